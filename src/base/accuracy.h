@@ -1,0 +1,98 @@
+// Scaling, error measures and the refinement rule, the same on every path that solves over the reals.
+#pragma once
+
+#include "base/dtype.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    MAX_REFINEMENTS = 10,
+    // Columns are measured this many binades up, so that an entry far below its row's largest still counts.
+    COLUMN_BIAS = 960
+};
+
+#define LOG_OF_TWO 0.6931471805599453
+
+SHARED_INLINE double machine_epsilon(enum dtype type) {
+    return type == DTYPE_F32 ? (double)FLT_EPSILON : DBL_EPSILON;
+}
+
+// What status `ok` promises.
+SHARED_INLINE double promised_error(enum dtype type, int64_t order) {
+    return (double)(order > 16 ? order : 16) * machine_epsilon(type);
+}
+
+SHARED_INLINE double times_power_of_two(double x, int exponent) {
+    if (exponent < -1022 || exponent > 1023)
+        return ldexp(x, exponent);
+    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return x * power;
+}
+
+// The exponent that brings a magnitude into [1/2, 1); 0 for zero.
+SHARED_INLINE int normalizing_exponent(double magnitude) {
+    int exponent = 0;
+    if (isfinite(magnitude))
+        frexp(magnitude, &exponent);
+    return -exponent;
+}
+
+SHARED_INLINE double max_or_nan(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}
+
+// A norm of A·2^exponent, where the exponent normalizes A's largest entry, so that it cannot overflow.
+struct scaled_norm {
+    double value;
+    int exponent;
+};
+
+// ‖r‖ / (‖A‖·‖x‖ + ‖b‖), or NaN if x is not finite.
+SHARED_INLINE double backward_error(double residual, struct scaled_norm a, double x, double b) {
+    if (!isfinite(x))
+        return (double)NAN;
+    if (residual == 0)
+        return 0;
+    if (x == 0)
+        return residual / b;
+    int x_exponent = normalizing_exponent(x);
+    int shift = x_exponent + a.exponent;
+    return times_power_of_two(residual, shift) /
+           (a.value * times_power_of_two(x, x_exponent) + times_power_of_two(b, shift));
+}
+
+struct refinement {
+    enum dtype type;
+    int64_t order;
+    int steps;
+    bool stalled;
+    double error; // of the best solution so far
+};
+
+// Float32 always takes one step: its float64 residual improves x even where the backward error is small.
+SHARED_INLINE bool refinement_continues(const struct refinement *refinement) {
+    if (refinement->stalled || refinement->steps == MAX_REFINEMENTS)
+        return false;
+    bool first_of_float32 = refinement->type == DTYPE_F32 && refinement->steps == 0;
+    return refinement->error > (first_of_float32 ? 0 : machine_epsilon(refinement->type));
+}
+
+// Says whether to keep a corrected solution that has this error.
+SHARED_INLINE bool refinement_accepts(struct refinement *refinement, double error) {
+    bool better = error < refinement->error || error <= machine_epsilon(refinement->type);
+    bool slow = error > refinement->error / 2 && error <= promised_error(refinement->type, refinement->order);
+    refinement->steps++;
+    refinement->stalled = !better || slow;
+    if (better)
+        refinement->error = error;
+    return better;
+}
+
+// An inverse that overflowed counts as infinitely large.
+SHARED_INLINE double reciprocal_condition(double norm, double inverse_norm) {
+    return isfinite(inverse_norm) ? fmin(1 / norm / inverse_norm, 1.0) : 0;
+}

@@ -1,0 +1,89 @@
+// A back end: memory, and the kernels that work on it. One thread uses it at a time.
+//
+// Failure is sticky. After the first fault, allocations return NULL and kernels do nothing, so a caller
+// may run on to a convenient place, or to its next collective call, and check there.
+#pragma once
+
+#include "base/elim_kernels.h"
+#include "base/knapsack_kernels.h"
+#include "base/poly_kernels.h"
+#include "base/scan_kernels.h"
+#include "base/status.h"
+
+struct backend_ops {
+    void (*close)(struct backend *backend);
+    // Every thread calls this before any other operation.
+    void (*bind_thread)(const struct backend *backend);
+
+    // These return NULL if memory is short. The pinned pair is safe from any thread.
+    void *(*allocate)(struct backend *backend, int64_t bytes);
+    void (*release)(struct backend *backend, void *memory);
+    void *(*allocate_pinned)(int64_t bytes);
+    void (*release_pinned)(void *memory);
+
+    // Between host and back-end memory, in either direction. It returns when the copy is complete.
+    void (*transfer)(struct backend *backend, struct matrix to, struct matrix from);
+    // Waits for the kernels, which may run after their calls return.
+    void (*finish)(struct backend *backend);
+
+    const struct elim_kernels *elim;
+    void (*scan)(struct backend *backend, const struct scan_call *call);
+    void (*polymul)(struct backend *backend, const struct polymul_call *call);
+    void (*knapsack_rows)(struct backend *backend, const struct knapsack_call *call);
+};
+
+struct fault {
+    enum status status; // STATUS_OK, STATUS_TOO_LARGE or STATUS_FAILED
+    char text[200];
+};
+
+enum { STAGING_BUFFERS = 3 };
+
+struct allocation;
+
+struct backend {
+    const struct backend_ops *ops;
+    void *state;
+    bool is_gpu;
+    int threads;
+    int64_t memory_limit, host_memory_limit; // this rank's share; on the CPU they are one pool
+    int64_t memory_used, host_memory_used;
+    struct fault fault;
+    double transfer_seconds;
+    struct allocation *newest;
+    void *staging[STAGING_BUFFERS];
+};
+
+C_LINKAGE void backend_close(struct backend *backend);
+C_LINKAGE void backend_fail(struct backend *backend, enum status status, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static inline bool backend_failed(const struct backend *backend) {
+    return backend->fault.status != STATUS_OK;
+}
+
+// Waits for the kernels, then returns the fault, if any, and clears it.
+C_LINKAGE struct fault backend_take_fault(struct backend *backend);
+
+// Memory is a stack: backend_release frees all that was allocated since the mark was taken.
+static inline struct allocation *backend_mark(const struct backend *backend) {
+    return backend->newest;
+}
+
+C_LINKAGE void backend_release(struct backend *backend, const struct allocation *mark);
+C_LINKAGE void *backend_alloc(struct backend *backend, int64_t count, int64_t size);
+C_LINKAGE struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols);
+
+// Host memory, zeroed.
+C_LINKAGE void *backend_host_alloc(struct backend *backend, int64_t count, int64_t size);
+
+// Pinned buffers of STAGING_BYTES that last as long as the back end.
+C_LINKAGE void *backend_staging(struct backend *backend, int which);
+
+C_LINKAGE void backend_transfer(struct backend *backend, struct matrix to, struct matrix from);
+C_LINKAGE void backend_transfer_bytes(struct backend *backend, void *to, const void *from, int64_t bytes);
+
+// Host arrays as kernels need them: copies on a GPU, the arrays themselves on the CPU. NULL stays NULL.
+C_LINKAGE const void *backend_input(struct backend *backend, const void *host, int64_t bytes);
+C_LINKAGE void *backend_output(struct backend *backend, void *host, int64_t bytes);
+C_LINKAGE void backend_fetch(struct backend *backend, void *host, const void *output, int64_t bytes);

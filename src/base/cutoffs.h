@@ -1,0 +1,39 @@
+// Every size at which one algorithm gives way to another. These are first estimates for an H100 and a
+// recent x86-64 core; none comes from a tuning sweep.
+#pragma once
+
+#include "base/sizes.h"
+
+// Dealing work
+#define CHUNK_BYTES (32 * MIB)   // inputs and outputs of one chunk, unless a single problem is larger
+#define RING_BYTES (768 * MIB)   // all chunks in flight on rank 0, likewise
+#define STAGING_BYTES (16 * MIB) // one tile of a matrix on its way between file, ranks and device
+#define CPU_CHUNK_OPERATIONS 4e9 // per thread
+#define GPU_CHUNK_OPERATIONS 4e11
+#define CHUNK_SHRINK_LIMIT 4096.0 // balancing ranks may make a chunk this many times cheaper, no more
+
+// Elimination
+#define ROW_BLOCK 32        // rows dealt to a rank at a time
+#define PANEL_STRIP 32      // columns of a panel that are eliminated without a matrix product
+#define PANEL_SPARE_ROWS 32 // over GF(p), a panel first tries this many more rows than it has columns
+#define CPU_PANEL 128
+#define GPU_PANEL 256
+#define GPU_WIDE_PANEL 512
+#define GPU_WIDE_PANEL_FROM 6144 // columns
+#define SMALL_SOLVE_ORDER 128
+#define SMALL_SOLVE_SIDES 1024
+#define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
+#define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
+
+// Scan
+#define SCAN_PIECE_ELEMENTS (2 * MIB)
+#define SCAN_WALK_COLUMNS 32768 // with this many lines side by side, one thread per line fills a GPU
+#define SCAN_WALK_LENGTH 64
+
+// Polynomial products
+#define SCHOOLBOOK_LENGTH 24 // of the shorter factor
+
+// Knapsack
+#define CPU_CELLS_PER_STATE 16.0 // dense cells that cost as much as one step of the state-list search
+#define GPU_CELLS_PER_STATE 2048.0
+#define KNAPSACK_DENSE_BYTES (2 * GIB) // rows and decision bits in use at a time

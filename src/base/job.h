@@ -1,0 +1,76 @@
+// A job as the ranks see it, and as the file holds it.
+#pragma once
+
+#include "base/matrix.h"
+#include "base/report.h"
+#include "base/schema.h"
+
+enum { MAX_AXES = 32 }; // HDF5's own limit
+
+// One problem's share of an input or output. In memory it is row-major, whatever the file's order.
+struct job_array {
+    bool present;
+    bool batched; // one per problem; otherwise one for the whole job
+    enum dtype type;
+    int axes; // 0, 1 or 2; a vector is one column
+    int64_t rows, cols;
+    bool tensor; // a vector in memory that has, in the file, the shape of the job's first input
+};
+
+// Holds no pointers, because it travels between ranks.
+struct job {
+    int kind;
+    int64_t count;     // problems
+    bool batched;      // outputs have a leading axis
+    bool column_major; // the file holds matrices transposed
+    struct job_array inputs[MAX_INPUTS];
+    struct job_array outputs[MAX_OUTPUTS];
+    int64_t options[MAX_OPTIONS];
+    int64_t derived[3]; // what the kind worked out while validating
+};
+
+// An input as the file holds it.
+struct source {
+    bool present;
+    bool attribute;
+    enum dtype type; // the narrowest that holds every value exactly
+    bool half_precision, bitfield;
+    int axes;
+    int64_t shape[MAX_AXES];
+    uint64_t largest; // of a parameter's valid values
+};
+
+struct job_seconds {
+    double read, move, compute, write;
+};
+
+// All that rank 0 knows of a job.
+struct job_record {
+    const char *file;
+    char *path;
+    const struct schema *schema;
+    struct job job;
+    struct source sources[MAX_INPUTS];
+    bool option_given[MAX_OPTIONS];
+    bool outputs_given;
+    bool output_named[MAX_OUTPUTS];
+    struct job_seconds seconds;
+};
+
+static inline int64_t array_elements(const struct job_array *array) {
+    return array->present ? size_mul(array->rows, array->cols) : 0;
+}
+
+static inline int64_t array_bytes(const struct job_array *array) {
+    return size_mul(array_elements(array), dtype_size(array->type));
+}
+
+int64_t source_elements(const struct source *source);
+
+// Of one problem.
+int64_t job_input_bytes(const struct job *job);
+int64_t job_output_bytes(const struct job *job);
+
+// Reports "FILE:/JOB/NAME: text", or "FILE:/JOB: text" without a name. job_error returns false.
+bool job_error(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
+void job_warning(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);

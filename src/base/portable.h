@@ -1,0 +1,24 @@
+// What headers need in order to be read by both the C compiler and nvcc.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define SHARED_INLINE static __host__ __device__ __forceinline__
+#else
+#define SHARED_INLINE static inline __attribute__((always_inline))
+#endif
+
+#ifdef __cplusplus
+#define C_LINKAGE extern "C"
+#else
+#define C_LINKAGE extern
+#endif
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+typedef __int128 int128;
+typedef unsigned __int128 uint128;

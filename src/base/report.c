@@ -1,0 +1,85 @@
+#include "base/report.h"
+
+#include "base/sizes.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static enum verbosity verbosity = VERBOSITY_NORMAL;
+
+void report_set_verbosity(enum verbosity level) {
+    verbosity = level;
+}
+
+static void print_line(enum verbosity needed, FILE *stream, const char *prefix, const char *format,
+                       va_list values) {
+    if (verbosity < needed)
+        return;
+    char line[8192];
+    vsnprintf(line, sizeof line, format, values);
+    fprintf(stream, "%s%s\n", prefix, line);
+    fflush(stream);
+}
+
+void report_info(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    print_line(VERBOSITY_NORMAL, stdout, "", format, values);
+    va_end(values);
+}
+
+void report_warning(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    print_line(VERBOSITY_QUIET, stderr, "quintet: warning: ", format, values);
+    va_end(values);
+}
+
+bool report_error(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    print_line(VERBOSITY_QUIET, stderr, "quintet: ", format, values);
+    va_end(values);
+    return false;
+}
+
+struct phrase phrase_format(const char *format, ...) {
+    struct phrase phrase;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, values);
+    va_end(values);
+    return phrase;
+}
+
+void phrase_append(struct phrase *phrase, const char *format, ...) {
+    size_t used = strlen(phrase->text);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, values);
+    va_end(values);
+}
+
+struct phrase phrase_bytes(int64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes == SIZE_OVERFLOW)
+        return phrase_format("more than 8 EiB");
+    if (bytes < KIB)
+        return phrase_count(bytes, "byte");
+    int unit = (bit_length((uint64_t)bytes) - 11) / 10;
+    return phrase_format("%.1f %s", (double)bytes / (double)(KIB << (10 * unit)), units[unit]);
+}
+
+struct phrase phrase_count(int64_t count, const char *noun) {
+    return phrase_format("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+struct phrase phrase_shape(int axes, const int64_t *shape) {
+    struct phrase phrase = {"("};
+    for (int i = 0; i < axes; i++)
+        phrase_append(&phrase, "%s%" PRId64, i ? ", " : "", shape[i]);
+    phrase_append(&phrase, ")");
+    return phrase;
+}

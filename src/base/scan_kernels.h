@@ -1,0 +1,132 @@
+// The scan kernel, and the running totals that both back ends keep.
+#pragma once
+
+#include "base/dtype.h"
+#include "base/sizes.h"
+
+#include <math.h>
+
+enum scan_op { SCAN_SUM, SCAN_PROD, SCAN_MIN, SCAN_MAX };
+
+// Wide enough that error does not grow with length. A float32 sum is a double; a float64 sum is a double
+// and its rounding error; a real product is a double and a power of two, so that a partial product cannot
+// overflow when the prefix does not.
+struct scan_total {
+    union {
+        double real;
+        uint64_t integer;
+    };
+    double extra;
+};
+
+// Scans the middle axis of (outer, length, inner). All pointers are to back-end memory.
+struct scan_call {
+    enum dtype type; // float32, float64, int64 or uint64
+    enum scan_op op;
+    bool exclusive, reverse;
+    int64_t outer, length, inner;
+    const void *x;
+    void *y;
+    // For lines that come in pieces; each may be NULL. They hold `inner` totals, and need outer = 1.
+    const struct scan_total *carry_in;
+    struct scan_total *carry_out;
+};
+
+SHARED_INLINE bool scan_uses_extra(enum dtype type, enum scan_op op) {
+    return (type == DTYPE_F64 && op == SCAN_SUM) || (dtype_is_real(type) && op == SCAN_PROD);
+}
+
+SHARED_INLINE struct scan_total scan_identity(enum dtype type, enum scan_op op) {
+    struct scan_total total;
+    total.extra = 0;
+    bool arithmetic = op == SCAN_SUM || op == SCAN_PROD;
+    if (dtype_is_real(type))
+        total.real = arithmetic       ? (double)(op == SCAN_PROD)
+                     : op == SCAN_MIN ? (double)INFINITY
+                                      : -(double)INFINITY;
+    else if (arithmetic)
+        total.integer = op == SCAN_PROD;
+    else if (type == DTYPE_I64)
+        total.integer = op == SCAN_MIN ? (uint64_t)INT64_MAX : (uint64_t)INT64_MIN;
+    else
+        total.integer = op == SCAN_MIN ? UINT64_MAX : 0;
+    return total;
+}
+
+SHARED_INLINE struct scan_total scan_load(enum dtype type, const void *x, int64_t index) {
+    struct scan_total total;
+    total.extra = 0;
+    if (dtype_is_real(type))
+        total.real = load_real(x, type, index);
+    else
+        total.integer = ((const uint64_t *)x)[index];
+    return total;
+}
+
+SHARED_INLINE void scan_store(enum dtype type, enum scan_op op, void *y, int64_t index,
+                              struct scan_total total) {
+    if (!dtype_is_real(type)) {
+        ((uint64_t *)y)[index] = total.integer;
+        return;
+    }
+    double value = total.real;
+    if (scan_uses_extra(type, op) && total.extra != 0 && isfinite(value))
+        value = op == SCAN_SUM ? value + total.extra
+                               : ldexp(value, (int)fmax(-4096.0, fmin(total.extra, 4096.0)));
+    store_real(y, type, index, value);
+}
+
+SHARED_INLINE struct scan_total scan_add_with_error(struct scan_total a, struct scan_total b) {
+    double sum = a.real + b.real;
+    double b_part = sum - a.real;
+    a.extra += b.extra + ((a.real - (sum - b_part)) + (b.real - b_part));
+    a.real = sum;
+    return a;
+}
+
+SHARED_INLINE struct scan_total scan_multiply_in_range(struct scan_total a, struct scan_total b) {
+    double product = a.real * b.real;
+    a.extra += b.extra;
+    if (!(fabs(product) > 1e-300 && fabs(product) < 1e300) && isfinite(a.real) && isfinite(b.real)) {
+        int a_exponent, b_exponent;
+        product = frexp(a.real, &a_exponent) * frexp(b.real, &b_exponent);
+        a.extra += a_exponent + b_exponent;
+    }
+    a.real = product;
+    return a;
+}
+
+SHARED_INLINE struct scan_total scan_combine(enum dtype type, enum scan_op op, struct scan_total a,
+                                             struct scan_total b) {
+    if (op == SCAN_MIN || op == SCAN_MAX) {
+        if (dtype_is_real(type))
+            return isnan(a.real) || (op == SCAN_MIN ? a.real <= b.real : a.real >= b.real) ? a : b;
+        bool less = type == DTYPE_I64 ? (int64_t)a.integer < (int64_t)b.integer : a.integer < b.integer;
+        return less == (op == SCAN_MIN) ? a : b;
+    }
+    if (scan_uses_extra(type, op))
+        return op == SCAN_SUM ? scan_add_with_error(a, b) : scan_multiply_in_range(a, b);
+    if (dtype_is_real(type))
+        a.real += b.real;
+    else
+        a.integer = op == SCAN_SUM ? a.integer + b.integer : a.integer * b.integer;
+    return a;
+}
+
+// The total to hand to the next piece. Folding the error back in keeps it small over any number of pieces.
+SHARED_INLINE struct scan_total scan_carry(enum dtype type, enum scan_op op, struct scan_total total) {
+    if (type != DTYPE_F64 || op != SCAN_SUM || !isfinite(total.real))
+        return total;
+    struct scan_total error = scan_load(type, &total.extra, 0);
+    total.extra = 0;
+    return scan_add_with_error(total, error);
+}
+
+// Takes one more element into `total`, and writes that element's output.
+SHARED_INLINE struct scan_total scan_step(enum dtype type, enum scan_op op, bool exclusive,
+                                          struct scan_total total, struct scan_total element, void *y,
+                                          int64_t index) {
+    struct scan_total next = scan_combine(type, op, total, element);
+    scan_store(type, op, y, index, exclusive ? total : next);
+    return next;
+}

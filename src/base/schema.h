@@ -1,0 +1,36 @@
+// The tables in which a kind names its inputs, options and outputs. io/ reads and writes files by them.
+#pragma once
+
+#include "base/portable.h"
+
+enum { MAX_INPUTS = 3, MAX_OPTIONS = 4, MAX_OUTPUTS = 8 };
+
+struct input_field {
+    const char *name;
+    const char *mistaken_names; // what else people call it, separated by spaces
+    bool optional;
+    bool finite;              // NaN or Inf makes the problem invalid
+    bool parameter;           // one integer per problem; it may be an attribute, and is copied to the results
+    uint64_t parameter_limit; // larger values are invalid, and so do not size any output
+};
+
+enum option_type { OPTION_INTEGER, OPTION_BOOLEAN, OPTION_CHOICE };
+
+struct option_field {
+    const char *name;
+    const char *mistaken_names;
+    enum option_type type;
+    const char *const *choices; // ended by NULL; the value is an index, and the first is the default
+};
+
+struct output_field {
+    const char *name;
+};
+
+// Each table ends at its first entry without a name.
+struct schema {
+    const char *kind;
+    struct input_field inputs[MAX_INPUTS + 1];
+    struct option_field options[MAX_OPTIONS + 1];
+    struct output_field outputs[MAX_OUTPUTS + 1];
+};

@@ -1,0 +1,140 @@
+#include "comm/comm.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <mpi.h>
+#include <string.h>
+
+struct comm comm_start(void) {
+    struct comm world = {0};
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    return world;
+}
+
+void comm_stop(void) {
+    MPI_Finalize();
+}
+
+struct comm comm_alone(void) {
+    return (struct comm){.rank = 0, .size = 1};
+}
+
+static int piece_at(int64_t offset, int64_t bytes) {
+    return (int)min_size(bytes - offset, COMM_PIECE_BYTES);
+}
+
+void comm_send(struct comm *comm, int to, enum comm_tag tag, const void *data, int64_t bytes) {
+    double start = clock_seconds();
+    for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
+        MPI_Send((const char *)data + done, piece_at(done, bytes), MPI_BYTE, to, (int)tag, MPI_COMM_WORLD);
+    comm->bytes_sent += bytes;
+    comm->seconds += clock_seconds() - start;
+}
+
+void comm_receive(struct comm *comm, int from, enum comm_tag tag, void *data, int64_t bytes) {
+    double start = clock_seconds();
+    for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
+        MPI_Recv((char *)data + done, piece_at(done, bytes), MPI_BYTE, from, (int)tag, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    comm->seconds += clock_seconds() - start;
+}
+
+void comm_discard(struct comm *comm, int from, enum comm_tag tag, void *scratch, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
+        comm_receive(comm, from, tag, scratch, piece_at(done, bytes));
+}
+
+void comm_notify(int to) {
+    MPI_Request request;
+    MPI_Isend(NULL, 0, MPI_BYTE, to, TAG_NOTICE, MPI_COMM_WORLD, &request);
+    MPI_Request_free(&request);
+}
+
+int comm_poll(const struct comm *comm, enum comm_tag tag) {
+    int waiting = 0;
+    MPI_Status status;
+    // A probe that fails still makes progress, so a second one sees what has just arrived.
+    for (int probe = 0; probe < 2 && !waiting && comm->size > 1; probe++)
+        MPI_Iprobe(MPI_ANY_SOURCE, (int)tag, MPI_COMM_WORLD, &waiting, &status);
+    return waiting ? status.MPI_SOURCE : -1;
+}
+
+int comm_take_notice(const struct comm *comm) {
+    int from = comm_poll(comm, TAG_NOTICE);
+    if (from >= 0)
+        MPI_Recv(NULL, 0, MPI_BYTE, from, TAG_NOTICE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return from;
+}
+
+void comm_rest(struct comm *comm) {
+    if (comm->size == 1)
+        return;
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    int done = 0;
+    for (int64_t nanoseconds = 1000; !done; nanoseconds = min_size(2 * nanoseconds, 1000000)) {
+        nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+}
+
+void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes) {
+    if (comm->size == 1)
+        return;
+    double start = clock_seconds();
+    for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
+        MPI_Bcast((char *)data + done, piece_at(done, bytes), MPI_BYTE, root, MPI_COMM_WORLD);
+    comm->seconds += clock_seconds() - start;
+}
+
+void comm_gather_all(struct comm *comm, const void *mine, void *all, int64_t bytes) {
+    double start = clock_seconds();
+    if (comm->size == 1)
+        memcpy(all, mine, (size_t)bytes);
+    else
+        MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD);
+    comm->seconds += clock_seconds() - start;
+}
+
+static void reduce_words(struct comm *comm, double *words, int64_t count, MPI_Datatype type, MPI_Op op) {
+    if (comm->size == 1)
+        return;
+    double start = clock_seconds();
+    const int64_t piece = COMM_PIECE_BYTES / (int64_t)sizeof *words;
+    for (int64_t done = 0; done < count; done += piece)
+        MPI_Allreduce(MPI_IN_PLACE, words + done, (int)min_size(piece, count - done), type, op,
+                      MPI_COMM_WORLD);
+    comm->seconds += clock_seconds() - start;
+}
+
+void comm_max(struct comm *comm, double *magnitudes, int64_t count) {
+    // Without their signs, doubles are ordered as their bits are, with NaN on top.
+    for (int64_t i = 0; i < count; i++)
+        magnitudes[i] = fabs(magnitudes[i]);
+    reduce_words(comm, magnitudes, count, MPI_INT64_T, MPI_MAX);
+}
+
+void comm_sum(struct comm *comm, double *values, int64_t count) {
+    reduce_words(comm, values, count, MPI_DOUBLE, MPI_SUM);
+}
+
+int comm_first_rank(struct comm *comm, bool condition) {
+    double distance_from_end = condition ? comm->size - comm->rank : 0;
+    comm_max(comm, &distance_from_end, 1);
+    return distance_from_end > 0 ? comm->size - (int)distance_from_end : -1;
+}
+
+int comm_node(const struct comm *comm) {
+    int lowest = comm->rank;
+    if (comm->size == 1)
+        return lowest;
+    MPI_Comm node;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &node);
+    MPI_Bcast(&lowest, 1, MPI_INT, 0, node);
+    MPI_Comm_free(&node);
+    return lowest;
+}

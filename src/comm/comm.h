@@ -1,0 +1,55 @@
+// Messages between ranks. Only the main thread may use a group of more than one rank. Sizes are 64-bit;
+// transfers are cut to fit MPI's counts. An MPI error ends the whole job, so none is returned.
+#pragma once
+
+#include "base/sizes.h"
+
+// No single MPI message is larger, so a buffer of this size can swallow any transfer.
+#define COMM_PIECE_BYTES (16 * MIB)
+
+// Every rank of the run, or one rank by itself, which then makes no MPI calls.
+struct comm {
+    int rank, size;
+    double seconds;     // spent in transfers and in waiting for them
+    int64_t bytes_sent; // from point to point
+};
+
+enum comm_tag { TAG_COMMAND, TAG_NOTICE, TAG_DATA };
+
+// Collective.
+struct comm comm_start(void);
+void comm_stop(void);
+
+struct comm comm_alone(void);
+
+void comm_send(struct comm *comm, int to, enum comm_tag tag, const void *data, int64_t bytes);
+void comm_receive(struct comm *comm, int from, enum comm_tag tag, void *data, int64_t bytes);
+
+// Receives a transfer and drops it. `scratch` holds COMM_PIECE_BYTES.
+void comm_discard(struct comm *comm, int from, enum comm_tag tag, void *scratch, int64_t bytes);
+
+// A notice is an empty message. Neither side waits: with none to take, the sender's rank comes back as -1.
+void comm_notify(int to);
+int comm_take_notice(const struct comm *comm);
+
+// The rank from which a message is waiting, or -1.
+int comm_poll(const struct comm *comm, enum comm_tag tag);
+
+// The rest are collective.
+
+// A barrier that sleeps, for waits that may be long.
+void comm_rest(struct comm *comm);
+void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes);
+
+// `all` receives one item per rank. An item is at most COMM_PIECE_BYTES.
+void comm_gather_all(struct comm *comm, const void *mine, void *all, int64_t bytes);
+
+// In place. The maximum is of magnitudes, and NaN propagates.
+void comm_max(struct comm *comm, double *magnitudes, int64_t count);
+void comm_sum(struct comm *comm, double *values, int64_t count);
+
+// The lowest rank on which the condition holds, or -1.
+int comm_first_rank(struct comm *comm, bool condition);
+
+// The lowest rank on this rank's node, which names that node.
+int comm_node(const struct comm *comm);
