@@ -1,0 +1,80 @@
+#include "cpu/cpu.h"
+
+#include "cpu/kernels.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static void *allocate_host(int64_t bytes) {
+    const int64_t huge_page = 2 * MIB;
+    int64_t alignment = bytes >= 4 * huge_page ? huge_page : 64;
+    void *memory = NULL;
+    if (posix_memalign(&memory, (size_t)alignment, (size_t)bytes) != 0)
+        return NULL;
+    if (alignment == huge_page)
+        madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+static void *allocate(struct backend *backend, int64_t bytes) {
+    (void)backend;
+    return allocate_host(bytes);
+}
+
+static void release(struct backend *backend, void *memory) {
+    (void)backend;
+    free(memory);
+}
+
+static void transfer(struct backend *backend, struct matrix to, struct matrix from) {
+    cpu_select(backend, to, from, (struct selection){.rows = to.rows});
+}
+
+static void nothing_to_do(struct backend *backend) {
+    (void)backend;
+}
+
+static void bind_thread(const struct backend *backend) {
+    (void)backend;
+}
+
+static int64_t small_bytes(const struct backend *backend) {
+    (void)backend;
+    return MIB;
+}
+
+static const struct elim_kernels elim_kernels = {
+    .select = cpu_select,
+    .indicator = cpu_indicator,
+    .factor_panel = cpu_factor_panel,
+    .multiply = cpu_multiply,
+    .solve_triangle = cpu_solve_triangle,
+    .rescale = cpu_rescale,
+    .measure = cpu_measure,
+    .reduce = cpu_reduce,
+    .small_bytes = small_bytes,
+    .small_solve = cpu_small_solve,
+    .small_rref = cpu_small_rref,
+};
+
+static const struct backend_ops ops = {
+    .close = nothing_to_do,
+    .bind_thread = bind_thread,
+    .allocate = allocate,
+    .release = release,
+    .allocate_pinned = allocate_host,
+    .release_pinned = free,
+    .transfer = transfer,
+    .finish = nothing_to_do,
+    .elim = &elim_kernels,
+    .scan = cpu_scan,
+    .polymul = cpu_polymul,
+    .knapsack_rows = cpu_knapsack_rows,
+};
+
+void cpu_backend_open(struct backend *backend) {
+    backend->ops = &ops;
+    // The kernels spread their own tiles over OpenMP; a second thread pool inside BLAS would fight it.
+    openblas_set_num_threads(1);
+}

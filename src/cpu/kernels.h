@@ -1,0 +1,44 @@
+// The CPU back end's kernels. base/*_kernels.h give their contracts.
+#pragma once
+
+#include "base/backend.h"
+#include "base/cutoffs.h"
+
+#include <omp.h>
+
+// For loops that gain from wide vectors, in a binary that still runs on any x86-64.
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+// Waking a thread costs more than a little work does.
+static inline int threads_for(const struct backend *backend, int64_t operations) {
+    return (int)clamp_size(operations / 32768, 1, backend->threads);
+}
+
+void cpu_select(struct backend *backend, struct matrix to, struct matrix from, struct selection selection);
+void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_of_row);
+void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
+void cpu_measure(struct backend *backend, struct matrix a, struct norms norms);
+void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
+void cpu_factor_panel(struct backend *backend, struct field field, struct matrix panel,
+                      struct panel_pivots *pivots);
+void cpu_multiply(struct backend *backend, struct field field, enum product product, struct matrix c,
+                  struct matrix a, struct matrix b);
+void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum product product,
+                          struct matrix c, struct matrix a, struct matrix b);
+void cpu_solve_triangle(struct backend *backend, enum triangle triangle, struct matrix factors,
+                        struct matrix x);
+void cpu_small_solve(struct backend *backend, const struct small_solve_call *call);
+void cpu_small_rref(struct backend *backend, const struct small_rref_call *call);
+void cpu_scan(struct backend *backend, const struct scan_call *call);
+void cpu_polymul(struct backend *backend, const struct polymul_call *call);
+void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call);
+
+// Eliminates the first `cols` columns of a dense matrix of residues in turn, each with the first row that
+// is not yet taken and not zero there, clearing all other rows. With `keep_transform`, a pivot's column
+// ends up holding the row operations instead of a unit vector. Returns the product of the pivots.
+uint64_t cpu_eliminate_residues(struct matrix m, int64_t cols, struct modulus prime, bool keep_transform,
+                                bool *taken, int64_t *row_of_col);

@@ -1,0 +1,64 @@
+// Scans. A thread owns a bundle of neighbouring lines and walks along them, so the order of the sums does
+// not depend on the number of threads.
+#include "cpu/kernels.h"
+
+enum { BUNDLE = 256 };
+
+// Inlined with constant `type` and `op`, which leaves one plain loop per pair.
+SHARED_INLINE void walk(enum dtype type, enum scan_op op, const struct scan_call *call, int64_t slab,
+                        int64_t col, int64_t cols) {
+    struct scan_total totals[BUNDLE];
+    const void *x = call->x;
+    void *y = call->y;
+    bool exclusive = call->exclusive;
+    int64_t step = call->reverse ? -call->inner : call->inner;
+    int64_t index = (slab * call->length + (call->reverse ? call->length - 1 : 0)) * call->inner + col;
+    for (int64_t j = 0; j < cols; j++)
+        totals[j] = call->carry_in ? call->carry_in[col + j] : scan_identity(type, op);
+    if (cols == 1) { // so that the total stays in registers
+        struct scan_total total = totals[0];
+        for (int64_t left = call->length; left > 0; left--, index += step)
+            total = scan_step(type, op, exclusive, total, scan_load(type, x, index), y, index);
+        totals[0] = total;
+    } else {
+        for (int64_t left = call->length; left > 0; left--, index += step)
+            for (int64_t j = 0; j < cols; j++)
+                totals[j] =
+                    scan_step(type, op, exclusive, totals[j], scan_load(type, x, index + j), y, index + j);
+    }
+    for (int64_t j = 0; j < cols && call->carry_out; j++)
+        call->carry_out[col + j] = scan_carry(type, op, totals[j]);
+}
+
+SHARED_INLINE void walk_type(enum dtype type, const struct scan_call *call, int64_t slab, int64_t col,
+                             int64_t cols) {
+    if (call->op == SCAN_SUM)
+        walk(type, SCAN_SUM, call, slab, col, cols);
+    else if (call->op == SCAN_PROD)
+        walk(type, SCAN_PROD, call, slab, col, cols);
+    else if (call->op == SCAN_MIN)
+        walk(type, SCAN_MIN, call, slab, col, cols);
+    else
+        walk(type, SCAN_MAX, call, slab, col, cols);
+}
+
+VECTORIZED static void walk_bundle(const struct scan_call *call, int64_t slab, int64_t col) {
+    int64_t cols = min_size(BUNDLE, call->inner - col);
+    if (call->type == DTYPE_F32)
+        walk_type(DTYPE_F32, call, slab, col, cols);
+    else if (call->type == DTYPE_F64)
+        walk_type(DTYPE_F64, call, slab, col, cols);
+    else if (call->type == DTYPE_I64)
+        walk_type(DTYPE_I64, call, slab, col, cols);
+    else
+        walk_type(DTYPE_U64, call, slab, col, cols);
+}
+
+void cpu_scan(struct backend *backend, const struct scan_call *call) {
+    if (backend_failed(backend))
+        return;
+    int64_t bundles = ceil_div(call->inner, BUNDLE);
+#pragma omp parallel for num_threads(threads_for(backend, call->outer * call->length * call->inner))
+    for (int64_t i = 0; i < call->outer * bundles; i++)
+        walk_bundle(call, i / bundles, i % bundles * BUNDLE);
+}

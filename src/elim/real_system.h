@@ -1,0 +1,31 @@
+// A real matrix A, and the factors of S = 2^R·A·2^C, whose rows and columns all have their largest entry
+// in [1/2, 1). All functions are collective.
+#pragma once
+
+#include "base/accuracy.h"
+#include "elim/elimination.h"
+#include "elim/solve.h"
+
+enum { CONDITION_VECTORS = 4 };
+
+struct real_system {
+    struct elimination e;
+    struct matrix given;          // this rank's rows of A, as dealt
+    int32_t *local_row_exponents; // R for those rows
+    int32_t *row_exponents, *col_exponents;
+    struct scaled_norm row_norm, col_norm; // ‖A‖∞ and ‖A‖₁
+    double scaled_col_norm;                // ‖S‖₁
+};
+
+// x = S⁻¹·b. `b` is this rank's rows, placed as those of e.a, and is destroyed. Every rank gets all of x.
+void real_system_solve(const struct real_system *system, struct matrix b, struct matrix x);
+
+// Fills in rcond and scaled_rcond.
+void real_system_estimate_condition(const struct real_system *system, struct solve_report *report);
+
+// The number of right-hand sides to solve for at a time.
+int64_t real_system_side_block(struct solve_problem problem, int ranks);
+int64_t real_system_side_bytes(struct solve_problem problem, int ranks);
+
+// Solves for, refines and writes SOLVE_X or SOLVE_INVERSE. Returns the backward error.
+double real_system_write(const struct real_system *system, struct solve_problem problem, int output);

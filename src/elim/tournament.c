@@ -1,0 +1,143 @@
+// Choosing a panel's pivots: each rank nominates rows, and the root eliminates the nominees.
+//
+// Candidates are always ordered by their global row. Over GF(p) a pivot is the first candidate that will
+// do, so the winners are the panel's first independent rows, however many ranks there are.
+#include "elim/elimination.h"
+
+#include <stdlib.h>
+
+// A ballot is the number of a rank's nominees, or this, followed by their rows.
+enum { BALLOT_FAULT = -1 };
+
+struct round {
+    struct matrix factored;
+    struct panel_pivots pivots;
+    int64_t pivot_count;
+};
+
+// Eliminates a copy of the rows e->indices[0..count) of `source`.
+static struct round play(const struct elimination *e, struct matrix source, int64_t count) {
+    struct round round = {.factored = matrix_dense(e->panel_buffer, source.type, count, source.cols),
+                          .pivots = {.row_of_col = e->row_of_col, .product = 1}};
+    for (int64_t j = 0; j < source.cols; j++)
+        e->row_of_col[j] = -1;
+    e->kernels->select(e->backend, round.factored, source,
+                       (struct selection){.rows = count, .from_rows = e->indices});
+    e->kernels->factor_panel(e->backend, e->field, round.factored, &round.pivots);
+    for (int64_t j = 0; j < source.cols; j++)
+        round.pivot_count += e->row_of_col[j] >= 0;
+    return round;
+}
+
+// Leaves the candidates' local positions in e->indices.
+static struct round play_locally(const struct elimination *e, struct matrix columns) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < e->a.rows; i++)
+        if (e->position_of[i] >= e->top)
+            e->indices[count++] = e->position_of[i];
+    int64_t few = columns.cols + PANEL_SPARE_ROWS;
+    if (!dtype_is_real(e->field.type) && count > few) {
+        struct round round = play(e, columns, few);
+        if (round.pivot_count == columns.cols)
+            return round;
+    }
+    return play(e, columns, count);
+}
+
+// Records the pivots of the deciding round. Its candidate i is the global row e->indices[i].
+static void declare_winners(struct elimination *e, struct panel *panel, const struct round *round) {
+    int64_t *rows = e->ballots;
+    int64_t *cols = rows + e->panel_width;
+    for (int64_t j = 0; j < panel->cols; j++) {
+        if (e->row_of_col[j] < 0)
+            continue;
+        e->pivot_rows[e->rank + panel->pivots] = e->indices[e->row_of_col[j]];
+        e->pivot_cols[e->rank + panel->pivots] = panel->col + j;
+        rows[panel->pivots] = e->row_of_col[j];
+        cols[panel->pivots++] = j;
+    }
+    e->kernels->select(e->backend, elimination_factors(e, panel), round->factored,
+                       (struct selection){.rows = panel->pivots, .from_rows = rows, .from_cols = cols});
+    if (!dtype_is_real(e->field.type))
+        e->pivot_product = mod_mul(e->pivot_product, round->pivots.product, e->field.prime);
+}
+
+static int64_t *ballot_of(const struct elimination *e, int rank) {
+    return e->ballots + rank * (e->panel_width + 1);
+}
+
+// Returns the nominees' panel entries as they were before the local round.
+static struct matrix nominate(const struct elimination *e, struct matrix columns, int64_t *ballot) {
+    int64_t count = 0;
+    for (int64_t j = 0; j < columns.cols; j++) {
+        if (e->row_of_col[j] < 0)
+            continue;
+        int64_t position = e->indices[e->row_of_col[j]];
+        e->row_of_col[count] = position;
+        ballot[++count] = e->row_at[position];
+    }
+    struct matrix entries = matrix_dense(e->nominee_buffer, columns.type, count, columns.cols);
+    e->kernels->select(e->backend, entries, columns,
+                       (struct selection){.rows = count, .from_rows = e->row_of_col});
+    ballot[0] = backend_failed(e->backend) ? BALLOT_FAULT : count;
+    return entries;
+}
+
+static int compare_nominees(const void *left, const void *right) {
+    const struct nominee *a = left;
+    const struct nominee *b = right;
+    return (a->row > b->row) - (a->row < b->row);
+}
+
+// `stack` starts with the root's own nominees.
+static void play_final(struct elimination *e, struct panel *panel, struct matrix stack) {
+    int64_t count = 0;
+    for (int rank = 0; rank < e->team->comm->size; rank++) {
+        const int64_t *ballot = ballot_of(e, rank);
+        if (rank != ROOT)
+            team_receive(e->team, rank, matrix_rows(stack, count, ballot[0]));
+        for (int64_t i = 1; i <= ballot[0]; i++, count++)
+            e->nominees[count] = (struct nominee){.row = ballot[i], .place = count};
+    }
+    qsort(e->nominees, (size_t)count, sizeof *e->nominees, compare_nominees);
+    for (int64_t i = 0; i < count; i++)
+        e->indices[i] = e->nominees[i].place;
+    stack.rows = count;
+    struct round round = play(e, stack, count);
+    for (int64_t i = 0; i < count; i++)
+        e->indices[i] = e->nominees[i].row;
+    declare_winners(e, panel, &round);
+}
+
+static void announce_winners(struct elimination *e, struct panel *panel) {
+    struct comm *comm = e->team->comm;
+    comm_broadcast(comm, ROOT, &panel->pivots, sizeof panel->pivots);
+    comm_broadcast(comm, ROOT, e->pivot_rows + e->rank, panel->pivots * (int64_t)sizeof(int64_t));
+    comm_broadcast(comm, ROOT, e->pivot_cols + e->rank, panel->pivots * (int64_t)sizeof(int64_t));
+    team_broadcast(e->team, ROOT, elimination_factors(e, panel));
+}
+
+bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
+    struct comm *comm = e->team->comm;
+    struct matrix columns = matrix_cols(e->a, panel->col, panel->cols);
+    struct round round = play_locally(e, columns);
+    if (comm->size == 1) {
+        for (int64_t i = 0; i < round.factored.rows; i++)
+            e->indices[i] = e->row_at[e->indices[i]];
+        declare_winners(e, panel, &round);
+        return !backend_failed(e->backend);
+    }
+
+    int64_t *ballot = ballot_of(e, comm->size);
+    struct matrix entries = nominate(e, columns, ballot);
+    comm_gather_all(comm, ballot, e->ballots, (e->panel_width + 1) * (int64_t)sizeof *ballot);
+    for (int rank = 0; rank < comm->size; rank++)
+        if (ballot_of(e, rank)[0] == BALLOT_FAULT)
+            return team_agree(e->team);
+    if (team_is_root(e->team))
+        play_final(e, panel, entries);
+    else
+        team_send(e->team, ROOT, entries);
+    announce_winners(e, panel);
+    return true;
+}
