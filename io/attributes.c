@@ -1,0 +1,130 @@
+#include "io/attributes.h"
+
+#include "io/names.h"
+#include "io/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool write_attribute(hid_t group, const char *name, hid_t type, hid_t space, const void *data) {
+    hid_t attribute = H5Acreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    if (attribute < 0)
+        return false;
+    bool written = H5Sget_simple_extent_npoints(space) == 0 || H5Awrite(attribute, type, data) >= 0;
+    return H5Aclose(attribute) >= 0 && written;
+}
+
+// Closes the type.
+static bool write_scalar(hid_t group, const char *name, hid_t type, const void *value) {
+    hid_t space = H5Screate(H5S_SCALAR);
+    bool written = write_attribute(group, name, type, space, value);
+    H5Sclose(space);
+    H5Tclose(type);
+    return written;
+}
+
+static bool write_integer(hid_t group, const char *name, int64_t value) {
+    return write_scalar(group, name, H5Tcopy(H5T_NATIVE_INT64), &value);
+}
+
+static bool write_text(hid_t group, const char *name, const char *text) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return write_scalar(group, name, type, &text);
+}
+
+// As h5py writes it.
+static bool write_boolean(hid_t group, const char *name, bool value) {
+    hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
+    H5Tenum_insert(type, "FALSE", &(int8_t){0});
+    H5Tenum_insert(type, "TRUE", &(int8_t){1});
+    return write_scalar(group, name, type, &(int8_t){(int8_t)value});
+}
+
+bool attributes_write_root(hid_t file, const struct provenance *provenance) {
+    return write_integer(file, "format_version", FORMAT_VERSION) &&
+           write_text(file, "quintet_version", provenance->version) &&
+           write_text(file, "command_line", provenance->command_line) &&
+           write_integer(file, "ranks", provenance->ranks) &&
+           write_text(file, "devices", provenance->devices);
+}
+
+static bool write_option(hid_t group, const struct option_field *field, int64_t value) {
+    if (field->type == OPTION_CHOICE)
+        return write_text(group, field->name, field->choices[value]);
+    return field->type == OPTION_BOOLEAN ? write_boolean(group, field->name, value)
+                                         : write_integer(group, field->name, value);
+}
+
+static bool write_outputs_option(hid_t group, const struct job_record *record) {
+    struct phrase names = {""};
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        if (record->output_named[i])
+            phrase_append(&names, "%s%s", names.text[0] ? ", " : "", record->schema->outputs[i].name);
+    return !record->outputs_given || write_text(group, "outputs", names.text[0] ? names.text : "none");
+}
+
+static bool copy_attribute(hid_t to, const char *name, const struct item *item) {
+    hid_t type = H5Tcopy(item->type); // the original may be a named type of the other file
+    void *data = calloc((size_t)item->elements + 1, H5Tget_size(type));
+    bool read = data && (item->elements == 0 || item_read_all(item, type, data));
+    bool copied = read && write_attribute(to, name, type, item->space, data);
+    if (read)
+        item_reclaim(item, type, data);
+    free(data);
+    H5Tclose(type);
+    return copied;
+}
+
+struct copying {
+    hid_t to, from;
+    const struct job_record *record;
+};
+
+// A job at the root shares its attributes' names with the file's own. The caller frees the result.
+static char *unused_name(const struct copying *copying, const char *wanted) {
+    char *name = strdup(wanted);
+    while (name && (H5Aexists(copying->to, name) > 0 ||
+                    (strcmp(name, wanted) != 0 && H5Aexists(copying->from, name) > 0))) {
+        char *taken = name;
+        if (asprintf(&name, "user_%s", taken) < 0)
+            name = NULL;
+        free(taken);
+    }
+    if (name && strcmp(name, wanted) != 0)
+        job_warning(copying->record, wanted, "is a name that result files use; it is copied as %s", name);
+    return name;
+}
+
+static herr_t copy_if_users(hid_t from, const char *name, const H5A_info_t *info, void *context) {
+    const struct copying *copying = context;
+    (void)info;
+    struct item item;
+    if (name_is_setting(copying->record->schema, name))
+        return 0;
+    if (!item_open(&item, from, name, true))
+        return -1;
+    bool copied = true;
+    if (H5Tdetect_class(item.type, H5T_REFERENCE) > 0) {
+        job_warning(copying->record, name, "refers to objects of the problem file, and is not copied");
+    } else {
+        char *new_name = unused_name(copying, name);
+        copied = new_name && copy_attribute(copying->to, new_name, &item);
+        free(new_name);
+    }
+    item_close(&item);
+    return copied ? 0 : -1;
+}
+
+bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record) {
+    const struct schema *schema = record->schema;
+    bool written = write_text(to, "kind", schema->kind) &&
+                   write_option(to, &order_option, record->job.column_major) &&
+                   write_outputs_option(to, record);
+    for (int i = 0; written && schema->options[i].name; i++)
+        written = write_option(to, &schema->options[i], record->job.options[i]);
+    return written && H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_if_users,
+                                  &(struct copying){to, from, record}) >= 0;
+}

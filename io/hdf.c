@@ -1,0 +1,161 @@
+#include "io/hdf.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct phrase last_cause;
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause) {
+    static const char marker[] = "error message = '";
+    const char *system_text = strstr(error->desc, marker);
+    if (depth == 0 && system_text) {
+        system_text += strlen(marker);
+        *(struct phrase *)cause = phrase_format("%.*s", (int)strcspn(system_text, "'"), system_text);
+    } else if (depth == 0) {
+        *(struct phrase *)cause = phrase_format("%.*s", (int)strcspn(error->desc, "\n"), error->desc);
+    }
+    return 0;
+}
+
+static herr_t note_failure(hid_t stack, void *cause) {
+    errno = 0;
+    *(struct phrase *)cause = phrase_format("no cause given");
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, cause);
+}
+
+void hdf_start_thread(void) {
+    H5dont_atexit(); // its clean-up crashes on a file that could not be closed
+    H5Eset_auto2(H5E_DEFAULT, note_failure, &last_cause);
+}
+
+struct phrase hdf_cause(void) {
+    return errno == ENOMEM ? phrase_format("out of memory") : last_cause;
+}
+
+struct phrase hdf_unreadable(void) {
+    return phrase_format("cannot be read by HDF5 %d.%d.%d (%s); the file is damaged, or was saved in a later "
+                         "format, as with libver=\"latest\"",
+                         H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, hdf_cause().text);
+}
+
+hid_t hdf_native_type(enum dtype type) {
+    const hid_t types[] = {
+        [DTYPE_F32] = H5T_NATIVE_FLOAT,  [DTYPE_F64] = H5T_NATIVE_DOUBLE, [DTYPE_I32] = H5T_NATIVE_INT32,
+        [DTYPE_U32] = H5T_NATIVE_UINT32, [DTYPE_I64] = H5T_NATIVE_INT64,  [DTYPE_U64] = H5T_NATIVE_UINT64,
+        [DTYPE_U8] = H5T_NATIVE_UINT8};
+    return types[type];
+}
+
+bool item_open(struct item *item, hid_t group, const char *name, bool attribute) {
+    *item = (struct item){.id = H5I_INVALID_HID, .attribute = attribute};
+    if (attribute && H5Aexists(group, name) > 0)
+        item->id = H5Aopen(group, name, H5P_DEFAULT);
+    if (!attribute && H5Lexists(group, name, H5P_DEFAULT) > 0)
+        item->id = H5Dopen2(group, name, H5P_DEFAULT);
+    if (item->id < 0)
+        return false;
+    item->type = attribute ? H5Aget_type(item->id) : H5Dget_type(item->id);
+    item->space = attribute ? H5Aget_space(item->id) : H5Dget_space(item->id);
+    hsize_t shape[MAX_AXES];
+    item->axes = (int)max_size(0, H5Sget_simple_extent_dims(item->space, shape, NULL));
+    item->elements = H5Sget_simple_extent_type(item->space) != H5S_NULL;
+    for (int axis = 0; axis < item->axes; axis++) {
+        item->shape[axis] = shape[axis] < SIZE_OVERFLOW ? (int64_t)shape[axis] : SIZE_OVERFLOW;
+        item->elements = size_mul(item->elements, item->shape[axis]);
+    }
+    return true;
+}
+
+void item_close(struct item *item) {
+    if (item->id <= 0)
+        return;
+    H5Sclose(item->space);
+    H5Tclose(item->type);
+    if (item->attribute)
+        H5Aclose(item->id);
+    else
+        H5Dclose(item->id);
+    item->id = H5I_INVALID_HID;
+}
+
+bool item_read_all(const struct item *item, hid_t memory_type, void *data) {
+    if (item->attribute)
+        return H5Aread(item->id, memory_type, data) >= 0;
+    return H5Dread(item->id, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0;
+}
+
+void item_reclaim(const struct item *item, hid_t memory_type, void *data) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5Treclaim(memory_type, item->space, H5P_DEFAULT, data);
+#else
+    H5Dvlen_reclaim(memory_type, item->space, H5P_DEFAULT, data);
+#endif
+}
+
+// HDF5 converts a bitfield only to another bitfield.
+static hid_t memory_type_for(const struct item *item, enum dtype type) {
+    if (H5Tget_class(item->type) != H5T_BITFIELD)
+        return hdf_native_type(type);
+    return dtype_size(type) == 4 ? H5T_NATIVE_B32 : H5T_NATIVE_B64;
+}
+
+static bool read_box(const struct item *item, enum dtype type, const hsize_t *start, const hsize_t *count,
+                     void *data) {
+    // A memory space of the same shape lets HDF5 map chunks without visiting every element.
+    hid_t memory = H5Screate_simple(item->axes, count, NULL);
+    bool read = H5Sselect_hyperslab(item->space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
+                H5Dread(item->id, memory_type_for(item, type), memory, item->space, H5P_DEFAULT, data) >= 0;
+    H5Sclose(memory);
+    return read;
+}
+
+static bool read_attribute_run(const struct item *item, enum dtype type, int64_t first, int64_t count,
+                               void *data) {
+    int64_t size = dtype_size(type);
+    char *all = calloc((size_t)item->elements, (size_t)size);
+    bool read = all && item_read_all(item, memory_type_for(item, type), all);
+    if (read)
+        memcpy(data, all + first * size, (size_t)(count * size));
+    free(all);
+    return read;
+}
+
+bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data) {
+    if (count == 0)
+        return true;
+    if (count == item->elements)
+        return item_read_all(item, memory_type_for(item, type), data);
+    if (item->attribute)
+        return read_attribute_run(item, type, first, count, data);
+    while (count > 0) {
+        // The largest box that starts at `first`: whole along the last axes, then part of one more.
+        hsize_t start[MAX_AXES];
+        hsize_t box[MAX_AXES];
+        int64_t position = first;
+        int64_t elements = 1;
+        bool whole = true;
+        for (int axis = item->axes - 1; axis >= 0; axis--) {
+            int64_t index = position % item->shape[axis];
+            int64_t extent = whole ? min_size(item->shape[axis] - index, count / elements) : 1;
+            start[axis] = (hsize_t)index;
+            box[axis] = (hsize_t)extent;
+            whole &= extent == item->shape[axis];
+            elements *= extent;
+            position /= item->shape[axis];
+        }
+        if (!read_box(item, type, start, box, data))
+            return false;
+        data = (char *)data + elements * dtype_size(type);
+        first += elements;
+        count -= elements;
+    }
+    return true;
+}
+
+bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data) {
+    const hsize_t start[] = {(hsize_t)slab, (hsize_t)tile.row, (hsize_t)tile.col};
+    const hsize_t count[] = {1, (hsize_t)tile.rows, (hsize_t)tile.cols};
+    int skipped = 3 - item->axes;
+    return read_box(item, type, start + skipped, count + skipped, data);
+}

@@ -1,0 +1,41 @@
+// HDF5 as the rest of io/ uses it. An item is a dataset or an attribute, since users may give either.
+#pragma once
+
+#include "base/job.h"
+
+#include <hdf5.h>
+
+// Makes HDF5 keep errors for hdf_cause instead of printing them. That setting is per thread.
+void hdf_start_thread(void);
+
+// The innermost cause of the last failure, in HDF5 or of an allocation since.
+struct phrase hdf_cause(void);
+
+// "cannot be read by HDF5 1.10.8 (cause); ...", for an object whose description does not parse.
+struct phrase hdf_unreadable(void);
+
+hid_t hdf_native_type(enum dtype type);
+
+struct item {
+    hid_t id, type, space;
+    bool attribute;
+    int axes;
+    int64_t shape[MAX_AXES];
+    int64_t elements; // 0 for a null dataspace too
+};
+
+// False if there is no such attribute, or no such dataset.
+bool item_open(struct item *item, hid_t group, const char *name, bool attribute);
+void item_close(struct item *item);
+
+// Reads elements [first, first + count) in the file's order, converted by HDF5.
+bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data);
+
+// Reads a tile of the last two axes; `slab` indexes the axis before them, if there is one.
+bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data);
+
+// Reads all of it as `memory_type`.
+bool item_read_all(const struct item *item, hid_t memory_type, void *data);
+
+// Frees the variable-length parts of what item_read_all read.
+void item_reclaim(const struct item *item, hid_t memory_type, void *data);

@@ -1,0 +1,107 @@
+// Reading inputs.
+#include "io/file_order.h"
+#include "io/numbers.h"
+#include "io/open_inputs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void close_inputs(struct open_inputs *open) {
+    for (int input = 0; input < MAX_INPUTS; input++)
+        item_close(&open->items[input]);
+    open->record = NULL;
+}
+
+const struct item *open_input(struct problem_file *file, const struct job_record *record, int input) {
+    struct open_inputs *open = file->open;
+    hdf_start_thread();
+    if (open->record != record)
+        close_inputs(open);
+    open->record = record;
+    struct item *item = &open->items[input];
+    if (item->id <= 0) {
+        hid_t group = H5Gopen2(open->file, record->path, H5P_DEFAULT);
+        item_open(item, group, record->schema->inputs[input].name, record->sources[input].attribute);
+        H5Gclose(group);
+    }
+    return item->id > 0 ? item : NULL;
+}
+
+// The same tile, in the file's order, of `count` consecutive problems. More than one means whole arrays.
+struct request {
+    const struct job_record *record;
+    int input;
+    struct tile tile;
+    int64_t width; // of the whole array in the file
+    int64_t count;
+    struct verdicts *verdicts;
+};
+
+static bool fetch(const struct item *item, const struct request *request, enum dtype type, void *data) {
+    const struct job_array *array = &request->record->job.inputs[request->input];
+    struct tile tile = request->tile;
+    int64_t slab = array->batched ? request->verdicts->first : 0;
+    if (tile.cols < request->width)
+        return item_read_tile(item, type, slab, tile, data);
+    return item_read_run(item, type, slab * array_elements(array) + tile.row * tile.cols,
+                         request->count * tile.rows * tile.cols, data);
+}
+
+static void convert(const struct request *request, struct conversion conversion, void *data) {
+    struct tile tile = request->tile;
+    int64_t each = tile.rows * tile.cols;
+    int64_t total = request->count * each;
+    int64_t size = dtype_size(conversion.wanted);
+    bool batched = request->record->job.inputs[request->input].batched;
+    struct phrase why;
+    for (int64_t bad = convert_until_fault(conversion, data, 0, total, &why); bad < total;) {
+        int64_t problem = bad / each;
+        int64_t element = (tile.row + bad % each / tile.cols) * request->width + tile.col + bad % tile.cols;
+        for (int64_t i = problem; i < (batched ? problem + 1 : request->verdicts->count); i++)
+            verdicts_reject_input(request->verdicts, i, request->input, element, why);
+        memset((char *)data + problem * each * size, 0, (size_t)(each * size));
+        bad = convert_until_fault(conversion, data, (problem + 1) * each, total, &why);
+    }
+}
+
+static void read_tiles(struct problem_file *file, const struct job_record *record, int input,
+                       struct tile tile, struct verdicts *verdicts, void *data) {
+    const struct job *job = &record->job;
+    const struct job_array *array = &job->inputs[input];
+    const struct input_field *field = &record->schema->inputs[input];
+    struct request request = {.record = record,
+                              .input = input,
+                              .tile = tile_in_file(job, array, tile),
+                              .width = tile_in_file(job, array, whole_tile(array)).cols,
+                              .count = array->batched ? verdicts->count : 1,
+                              .verdicts = verdicts};
+    size_t bytes = (size_t)(request.count * tile.rows * tile.cols * dtype_size(array->type));
+    if (bytes == 0)
+        return;
+    struct conversion conversion = conversion_for(&record->sources[input], array->type, field->finite);
+    const struct item *item = open_input(file, record, input);
+    void *landing = is_transposed(job, array) ? malloc(bytes) : data;
+    if (item && landing && fetch(item, &request, conversion.read, landing)) {
+        convert(&request, conversion, landing);
+        if (landing != data)
+            transpose_each(data, landing, array->type, request.count, request.tile.rows, request.tile.cols);
+    } else {
+        verdicts_reject_all(
+            verdicts, STATUS_FAILED,
+            phrase_format("%s cannot be read: %s", field->name, item ? hdf_cause().text : "it has gone"));
+        memset(data, 0, bytes);
+    }
+    if (landing != data)
+        free(landing);
+}
+
+void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
+                       struct verdicts *verdicts, void *data) {
+    read_tiles(file, record, input, whole_tile(&record->job.inputs[input]), verdicts, data);
+}
+
+bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
+                            struct tile tile, struct verdicts *verdict, void *data) {
+    read_tiles(file, record, input, tile, verdict, data);
+    return verdicts_is_open(verdict, 0);
+}

@@ -1,0 +1,106 @@
+#include "io/job_reader.h"
+
+#include "io/names.h"
+#include "io/numbers.h"
+#include "io/options.h"
+#include "io/source.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+bool same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool parameter_visit(const struct item *item, enum dtype type,
+                     bool (*visit)(void *context, void *values, int64_t first, int64_t count),
+                     void *context) {
+    int64_t stretch = clamp_size(item->elements, 1, MIB);
+    void *values = malloc((size_t)(stretch * dtype_size(type)));
+    bool going = values != NULL;
+    for (int64_t first = 0; going && first < item->elements; first += stretch) {
+        int64_t count = min_size(stretch, item->elements - first);
+        going = item_read_run(item, type, first, count, values) && visit(context, values, first, count);
+    }
+    free(values);
+    return going;
+}
+
+struct largest_search {
+    struct source *source;
+    uint64_t limit;
+};
+
+static bool note_largest(void *context, void *values, int64_t first, int64_t count) {
+    const struct largest_search *search = context;
+    (void)first;
+    enum dtype type = parameter_type(search->source) == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
+    struct phrase unused;
+    for (int64_t i = 0; i < count;) // values that are not integers become 0 here, and invalid problems later
+        i = convert_until_fault(conversion_for(search->source, type, false), values, i, count, &unused) + 1;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t value = load_integer(values, type, i);
+        bool valid = value <= search->limit && (type == DTYPE_U64 || value <= INT64_MAX);
+        if (valid && value > search->source->largest)
+            search->source->largest = value;
+    }
+    return true;
+}
+
+static bool describe_input(struct job_record *record, int input, const struct item *item,
+                           const char *protected_path) {
+    const int64_t most_parameters = (int64_t)1 << 32; // they are all read before any work starts
+    const struct input_field *field = &record->schema->inputs[input];
+    struct source *source = &record->sources[input];
+    char file[PATH_MAX] = "";
+    H5Fget_name(item->id, file, sizeof file);
+    if (protected_path && same_file(file, protected_path))
+        return job_error(record, field->name, "lies in %s, which the results would replace", protected_path);
+    if (!source_describe(record, field->name, item, source) ||
+        !source_check_storage(record, field->name, item))
+        return false;
+    if (!field->parameter)
+        return true;
+    if (item->elements > most_parameters)
+        return job_error(record, field->name, "has shape %s; at most 2^32 values are allowed",
+                         phrase_shape(item->axes, item->shape).text);
+    struct largest_search search = {source, field->parameter_limit};
+    return parameter_visit(item, parameter_type(source), note_largest, &search) ||
+           job_error(record, field->name, "cannot be read: %s", hdf_cause().text);
+}
+
+static bool read_input(struct job_record *record, hid_t group, int input, const char *protected_path) {
+    const struct input_field *field = &record->schema->inputs[input];
+    struct item item;
+    if (!source_open(record, group, field->name, field->parameter, &item))
+        return false;
+    if (item.id < 0 && H5Lexists(group, field->name, H5P_DEFAULT) > 0)
+        return job_error(record, field->name, "is not a dataset; %s needs one of that name",
+                         record->schema->kind);
+    if (item.id < 0)
+        return field->optional ||
+               job_error(record, field->name, "is missing; %s needs a dataset%s of that name",
+                         record->schema->kind, field->parameter ? " or attribute" : "");
+    bool valid = describe_input(record, input, &item, protected_path);
+    item_close(&item);
+    return valid;
+}
+
+bool job_read(struct job_record *record, hid_t group, const char *protected_path) {
+    const struct schema *schema = record->schema;
+    names_warn_of_strays(record, group);
+    int64_t column_major = record->job.column_major;
+    bool order_given;
+    bool valid = option_read(record, group, &order_option, &column_major, &order_given);
+    record->job.column_major = column_major;
+    for (int i = 0; schema->inputs[i].name; i++)
+        valid &= read_input(record, group, i, protected_path);
+    for (int i = 0; schema->options[i].name; i++)
+        valid &= option_read(record, group, &schema->options[i], &record->job.options[i],
+                             &record->option_given[i]);
+    return option_read_outputs(record, group) && valid;
+}

@@ -1,0 +1,140 @@
+#include "io/options.h"
+
+#include "base/choices.h"
+#include "io/numbers.h"
+#include "io/source.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_STRINGS = 64, LONGEST_STRING = 1 << 16 };
+
+static const char *const order_choices[] = {"C", "F", NULL};
+const struct option_field order_option = {"order", "ordering layout", OPTION_CHOICE, order_choices};
+
+static void print_trimmed(FILE *stream, const char *text, size_t most) {
+    size_t length = text ? strnlen(text, most) : 0;
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    for (; length > 0 && isspace((unsigned char)*text); length--)
+        text++;
+    fprintf(stream, "%.*s", (int)length, length ? text : "");
+}
+
+char *item_text(const struct item *item) {
+    size_t size = H5Tget_size(item->type);
+    if (H5Tget_class(item->type) != H5T_STRING || item->elements > MOST_STRINGS || size > LONGEST_STRING)
+        return NULL;
+    // Reading in the file's own type needs no conversion, which HDF5 lacks between kinds of string.
+    bool variable = H5Tis_variable_str(item->type) > 0;
+    void *strings = calloc((size_t)item->elements + 1, size);
+    if (!strings || (item->elements > 0 && !item_read_all(item, item->type, strings))) {
+        free(strings);
+        return NULL;
+    }
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    for (int64_t i = 0; i < item->elements && stream; i++) {
+        fputs(i > 0 ? "," : "", stream);
+        print_trimmed(stream, variable ? ((char **)strings)[i] : (char *)strings + (size_t)i * size,
+                      variable ? LONGEST_STRING : size);
+    }
+    if (stream)
+        fclose(stream);
+    if (variable)
+        item_reclaim(item, item->type, strings);
+    free(strings);
+    return text;
+}
+
+static bool read_choice(const struct job_record *record, const char *name, const char *const *choices,
+                        const struct item *item, int64_t *value) {
+    char *text = item_text(item);
+    int choice = text ? choice_index(choices, text) : -1;
+    if (choice >= 0) {
+        *value = choice;
+    } else {
+        job_error(record, name, "is %s; it must be %s",
+                  text ? phrase_format("\"%s\"", text).text : "not text", phrase_choices(choices).text);
+    }
+    free(text);
+    return choice >= 0;
+}
+
+static bool read_integer(const struct job_record *record, const char *name, const struct item *item,
+                         int64_t *value) {
+    struct source source;
+    if (!source_describe(record, name, item, &source))
+        return false;
+    if (item->elements != 1)
+        return job_error(record, name, "has shape %s; an option is one value",
+                         phrase_shape(item->axes, item->shape).text);
+    struct conversion conversion = conversion_for(&source, DTYPE_I64, false);
+    struct phrase why;
+    if (!item_read_run(item, conversion.read, 0, 1, value))
+        return job_error(record, name, "cannot be read: %s", hdf_cause().text);
+    return convert_until_fault(conversion, value, 0, 1, &why) == 1 || job_error(record, name, "%s", why.text);
+}
+
+static bool read_value(const struct job_record *record, const struct option_field *field,
+                       const struct item *item, int64_t *value) {
+    static const char *const booleans[] = {"false", "true", NULL};
+    if (field->type == OPTION_CHOICE)
+        return read_choice(record, field->name, field->choices, item, value);
+    if (field->type == OPTION_BOOLEAN && H5Tget_class(item->type) == H5T_STRING)
+        return read_choice(record, field->name, booleans, item, value);
+    bool read = read_integer(record, field->name, item, value);
+    if (field->type == OPTION_BOOLEAN)
+        *value = *value != 0; // some Fortran compilers write true as -1
+    return read;
+}
+
+bool option_read(const struct job_record *record, hid_t group, const struct option_field *field,
+                 int64_t *value, bool *given) {
+    struct item item;
+    if (!source_open(record, group, field->name, true, &item))
+        return false;
+    *given = item.id >= 0;
+    bool read = !*given ||
+                (source_check_storage(record, field->name, &item) && read_value(record, field, &item, value));
+    item_close(&item);
+    return read;
+}
+
+static bool name_output(struct job_record *record, const char *name) {
+    const struct output_field *outputs = record->schema->outputs;
+    struct phrase known = {""};
+    for (int i = 0; outputs[i].name; i++) {
+        if (strcasecmp(outputs[i].name, name) == 0) {
+            record->output_named[i] = true;
+            return true;
+        }
+        phrase_append(&known, "%s, ", outputs[i].name);
+    }
+    return strcasecmp(name, "none") == 0 || strcasecmp(name, "status") == 0 ||
+           job_error(record, "outputs", "names \"%s\", but the outputs of %s are %sor none", name,
+                     record->schema->kind, known.text);
+}
+
+bool option_read_outputs(struct job_record *record, hid_t group) {
+    struct item item;
+    if (!source_open(record, group, "outputs", true, &item))
+        return false;
+    if (item.id < 0)
+        return true;
+    char *text = item_text(&item);
+    item_close(&item);
+    if (!text)
+        return job_error(record, "outputs", "is not text; it must list names, separated by commas");
+    record->outputs_given = true;
+    bool valid = true;
+    char *rest = NULL;
+    for (char *name = strtok_r(text, ", \t\r\n", &rest); name; name = strtok_r(NULL, ", \t\r\n", &rest))
+        valid &= name_output(record, name);
+    free(text);
+    return valid;
+}

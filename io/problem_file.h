@@ -1,0 +1,37 @@
+// A problem file: its jobs, and their inputs. Only one thread may be inside io/ at a time.
+#pragma once
+
+#include "base/job.h"
+#include "base/verdicts.h"
+
+// How the file learns of the kinds.
+struct catalogue {
+    const struct schema *(*schema)(int kind); // NULL for the one past the last
+    bool (*validate)(struct job_record *record);
+};
+
+struct open_inputs;
+
+struct problem_file {
+    const char *path;
+    struct job_record *jobs; // in the order of their paths
+    int64_t job_count;
+    struct open_inputs *open;
+};
+
+// Finds and validates every job, reporting every fault. No input may lie in `protected_path`, if given.
+// The file must be closed whatever this returns.
+bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
+                       const char *protected_path);
+void problem_file_close(struct problem_file *file);
+
+// The readers deliver values row-major, in the input's type. They reject a problem that has a value that
+// does not convert exactly, or that cannot be read, and leave zeros in its place.
+
+// The input of all the verdicts' problems, or just one copy if they share it.
+void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
+                       struct verdicts *verdicts, void *data);
+
+// Part of the input of the verdict's one problem. Returns whether that problem is still open.
+bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
+                            struct tile tile, struct verdicts *verdict, void *data);

@@ -1,0 +1,81 @@
+#include "jobs/batch.h"
+
+const void *batch_input(const struct batch *batch, int input, int64_t problem) {
+    const struct job_array *array = &batch->job->inputs[input];
+    return array->batched ? (const char *)batch->inputs[input] + problem * array_bytes(array)
+                          : batch->inputs[input];
+}
+
+void *batch_output(const struct batch *batch, int output, int64_t problem) {
+    const struct job_array *array = &batch->job->outputs[output];
+    return array->present ? (char *)batch->outputs[output] + problem * array_bytes(array) : NULL;
+}
+
+struct operand batch_operand(struct backend *backend, const struct batch *batch, int input, int64_t first,
+                             int64_t count) {
+    const struct job_array *array = &batch->job->inputs[input];
+    int64_t bytes = (array->batched ? count : 1) * array_bytes(array);
+    return (struct operand){.data = backend_input(backend, batch_input(batch, input, first), bytes),
+                            .type = array->type,
+                            .step = array->batched ? array_elements(array) : 0};
+}
+
+void *batch_result(struct backend *backend, const struct batch *batch, int output) {
+    return backend_output(backend, batch->outputs[output],
+                          batch->count * array_bytes(&batch->job->outputs[output]));
+}
+
+void batch_fetch_result(struct backend *backend, const struct batch *batch, int output, const void *result) {
+    backend_fetch(backend, batch->outputs[output], result,
+                  batch->count * array_bytes(&batch->job->outputs[output]));
+}
+
+static struct matrix as_matrix(const void *data, const struct job_array *array) {
+    return matrix_dense((void *)data, array->type, array->rows, array->cols);
+}
+
+void batch_blank(const struct batch *batch, int output, int64_t problem) {
+    matrix_blank(matrix_dense(batch_output(batch, output, problem), DTYPE_U8, 1,
+                              array_bytes(&batch->job->outputs[output])));
+}
+
+static bool read_from_batch(void *context, int input, struct tile tile, void *data) {
+    const struct lone_problem *lone = context;
+    struct matrix whole =
+        as_matrix(batch_input(lone->batch, input, lone->problem), &lone->batch->job->inputs[input]);
+    matrix_copy(matrix_dense(data, whole.type, tile.rows, tile.cols), matrix_tile(whole, tile));
+    return true;
+}
+
+static bool write_to_batch(void *context, int output, struct tile tile, const void *data) {
+    const struct lone_problem *lone = context;
+    struct matrix whole =
+        as_matrix(batch_output(lone->batch, output, lone->problem), &lone->batch->job->outputs[output]);
+    matrix_copy(matrix_tile(whole, tile), matrix_dense((void *)data, whole.type, tile.rows, tile.cols));
+    return true;
+}
+
+void lone_problem_start(struct lone_problem *lone, struct backend *backend, const struct batch *batch) {
+    *lone = (struct lone_problem){.batch = batch,
+                                  .comm = comm_alone(),
+                                  .io = {.read = read_from_batch, .write = write_to_batch, .context = lone},
+                                  .team = {.backend = backend, .comm = &lone->comm, .io = &lone->io}};
+}
+
+void reject_on_fault(struct backend *backend, struct verdicts *verdicts) {
+    struct fault fault = backend_take_fault(backend);
+    if (fault.status != STATUS_OK)
+        verdicts_reject_all(verdicts, fault.status, phrase_format("%s", fault.text));
+}
+
+void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
+    struct lone_problem lone;
+    lone_problem_start(&lone, backend, batch);
+    for (; lone.problem < batch->count; lone.problem++) {
+        struct verdicts verdict = verdicts_slice(batch->verdicts, lone.problem, 1);
+        if (!verdicts_is_open(&verdict, 0))
+            continue;
+        kind_of(batch->job)->run_collective(&lone.team, batch->job, &verdict);
+        reject_on_fault(backend, &verdict);
+    }
+}

@@ -1,0 +1,55 @@
+// What a kind of problem supplies. Nothing outside jobs/ knows a kind by name.
+#pragma once
+
+#include "base/job.h"
+#include "base/verdicts.h"
+#include "elim/team.h"
+
+// A run of elements of a problem whose one input and one output stream through in parts.
+struct piece {
+    int64_t index;
+    int64_t first, count;
+    bool continues;      // it must follow the previous piece on the same rank
+    int64_t carry_bytes; // kept from one piece for the next
+};
+
+// Consecutive problems of one job, in host memory. A problem that is already rejected still has inputs
+// that are safe to compute on, and the caller blanks its outputs afterwards.
+struct batch {
+    const struct job *job;
+    int64_t count;
+    const void *inputs[MAX_INPUTS];
+    void *outputs[MAX_OUTPUTS]; // NULL where not wanted
+    struct verdicts *verdicts;
+    const struct piece *piece; // NULL for whole problems
+    void *carry;
+};
+
+struct kind {
+    struct schema schema;
+
+    // Works out record->job from the sources and options, and reports what is wrong with them.
+    bool (*validate)(struct job_record *record);
+
+    // Arithmetic operations per problem, roughly.
+    double (*cost)(const struct job *job);
+
+    // A fault left in the back end stands for every problem that is not yet rejected.
+    void (*run_batch)(struct backend *backend, const struct batch *batch);
+
+    // Only for kinds whose problems can span ranks. run_collective solves one problem; only the root's
+    // verdict counts. `spanning_bytes` is its back-end memory per rank.
+    void (*run_collective)(const struct team *team, const struct job *job, struct verdicts *verdict);
+    int64_t (*spanning_bytes)(const struct job *job, int ranks);
+
+    // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
+    int64_t (*piece_count)(const struct job *job);
+    struct piece (*piece)(const struct job *job, int64_t index);
+};
+
+// The registry, ended by NULL. job->kind is an index into it.
+extern const struct kind *const kinds[];
+
+static inline const struct kind *kind_of(const struct job *job) {
+    return kinds[job->kind];
+}

@@ -1,0 +1,5 @@
+#include "jobs/kind.h"
+
+extern const struct kind solve_kind, rref_kind, scan_kind, polymul_kind, knapsack_kind;
+
+const struct kind *const kinds[] = {&solve_kind, &rref_kind, &scan_kind, &polymul_kind, &knapsack_kind, NULL};
