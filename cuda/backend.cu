@@ -1,0 +1,175 @@
+// Opening a GPU, and its memory.
+#include "cuda/gpu.h"
+#include "cuda/kernels.cuh"
+
+#include <cstdio>
+#include <cstring>
+
+namespace {
+
+// Only there to be looked up, which fails if the build has no code for this GPU.
+__global__ void probe() {}
+
+void close_device(backend *backend) {
+    Device *device = &device_of(backend);
+    if (device->blas)
+        cublasDestroy(device->blas);
+    if (device->stream)
+        cudaStreamDestroy(device->stream);
+    delete device;
+}
+
+void bind_thread(const backend *backend) {
+    cudaSetDevice(device_of(backend).ordinal);
+}
+
+void *allocate(backend *backend, int64_t bytes) {
+    void *memory = nullptr;
+    cudaError_t error = cudaMallocAsync(&memory, bytes, device_of(backend).stream);
+    if (error == cudaErrorMemoryAllocation)
+        cudaGetLastError(); // the caller words this one
+    else
+        check(backend, error, "allocating memory");
+    return error == cudaSuccess ? memory : nullptr;
+}
+
+void release(backend *backend, void *memory) {
+    check(backend, cudaFreeAsync(memory, device_of(backend).stream), "freeing memory");
+}
+
+void *allocate_pinned(int64_t bytes) {
+    void *memory = nullptr;
+    if (cudaMallocHost(&memory, bytes) == cudaSuccess)
+        return memory;
+    cudaGetLastError();
+    return nullptr;
+}
+
+void release_pinned(void *memory) {
+    cudaFreeHost(memory);
+}
+
+void finish(backend *backend) {
+    check(backend, cudaStreamSynchronize(device_of(backend).stream), "a kernel");
+}
+
+void transfer(backend *backend, matrix to, matrix from) {
+    constexpr int64_t LONGEST_PITCH = INT32_MAX;
+    cudaStream_t stream = device_of(backend).stream;
+    int64_t size = dtype_size(to.type);
+    if (to.stride == to.cols && from.stride == to.cols) {
+        check(backend, cudaMemcpyAsync(to.data, from.data, matrix_bytes(to), cudaMemcpyDefault, stream),
+              "a copy");
+    } else if (max_size(to.stride, from.stride) * size <= LONGEST_PITCH) {
+        check(backend,
+              cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.cols * size,
+                                to.rows, cudaMemcpyDefault, stream),
+              "a copy");
+    } else {
+        for (int64_t row = 0; row < to.rows; row++)
+            check(backend,
+                  cudaMemcpyAsync(matrix_row(to, row), matrix_row(from, row), to.cols * size,
+                                  cudaMemcpyDefault, stream),
+                  "a copy");
+    }
+    finish(backend);
+}
+
+int64_t small_bytes(const backend *backend) {
+    return device_of(backend).shared_bytes - SMALL_KERNEL_RESERVE;
+}
+
+const elim_kernels elim = {
+    .select = gpu_select,
+    .indicator = gpu_indicator,
+    .factor_panel = gpu_factor_panel,
+    .multiply = gpu_multiply,
+    .solve_triangle = gpu_solve_triangle,
+    .rescale = gpu_rescale,
+    .measure = gpu_measure,
+    .reduce = gpu_reduce,
+    .small_bytes = small_bytes,
+    .small_solve = gpu_small_solve,
+    .small_rref = gpu_small_rref,
+};
+
+const backend_ops ops = {
+    .close = close_device,
+    .bind_thread = bind_thread,
+    .allocate = allocate,
+    .release = release,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .transfer = transfer,
+    .finish = finish,
+    .elim = &elim,
+    .scan = gpu_scan,
+    .polymul = gpu_polymul,
+    .knapsack_rows = gpu_knapsack_rows,
+};
+
+bool describe(backend *backend, gpu_info *info) {
+    Device &device = device_of(backend);
+    cudaDeviceProp properties;
+    cudaFuncAttributes attributes;
+    if (!check(backend, cudaSetDevice(device.ordinal), "start-up") ||
+        !check(backend, cudaGetDeviceProperties(&properties, device.ordinal), "start-up"))
+        return false;
+    snprintf(info->name, sizeof info->name, "%.*s", static_cast<int>(sizeof info->name) - 1, properties.name);
+    memcpy(info->uuid, properties.uuid.bytes, sizeof info->uuid);
+    device.multiprocessors = properties.multiProcessorCount;
+    device.shared_bytes = static_cast<int64_t>(properties.sharedMemPerBlockOptin);
+    cudaError_t error = cudaFuncGetAttributes(&attributes, probe);
+    if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction)
+        backend_fail(backend, STATUS_FAILED,
+                     "this build has no code for the %s; set CMAKE_CUDA_ARCHITECTURES=%d%d", info->name,
+                     properties.major, properties.minor);
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    bool usable = check(backend, error, "start-up") &&
+                  check(backend, cudaMemGetInfo(&free_bytes, &total_bytes), "start-up");
+    info->free_bytes = static_cast<int64_t>(free_bytes);
+    return usable;
+}
+
+bool start_stream(backend *backend) {
+    Device &device = device_of(backend);
+    cudaMemPool_t pool;
+    uint64_t keep_all = UINT64_MAX; // freed memory stays in the pool, which makes scratch nearly free
+    return check(backend, cudaStreamCreateWithFlags(&device.stream, cudaStreamNonBlocking), "start-up") &&
+           check(backend, cudaDeviceGetDefaultMemPool(&pool, device.ordinal), "start-up") &&
+           check(backend, cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
+                 "start-up");
+}
+
+} // namespace
+
+int gpu_count(fault *why) {
+    int count = 0;
+    int driver = 0;
+    cudaError_t error = cudaGetDeviceCount(&count);
+    if (error == cudaSuccess && count > 0)
+        return count;
+    cudaDriverGetVersion(&driver);
+    why->status = STATUS_FAILED;
+    snprintf(why->text, sizeof why->text, "%s",
+             driver == 0 ? "no NVIDIA driver is installed"
+                         : cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));
+    return 0;
+}
+
+bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why) {
+    *backend = {};
+    backend->ops = &ops;
+    backend->is_gpu = true;
+    backend->state = new Device{.ordinal = ordinal};
+    if (describe(backend, info) && start_stream(backend))
+        return true;
+    *why = backend->fault;
+    close_device(backend);
+    return false;
+}
+
+const char *gpu_toolkit(void) {
+    return QUINTET_CUDA_NAME;
+}

@@ -1,0 +1,144 @@
+// What all kernels' launchers share: the device's state, error checks and launch helpers.
+#pragma once
+
+#include "base/backend.h"
+#include "base/cutoffs.h"
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffU;
+
+struct Device {
+    int ordinal;
+    int multiprocessors;
+    int64_t shared_bytes; // the most that one block may have
+    cudaStream_t stream;
+    cublasHandle_t blas; // made on first use, since that takes a while
+};
+
+inline Device &device_of(const backend *backend) {
+    return *static_cast<Device *>(backend->state);
+}
+
+// These turn an error into the back end's fault, and return whether it still has none.
+bool check(backend *backend, cudaError_t error, const char *what);
+bool check(backend *backend, cublasStatus_t status, const char *what);
+
+// NULL after a fault.
+cublasHandle_t blas_of(backend *backend);
+
+// Device memory that lasts to the end of a scope. Frees are ordered behind the kernels that use it.
+class Scratch {
+  public:
+    explicit Scratch(backend *owner) : owner(owner), mark(backend_mark(owner)) {}
+    Scratch(const Scratch &) = delete;
+    Scratch &operator=(const Scratch &) = delete;
+    ~Scratch() {
+        backend_release(owner, mark);
+    }
+
+    template <typename T>
+    T *array(int64_t count) {
+        return static_cast<T *>(backend_alloc(owner, count, sizeof(T)));
+    }
+
+    template <typename T>
+    T *filled(int64_t count, int byte) {
+        T *memory = array<T>(count);
+        if (memory)
+            check(owner, cudaMemsetAsync(memory, byte, count * sizeof(T), device_of(owner).stream),
+                  "clearing memory");
+        return memory;
+    }
+
+    // `host` is pageable, so it has been read when this returns. NULL stays NULL.
+    template <typename T>
+    const T *copy_of(const T *host, int64_t count) {
+        T *memory = host ? array<T>(count) : nullptr;
+        if (memory)
+            check(owner,
+                  cudaMemcpyAsync(memory, host, count * sizeof(T), cudaMemcpyHostToDevice,
+                                  device_of(owner).stream),
+                  "copying to the GPU");
+        return memory;
+    }
+
+  private:
+    backend *owner;
+    const allocation *mark;
+};
+
+// Waits for the kernels so far.
+void read_back(backend *backend, void *host, const void *memory, int64_t bytes);
+
+struct Grid {
+    int64_t blocks;
+    int threads;
+    int64_t shared_bytes = 0;
+    bool cooperative = false; // all blocks run at once, and may wait for each other
+};
+
+void launch_untyped(backend *backend, const char *name, const void *kernel, Grid grid, void **arguments);
+
+template <typename T>
+struct Exactly {
+    using type = T;
+};
+
+// Does nothing after a fault, or with no blocks.
+template <typename... Parameters>
+void launch(backend *backend, const char *name, void (*kernel)(Parameters...), Grid grid,
+            typename Exactly<Parameters>::type... arguments) {
+    void *pointers[] = {&arguments...};
+    launch_untyped(backend, name, reinterpret_cast<const void *>(kernel), grid, pointers);
+}
+
+// For a kernel that strides over `items` with its whole grid.
+inline Grid striding_grid(const backend *backend, int64_t items) {
+    constexpr int THREADS = 256;
+    return {min_size(ceil_div(items, THREADS), 32 * int64_t{device_of(backend).multiprocessors}), THREADS};
+}
+
+__device__ inline int64_t grid_thread() {
+    return int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+__device__ inline int64_t grid_threads() {
+    return int64_t{gridDim.x} * blockDim.x;
+}
+
+template <typename T>
+__device__ inline T *dynamic_shared() {
+    extern __shared__ __align__(16) unsigned char block_memory[];
+    return reinterpret_cast<T *>(block_memory);
+}
+
+template <typename T>
+__device__ inline T &at(const matrix &m, int64_t row, int64_t col) {
+    return static_cast<T *>(m.data)[row * m.stride + col];
+}
+
+// Non-negative doubles are ordered as their bits are, with NaN on top.
+__device__ inline unsigned long long magnitude_bits(double x) {
+    return __double_as_longlong(x) & INT64_MAX;
+}
+
+template <typename T>
+__device__ inline T warp_max(T value) {
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+}
+
+__device__ inline double warp_max_magnitude(double value) {
+    return __longlong_as_double(warp_max(magnitude_bits(value)));
+}
+
+template <typename T>
+__device__ inline T warp_sum(T value) {
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}

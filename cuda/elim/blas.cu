@@ -1,0 +1,62 @@
+// Real products and triangular solves by cuBLAS, which sees each row-major matrix as its transpose.
+#include "cuda/kernels.cuh"
+
+#include <climits>
+
+namespace {
+
+bool fits_blas(backend *backend, matrix m) {
+    if (m.rows > INT_MAX || m.stride > INT_MAX)
+        backend_fail(backend, STATUS_TOO_LARGE, "cuBLAS takes at most 2^31 - 1 rows or columns");
+    return !backend_failed(backend);
+}
+
+template <typename Real, typename Gemm>
+cublasStatus_t multiply_with(Gemm gemm, cublasHandle_t blas, product product, matrix c, matrix a, matrix b) {
+    const Real alpha = product == PRODUCT_SET ? 1 : -1;
+    const Real beta = product == PRODUCT_SET ? 0 : 1;
+    return gemm(blas, CUBLAS_OP_N, product == PRODUCT_SUBTRACT_TRANSPOSED ? CUBLAS_OP_T : CUBLAS_OP_N, c.cols,
+                c.rows, b.rows, &alpha, static_cast<Real *>(b.data), b.stride, static_cast<Real *>(a.data),
+                a.stride, &beta, static_cast<Real *>(c.data), c.stride);
+}
+
+template <typename Real, typename Trsm>
+cublasStatus_t solve_with(Trsm trsm, cublasHandle_t blas, triangle triangle, matrix factors, matrix x) {
+    const Real one = 1;
+    bool lower = triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED;
+    bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
+    return trsm(blas, triangle == TRIANGLE_UPPER_FROM_RIGHT ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
+                lower ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+                transposed ? CUBLAS_OP_T : CUBLAS_OP_N, lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
+                x.cols, x.rows, &one, static_cast<Real *>(factors.data), factors.stride,
+                static_cast<Real *>(x.data), x.stride);
+}
+
+} // namespace
+
+void gpu_multiply(backend *backend, field field, product product, matrix c, matrix a, matrix b) {
+    if (matrix_is_empty(c))
+        return;
+    if (b.rows == 0) {
+        if (product == PRODUCT_SET)
+            gpu_indicator(backend, c, nullptr);
+    } else if (!dtype_is_real(field.type)) {
+        gpu_multiply_modular(backend, field.prime, product, c, a, b);
+    } else if (fits_blas(backend, a) && fits_blas(backend, b) && fits_blas(backend, c) && blas_of(backend)) {
+        cublasHandle_t blas = blas_of(backend);
+        check(backend,
+              c.type == DTYPE_F32 ? multiply_with<float>(cublasSgemm, blas, product, c, a, b)
+                                  : multiply_with<double>(cublasDgemm, blas, product, c, a, b),
+              "a product");
+    }
+}
+
+void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x) {
+    if (matrix_is_empty(x) || !fits_blas(backend, x) || !blas_of(backend))
+        return;
+    cublasHandle_t blas = blas_of(backend);
+    check(backend,
+          x.type == DTYPE_F32 ? solve_with<float>(cublasStrsm, blas, triangle, factors, x)
+                              : solve_with<double>(cublasDtrsm, blas, triangle, factors, x),
+          "a triangular solve");
+}

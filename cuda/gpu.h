@@ -1,0 +1,20 @@
+// The GPU back end. A build without CUDA has the same functions, and finds no GPU.
+#pragma once
+
+#include "base/backend.h"
+
+struct gpu_info {
+    char name[96];
+    unsigned char uuid[16];
+    int64_t free_bytes;
+};
+
+// The number of GPUs that this process can see. If there are none, `why` says so.
+C_LINKAGE int gpu_count(struct fault *why);
+
+// Fills in the operations, or says why it cannot. The caller sets the thread count and memory limits.
+C_LINKAGE bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *info,
+                                struct fault *why);
+
+// "CUDA 13.0", or "no CUDA".
+C_LINKAGE const char *gpu_toolkit(void);

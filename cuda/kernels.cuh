@@ -1,0 +1,22 @@
+// The GPU back end's kernels. base/*_kernels.h give their contracts.
+#pragma once
+
+#include "cuda/device.cuh"
+
+// What the small-matrix kernels keep in shared memory besides the matrix.
+constexpr int64_t SMALL_KERNEL_RESERVE = 20 * KIB;
+
+void gpu_select(backend *backend, matrix to, matrix from, selection selection);
+void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row);
+void gpu_rescale(backend *backend, matrix to, matrix from, scaling scaling);
+void gpu_measure(backend *backend, matrix a, norms norms);
+void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from);
+void gpu_factor_panel(backend *backend, field field, matrix panel, panel_pivots *pivots);
+void gpu_multiply(backend *backend, field field, product product, matrix c, matrix a, matrix b);
+void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b);
+void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x);
+void gpu_small_solve(backend *backend, const small_solve_call *call);
+void gpu_small_rref(backend *backend, const small_rref_call *call);
+void gpu_scan(backend *backend, const scan_call *call);
+void gpu_polymul(backend *backend, const polymul_call *call);
+void gpu_knapsack_rows(backend *backend, const knapsack_call *call);

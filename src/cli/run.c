@@ -1,0 +1,75 @@
+#include "run/run.h"
+
+#include "cli/commands.h"
+
+static const char help[] = "usage: [mpirun -n N | srun] quintet run IN -o OUT [flags]\n"
+                           "\n"
+                           "Solves every job in the HDF5 file IN, and writes the results to OUT.\n"
+                           "\n"
+                           "  -o, --output OUT    the result file\n"
+                           "  --force             replace OUT if it exists\n"
+                           "  --device WHICH      auto (default): GPUs if every rank has one, else CPUs\n"
+                           "                      gpu, cpu: that one, or an error\n"
+                           "  --distribute WHEN   auto (default): deal a large matrix's rows over all ranks\n"
+                           "                      unless there are enough matrices for one each\n"
+                           "                      always: row blocks over all ranks; never: whole problems\n"
+                           "  --quiet             print only warnings and errors\n"
+                           "\n"
+                           "exit codes:\n"
+                           "  0  every problem has an answer\n"
+                           "  1  some problem is invalid, too_large or failed, or the run itself failed\n"
+                           "  2  bad usage or a malformed file; nothing was written\n";
+
+enum { FLAG_FORCE = 256, FLAG_DEVICE, FLAG_DISTRIBUTE, FLAG_QUIET };
+
+static bool apply_flag(int flag, struct run_settings *settings, bool *quiet) {
+    static const char *const distributions[] = {
+        [DISTRIBUTE_AUTO] = "auto", [DISTRIBUTE_ALWAYS] = "always", [DISTRIBUTE_NEVER] = "never", NULL};
+    int choice = 0;
+    switch (flag) {
+    case 'o':
+        settings->result_path = optarg;
+        break;
+    case FLAG_FORCE:
+        settings->force = true;
+        break;
+    case FLAG_QUIET:
+        *quiet = true;
+        break;
+    case FLAG_DEVICE:
+        choice = flag_choice("--device", optarg, device_choices);
+        settings->device = (enum device_choice)choice;
+        break;
+    case FLAG_DISTRIBUTE:
+        choice = flag_choice("--distribute", optarg, distributions);
+        settings->distribution = (enum distribution)choice;
+        break;
+    default:
+        return false;
+    }
+    return choice >= 0;
+}
+
+static enum exit_code run(const struct invocation *invocation) {
+    static const struct option flags[] = {{"output", required_argument, NULL, 'o'},
+                                          {"force", no_argument, NULL, FLAG_FORCE},
+                                          {"device", required_argument, NULL, FLAG_DEVICE},
+                                          {"distribute", required_argument, NULL, FLAG_DISTRIBUTE},
+                                          {"quiet", no_argument, NULL, FLAG_QUIET},
+                                          {0}};
+    struct run_settings settings = {.command_line = invocation->command_line};
+    bool quiet = false;
+    for (int flag; (flag = next_flag(invocation, "o:", flags)) != -1;)
+        if (!apply_flag(flag, &settings, &quiet))
+            return EXIT_REFUSED;
+    if (invocation->argc - optind != 1)
+        return refuse_usage(invocation, "run takes exactly one problem file");
+    if (!settings.result_path || !settings.result_path[0])
+        return refuse_usage(invocation, "run needs a result file, as -o OUT");
+    settings.problem_path = invocation->argv[optind];
+    if (quiet && invocation->world->rank == 0)
+        report_set_verbosity(VERBOSITY_QUIET);
+    return run_file(invocation->world, &settings);
+}
+
+const struct command_entry run_command = {"run", "solve every job in a problem file", help, run};

@@ -1,0 +1,141 @@
+#include "run/devices.h"
+
+#include "cpu/cpu.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct seat own_seat(const struct comm *world) {
+    struct seat seat = {.node = comm_node(world), .node_cores = (int)sysconf(_SC_NPROCESSORS_ONLN)};
+    gethostname(seat.host, sizeof seat.host - 1);
+    sched_getaffinity(0, sizeof seat.cores, &seat.cores);
+    seat.host_memory = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
+    return seat;
+}
+
+// Divides the node among its ranks. Returns this rank's position among them.
+static int share_node(const struct devices *devices, int rank, struct seat *seat) {
+    int position = 0;
+    int neighbours = 0;
+    int on_same_cores = 0;
+    for (int other = 0; other < devices->ranks; other++) {
+        if (devices->seats[other].node != seat->node)
+            continue;
+        cpu_set_t common;
+        CPU_AND(&common, &seat->cores, &devices->seats[other].cores);
+        on_same_cores += CPU_COUNT(&common) > 0;
+        position += other < rank;
+        neighbours++;
+    }
+    seat->host_memory /= max_size(neighbours, 1);
+    seat->threads = getenv("OMP_NUM_THREADS")
+                        ? omp_get_max_threads()
+                        : (int)max_size(1, omp_get_num_procs() / max_size(on_same_cores, 1));
+    return position;
+}
+
+// Under Slurm every task may see only "GPU 0", so sharing shows in the UUIDs and not in the ordinals.
+static void count_gpu_sharers(struct devices *devices) {
+    for (struct seat *seat = devices->seats; seat < devices->seats + devices->ranks; seat++)
+        for (const struct seat *other = devices->seats; other < devices->seats + devices->ranks; other++)
+            seat->gpu_sharers += other->node == seat->node &&
+                                 memcmp(other->gpu.uuid, seat->gpu.uuid, sizeof seat->gpu.uuid) == 0;
+}
+
+// Returns the first rank that has no GPU, or -1.
+static int open_gpus(struct devices *devices, struct comm *world, enum device_choice choice) {
+    struct seat seat = own_seat(world);
+    comm_gather_all(world, &seat, devices->seats, sizeof seat);
+    int position = share_node(devices, world->rank, &seat);
+    int visible = choice == DEVICE_CPU ? 0 : gpu_count(&seat.why_no_gpu);
+    if (visible > 0) {
+        seat.ordinal = position % visible;
+        seat.has_gpu = gpu_backend_open(&devices->backend, seat.ordinal, &seat.gpu, &seat.why_no_gpu);
+    }
+    comm_gather_all(world, &seat, devices->seats, sizeof seat);
+    count_gpu_sharers(devices);
+    int lacking = comm_first_rank(world, !seat.has_gpu);
+    if (lacking >= 0 && seat.has_gpu)
+        backend_close(&devices->backend);
+    return lacking;
+}
+
+bool devices_open(struct devices *devices, struct comm *world, enum device_choice choice) {
+    *devices =
+        (struct devices){.ranks = world->size, .seats = calloc((size_t)world->size, sizeof(struct seat))};
+    if (comm_first_rank(world, !devices->seats) >= 0 || !devices->seats) {
+        free(devices->seats);
+        return report_error("out of memory for the list of ranks");
+    }
+    int lacking = open_gpus(devices, world, choice);
+    if (choice == DEVICE_CPU || (choice == DEVICE_GPU && lacking < 0))
+        devices->reason = phrase_format("--device asks for it");
+    else if (lacking < 0)
+        devices->reason = phrase_format("every rank has a GPU");
+    else
+        devices->reason =
+            phrase_format("rank %d on %s has no usable GPU: %s", lacking, devices->seats[lacking].host,
+                          devices->seats[lacking].why_no_gpu.text);
+    if (lacking >= 0 && choice == DEVICE_GPU) {
+        free(devices->seats);
+        return report_error("--device gpu, but %s", devices->reason.text);
+    }
+
+    const struct seat *seat = &devices->seats[world->rank];
+    struct backend *backend = &devices->backend;
+    if (lacking >= 0) {
+        *backend = (struct backend){0};
+        cpu_backend_open(backend);
+    }
+    backend->threads = seat->threads;
+    backend->host_memory_limit = seat->host_memory / 10 * 9;
+    backend->memory_limit =
+        backend->is_gpu ? seat->gpu.free_bytes / seat->gpu_sharers / 100 * 97 : backend->host_memory_limit;
+    return true;
+}
+
+void devices_close(struct devices *devices) {
+    backend_close(&devices->backend);
+    free(devices->seats);
+}
+
+const char *seat_device_name(const struct devices *devices, int rank) {
+    return devices->backend.is_gpu ? devices->seats[rank].gpu.name : "CPU";
+}
+
+struct phrase devices_summary(const struct devices *devices) {
+    struct phrase summary = {""};
+    for (int rank = 0; rank < devices->ranks; rank++) {
+        int alike = 0;
+        int first = -1;
+        for (int other = devices->ranks - 1; other >= 0; other--) {
+            if (strcmp(seat_device_name(devices, other), seat_device_name(devices, rank)) == 0) {
+                alike++;
+                first = other;
+            }
+        }
+        if (first == rank)
+            phrase_append(&summary, "%s%d x %s", rank ? ", " : "", alike, seat_device_name(devices, rank));
+    }
+    return summary;
+}
+
+void devices_report(const struct devices *devices) {
+    const struct seat *first = &devices->seats[0];
+    bool on_gpu = devices->backend.is_gpu;
+    report_info("device: %s, because %s", on_gpu ? "gpu" : "cpu", devices->reason.text);
+    report_info("ranks: %s; rank 0 has %s", devices_summary(devices).text,
+                phrase_count(first->threads, "thread").text);
+    if (on_gpu && first->gpu_sharers > 1)
+        report_info("note: %d ranks share rank 0's GPU; one rank per GPU is faster", first->gpu_sharers);
+    cpu_set_t used = first->cores;
+    for (int rank = 1; rank < devices->ranks; rank++)
+        if (devices->seats[rank].node == first->node)
+            CPU_OR(&used, &used, &devices->seats[rank].cores);
+    if (CPU_COUNT(&used) < first->node_cores)
+        report_info("note: the ranks on %s are bound to %d of its %d CPUs; for more, use mpirun --bind-to "
+                    "none or srun --cpus-per-task",
+                    first->host, CPU_COUNT(&used), first->node_cores);
+}

@@ -1,0 +1,64 @@
+#include "run/worker.h"
+
+#include "base/clock.h"
+#include "jobs/batch.h"
+
+#include <stdlib.h>
+
+static void reserve_carry(struct worker *worker, int64_t bytes) {
+    if (bytes <= worker->carry_bytes)
+        return;
+    free(worker->carry);
+    worker->carry = calloc(1, (size_t)bytes);
+    worker->carry_bytes = worker->carry ? bytes : 0;
+    if (!worker->carry)
+        backend_fail(worker->backend, STATUS_TOO_LARGE, "cannot get %s of host memory",
+                     phrase_bytes(bytes).text);
+}
+
+static void run_task(struct worker *worker, struct task *task) {
+    struct backend *backend = worker->backend;
+    struct verdicts verdicts = task_verdicts(task);
+    if (!task_check_buffers(task))
+        return;
+    double start = clock_seconds();
+    backend->transfer_seconds = 0;
+    reserve_carry(worker, task->order.piece.carry_bytes);
+    struct batch batch = task_batch(task, &verdicts);
+    batch.carry = worker->carry;
+    if (!backend_failed(backend))
+        kind_of(batch.job)->run_batch(backend, &batch);
+    backend_release(backend, NULL);
+    reject_on_fault(backend, &verdicts);
+    task->has_outputs = true;
+    task->seconds.move += backend->transfer_seconds;
+    task->seconds.compute += clock_seconds() - start - backend->transfer_seconds;
+}
+
+static void *work(void *context) {
+    struct worker *worker = context;
+    worker->backend->ops->bind_thread(worker->backend);
+    for (;;) {
+        uint64_t seen = board_changes(worker->inbox.board);
+        struct task *task = queue_pop(&worker->inbox);
+        if (task) {
+            run_task(worker, task);
+            queue_push(&worker->outbox, task);
+        } else if (queue_is_drained(&worker->inbox)) {
+            return NULL;
+        } else {
+            board_wait(worker->inbox.board, seen, 1);
+        }
+    }
+}
+
+bool worker_start(struct worker *worker, struct backend *backend, struct board *board) {
+    *worker = (struct worker){.backend = backend, .inbox = {.board = board}, .outbox = {.board = board}};
+    return pthread_create(&worker->thread, NULL, work, worker) == 0;
+}
+
+void worker_stop(struct worker *worker) {
+    queue_close(&worker->inbox);
+    pthread_join(worker->thread, NULL);
+    free(worker->carry);
+}

@@ -1,0 +1,18 @@
+// The thread that runs a rank's tasks on its back end, in the order in which they come.
+#pragma once
+
+#include "run/queue.h"
+
+struct worker {
+    struct backend *backend;
+    struct queue inbox, outbox;
+    void *carry; // from one piece to the next
+    int64_t carry_bytes;
+    pthread_t thread;
+};
+
+// The back end is the worker's until it stops.
+bool worker_start(struct worker *worker, struct backend *backend, struct board *board);
+
+// Waits for the tasks in its inbox.
+void worker_stop(struct worker *worker);

@@ -1,0 +1,43 @@
+# Labels: unit and cli; cpu or gpu. A gpu test is skipped where there is no GPU.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+add_executable(unit ${unit_sources})
+target_link_libraries(unit PRIVATE jobs cpu gpu base m)
+add_executable(faults mpi/faults.c)
+target_link_libraries(faults PRIVATE elim comm cpu base)
+
+find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
+set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1
+    QUINTET=$<TARGET_FILE:quintet> MPIEXEC=${MPIEXEC_EXECUTABLE})
+if(QUINTET_SANITIZE)
+  # Open MPI leaks by design, from plug-ins that are unloaded by the time of the report.
+  list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1)
+  set(mpi_environment LSAN_OPTIONS=detect_leaks=0)
+endif()
+
+function(quintet_test name labels extra_environment)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 900
+                       ENVIRONMENT "${environment};${extra_environment}")
+endfunction()
+
+quintet_test(unit.cpu.modular "unit;cpu" "" unit cpu modular)
+quintet_test(unit.cpu.faults "unit;cpu" "${mpi_environment}"
+             ${MPIEXEC_EXECUTABLE} --oversubscribe -n 3 $<TARGET_FILE:faults>)
+foreach(device cpu gpu)
+  foreach(suite elementwise products panel small scan poly knapsack)
+    quintet_test(unit.${device}.${suite} "unit;${device}" "" unit ${device} ${suite})
+  endforeach()
+endforeach()
+
+function(quintet_cli_test device suite)
+  quintet_test(cli.${device}.${suite} "cli;${device}" "QUINTET_DEVICE=${device};${mpi_environment}"
+               ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
+endfunction()
+
+foreach(suite solve rref scan polymul knapsack)
+  quintet_cli_test(cpu ${suite})
+  quintet_cli_test(gpu ${suite})
+endforeach()
+foreach(suite commands files refusals results)
+  quintet_cli_test(cpu ${suite})
+endforeach()

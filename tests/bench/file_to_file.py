@@ -1,0 +1,243 @@
+"""Times `quintet run` on large problems, from process start to exit, and checks every result.
+
+Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy; about 8 GiB of disk and 12 GiB of memory.
+"""
+
+import argparse
+import itertools
+import statistics
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+STATUS_NAMES = ["ok", "singular", "ill_conditioned"]
+rng = np.random.default_rng(1)
+
+
+class Bench:
+    def __init__(self, arguments, folder):
+        self.arguments = arguments
+        self.problems, self.results = f"{folder}/in.h5", f"{folder}/out.h5"
+
+    def size(self, full):
+        return max(full // self.arguments.shrink, 2)
+
+    def write(self, jobs):
+        with h5py.File(self.problems, "w") as file:
+            for name, job in jobs.items():
+                group = file.create_group(name)
+                for key, value in job.items():
+                    (group if isinstance(value, np.ndarray) else group.attrs)[key] = value
+        subprocess.run(["sync", self.problems], check=True)
+
+    def amend(self, **changes):
+        with h5py.File(self.problems, "a") as file:
+            for key, value in changes.items():
+                (file["job"] if isinstance(value, np.ndarray) else file["job"].attrs)[key] = value
+
+    def run(self, repeats=None):
+        """Returns the median wall time, and each job's datasets from the last run."""
+        times = []
+        for _ in range(repeats or self.arguments.repeats):
+            Path(self.results).unlink(missing_ok=True)
+            start = time.perf_counter()
+            flags = ["-o", self.results, "--device", self.arguments.device, "--quiet"]
+            subprocess.run([self.arguments.quintet, "run", self.problems, *flags], check=True)
+            times.append(time.perf_counter() - start)
+        with h5py.File(self.results) as file:
+            return statistics.median(times), {job: {k: v[()] for k, v in file[job].items()} for job in file}
+
+
+def report(name, wall, jobs, check):
+    phases = np.sum([out["seconds"].tolist() for out in jobs.values()], axis=0)
+    print(f"| {name} | {wall:.2f} | " + " | ".join(f"{t:.3f}" for t in phases) + f" | {check} |", flush=True)
+
+
+def backward_error(a, x, b):
+    a, x, b = (np.asarray(v, np.float64) for v in (a, x, b))
+    return np.abs(b - a @ x).max() / (np.linalg.norm(a, np.inf) * np.abs(x).max() + np.abs(b).max())
+
+
+def solves(bench):
+    for n, dtype in ((1024, np.float32), (bench.size(16384), np.float64)):
+        a, true_x = rng.random((n, n), dtype), rng.random(n)
+        b = (a @ true_x).astype(dtype)
+        bench.write({"job": dict(kind="solve", a=a, b=b)})
+        wall, jobs = bench.run()
+        out = jobs["job"]
+        error = backward_error(a, out["x"], b)
+        assert error <= n * np.finfo(dtype).eps
+        check = f"{STATUS_NAMES[out['status']]}, rcond {out['rcond']:.1e}; backward error {error:.1e}; max abs(x - x_true) {np.abs(out['x'] - true_x).max():.1e}"
+        if dtype == np.float32:
+            exact = np.linalg.solve(a.astype(float), b.astype(float))
+            check += f", of which rounding b causes {np.abs(exact - true_x).max():.1e}"
+        report(f"solve {dtype.__name__}, n = {n}", wall, jobs, check)
+
+
+def times_vectors(matrix, vectors, p):
+    """Exact in float64 while p² times the inner dimension is below 2^53."""
+    return np.vstack([block.astype(float) @ vectors % p for block in np.array_split(matrix, 16)])
+
+
+def rref(bench):
+    m, n, p = bench.size(16384), bench.size(20480), 65521
+    a = rng.integers(0, p, (m, n), np.uint32)
+    bench.write({"job": dict(kind="rref", a=a, modulus=p)})
+    wall, jobs = bench.run()
+    form, pivots = jobs["job"]["rref"], jobs["job"]["pivot_cols"]
+    assert jobs["job"]["rank"] == m and (np.diff(pivots) > 0).all()
+    for i, row in enumerate(form):
+        assert not row[: pivots[i]].any() and row[pivots[i]] == 1 and np.count_nonzero(row[pivots]) == 1
+    vectors = rng.integers(0, p, (n, 4)).astype(float)
+    weights = np.zeros_like(vectors)
+    weights[pivots] = times_vectors(form, vectors, p)
+    assert (times_vectors(a, weights, p) == times_vectors(a, vectors, p)).all()
+    # That puts a's rows in the span of the form's. Solving for random sides shows that they fill it.
+    b = rng.integers(0, p, (m, 4))
+    bench.amend(b=b, outputs="x")
+    assert (times_vectors(a, bench.run(1)[1]["job"]["x"].astype(float), p) == b).all()
+    report(f"rref {m} x {n} mod {p}", wall, jobs, "echelon form, span and rank, by 4 random vectors")
+
+
+def scan_error(x, y, axis, exclusive):
+    """In units of eps times the sum of magnitudes so far."""
+
+    def of_slice(pair):
+        true = pair[0].cumsum(0, dtype=float)
+        found = pair[1][1:] if exclusive else pair[1]
+        assert not exclusive or not pair[1][0].any()
+        return np.max(np.abs(found - true[: len(found)]) / (true[: len(found)] + 1e-300))
+
+    order = [1 if axis == 0 else 0, axis, 2 if axis < 2 else 1]
+    with ThreadPoolExecutor() as pool:
+        return (
+            np.max(list(pool.map(of_slice, zip(x.transpose(order), y.transpose(order))))) / np.finfo("f4").eps
+        )
+
+
+def scans(bench):
+    shape = (bench.size(2049), bench.size(1023), 127)
+    for order in "CF":
+        x = rng.random(shape if order == "C" else shape[::-1], np.float32)
+        bench.write({"job": dict(kind="scan", x=x, order=order)})
+        for axis, exclusive in itertools.product(range(3), (False, True)):
+            bench.amend(axis=axis, exclusive=exclusive)
+            wall, jobs = bench.run(1)
+            error = scan_error(x, jobs["job"]["y"], axis if order == "C" else 2 - axis, exclusive)
+            assert error <= 64
+            name = f"cumsum float32 {' x '.join(map(str, shape))}, order {order}, axis {axis}"
+            report(
+                f"{name}, {'exclusive' if exclusive else 'inclusive'}", wall, jobs, f"error {error:.2f} eps"
+            )
+
+
+def evaluate(polynomials, point, m):
+    """Halves the length at each step, with even + point·odd."""
+    values = polynomials.astype(np.uint64 if m < 2**32 else object)
+    while values.shape[1] > 1:
+        if values.shape[1] % 2:
+            values = np.hstack([values, 0 * values[:, :1]])
+        values, point = (values[:, ::2] + values[:, 1::2] * point) % m, point * point % m
+    return values[:, 0].astype(object)
+
+
+def products(bench):
+    length = bench.size(2**20)
+    for m, name, points in ((998244353, "998244353", 4), (2**61 - 1, "2^61 - 1", 1)):
+        a, b = rng.integers(0, m, (2, 16, length), np.uint32 if m < 2**32 else np.uint64)
+        bench.write({"job": dict(kind="polymul", a=a, b=b, modulus=m)})
+        wall, jobs = bench.run()
+        for point in rng.integers(2, m, points).tolist():
+            assert (
+                evaluate(a, point, m) * evaluate(b, point, m) % m == evaluate(jobs["job"]["c"], point, m)
+            ).all()
+        report(
+            f"16 products of length {length} mod {name}", wall, jobs, f"values at random points ({points})"
+        )
+
+
+def matrices(bench):
+    import scipy.io
+    import scipy.sparse
+
+    for path in bench.arguments.matrices:
+        a = scipy.sparse.coo_matrix(scipy.io.mmread(path)).toarray().astype(float)
+        b = a.sum(axis=1)
+        bench.write({"job": dict(kind="solve", a=a, b=b)})
+        wall, jobs = bench.run(1)
+        out = jobs["job"]
+        check = STATUS_NAMES[out["status"]]
+        if check == "singular":
+            assert np.linalg.matrix_rank(a) < len(a)
+        else:
+            error = backward_error(a, out["x"], b)
+            assert check != "ok" or (
+                error <= max(len(a), 16) * 2.0**-52 and out["det_sign"] == np.linalg.slogdet(a)[0]
+            )
+            check += f"; backward error {error:.1e}; 1/rcond {1 / out['rcond']:.2e}"
+        report(f"solve {path.stem}, n = {len(a)}", wall, jobs, check)
+
+
+def knapsack_instances(path):
+    """Yields (values, weights, capacity) from Pisinger's two layouts, or from that of Jooken et al."""
+    text = path.read_text()
+    if path.suffix == ".csv":
+        for block in text.split("-----")[:-1]:
+            lines = block.split()
+            items = np.array([line.split(",") for line in lines if "," in line], int)
+            yield items[:, 1], items[:, 2], int(lines[lines.index("c") + 1])
+    elif path.suffix == ".in":
+        numbers = np.array(text.split(), int)
+        yield numbers[2:-1:3], numbers[3:-1:3], int(numbers[-1])
+    else:
+        numbers = np.array(text.split(), int)
+        yield numbers[2 : 2 + 2 * numbers[0] : 2], numbers[3 : 2 + 2 * numbers[0] : 2], int(numbers[1])
+
+
+def plain_optimum(instance):
+    values, weights, capacity = instance
+    row = np.zeros(capacity + 1, np.int64)
+    for value, weight in zip(values, weights):
+        if weight <= capacity:
+            np.maximum(row[weight:], row[: capacity + 1 - weight] + value, out=row[weight:])
+    return row[-1]
+
+
+def knapsacks(bench):
+    for path in bench.arguments.knapsacks:
+        instances = list(knapsack_instances(path))
+        values, weights, capacities = map(np.array, zip(*instances))
+        bench.write({"job": dict(kind="knapsack", values=values, weights=weights, capacity=capacities)})
+        wall, jobs = bench.run(1)
+        out = jobs["job"]
+        assert ((weights * out["taken"]).sum(axis=1) <= capacities).all()
+        assert (values * out["taken"]).sum(axis=1).tolist() == out["value"].tolist()
+        assert out["value"].tolist() == list(map(plain_optimum, instances))
+        found = f"optimum {out['value'][0]}" if len(instances) == 1 else f"{len(instances)} optima"
+        report(f"knapsack {path.name}", wall, jobs, found)
+
+
+def main():
+    groups = {group.__name__: group for group in (solves, rref, scans, products, matrices, knapsacks)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("quintet")
+    parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
+    parser.add_argument("--device", default="gpu")
+    parser.add_argument("--repeats", type=int, default=3, help="of the solves, the rref and the products")
+    parser.add_argument("--shrink", type=int, default=1, help="divide the large sizes by this")
+    parser.add_argument("--matrices", nargs="*", type=Path, default=[], help="Matrix Market files")
+    parser.add_argument("--knapsacks", nargs="*", type=Path, default=[], help="files of integer instances")
+    arguments = parser.parse_args()
+    print("| Problem | Wall (s) | Read | Move | Compute | Write | Check |\n|---|--:|--:|--:|--:|--:|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in arguments.only:
+            groups[name](Bench(arguments, folder))
+
+
+if __name__ == "__main__":
+    main()

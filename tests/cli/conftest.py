@@ -1,0 +1,25 @@
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from runner import BINARY, DEVICE
+
+
+def pytest_sessionstart():
+    if DEVICE == "gpu":
+        probe = subprocess.run(
+            [BINARY, "devices", "--device", "gpu"], capture_output=True, text=True, check=False
+        )
+        if "no usable GPU" in probe.stderr:
+            pytest.exit(probe.stderr, returncode=77)
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(int(os.environ.get("QUINTET_SEED", "1")))

@@ -1,0 +1,97 @@
+"""Writes problem files, runs quintet on them in the current folder, and reads the results."""
+
+import os
+import subprocess
+
+import h5py
+import numpy as np
+
+BINARY = os.environ["QUINTET"]
+DEVICE = os.environ.get("QUINTET_DEVICE", "cpu")
+OK, SINGULAR, ILL_CONDITIONED, INCONSISTENT, INVALID, TOO_LARGE, FAILED = range(7)
+PENDING = 255
+
+# Ranks and --distribute. With 5 ranks, most of the matrices leave some ranks without rows.
+BATCH_LAYOUTS = [(2, "auto"), (3, "auto"), (5, "auto")]
+ELIMINATION_LAYOUTS = [(1, "always"), (2, "always"), (3, "never"), (3, "always"), (5, "always")]
+
+
+def command(*arguments, ranks=1):
+    launcher = [os.environ.get("MPIEXEC", "mpirun"), "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
+    return [*launcher, BINARY, *arguments]
+
+
+def quintet(*arguments, ranks=1, **options):
+    return subprocess.run(
+        command(*arguments, ranks=ranks), capture_output=True, text=True, timeout=600, check=False, **options
+    )
+
+
+def write(jobs, path="in.h5"):
+    """Arrays become datasets, and everything else attributes."""
+    with h5py.File(path, "w") as file:
+        for name, job in jobs.items():
+            group = file.require_group(name)
+            for key, value in job.items():
+                (group if isinstance(value, np.ndarray) else group.attrs)[key] = value
+
+
+def read(path="out.h5"):
+    """The datasets of each job, without its timings."""
+    results = {}
+
+    def visit(name, group):
+        if "kind" in group.attrs:
+            results[name] = {
+                key: item[()]
+                for key, item in group.items()
+                if isinstance(item, h5py.Dataset) and key != "seconds"
+            }
+
+    with h5py.File(path) as file:
+        visit("/", file)
+        file.visititems(visit)
+    return results
+
+
+def run(*flags, ranks=1, code=0):
+    done = quintet("run", "in.h5", "-o", "out.h5", "--force", "--device", DEVICE, *flags, ranks=ranks)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def solve(jobs, ranks=1, distribute="auto", code=0):
+    write(jobs)
+    run("--distribute", distribute, ranks=ranks, code=code)
+    return read()
+
+
+def assert_same_bits(found, expected):
+    assert found.keys() == expected.keys()
+    for job, outputs in expected.items():
+        assert found[job].keys() == outputs.keys()
+        for name, value in outputs.items():
+            other = found[job][name]
+            assert (other.dtype, other.shape) == (value.dtype, value.shape), (job, name)
+            assert other.tobytes() == value.tobytes(), (job, name)
+
+
+def assert_same_on_all_layouts(results, layouts, code=0):
+    """Runs the current problem file again."""
+    for ranks, distribute in layouts:
+        run("--distribute", distribute, ranks=ranks, code=code)
+        assert_same_bits(read(), results)
+
+
+def is_blank(values):
+    return set(np.asarray(values).tobytes()) <= {0xFF}
+
+
+def member(outputs, index):
+    """One problem of a batch."""
+    return {name: value[index] for name, value in outputs.items() if value.ndim}
+
+
+def flipped(array):
+    """A matrix, or a batch of them, as a column-major language stores it."""
+    return np.swapaxes(array, -1, -2).copy()

@@ -1,0 +1,83 @@
+import numpy as np
+from runner import BATCH_LAYOUTS, INVALID, OK, assert_same_on_all_layouts, is_blank, run, solve, write
+
+MODULI = [2, 103, 12289, 998244353, 10**9 + 7, 2**32, 2**32 + 1, 2**63, 2**64 - 1]
+
+
+def product(a, b, m, wrap="none"):
+    full = np.convolve(a.astype(object) % m, b.astype(object) % m)
+    if wrap != "none":
+        high = np.append(full[len(a) :], 0)
+        full = full[: len(a)] + (high if wrap == "cyclic" else -high)
+    return (full % m).tolist()
+
+
+def test_against_schoolbook_on_every_layout(rng):
+    shapes = [
+        (1, 1, "none"),
+        (300, 7, "none"),
+        (129, 128, "none"),
+        (5000, 25, "none"),
+        (9, 9, "cyclic"),
+        (64, 64, "negacyclic"),
+        (101, 101, "cyclic"),
+    ]
+    jobs = {
+        f"m{m}_{la}_{wrap}": dict(
+            kind="polymul",
+            modulus=np.uint64(m),
+            wrap=wrap,
+            a=rng.integers(-(2**63), 2**63, (2, la)),
+            b=rng.integers(0, 2**64, lb, np.uint64),
+        )
+        for m in MODULI
+        for la, lb, wrap in shapes
+    }
+    results = solve(jobs)
+    for name, job in jobs.items():
+        m, c = int(job["modulus"]), results[name]["c"]
+        assert c.dtype == (np.uint32 if m <= 2**32 else np.uint64)
+        assert c.tolist() == [product(a, job["b"], m, job["wrap"]) for a in job["a"]], name
+    assert_same_on_all_layouts(results, BATCH_LAYOUTS)
+
+
+def test_sweep_over_moduli(rng):
+    a, b = rng.integers(-(10**15), 10**15, (2, 60))
+    moduli = np.array([7, 1, 998244353, -5, 2**62] * 400)
+    results = solve({"sweep": dict(kind="polymul", a=a, b=b, modulus=moduli)}, code=1)
+    out = results["sweep"]
+    assert out["status"].tolist() == [OK, INVALID, OK, INVALID, OK] * 400
+    assert is_blank(out["c"][1::5]) and is_blank(out["c"][3::5])
+    for i in (0, 2, 4):
+        assert out["c"][i::5].tolist() == [product(a, b, int(moduli[i]))] * 400
+    assert_same_on_all_layouts(results, BATCH_LAYOUTS, code=1)
+
+
+def test_long_product_of_the_largest_coefficients():
+    length, m = 200_000, 2**64 - 1
+    a = np.full(length, m - 1, np.uint64)
+    c = solve({"long": dict(kind="polymul", a=a, b=a, modulus=np.uint64(m))})["long"]["c"]
+    degrees = np.arange(2 * length - 1)
+    assert (c == np.minimum(degrees, degrees[::-1]) + 1).all()
+
+
+def test_empty_and_column_major_factors():
+    row = np.array([[1.0, 2, 3]])
+    results = solve(
+        {
+            "empty": dict(kind="polymul", a=np.zeros((4, 0), int), b=np.arange(3), modulus=5),
+            "matlab": dict(kind="polymul", a=row, b=row.T.copy(), modulus=np.array([[100.0, 7]]), order="F"),
+        }
+    )
+    assert results["empty"]["c"].shape == (4, 0) and not results["empty"]["status"].any()
+    assert results["matlab"]["c"].tolist() == [[1, 4, 10, 12, 9], [1, 4, 3, 5, 2]]
+
+
+def test_every_rank_works_and_shared_inputs_travel_once(rng):
+    shared = rng.integers(0, 7, 2**17)
+    write({"job": dict(kind="polymul", a=shared, b=rng.integers(0, 7, (48, 2)), modulus=7)})
+    summary = next(line for line in run(ranks=3).stdout.splitlines() if line.startswith("rank 0 ran"))
+    words = summary.split()
+    kept, dealt = int(words[3]), int(words[5])
+    assert dealt >= 6 and 0 < kept < dealt
+    assert shared.nbytes == 2**20 and summary.endswith("sent 2.0 MiB")

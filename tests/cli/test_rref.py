@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+from runner import (
+    ELIMINATION_LAYOUTS,
+    INCONSISTENT,
+    INVALID,
+    OK,
+    SINGULAR,
+    assert_same_on_all_layouts,
+    flipped,
+    is_blank,
+    member,
+    solve,
+)
+
+PRIMES = [2, 7, 257, 65521, 2**31 - 1, 2**32 - 5, 2**32 + 15, 2**61 - 1, 2**64 - 59]
+EVERYTHING = "rref, x, nullspace"
+
+
+def exact(array, p):
+    return (array.astype(object) % p).astype(np.int64 if p < 2**31 else object)
+
+
+def reduce(matrix, cols, p):
+    """Eliminates the first `cols` columns, taking the first row that will do. Rows stay in place."""
+    m, pivots, product = matrix.copy(), [], 1
+    free = np.ones(len(m), bool)
+    for col in range(cols):
+        usable = np.flatnonzero(free & (m[:, col] != 0))
+        if usable.size:
+            row = usable[0]
+            product = product * int(m[row, col]) % p
+            scaled = m[row] * pow(int(m[row, col]), -1, p) % p
+            m = (m - m[:, col, None] * scaled) % p
+            m[row], free[row] = scaled, False
+            pivots.append((int(row), col))
+    return m, [row for row, _ in pivots], [col for _, col in pivots], product
+
+
+def assert_reduced(a, b, p, out):
+    (m, n), sides = a.shape, b.shape[1]
+    identity = np.eye(m, m if "inverse" in out else 0, dtype=int)
+    reduced, rows, cols, product = reduce(np.hstack([exact(part, p) for part in (a, b, identity)]), n, p)
+    rank, status = len(rows), OK
+    padding = [-1] * (min(m, n) - rank)
+    assert (out["rank"], out["pivot_rows"].tolist(), out["pivot_cols"].tolist()) == (
+        rank,
+        rows + padding,
+        cols + padding,
+    )
+    assert ("det" in out) == (m == n)
+    if m == n:
+        inversions = sum(later < row for i, row in enumerate(rows) for later in rows[i:])
+        assert int(out["det"]) == (product * (-1) ** inversions % p if rank == n else 0)
+    if "rref" in out:
+        assert out["rref"].tolist() == reduced[rows, :n].tolist() + [[0] * n] * (m - rank)
+    if "nullspace" in out:
+        basis = np.zeros((max(n, len(out["nullspace"])), n), object)
+        for i, col in enumerate(np.setdiff1d(np.arange(n), cols)):
+            basis[i, col], basis[i, cols] = 1, -reduced[rows, col] % p
+        assert out["nullspace"].tolist() == basis[: len(out["nullspace"])].tolist()
+    if "inverse" in out:
+        status = OK if rank == n else SINGULAR
+        assert (
+            is_blank(out["inverse"])
+            if status
+            else out["inverse"].tolist() == reduced[rows, n + sides :].tolist()
+        )
+    for j in range(sides if "x" in out else 0):
+        if np.delete(reduced[:, n + j], rows).any():
+            status = INCONSISTENT
+            assert is_blank(out["x"][:, j])
+        else:
+            x = np.zeros(n, object)
+            x[cols] = reduced[rows, n + j]
+            assert out["x"][:, j].tolist() == x.tolist()
+    assert out["status"] == status
+
+
+def low_rank(rng, m, n, rank):
+    """With runs of zero rows and repeated columns, so that pivots are late and scattered."""
+    a = rng.integers(-5, 6, (m, rank)) @ rng.integers(-5, 6, (rank, n))
+    a[rng.random(m) < 0.3] = 0
+    a[: m // 3] = 0
+    return a[:, np.sort(rng.integers(0, n, n))]
+
+
+def matrices(rng):
+    for p in PRIMES:
+        big = p < 2**31
+        yield p, rng.integers(0, p, (40, 40), np.uint64), EVERYTHING + ", inverse"
+        yield p, rng.integers(-(2**63), 2**63, (270, 300) if big else (67, 270)), EVERYTHING
+        yield p, low_rank(rng, *((330, 560, 150) if big else (150, 140, 20))), EVERYTHING
+    for m, n in ((0, 0), (0, 3), (3, 0), (1, 1), (700, 5), (2, 9000), (20000, 1)):
+        yield 11, rng.integers(0, 11, (m, n)), "rref, x"
+    yield 5, np.zeros((140, 140), int), EVERYTHING + ", inverse"
+    yield 65521, rng.permutation(np.eye(290, dtype=int)) * 3, "inverse"
+    yield 5, low_rank(rng, 140, 140, 9), "inverse"
+    yield 3, rng.integers(0, 3, (200, 200)), "none"
+
+
+def test_against_plain_elimination_on_every_layout(rng):
+    jobs = {}
+    for index, (p, a, outputs) in enumerate(matrices(rng)):
+        solvable = a[:, -1:] if a.size else np.zeros((len(a), 1), a.dtype)
+        b = np.hstack([solvable, rng.integers(0, 100, (len(a), 1 + index % 2)).astype(a.dtype)])
+        jobs[f"m{index}"] = dict(kind="rref", a=a, b=b, modulus=np.uint64(p), outputs=outputs)
+    jobs["m2"]["max_nullity"], jobs["m5"]["max_nullity"] = 3, 1000
+    results = solve(jobs)
+    for name, job in jobs.items():
+        assert_reduced(job["a"], job["b"], int(job["modulus"]), results[name])
+    assert {int(out["status"]) for out in results.values()} == {OK, SINGULAR, INCONSISTENT}
+    assert_same_on_all_layouts(results, ELIMINATION_LAYOUTS)
+
+
+def test_sweep_over_moduli(rng):
+    moduli = np.array([2, 9, 65521, 0, 2**64 - 59, 2**64 - 1, 2], np.uint64)
+    jobs = {f"n{n}": dict(kind="rref", a=rng.integers(-99, 99, (n, n)), modulus=moduli) for n in (5, 135)}
+    jobs["narrow"] = dict(kind="rref", a=np.eye(2, dtype=int), modulus=np.array([-7, 2**32, 4294967291]))
+    results = solve(jobs, code=1)
+    for name in ("n5", "n135"):
+        a, out = jobs[name]["a"], results[name]
+        assert out["rref"].dtype == np.uint64 and out["modulus"].tolist() == moduli.tolist()
+        for i in (0, 2, 4, 6):
+            assert_reduced(a, a[:, :0], int(moduli[i]), member(out, i))
+        for i in (1, 3, 5):
+            assert out["status"][i] == INVALID and is_blank(out["rank"][i]) and is_blank(out["rref"][i])
+    assert results["narrow"]["status"].tolist() == [INVALID, INVALID, OK]
+    assert results["narrow"]["det"].dtype == np.uint32
+    assert_same_on_all_layouts(results, [(3, "auto"), (3, "always")], code=1)
+
+
+@pytest.mark.parametrize("distribute", ["auto", "always"])
+def test_column_major_batch(rng, distribute):
+    a, b = rng.integers(0, 13, (3, 37, 50)), rng.integers(0, 13, (3, 37, 2))
+    job = dict(
+        kind="rref",
+        a=flipped(a),
+        b=flipped(b),
+        modulus=np.array([[13.0]]),
+        order="F",
+        outputs=EVERYTHING,
+        max_nullity=20,
+    )
+    out = solve({"f": job}, 2, distribute)["f"]
+    out.update({name: flipped(out[name]) for name in ("rref", "x", "nullspace")})
+    for i in range(3):
+        assert_reduced(a[i], b[i], 13, member(out, i))
+
+
+@pytest.mark.parametrize(
+    ("rows", "cols", "order"), [(1500, 3000, "C"), (1500, 3000, "F"), (3, 2_200_000, "C")]
+)
+def test_large_matrix_streams_in_tiles(rng, rows, cols, order):
+    p, rank = 65521, rows * 2 // 3
+    pivots = np.sort(rng.choice(cols, rank, replace=False))
+    form = rng.integers(0, p, (rank, cols)) * (np.arange(cols) > pivots[:, None])
+    form[:, pivots] = np.eye(rank)
+    mixing = np.tril(rng.integers(0, p, (rows, rank)), -1) + np.eye(rows, rank)
+    a = (rng.permutation(mixing) @ form.astype(float) % p).astype(np.uint16)
+    stored = flipped if order == "F" else np.asarray
+    job = dict(kind="rref", a=stored(a), modulus=p, order=order, outputs="rref, nullspace", max_nullity=rows)
+    results = solve({"large": job})
+    out = results["large"]
+    assert out["pivot_cols"][:rank].tolist() == pivots.tolist()
+    assert (stored(out["rref"])[:rank] == form).all() and not stored(out["rref"])[rank:].any()
+    nullspace = stored(out["nullspace"]).astype(float)
+    assert nullspace.any(axis=1).all() and not (form @ nullspace.T % p).any()
+    assert_same_on_all_layouts(results, [(3, "always")])
+
+
+def test_many_small_matrices(rng):
+    a = rng.integers(0, 5, (100000, 2, 2))
+    results = solve({"many": dict(kind="rref", a=a, modulus=5, outputs="none")})
+    det = (a[:, 0, 0] * a[:, 1, 1] - a[:, 0, 1] * a[:, 1, 0]) % 5
+    assert (results["many"]["det"] == det).all()
+    assert (results["many"]["rank"] == (det != 0) * 1 + a.any(axis=(1, 2))).all()
+    assert_same_on_all_layouts(results, [(3, "always")])

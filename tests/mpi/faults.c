@@ -1,0 +1,84 @@
+// Runs under mpirun. Each rank in turn is allowed one allocation more than last time, until both eliminations
+// succeed: wherever one rank fails, all must come back, and all with a fault.
+#include "cpu/cpu.h"
+#include "elim/rref.h"
+#include "elim/solve.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ORDER = 140 };
+
+static const struct backend_ops *cpu_ops;
+static int allocations_left;
+
+static void *allocate_until_spent(struct backend *backend, int64_t bytes) {
+    return allocations_left-- == 0 ? NULL : cpu_ops->allocate(backend, bytes);
+}
+
+// A diagonally dominant matrix with its rows reversed, of reals or integers as `context` says.
+static bool read_entries(void *context, int input, struct tile tile, void *data) {
+    for (int64_t i = 0; i < tile.rows * tile.cols; i++) {
+        int64_t row = tile.row + i / tile.cols;
+        int64_t col = tile.col + i % tile.cols;
+        int64_t entry = row + col == ORDER - 1 ? 1000 : (row * col + input) % 5;
+        if (*(bool *)context)
+            ((double *)data)[i] = (double)entry;
+        else
+            ((int64_t *)data)[i] = entry;
+    }
+    return true;
+}
+
+static bool drop_output(void *context, int output, struct tile tile, const void *data) {
+    (void)context;
+    (void)output;
+    (void)tile;
+    return data != NULL;
+}
+
+static bool solves(const struct team *team, bool real) {
+    if (real)
+        return elim_solve(team, (struct solve_problem){DTYPE_F64, ORDER, 2, true, true}).rcond > 0.1;
+    struct rref_problem problem = {
+        {DTYPE_U32, modulus_make(65521)}, DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
+    for (int output = 0; output < RREF_OUTPUTS; output++)
+        problem.wanted[output] = true;
+    return elim_rref(team, &problem) == STATUS_OK;
+}
+
+static bool fails_together(struct backend *backend, struct comm *world, int victim, bool real) {
+    struct block_io io = {read_entries, drop_output, &real};
+    for (int allowed = 0;; allowed++) {
+        allocations_left = world->rank == victim ? allowed : INT32_MAX;
+        bool solved = solves(&(struct team){backend, world, &io}, real);
+        enum status fault = backend_take_fault(backend).status;
+        bool starved = comm_first_rank(world, allocations_left < 0) >= 0;
+        bool right =
+            backend->newest == NULL && (starved ? fault == STATUS_TOO_LARGE : fault == STATUS_OK && solved);
+        if (comm_first_rank(world, !right) >= 0) {
+            fprintf(stderr, "rank %d: status %d after rank %d failed its allocation %d\n", world->rank, fault,
+                    victim, allowed);
+            return false;
+        }
+        if (!starved)
+            return allowed > 0;
+    }
+}
+
+int main(void) {
+    struct comm world = comm_start();
+    struct backend backend = {.threads = 1, .memory_limit = GIB, .host_memory_limit = GIB};
+    cpu_backend_open(&backend);
+    cpu_ops = backend.ops;
+    struct backend_ops starving = *cpu_ops;
+    starving.allocate = allocate_until_spent;
+    backend.ops = &starving;
+    bool passed = true;
+    for (int victim = 0; victim < world.size; victim++)
+        passed = passed && fails_together(&backend, &world, victim, true) &&
+                 fails_together(&backend, &world, victim, false);
+    backend_close(&backend);
+    comm_stop();
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

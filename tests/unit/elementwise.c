@@ -1,0 +1,136 @@
+// select, indicator, rescale, measure and reduce.
+#include "tests/unit/harness.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static struct pair random_matrix(struct test *t, enum dtype type, int round) {
+    int64_t rows = random_size(t, round % 2 ? 40 : 3000);
+    int64_t cols = random_size(t, round % 2 ? 3000 : 40);
+    test_context(t, "round %d: %" PRId64 " x %" PRId64 ", type %d", round, rows, cols, type);
+    struct pair pair = pair_matrix(t, type, rows, cols);
+    pair_randomize(t, &pair, 0);
+    return pair;
+}
+
+static int64_t *random_indices(struct test *t, int64_t count, int64_t limit) {
+    int64_t *indices = test_alloc(t, count, sizeof *indices);
+    for (int64_t i = 0; i < count; i++)
+        indices[i] = random_below(t, limit);
+    return indices;
+}
+
+static int32_t *random_exponents(struct test *t, int64_t count, int64_t span) {
+    int32_t *exponents = random_below(t, 4) ? test_alloc(t, count, sizeof *exponents) : NULL;
+    for (int64_t i = 0; i < count && exponents; i++)
+        exponents[i] = (int32_t)(random_below(t, 2 * span) - span);
+    return exponents;
+}
+
+static void check_select(struct test *t, int round) {
+    struct pair from = random_matrix(t, random_flag(t) ? DTYPE_U32 : DTYPE_U64, round);
+    struct matrix source = from.host;
+    struct pair to = pair_matrix(t, source.type, source.rows, source.cols);
+    int64_t *reversed = test_alloc(t, source.rows, sizeof(int64_t));
+    for (int64_t i = 0; i < source.rows; i++)
+        reversed[i] = source.rows - 1 - i;
+    struct selection selection = {.rows = source.rows, .to_rows = random_flag(t) ? reversed : NULL};
+    selection.from_rows = random_flag(t) ? random_indices(t, source.rows, source.rows) : NULL;
+    selection.from_cols = random_flag(t) ? random_indices(t, source.cols, source.cols) : NULL;
+    t->backend->ops->elim->select(t->backend, to.device, from.device, selection);
+    pair_download(t, &to);
+    for (int64_t i = 0; i < source.rows; i++)
+        for (int64_t j = 0; j < source.cols; j++)
+            CHECK(t, integer_at(to.host, selection.to_rows ? reversed[i] : i, j) ==
+                         integer_at(source, selection.from_rows ? selection.from_rows[i] : i,
+                                    selection.from_cols ? selection.from_cols[j] : j));
+}
+
+static void check_indicator(struct test *t, int round) {
+    const enum dtype types[] = {DTYPE_F32, DTYPE_F64, DTYPE_U32, DTYPE_U64};
+    struct pair m = random_matrix(t, types[random_below(t, 4)], round);
+    int64_t *cols = random_indices(t, m.host.rows, m.host.cols + 4);
+    for (int64_t i = 0; i < m.host.rows; i++)
+        cols[i] -= 2;
+    bool none = round % 5 == 4;
+    t->backend->ops->elim->indicator(t->backend, m.device, none ? NULL : cols);
+    pair_download(t, &m);
+    for (int64_t i = 0; i < m.host.rows; i++)
+        for (int64_t j = 0; j < m.host.cols; j++)
+            CHECK(t,
+                  (dtype_is_real(m.host.type) ? real_at(m.host, i, j) : (double)integer_at(m.host, i, j)) ==
+                      (!none && cols[i] == j));
+}
+
+static enum dtype random_real_type(struct test *t) {
+    return random_flag(t) ? DTYPE_F32 : DTYPE_F64;
+}
+
+static void check_rescale(struct test *t, int round) {
+    struct pair from = random_matrix(t, random_real_type(t), round);
+    struct pair to = pair_matrix(t, random_real_type(t), from.host.rows, from.host.cols);
+    pair_randomize(t, &to, 0);
+    struct matrix expected = snapshot(t, to.host);
+    int64_t span = round % 3 ? 20 : 600;
+    struct scaling scaling = {.add = span == 20 && random_flag(t)};
+    scaling.rows = random_exponents(t, expected.rows, span);
+    scaling.cols = random_exponents(t, expected.cols, span);
+    t->backend->ops->elim->rescale(t->backend, to.device, from.device, scaling);
+    pair_download(t, &to);
+    for (int64_t i = 0; i < expected.rows; i++) {
+        for (int64_t j = 0; j < expected.cols; j++) {
+            double scaled = ldexp(real_at(from.host, i, j), (scaling.rows ? scaling.rows[i] : 0) +
+                                                                (scaling.cols ? scaling.cols[j] : 0));
+            set_real(expected, i, j, scaled + (scaling.add ? real_at(expected, i, j) : 0));
+            CHECK(t, real_at(to.host, i, j) == real_at(expected, i, j));
+        }
+    }
+}
+
+static void check_measure(struct test *t, int round) {
+    struct pair a = random_matrix(t, random_real_type(t), round);
+    if (!matrix_is_empty(a.host) && round % 3 == 0)
+        set_real(a.host, random_below(t, a.host.rows), random_below(t, a.host.cols), (double)NAN);
+    pair_upload(t, &a);
+    struct norms norms = {.of_columns = random_flag(t)};
+    int64_t lines = norms.of_columns ? a.host.cols : a.host.rows;
+    norms.row_exponents = random_exponents(t, a.host.rows, 30);
+    norms.largest = test_alloc(t, lines, sizeof(double));
+    norms.sums = test_alloc(t, lines, sizeof(double));
+    t->backend->ops->elim->measure(t->backend, a.device, norms);
+    for (int64_t line = 0; line < lines; line++) {
+        double largest = 0;
+        double sum = 0;
+        for (int64_t k = 0; k < (norms.of_columns ? a.host.rows : a.host.cols); k++) {
+            int64_t i = norms.of_columns ? k : line;
+            double magnitude = ldexp(fabs(real_at(a.host, i, norms.of_columns ? line : k)),
+                                     norms.row_exponents ? norms.row_exponents[i] : 0);
+            largest = fmax(largest, magnitude);
+            sum += magnitude;
+        }
+        if (isnan(sum))
+            CHECK(t, isnan(norms.largest[line]) && isnan(norms.sums[line]));
+        else
+            CHECK(t, norms.largest[line] == largest && fabs(norms.sums[line] - sum) <= 1e-12 * sum);
+    }
+}
+
+static void check_reduce(struct test *t, int round) {
+    const enum dtype types[] = {DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64};
+    struct field field = test_prime_field(round);
+    struct pair from = random_matrix(t, types[random_below(t, 4)], round);
+    struct pair to = pair_matrix(t, field.type, from.host.rows, from.host.cols);
+    t->backend->ops->elim->reduce(t->backend, field.prime, to.device, from.device);
+    pair_download(t, &to);
+    for (int64_t i = 0; i < to.host.rows; i++)
+        for (int64_t j = 0; j < to.host.cols; j++)
+            CHECK(t, integer_at(to.host, i, j) == plain_residue(from.host, i, j, field.prime.value));
+}
+
+void test_elementwise(struct test *t) {
+    test_rounds(t, 60, check_select);
+    test_rounds(t, 30, check_indicator);
+    test_rounds(t, 60, check_rescale);
+    test_rounds(t, 60, check_measure);
+    test_rounds(t, 60, check_reduce);
+}

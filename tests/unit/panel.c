@@ -1,0 +1,109 @@
+// factor_panel, over both fields.
+#include "base/accuracy.h"
+#include "tests/unit/harness.h"
+
+#include <inttypes.h>
+
+// Short and wide, tall enough for many blocks, and once too tall for shared memory.
+static struct pair random_panel(struct test *t, struct field field, int round) {
+    int64_t rows = round % 3 ? random_size(t, 300) : random_size(t, 3000);
+    int64_t cols = random_size(t, round % 3 ? 170 : 70);
+    if (round == 13) {
+        rows = 250000;
+        cols = 5;
+    }
+    test_context(t, "round %d: %" PRId64 " x %" PRId64 ", type %d, p = %" PRIu64, round, rows, cols,
+                 field.type, field.prime.value);
+    struct pair panel = pair_matrix(t, field.type, rows, cols);
+    pair_randomize(t, &panel, field.prime.value);
+    return panel;
+}
+
+static void lower_the_rank(struct test *t, struct matrix m, bool repeat_columns) {
+    matrix_zero(matrix_rows(m, 0, random_below(t, m.rows)));
+    for (int64_t j = 1; j < m.cols; j++) {
+        if (random_below(t, 6) == 0)
+            matrix_zero(matrix_cols(m, j, 1));
+        else if (repeat_columns && random_below(t, 4) == 0)
+            matrix_copy(matrix_cols(m, j, 1), matrix_cols(m, random_below(t, j), 1));
+    }
+}
+
+static struct panel_pivots factor(struct test *t, struct field field, const struct pair *panel) {
+    struct panel_pivots pivots = {.row_of_col = test_alloc(t, panel->host.cols, sizeof(int64_t))};
+    pair_upload(t, panel);
+    t->backend->ops->elim->factor_panel(t->backend, field, panel->device, &pivots);
+    pair_download(t, panel);
+    return pivots;
+}
+
+static void check_modular(struct test *t, int round) {
+    struct field field = test_prime_field(round);
+    uint64_t p = field.prime.value;
+    struct pair panel = random_panel(t, field, round);
+    int64_t cols = panel.host.cols;
+    if (round % 2)
+        lower_the_rank(t, panel.host, true);
+    struct matrix given = snapshot(t, panel.host);
+    int64_t *rows = test_alloc(t, cols, sizeof(int64_t));
+    uint64_t product = plain_rref(t, snapshot(t, given), cols, p, rows);
+    struct panel_pivots pivots = factor(t, field, &panel);
+    CHECK(t, pivots.product == product);
+    for (int64_t j = 0; j < cols; j++)
+        CHECK(t, pivots.row_of_col[j] == rows[j]);
+    for (int64_t i = 0; i < cols; i++) {
+        for (int64_t j = 0; j < cols && rows[i] >= 0; j++) {
+            uint64_t sum = 0;
+            for (int64_t k = 0; k < cols; k++)
+                sum = rows[k] < 0 ? sum
+                                  : plain_multiply_add(integer_at(panel.host, rows[i], k),
+                                                       integer_at(given, rows[k], j), sum, p);
+            CHECK(t, rows[j] < 0 || sum == (i == j));
+        }
+    }
+}
+
+// Eliminates a row of the given panel with the factors' U. Partial pivoting keeps every multiplier within 1,
+// and a pivot row's multipliers must be its row of L.
+static void check_row(struct test *t, struct matrix given, struct matrix factors, const int64_t *rows,
+                      int64_t row, double *rest) {
+    double tolerance = 100 * promised_error(given.type, given.cols);
+    for (int64_t j = 0; j < given.cols; j++)
+        rest[j] = real_at(given, row, j);
+    bool is_pivot_row = false;
+    for (int64_t k = 0; k < given.cols; k++)
+        is_pivot_row |= rows[k] == row;
+    for (int64_t k = 0; k < given.cols; k++) {
+        if (rows[k] < 0) {
+            CHECK(t, fabs(rest[k]) <= tolerance);
+            continue;
+        }
+        double multiplier = rows[k] == row ? 1
+                            : is_pivot_row ? real_at(factors, row, k)
+                                           : rest[k] / real_at(factors, rows[k], k);
+        CHECK(t, fabs(multiplier) <= 1.01);
+        for (int64_t j = k; j < given.cols; j++)
+            rest[j] -= multiplier * real_at(factors, rows[k], j);
+        for (int64_t j = k; j < (rows[k] == row ? given.cols : k + 1); j++)
+            CHECK(t, fabs(rest[j]) <= tolerance);
+        if (rows[k] == row)
+            return;
+    }
+}
+
+static void check_real(struct test *t, int round) {
+    struct field field = {.type = round % 4 < 2 ? DTYPE_F64 : DTYPE_F32};
+    struct pair panel = random_panel(t, field, round);
+    if (round % 2)
+        lower_the_rank(t, panel.host, false);
+    struct matrix given = snapshot(t, panel.host);
+    struct panel_pivots pivots = factor(t, field, &panel);
+    double *rest = test_alloc(t, given.cols, sizeof(double));
+    for (int64_t row = 0; row < given.rows; row++)
+        check_row(t, given, panel.host, pivots.row_of_col, row, rest);
+}
+
+void test_panel(struct test *t) {
+    test_rounds(t, 90, check_modular);
+    test_rounds(t, 60, check_real);
+}

@@ -1,0 +1,147 @@
+// multiply, over both fields, and solve_triangle.
+#include "base/accuracy.h"
+#include "tests/unit/harness.h"
+
+#include <inttypes.h>
+
+static void fill(struct test *t, const struct pair *pair, uint64_t value) {
+    for (int64_t i = 0; i < pair->host.rows; i++)
+        for (int64_t j = 0; j < pair->host.cols; j++)
+            set_integer(pair->host, i, j, value);
+    pair_upload(t, pair);
+}
+
+static void check_modular(struct test *t, struct field field, int64_t rows, int64_t cols, int64_t inner,
+                          const uint64_t *constant) {
+    uint64_t p = field.prime.value;
+    enum product product = random_flag(t) ? PRODUCT_SET : PRODUCT_SUBTRACT;
+    test_context(t, "%" PRId64 " x %" PRId64 " x %" PRId64 " mod %" PRIu64 ", product %d", rows, cols, inner,
+                 p, product);
+    struct pair a = pair_matrix(t, field.type, rows, inner);
+    struct pair b = pair_matrix(t, field.type, inner, cols);
+    struct pair c = pair_matrix(t, field.type, rows, cols);
+    pair_randomize(t, &a, p);
+    pair_randomize(t, &b, p);
+    pair_randomize(t, &c, p);
+    if (constant) {
+        fill(t, &a, *constant);
+        fill(t, &b, *constant);
+    }
+    struct matrix before = snapshot(t, c.host);
+    t->backend->ops->elim->multiply(t->backend, field, product, c.device, a.device, b.device);
+    pair_download(t, &c);
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t j = 0; j < cols; j++) {
+            uint64_t sum = 0;
+            for (int64_t k = 0; k < inner; k++)
+                sum = plain_multiply_add(integer_at(a.host, i, k), integer_at(b.host, k, j), sum, p);
+            CHECK(t,
+                  integer_at(c.host, i, j) ==
+                      (product == PRODUCT_SET ? sum
+                                              : plain_multiply_add(p - 1, sum, integer_at(before, i, j), p)));
+        }
+    }
+}
+
+static void check_modular_random(struct test *t, int round) {
+    int64_t rows = random_size(t, 150);
+    int64_t cols = random_size(t, round % 4 ? 100 : 600);
+    check_modular(t, test_prime_field(round), rows, cols, random_size(t, 150), NULL);
+}
+
+// The deepest product, with the residues whose limbs are largest, as floats or as signed bytes.
+static void check_modular_extreme(struct test *t, int round) {
+    struct field field = test_prime_field(round);
+    uint64_t p = field.prime.value;
+    const uint64_t constants[] = {p - 1,
+                                  ((0x7f7f7f7f7f7f7f7fU >> (8 * (__builtin_clzll(p - 1) / 8))) + 1) % p};
+    for (int i = 0; i < COUNT_OF(constants); i++)
+        check_modular(t, field, 3, 5, 8192, &constants[i]);
+}
+
+// Large enough to be cut into bands, both ways.
+static void check_modular_bands(struct test *t, int round) {
+    (void)round;
+    check_modular(t, test_prime_field(1), t->rounds_divisor > 1 ? 20 : 290, 32768 + 40, 2, NULL);
+}
+
+static struct pair random_reals(struct test *t, enum dtype type, int64_t rows, int64_t cols) {
+    struct pair pair = pair_matrix(t, type, rows, cols);
+    pair_randomize(t, &pair, 0);
+    return pair;
+}
+
+static void check_real(struct test *t, int round) {
+    enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
+    enum product product = (enum product)(round % 3);
+    bool transposed = product == PRODUCT_SUBTRACT_TRANSPOSED;
+    int64_t rows = random_size(t, 200);
+    int64_t cols = random_size(t, 200);
+    int64_t inner = random_size(t, 200);
+    test_context(t, "round %d: %" PRId64 " x %" PRId64 " x %" PRId64, round, rows, cols, inner);
+    struct pair a = random_reals(t, type, transposed ? inner : rows, transposed ? rows : inner);
+    struct pair b = random_reals(t, type, inner, cols);
+    struct pair c = random_reals(t, type, rows, cols);
+    struct matrix before = snapshot(t, c.host);
+    t->backend->ops->elim->multiply(t->backend, (struct field){.type = type}, product, c.device, a.device,
+                                    b.device);
+    pair_download(t, &c);
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t j = 0; j < cols; j++) {
+            double sum = 0;
+            for (int64_t k = 0; k < inner; k++)
+                sum += (transposed ? real_at(a.host, k, i) : real_at(a.host, i, k)) * real_at(b.host, k, j);
+            double expected = product == PRODUCT_SET ? sum : real_at(before, i, j) - sum;
+            CHECK(t,
+                  fabs(real_at(c.host, i, j) - expected) <= 4 * machine_epsilon(type) * (double)(inner + 1));
+        }
+    }
+}
+
+static double triangle_at(struct matrix factors, enum triangle triangle, int64_t i, int64_t j) {
+    bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
+    int64_t row = transposed ? j : i;
+    int64_t col = transposed ? i : j;
+    if (triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED)
+        return col < row ? real_at(factors, row, col) : row == col;
+    return col >= row ? real_at(factors, row, col) : 0;
+}
+
+// The residual must be small entry by entry, which an inverted triangle would not give.
+static void check_triangle(struct test *t, int round) {
+    enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
+    enum triangle triangle = (enum triangle)(round % 5);
+    bool from_right = triangle == TRIANGLE_UPPER_FROM_RIGHT;
+    int64_t n = random_size(t, 150);
+    int64_t sides = random_size(t, 300);
+    test_context(t, "round %d: order %" PRId64 ", %" PRId64 " sides", round, n, sides);
+    struct pair factors = random_reals(t, type, n, n);
+    for (int64_t i = 0; i < n; i++)
+        set_real(factors.host, i, i, real_at(factors.host, i, i) / 4 + 1);
+    pair_upload(t, &factors);
+    struct pair x = random_reals(t, type, from_right ? sides : n, from_right ? n : sides);
+    struct matrix before = snapshot(t, x.host);
+    t->backend->ops->elim->solve_triangle(t->backend, triangle, factors.device, x.device);
+    pair_download(t, &x);
+    for (int64_t i = 0; i < before.rows; i++) {
+        for (int64_t j = 0; j < before.cols; j++) {
+            double sum = 0;
+            double magnitude = 0;
+            for (int64_t k = 0; k < n; k++) {
+                double term = from_right ? real_at(x.host, i, k) * triangle_at(factors.host, triangle, k, j)
+                                         : triangle_at(factors.host, triangle, i, k) * real_at(x.host, k, j);
+                sum += term;
+                magnitude += fabs(term);
+            }
+            CHECK(t, fabs(sum - real_at(before, i, j)) <= promised_error(type, n) * magnitude);
+        }
+    }
+}
+
+void test_products(struct test *t) {
+    test_rounds(t, 90, check_modular_random);
+    test_rounds(t, 15, check_modular_extreme);
+    test_rounds(t, 1, check_modular_bands);
+    test_rounds(t, 48, check_real);
+    test_rounds(t, 50, check_triangle);
+}
