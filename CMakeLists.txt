@@ -14,8 +14,10 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
-find_library(OPENBLAS_LIBRARY openblas REQUIRED)
-find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+set(openblas_roots HINTS ENV OPENBLAS_ROOT ENV EBROOTOPENBLAS) # as cluster modules often set them
+find_library(OPENBLAS_LIBRARY openblas ${openblas_roots} PATH_SUFFIXES lib lib64 REQUIRED)
+find_path(OPENBLAS_INCLUDE_DIR openblas_config.h ${openblas_roots}
+          PATH_SUFFIXES include include/openblas openblas REQUIRED)
 
 add_library(quintet_settings INTERFACE)
 target_include_directories(quintet_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)

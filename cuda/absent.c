@@ -2,7 +2,7 @@
 #include "cuda/gpu.h"
 
 int gpu_count(struct fault *why) {
-    *why = (struct fault){STATUS_FAILED, "this quintet was built without CUDA"};
+    *why = (struct fault){STATUS_OK, "this quintet was built without CUDA"};
     return 0;
 }
 

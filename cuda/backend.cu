@@ -119,7 +119,7 @@ bool describe(backend *backend, gpu_info *info) {
     memcpy(info->uuid, properties.uuid.bytes, sizeof info->uuid);
     device.multiprocessors = properties.multiProcessorCount;
     device.shared_bytes = static_cast<int64_t>(properties.sharedMemPerBlockOptin);
-    cudaError_t error = cudaFuncGetAttributes(&attributes, probe);
+    cudaError_t error = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void *>(probe));
     if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction)
         backend_fail(backend, STATUS_FAILED,
                      "this build has no code for the %s; set CMAKE_CUDA_ARCHITECTURES=%d%d", info->name,
@@ -151,7 +151,8 @@ int gpu_count(fault *why) {
     if (error == cudaSuccess && count > 0)
         return count;
     cudaDriverGetVersion(&driver);
-    why->status = STATUS_FAILED;
+    why->status =
+        driver == 0 || error == cudaSuccess || error == cudaErrorNoDevice ? STATUS_OK : STATUS_FAILED;
     snprintf(why->text, sizeof why->text, "%s",
              driver == 0 ? "no NVIDIA driver is installed"
                          : cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));

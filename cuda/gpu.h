@@ -9,7 +9,8 @@ struct gpu_info {
     int64_t free_bytes;
 };
 
-// The number of GPUs that this process can see. If there are none, `why` says so.
+// The number of GPUs that this process can see. If there are none, `why` says so, with
+// STATUS_OK if they are simply absent.
 C_LINKAGE int gpu_count(struct fault *why);
 
 // Fills in the operations, or says why it cannot. The caller sets the thread count and memory limits.

@@ -9,7 +9,7 @@ constexpr int64_t SMALL_KERNEL_RESERVE = 20 * KIB;
 void gpu_select(backend *backend, matrix to, matrix from, selection selection);
 void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row);
 void gpu_rescale(backend *backend, matrix to, matrix from, scaling scaling);
-void gpu_measure(backend *backend, matrix a, norms norms);
+void gpu_measure(backend *backend, matrix a, norms host);
 void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from);
 void gpu_factor_panel(backend *backend, field field, matrix panel, panel_pivots *pivots);
 void gpu_multiply(backend *backend, field field, product product, matrix c, matrix a, matrix b);

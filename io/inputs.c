@@ -80,10 +80,12 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
         return;
     struct conversion conversion = conversion_for(&record->sources[input], array->type, field->finite);
     const struct item *item = open_input(file, record, input);
-    void *landing = is_transposed(job, array) ? malloc(bytes) : data;
-    if (item && landing && fetch(item, &request, conversion.read, landing)) {
+    bool transposed = is_transposed(job, array);
+    void *scratch = transposed ? malloc(bytes) : NULL;
+    void *landing = transposed ? scratch : data;
+    if (item && (scratch || !transposed) && fetch(item, &request, conversion.read, landing)) {
         convert(&request, conversion, landing);
-        if (landing != data)
+        if (transposed)
             transpose_each(data, landing, array->type, request.count, request.tile.rows, request.tile.cols);
     } else {
         verdicts_reject_all(
@@ -91,8 +93,7 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
             phrase_format("%s cannot be read: %s", field->name, item ? hdf_cause().text : "it has gone"));
         memset(data, 0, bytes);
     }
-    if (landing != data)
-        free(landing);
+    free(scratch);
 }
 
 void problem_file_read(struct problem_file *file, const struct job_record *record, int input,

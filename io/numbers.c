@@ -16,23 +16,30 @@ struct conversion conversion_for(const struct source *source, enum dtype wanted,
     return conversion;
 }
 
-static int64_t find_non_finite(const void *data, enum dtype type, int64_t first, int64_t count) {
-    enum { STRETCH = 1024 }; // a loop with no early exit is vectorized
-    const uint32_t exponent_bits = type == DTYPE_F32 ? 0x7f800000 : 0x7ff00000;
-    const int64_t words = dtype_size(type) / 4;
-    for (int64_t start = first; start < count; start += STRETCH) {
-        int64_t end = min_size(start + STRETCH, count);
-        uint32_t suspect = 0;
-        for (int64_t i = start * words; i < end * words; i++) {
-            uint32_t word;
-            memcpy(&word, (const char *)data + 4 * i, sizeof word);
-            suspect |= (word & exponent_bits) == exponent_bits;
-        }
-        for (int64_t i = start; i < end && suspect; i++)
-            if (!isfinite(load_real(data, type, i)))
-                return i;
+// An exponent of all ones carries into the sign bit. Without an early exit, the loops are vectorized.
+static bool is_all_finite(const char *data, enum dtype type, int64_t count) {
+    uint32_t narrow_carries = 0;
+    uint64_t wide_carries = 0;
+    for (int64_t i = 0; i < (type == DTYPE_F32 ? count : 0); i++) {
+        uint32_t bits;
+        memcpy(&bits, data + 4 * i, sizeof bits);
+        narrow_carries |= (bits & INT32_MAX) + ((uint32_t)1 << 23);
     }
-    return count;
+    for (int64_t i = 0; i < (type == DTYPE_F64 ? count : 0); i++) {
+        uint64_t bits;
+        memcpy(&bits, data + 8 * i, sizeof bits);
+        wide_carries |= (bits & INT64_MAX) + ((uint64_t)1 << 52);
+    }
+    return narrow_carries <= INT32_MAX && wide_carries <= INT64_MAX;
+}
+
+static int64_t find_non_finite(const char *data, enum dtype type, int64_t first, int64_t count) {
+    enum { STRETCH = 1024 };
+    while (count - first > STRETCH && is_all_finite(data + first * dtype_size(type), type, STRETCH))
+        first += STRETCH;
+    while (first < count && isfinite(load_real(data, type, first)))
+        first++;
+    return first;
 }
 
 static bool real_to_integer(void *element, struct phrase *why) {

@@ -115,7 +115,7 @@ struct result_file *result_file_create(const char *path, bool replace, struct pr
     struct result_file *file =
         calloc(1, sizeof *file + (size_t)problems->job_count * sizeof(struct job_offsets));
     bool created = false;
-    if (file && asprintf(&temporary, "%s.%ld.tmp", target, (long)getpid()) >= 0) {
+    if (file && asprintf(&temporary, "%s.%ld.%ld.tmp", target, (long)getpid(), (long)time(NULL)) >= 0) {
         *file = (struct result_file){
             .path = path, .sound = true, .jobs = problems->jobs, .committed_at = clock_seconds()};
         file->descriptor = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

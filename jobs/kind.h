@@ -22,7 +22,7 @@ struct batch {
     void *outputs[MAX_OUTPUTS]; // NULL where not wanted
     struct verdicts *verdicts;
     const struct piece *piece; // NULL for whole problems
-    void *carry;
+    void *carry;               // piece->carry_bytes of back-end memory, as the previous piece left them
 };
 
 struct kind {

@@ -71,8 +71,8 @@ static struct cut cut_of(const struct job *job) {
     int64_t inner = job->derived[INNER];
     if (length * inner <= SCAN_PIECE_ELEMENTS)
         return (struct cut){SCAN_PIECE_ELEMENTS / (length * inner), length, inner, 1, 1};
-    int64_t cols = min_size(inner, SCAN_PIECE_ELEMENTS / 4); // a carry is up to four elements wide
-    int64_t rows = cols == inner ? SCAN_PIECE_ELEMENTS / inner : 1;
+    int64_t cols = min_size(inner, SCAN_PIECE_ELEMENTS);
+    int64_t rows = SCAN_PIECE_ELEMENTS / cols;
     return (struct cut){1, rows, cols, ceil_div(length, rows), ceil_div(inner, cols)};
 }
 
@@ -98,7 +98,7 @@ static struct piece locate(const struct job *job, int64_t index, struct scan_cal
                           .count = call->outer * call->length * call->inner,
                           .continues = step > 0,
                           .carry_bytes =
-                              cut.along > 1 ? call->inner * (int64_t)sizeof(struct scan_total) : 0};
+                              cut.along > 1 ? 2 * call->inner * (int64_t)sizeof(struct scan_total) : 0};
 }
 
 static struct piece piece_at(const struct job *job, int64_t index) {
@@ -120,14 +120,15 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     if (piece.count == 0)
         return;
     int64_t bytes = piece.count * dtype_size(call.type);
-    void *carry = piece.carry_bytes ? batch->carry : NULL;
+    if (piece.carry_bytes) { // its two halves are read and written in turn
+        struct scan_total *totals = batch->carry;
+        call.carry_in = piece.continues ? totals + piece.index % 2 * call.inner : NULL;
+        call.carry_out = totals + (piece.index + 1) % 2 * call.inner;
+    }
     call.x = backend_input(backend, batch->inputs[INPUT_X], bytes);
     call.y = backend_output(backend, batch->outputs[OUTPUT_Y], bytes);
-    call.carry_in = backend_input(backend, piece.continues ? carry : NULL, piece.carry_bytes);
-    call.carry_out = backend_output(backend, carry, piece.carry_bytes);
     backend->ops->scan(backend, &call);
     backend_fetch(backend, batch->outputs[OUTPUT_Y], call.y, bytes);
-    backend_fetch(backend, carry, call.carry_out, piece.carry_bytes);
 }
 
 const struct kind scan_kind = {

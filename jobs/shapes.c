@@ -35,6 +35,12 @@ static bool is_one_line(const struct source *source) {
 // Column-major languages have no arrays of fewer than two axes.
 static struct source without_padding_axes(const struct source *source, int axes, bool column_major) {
     struct source plain = *source;
+    if (column_major && axes < 2 && source->axes == 3 && (source->shape[1] == 1 || source->shape[2] == 1)) {
+        plain.shape[1] =
+            size_mul(source->shape[1], source->shape[2]); // a batch of rows, columns or 1 x 1 arrays
+        plain.axes = axes == 0 && plain.shape[1] == 1 ? 1 : 2;
+        return plain;
+    }
     bool single = source_elements(source) == 1;
     if (axes == 0 && single && (column_major || source->axes == 2)) {
         plain.axes = 0;

@@ -105,12 +105,12 @@ __global__ void combine(matrix c, const int32_t *sums, int64_t padded_cols, Limb
 void multiply_columns(backend *backend, Limbs limbs, product product, matrix c, matrix a, matrix b) {
     constexpr int THREADS = 256;
     Scratch scratch(backend);
-    int64_t depth = limbs.count * limbs.inner;
+    int depth = static_cast<int>(limbs.count * limbs.inner);
     int64_t padded_cols = round_up(c.cols, EDGE);
-    int64_t width = limbs.count * padded_cols;
+    int width = static_cast<int>(limbs.count * padded_cols);
     int64_t band =
         min_size(round_up(c.rows, ALIGNMENT), round_up(SUM_BYTES / max_size(4 * width, depth), 256));
-    uint8_t *b_limbs = scratch.array<uint8_t>(width * depth);
+    uint8_t *b_limbs = scratch.array<uint8_t>(int64_t{width} * depth);
     uint32_t *a_limbs = scratch.array<uint32_t>(band * depth / 4);
     int32_t *sums = scratch.array<int32_t>(band * width);
     launch(backend, "split_b", split_b, {padded_cols / EDGE * (limbs.inner / EDGE), EDGE * EDGE}, b_limbs, b,
@@ -120,7 +120,7 @@ void multiply_columns(backend *backend, Limbs limbs, product product, matrix c, 
         const int32_t one = 1;
         const int32_t zero = 0;
         int64_t rows = min_size(band, c.rows - row);
-        int64_t padded_rows = round_up(rows, ALIGNMENT);
+        int padded_rows = static_cast<int>(round_up(rows, ALIGNMENT));
         launch(backend, "split_a", split_a, striding_grid(backend, padded_rows * limbs.inner / 4), a_limbs,
                matrix_rows(a, row, rows), padded_rows, limbs);
         check(backend,

@@ -85,7 +85,7 @@ static void merge(struct search *search, int64_t candidate) {
     for (int64_t plain = 0, flipping = 0; plain < count || flipping < flippable;) {
         struct state state = states[min_size(flipping, count - 1)];
         state.weight += (uint64_t)(sign * item->weight);
-        state.value += sign * item->value;
+        state.value += (int128)sign * item->value;
         state.history.flips |= (uint32_t)1 << (search->steps % EPOCH);
         if (flipping < flippable &&
             (plain == count || state.weight < states[plain].weight ||
@@ -139,7 +139,7 @@ static void recover_best(const struct search *search) {
     for (int64_t i = 0; i < k->count; i++)
         k->taken[k->candidates[i].index] = i < k->packed;
     for (int64_t at = search->best_step; at >= 0; at--) {
-        k->taken[k->candidates[flipped[at]].index] ^= history.flips >> (at % EPOCH) & 1;
+        k->taken[k->candidates[flipped[at]].index] ^= (history.flips >> (at % EPOCH) & 1) != 0;
         if (at % EPOCH == 0 && at > 0)
             history = ((const struct history *)search->trail.data)[history.earlier];
     }

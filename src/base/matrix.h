@@ -35,7 +35,7 @@ SHARED_INLINE void *matrix_row(struct matrix m, int64_t row) {
 SHARED_INLINE struct matrix matrix_block(struct matrix m, int64_t row, int64_t col, int64_t rows,
                                          int64_t cols) {
     struct matrix block = {m.data, m.type, rows, cols, m.stride};
-    if (m.data && rows > 0 && cols > 0)
+    if (rows > 0 && cols > 0)
         block.data = (char *)matrix_row(m, row) + col * dtype_size(m.type);
     return block;
 }

@@ -68,7 +68,9 @@ struct phrase phrase_bytes(int64_t bytes) {
         return phrase_format("more than 8 EiB");
     if (bytes < KIB)
         return phrase_count(bytes, "byte");
-    int unit = (bit_length((uint64_t)bytes) - 11) / 10;
+    int unit = 0;
+    while (bytes >> (10 * unit) >= MIB)
+        unit++;
     return phrase_format("%.1f %s", (double)bytes / (double)(KIB << (10 * unit)), units[unit]);
 }
 

@@ -27,7 +27,8 @@ struct scan_call {
     int64_t outer, length, inner;
     const void *x;
     void *y;
-    // For lines that come in pieces; each may be NULL. They hold `inner` totals, and need outer = 1.
+    // For lines that come in pieces; each may be NULL. They hold `inner` totals, do not overlap,
+    // and need outer = 1.
     const struct scan_total *carry_in;
     struct scan_total *carry_out;
 };

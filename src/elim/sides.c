@@ -188,7 +188,7 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
 double real_system_write(const struct real_system *system, struct solve_problem problem, int output) {
     const struct team *team = system->e.team;
     struct allocation *mark = backend_mark(team->backend);
-    int64_t total = output == SOLVE_X ? problem.sides : problem.order;
+    int64_t total = output == SOLVE_X && problem.order > 0 ? problem.sides : problem.order;
     int64_t block = real_system_side_block(problem, team->comm->size);
     struct sides sides = allocate_sides(system, block);
     double error = 0;

@@ -126,6 +126,12 @@ void devices_report(const struct devices *devices) {
     const struct seat *first = &devices->seats[0];
     bool on_gpu = devices->backend.is_gpu;
     report_info("device: %s, because %s", on_gpu ? "gpu" : "cpu", devices->reason.text);
+    for (const struct seat *seat = first; seat < first + devices->ranks && !on_gpu; seat++) {
+        if (seat->has_gpu || seat->why_no_gpu.status != STATUS_OK) {
+            report_warning("GPUs are left unused, because %s", devices->reason.text);
+            break;
+        }
+    }
     report_info("ranks: %s; rank 0 has %s", devices_summary(devices).text,
                 phrase_count(first->threads, "thread").text);
     if (on_gpu && first->gpu_sharers > 1)

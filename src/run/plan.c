@@ -29,7 +29,7 @@ static bool should_span(const struct job *job, const struct backend *backend, in
 }
 
 static int64_t chunk_size(const struct job *job, const struct backend *backend, int ranks) {
-    int64_t bytes = job_output_bytes(job) + 1;
+    int64_t bytes = size_add(job_output_bytes(job), 1);
     for (int input = 0; input < MAX_INPUTS; input++)
         if (job->inputs[input].batched)
             bytes = size_add(bytes, array_bytes(&job->inputs[input]));

@@ -3,19 +3,6 @@
 #include "base/clock.h"
 #include "jobs/batch.h"
 
-#include <stdlib.h>
-
-static void reserve_carry(struct worker *worker, int64_t bytes) {
-    if (bytes <= worker->carry_bytes)
-        return;
-    free(worker->carry);
-    worker->carry = calloc(1, (size_t)bytes);
-    worker->carry_bytes = worker->carry ? bytes : 0;
-    if (!worker->carry)
-        backend_fail(worker->backend, STATUS_TOO_LARGE, "cannot get %s of host memory",
-                     phrase_bytes(bytes).text);
-}
-
 static void run_task(struct worker *worker, struct task *task) {
     struct backend *backend = worker->backend;
     struct verdicts verdicts = task_verdicts(task);
@@ -23,12 +10,17 @@ static void run_task(struct worker *worker, struct task *task) {
         return;
     double start = clock_seconds();
     backend->transfer_seconds = 0;
-    reserve_carry(worker, task->order.piece.carry_bytes);
+    if (task->order.piece.carry_bytes != worker->carry_bytes) {
+        backend_release(backend, NULL);
+        worker->carry = backend_alloc(backend, task->order.piece.carry_bytes, 1);
+        worker->carry_bytes = worker->carry ? task->order.piece.carry_bytes : 0;
+    }
+    struct allocation *mark = backend_mark(backend);
     struct batch batch = task_batch(task, &verdicts);
     batch.carry = worker->carry;
     if (!backend_failed(backend))
         kind_of(batch.job)->run_batch(backend, &batch);
-    backend_release(backend, NULL);
+    backend_release(backend, mark);
     reject_on_fault(backend, &verdicts);
     task->has_outputs = true;
     task->seconds.move += backend->transfer_seconds;
@@ -60,5 +52,5 @@ bool worker_start(struct worker *worker, struct backend *backend, struct board *
 void worker_stop(struct worker *worker) {
     queue_close(&worker->inbox);
     pthread_join(worker->thread, NULL);
-    free(worker->carry);
+    backend_release(worker->backend, NULL);
 }

@@ -6,7 +6,7 @@
 struct worker {
     struct backend *backend;
     struct queue inbox, outbox;
-    void *carry; // from one piece to the next
+    void *carry; // from one piece to the next; the oldest allocation of the back end
     int64_t carry_bytes;
     pthread_t thread;
 };

@@ -1,6 +1,7 @@
 """Times `quintet run` on large problems, from process start to exit, and checks every result.
 
-Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy; about 8 GiB of disk and 12 GiB of memory.
+Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy;
+about 8 GiB of disk and 12 GiB of memory.
 """
 
 import argparse
@@ -72,7 +73,8 @@ def solves(bench):
         out = jobs["job"]
         error = backward_error(a, out["x"], b)
         assert error <= n * np.finfo(dtype).eps
-        check = f"{STATUS_NAMES[out['status']]}, rcond {out['rcond']:.1e}; backward error {error:.1e}; max abs(x - x_true) {np.abs(out['x'] - true_x).max():.1e}"
+        check = f"{STATUS_NAMES[out['status']]}, rcond {out['rcond']:.1e}; backward error {error:.1e}"
+        check += f"; max abs(x - x_true) {np.abs(out['x'] - true_x).max():.1e}"
         if dtype == np.float32:
             exact = np.linalg.solve(a.astype(float), b.astype(float))
             check += f", of which rounding b causes {np.abs(exact - true_x).max():.1e}"

@@ -90,8 +90,8 @@ def test_quiet_keeps_only_the_errors():
     done = run("--quiet", code=1)
     assert done.stdout == ""
     assert (
-        done.stderr
-        == "quintet: in.h5:/ranks/modulus[3]: 65535 is not prime; rref needs a prime modulus (problem 3 is invalid)\n"
+        done.stderr == "quintet: in.h5:/ranks/modulus[3]: 65535 is not prime; "
+        "rref needs a prime modulus (problem 3 is invalid)\n"
     )
 
 

@@ -64,9 +64,7 @@ def test_every_form_of_option():
         dict(op="MAX", axis=1, reverse=True),
         dict(op=np.bytes_("max"), axis=np.uint8(1), reverse="True"),
         dict(op=np.array([b"Max"], "S10"), axis=np.array([[1.0]]), reverse=np.array([1.0])),
-        dict(
-            op=np.array("max".encode(), h5py.string_dtype("utf-8", 5)), axis=np.array([-2], ">i2"), reverse=-1
-        ),
+        dict(op=np.array(b"max", h5py.string_dtype("utf-8", 5)), axis=np.array([-2], ">i2"), reverse=-1),
         dict(
             op=np.array(["max"], h5py.string_dtype("ascii")),
             axis=1.0,
@@ -140,7 +138,7 @@ def test_storage_and_links(tmp_path):
         "alias",
         "linked_job",
     }
-    assert_same_bits(results, dict.fromkeys(results, dict(y=X.cumsum(-1), status=np.uint8(OK))))
+    assert_same_bits(results, {name: dict(y=X.cumsum(-1), status=np.uint8(OK)) for name in results})
 
 
 def test_order_is_inherited():

@@ -66,11 +66,18 @@ def test_empty_and_column_major_factors():
     results = solve(
         {
             "empty": dict(kind="polymul", a=np.zeros((4, 0), int), b=np.arange(3), modulus=5),
+            "pages": dict(
+                kind="polymul", a=np.stack([row, row]), b=row, modulus=np.array([[[100.0]], [[7]]]), order="F"
+            ),
             "matlab": dict(kind="polymul", a=row, b=row.T.copy(), modulus=np.array([[100.0, 7]]), order="F"),
         }
     )
     assert results["empty"]["c"].shape == (4, 0) and not results["empty"]["status"].any()
-    assert results["matlab"]["c"].tolist() == [[1, 4, 10, 12, 9], [1, 4, 3, 5, 2]]
+    assert (
+        results["matlab"]["c"].tolist()
+        == results["pages"]["c"].tolist()
+        == [[1, 4, 10, 12, 9], [1, 4, 3, 5, 2]]
+    )
 
 
 def test_every_rank_works_and_shared_inputs_travel_once(rng):

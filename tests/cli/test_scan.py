@@ -53,7 +53,7 @@ def test_every_type_and_mode_on_every_layout(rng):
         ((2, 1_100_003, 2), 1),
         ((700, 77, 83), 0),
         ((700, 77, 83), 2),
-        ((2, 3, 7, 110_000), 1),
+        ((2, 3, 7, 310_000), 1),
     ],
 )
 def test_tensors_that_stream_in_pieces(rng, shape, axis):

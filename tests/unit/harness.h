@@ -5,6 +5,8 @@
 #include "base/backend.h"
 #include "base/cutoffs.h"
 
+#include <stdlib.h>
+
 struct test {
     struct backend *backend;
     uint64_t random_state;
@@ -77,10 +79,14 @@ static inline void set_integer(struct matrix m, int64_t i, int64_t j, uint64_t v
 
 // References that use nothing but the compiler's 128-bit arithmetic.
 static inline uint64_t plain_multiply_add(uint64_t a, uint64_t b, uint64_t c, uint64_t m) {
+    if (m < 2)
+        abort();
     return (uint64_t)(((uint128)a * b + c) % m);
 }
 
 static inline uint64_t plain_residue(struct matrix from, int64_t i, int64_t j, uint64_t m) {
+    if (m < 2)
+        abort();
     uint64_t bits = integer_at(from, i, j);
     int128 value = dtype_is_signed_integer(from.type) ? (int128)(int64_t)bits : (int128)bits;
     return (uint64_t)((value % m + m) % m);

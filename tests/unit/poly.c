@@ -31,6 +31,7 @@ static uint64_t evaluate(struct matrix polynomial, uint64_t point, uint64_t m) {
 // Short products are checked in full; long ones at a random point and in a sample of coefficients.
 static void check_product(struct test *t, enum wrap wrap, struct matrix a, struct matrix b, struct matrix c,
                           uint64_t m) {
+    CHECK(t, m >= 2);
     int64_t samples = min_size(c.cols, 2 + 400000 / min_size(a.cols, b.cols));
     for (int64_t i = 0; i < samples; i++) {
         int64_t degree = samples == c.cols ? i : i == 0 ? c.cols / 2 : random_below(t, c.cols);
