@@ -35,6 +35,8 @@ if(QUINTET_SANITIZE)
 endif()
 target_compile_options(quintet_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 
+include(cuda/gpu.cmake) # before the other targets, which take their CUDA architectures from it
+
 # One library per layer. Only `comm` sees mpi.h, and only `io` sees hdf5.h.
 function(quintet_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
@@ -55,7 +57,6 @@ target_include_directories(io SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 if(HDF5_IS_PARALLEL)
   target_link_libraries(io PRIVATE MPI::MPI_C)
 endif()
-include(cuda/gpu.cmake)
 
 add_executable(quintet src/main.c)
 target_link_libraries(quintet PRIVATE cli comm gpu base)

@@ -37,6 +37,10 @@ if(default_architectures)
 endif()
 message(STATUS "quintet: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
+# CMake takes nvcc's own library folder to be known to the loader, and often it is not.
+get_filename_component(cublas_folder ${CUDA_cublas_LIBRARY} DIRECTORY)
+list(APPEND CMAKE_BUILD_RPATH ${cublas_folder})
+
 file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu)
 add_library(gpu STATIC ${gpu_sources})
 set_target_properties(gpu PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)

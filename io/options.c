@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_STRINGS = 64, LONGEST_STRING = 1 << 16 };
+enum { MOST_STRINGS = 256, LONGEST_STRING = 1 << 16 };
 
 static const char *const order_choices[] = {"C", "F", NULL};
 const struct option_field order_option = {"order", "ordering layout", OPTION_CHOICE, order_choices};
@@ -39,7 +39,7 @@ char *item_text(const struct item *item) {
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     for (int64_t i = 0; i < item->elements && stream; i++) {
-        fputs(i > 0 ? "," : "", stream);
+        fputs(i > 0 && size > 1 ? "," : "", stream);
         print_trimmed(stream, variable ? ((char **)strings)[i] : (char *)strings + (size_t)i * size,
                       variable ? LONGEST_STRING : size);
     }

@@ -4,7 +4,7 @@
 #include "io/hdf.h"
 
 // The text of a string item without its padding, or NULL if it is not one. A list of strings is joined
-// with commas. The caller frees it.
+// with commas, and one of single characters, as Fortran can write, without. The caller frees it.
 char *item_text(const struct item *item);
 
 // Each leaves its result alone if the option is not given, and reports what is wrong with it.

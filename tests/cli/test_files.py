@@ -62,6 +62,7 @@ def test_every_form_of_option():
     space_padded.set_strpad(h5py.h5t.STR_SPACEPAD)
     forms = [
         dict(op="MAX", axis=1, reverse=True),
+        dict(op=np.array([b"m", b"a", b"x", b" "]), axis=1, reverse=1),
         dict(op=np.bytes_("max"), axis=np.uint8(1), reverse="True"),
         dict(op=np.array([b"Max"], "S10"), axis=np.array([[1.0]]), reverse=np.array([1.0])),
         dict(op=np.array(b"max", h5py.string_dtype("utf-8", 5)), axis=np.array([-2], ">i2"), reverse=-1),
@@ -85,7 +86,7 @@ def test_every_form_of_option():
             group["x"] = X
     assert run().stderr == ""
     results = read()
-    assert len(results) == 11
+    assert len(results) == 13
     for out in results.values():
         assert np.array_equal(out["y"], np.broadcast_to(X[:, 2:], X.shape))
 

@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 from runner import (
@@ -145,3 +146,15 @@ def test_many_small_systems(rng):
     out = solve({"many": dict(kind="solve", a=a, b=b)}, ranks=3)["many"]
     assert not out["status"].any()
     assert np.abs(np.einsum("kij,kj->ki", a, out["x"]) - b).max() < 1e-14
+
+
+@pytest.mark.parametrize(("ranks", "distribute"), [(1, "auto"), (3, "auto"), (3, "never")])
+def test_a_matrix_beyond_any_memory(ranks, distribute):
+    write({"vast": dict(kind="solve", outputs="none"), "wee": dict(kind="solve", a=np.eye(200))})
+    with h5py.File("in.h5", "a") as file:
+        file["vast"].create_dataset("a", (2**24, 2**24), "f8", chunks=True)
+    stderr = run("--distribute", distribute, ranks=ranks, code=1).stderr
+    results = read()
+    assert stderr.count("in.h5:/vast: cannot get") == 1
+    assert results["vast"]["status"] == TOO_LARGE and is_blank(results["vast"]["rcond"])
+    assert results["wee"]["status"] == OK
