@@ -7,10 +7,14 @@ from runner import (
     INVALID,
     OK,
     SINGULAR,
+    TOO_LARGE,
     flipped,
     is_blank,
     member,
+    read,
+    run,
     solve,
+    write,
 )
 
 LAYOUTS = [(1, "auto"), *ELIMINATION_LAYOUTS]
