@@ -139,7 +139,8 @@ static void recover_best(const struct search *search) {
     for (int64_t i = 0; i < k->count; i++)
         k->taken[k->candidates[i].index] = i < k->packed;
     for (int64_t at = search->best_step; at >= 0; at--) {
-        k->taken[k->candidates[flipped[at]].index] ^= (history.flips >> (at % EPOCH) & 1) != 0;
+        if (history.flips >> (at % EPOCH) & 1)
+            k->taken[k->candidates[flipped[at]].index] ^= 1;
         if (at % EPOCH == 0 && at > 0)
             history = ((const struct history *)search->trail.data)[history.earlier];
     }
