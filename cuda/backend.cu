@@ -12,10 +12,15 @@ __global__ void probe() {}
 
 void close_device(backend *backend) {
     Device *device = &device_of(backend);
-    if (device->blas)
-        cublasDestroy(device->blas);
-    if (device->stream)
-        cudaStreamDestroy(device->stream);
+    for (int lane = 0; lane < LANES; lane++) {
+        if (device->blas[lane])
+            cublasDestroy(device->blas[lane]);
+        if (device->streams[lane])
+            cudaStreamDestroy(device->streams[lane]);
+    }
+    for (cudaEvent_t milestone : device->milestones)
+        if (milestone)
+            cudaEventDestroy(milestone);
     delete device;
 }
 
@@ -25,7 +30,7 @@ void bind_thread(const backend *backend) {
 
 void *allocate(backend *backend, int64_t bytes) {
     void *memory = nullptr;
-    cudaError_t error = cudaMallocAsync(&memory, bytes, device_of(backend).stream);
+    cudaError_t error = cudaMallocAsync(&memory, bytes, stream_of(backend));
     if (error == cudaErrorMemoryAllocation)
         cudaGetLastError(); // the caller words this one
     else
@@ -34,7 +39,7 @@ void *allocate(backend *backend, int64_t bytes) {
 }
 
 void release(backend *backend, void *memory) {
-    check(backend, cudaFreeAsync(memory, device_of(backend).stream), "freeing memory");
+    check(backend, cudaFreeAsync(memory, stream_of(backend)), "freeing memory");
 }
 
 void *allocate_pinned(int64_t bytes) {
@@ -50,12 +55,26 @@ void release_pinned(void *memory) {
 }
 
 void finish(backend *backend) {
-    check(backend, cudaStreamSynchronize(device_of(backend).stream), "a kernel");
+    check(backend, cudaStreamSynchronize(stream_of(backend)), "a kernel");
+}
+
+void put_milestone(backend *backend, int milestone) {
+    check(backend, cudaEventRecord(device_of(backend).milestones[milestone], stream_of(backend)),
+          "a milestone");
+}
+
+void await_milestone(backend *backend, int milestone) {
+    check(backend, cudaStreamWaitEvent(stream_of(backend), device_of(backend).milestones[milestone]),
+          "a milestone");
+}
+
+void *current_stream(const backend *backend) {
+    return stream_of(backend);
 }
 
 void transfer(backend *backend, matrix to, matrix from) {
     constexpr int64_t LONGEST_PITCH = INT32_MAX;
-    cudaStream_t stream = device_of(backend).stream;
+    cudaStream_t stream = stream_of(backend);
     int64_t size = dtype_size(to.type);
     if (to.stride == to.cols && from.stride == to.cols) {
         check(backend, cudaMemcpyAsync(to.data, from.data, matrix_bytes(to), cudaMemcpyDefault, stream),
@@ -102,6 +121,9 @@ const backend_ops ops = {
     .release_pinned = release_pinned,
     .transfer = transfer,
     .finish = finish,
+    .put_milestone = put_milestone,
+    .await_milestone = await_milestone,
+    .stream = current_stream,
     .elim = &elim,
     .scan = gpu_scan,
     .polymul = gpu_polymul,
@@ -132,12 +154,16 @@ bool describe(backend *backend, gpu_info *info) {
     return usable;
 }
 
-bool start_stream(backend *backend) {
+bool start_lanes(backend *backend) {
     Device &device = device_of(backend);
+    for (int lane = 0; lane < LANES; lane++) // lower numbers are more urgent
+        check(backend, cudaStreamCreateWithPriority(&device.streams[lane], cudaStreamNonBlocking, -lane),
+              "start-up");
+    for (cudaEvent_t &milestone : device.milestones)
+        check(backend, cudaEventCreateWithFlags(&milestone, cudaEventDisableTiming), "start-up");
     cudaMemPool_t pool;
     uint64_t keep_all = UINT64_MAX; // freed memory stays in the pool, which makes scratch nearly free
-    return check(backend, cudaStreamCreateWithFlags(&device.stream, cudaStreamNonBlocking), "start-up") &&
-           check(backend, cudaDeviceGetDefaultMemPool(&pool, device.ordinal), "start-up") &&
+    return check(backend, cudaDeviceGetDefaultMemPool(&pool, device.ordinal), "start-up") &&
            check(backend, cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
                  "start-up");
 }
@@ -164,7 +190,7 @@ bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why)
     backend->ops = &ops;
     backend->is_gpu = true;
     backend->state = new Device{.ordinal = ordinal};
-    if (describe(backend, info) && start_stream(backend))
+    if (describe(backend, info) && start_lanes(backend))
         return true;
     *why = backend->fault;
     close_device(backend);

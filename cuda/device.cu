@@ -8,6 +8,9 @@ bool check(backend *backend, cudaError_t error, const char *what) {
         cudaGetLastError(); // so that cuBLAS does not take it for its own
         backend_fail(backend, error == cudaErrorMemoryAllocation ? STATUS_TOO_LARGE : STATUS_FAILED,
                      "CUDA error in %s: %s", what, cudaGetErrorString(error));
+        cudaError_t state = cudaStreamQuery(stream_of(backend));
+        if (backend->on_device_lost && state != cudaSuccess && state != cudaErrorNotReady)
+            backend->on_device_lost(&backend->fault);
     }
     return !backend_failed(backend);
 }
@@ -20,14 +23,14 @@ bool check(backend *backend, cublasStatus_t status, const char *what) {
 }
 
 cublasHandle_t blas_of(backend *backend) {
-    Device &device = device_of(backend);
-    if (!device.blas && !backend_failed(backend) && check(backend, cublasCreate(&device.blas), "start-up"))
-        check(backend, cublasSetStream(device.blas, device.stream), "start-up");
-    return backend_failed(backend) ? nullptr : device.blas;
+    cublasHandle_t &blas = device_of(backend).blas[backend->lane];
+    if (!blas && !backend_failed(backend) && check(backend, cublasCreate(&blas), "start-up"))
+        check(backend, cublasSetStream(blas, stream_of(backend)), "start-up");
+    return backend_failed(backend) ? nullptr : blas;
 }
 
 void read_back(backend *backend, void *host, const void *memory, int64_t bytes) {
-    cudaStream_t stream = device_of(backend).stream;
+    cudaStream_t stream = stream_of(backend);
     if (!backend_failed(backend) &&
         check(backend, cudaMemcpyAsync(host, memory, bytes, cudaMemcpyDeviceToHost, stream),
               "copying from the GPU"))
@@ -46,7 +49,7 @@ void launch_untyped(backend *backend, const char *name, const void *kernel, Grid
                                    static_cast<int>(grid.shared_bytes)),
               name);
     dim3 blocks(static_cast<unsigned>(grid.blocks));
-    cudaStream_t stream = device_of(backend).stream;
+    cudaStream_t stream = stream_of(backend);
     check(
         backend,
         grid.cooperative

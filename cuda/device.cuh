@@ -14,12 +14,17 @@ struct Device {
     int ordinal;
     int multiprocessors;
     int64_t shared_bytes; // the most that one block may have
-    cudaStream_t stream;
-    cublasHandle_t blas; // made on first use, since that takes a while
+    cudaStream_t streams[LANES];
+    cublasHandle_t blas[LANES]; // made on first use, since that takes a while
+    cudaEvent_t milestones[MILESTONES];
 };
 
 inline Device &device_of(const backend *backend) {
     return *static_cast<Device *>(backend->state);
+}
+
+inline cudaStream_t stream_of(const backend *backend) {
+    return device_of(backend).streams[backend->lane];
 }
 
 // These turn an error into the back end's fault, and return whether it still has none.
@@ -48,7 +53,7 @@ class Scratch {
     T *filled(int64_t count, int byte) {
         T *memory = array<T>(count);
         if (memory)
-            check(owner, cudaMemsetAsync(memory, byte, count * sizeof(T), device_of(owner).stream),
+            check(owner, cudaMemsetAsync(memory, byte, count * sizeof(T), stream_of(owner)),
                   "clearing memory");
         return memory;
     }
@@ -59,8 +64,7 @@ class Scratch {
         T *memory = host ? array<T>(count) : nullptr;
         if (memory)
             check(owner,
-                  cudaMemcpyAsync(memory, host, count * sizeof(T), cudaMemcpyHostToDevice,
-                                  device_of(owner).stream),
+                  cudaMemcpyAsync(memory, host, count * sizeof(T), cudaMemcpyHostToDevice, stream_of(owner)),
                   "copying to the GPU");
         return memory;
     }

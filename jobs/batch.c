@@ -11,23 +11,34 @@ void *batch_output(const struct batch *batch, int output, int64_t problem) {
     return array->present ? (char *)batch->outputs[output] + problem * array_bytes(array) : NULL;
 }
 
+static const void *resident_input(const struct batch *batch, int input, int64_t problem) {
+    const struct job_array *array = &batch->job->inputs[input];
+    const char *first = batch->resident_inputs[input];
+    return first && array->batched ? first + problem * array_bytes(array) : first;
+}
+
 struct operand batch_operand(struct backend *backend, const struct batch *batch, int input, int64_t first,
                              int64_t count) {
     const struct job_array *array = &batch->job->inputs[input];
     int64_t bytes = (array->batched ? count : 1) * array_bytes(array);
-    return (struct operand){.data = backend_input(backend, batch_input(batch, input, first), bytes),
-                            .type = array->type,
-                            .step = array->batched ? array_elements(array) : 0};
+    const void *resident = resident_input(batch, input, first);
+    return (struct operand){
+        .data = resident ? resident : backend_input(backend, batch_input(batch, input, first), bytes),
+        .type = array->type,
+        .step = array->batched ? array_elements(array) : 0};
 }
 
 void *batch_result(struct backend *backend, const struct batch *batch, int output) {
+    if (batch->resident_outputs)
+        return batch->outputs[output];
     return backend_output(backend, batch->outputs[output],
                           batch->count * array_bytes(&batch->job->outputs[output]));
 }
 
 void batch_fetch_result(struct backend *backend, const struct batch *batch, int output, const void *result) {
-    backend_fetch(backend, batch->outputs[output], result,
-                  batch->count * array_bytes(&batch->job->outputs[output]));
+    if (!batch->resident_outputs)
+        backend_fetch(backend, batch->outputs[output], result,
+                      batch->count * array_bytes(&batch->job->outputs[output]));
 }
 
 static struct matrix as_matrix(const void *data, const struct job_array *array) {
@@ -51,7 +62,11 @@ static bool write_to_batch(void *context, int output, struct tile tile, const vo
     const struct lone_problem *lone = context;
     struct matrix whole =
         as_matrix(batch_output(lone->batch, output, lone->problem), &lone->batch->job->outputs[output]);
-    matrix_copy(matrix_tile(whole, tile), matrix_dense((void *)data, whole.type, tile.rows, tile.cols));
+    struct matrix from = matrix_dense((void *)data, whole.type, tile.rows, tile.cols);
+    if (lone->batch->resident_outputs)
+        backend_transfer(lone->team.backend, matrix_tile(whole, tile), from);
+    else
+        matrix_copy(matrix_tile(whole, tile), from);
     return true;
 }
 
@@ -75,6 +90,12 @@ void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
         struct verdicts verdict = verdicts_slice(batch->verdicts, lone.problem, 1);
         if (!verdicts_is_open(&verdict, 0))
             continue;
+        for (int i = 0; i < MAX_INPUTS; i++)
+            lone.io.resident_inputs[i] =
+                as_matrix(resident_input(batch, i, lone.problem), &batch->job->inputs[i]);
+        for (int i = 0; i < MAX_OUTPUTS && batch->resident_outputs; i++)
+            lone.io.resident_outputs[i] =
+                as_matrix(batch_output(batch, i, lone.problem), &batch->job->outputs[i]);
         kind_of(batch->job)->run_collective(&lone.team, batch->job, &verdict);
         reject_on_fault(backend, &verdict);
     }

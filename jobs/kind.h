@@ -20,6 +20,9 @@ struct batch {
     int64_t count;
     const void *inputs[MAX_INPUTS];
     void *outputs[MAX_OUTPUTS]; // NULL where not wanted
+    // Inputs that are in back-end memory already, or NULL. `inputs` need not hold those too.
+    const void *resident_inputs[MAX_INPUTS];
+    bool resident_outputs; // `outputs` are in back-end memory, and stay there; `solve` alone supports this
     struct verdicts *verdicts;
     const struct piece *piece; // NULL for whole problems
     void *carry;               // piece->carry_bytes of back-end memory, as the previous piece left them

@@ -124,7 +124,7 @@ void multiply_columns(backend *backend, Limbs limbs, product product, matrix c, 
         launch(backend, "split_a", split_a, striding_grid(backend, padded_rows * limbs.inner / 4), a_limbs,
                matrix_rows(a, row, rows), padded_rows, limbs);
         check(backend,
-              cublasGemmEx(device_of(backend).blas, CUBLAS_OP_T, CUBLAS_OP_N, width, padded_rows, depth, &one,
+              cublasGemmEx(blas_of(backend), CUBLAS_OP_T, CUBLAS_OP_N, width, padded_rows, depth, &one,
                            b_limbs, CUDA_R_8I, depth, a_limbs, CUDA_R_8I, depth, &zero, sums, CUDA_R_32I,
                            width, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
               "an int8 product");

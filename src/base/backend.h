@@ -10,6 +10,12 @@
 #include "base/scan_kernels.h"
 #include "base/status.h"
 
+// A GPU runs the kernels of one lane in order, and different lanes side by side, the later ones here first.
+// The CPU runs each kernel as it is called.
+enum lane { LANE_MAIN, LANE_FEED, LANE_PANEL, LANES };
+
+enum { MILESTONES = 8 };
+
 struct backend_ops {
     void (*close)(struct backend *backend);
     // Every thread calls this before any other operation.
@@ -23,8 +29,14 @@ struct backend_ops {
 
     // Between host and back-end memory, in either direction. It returns when the copy is complete.
     void (*transfer)(struct backend *backend, struct matrix to, struct matrix from);
-    // Waits for the kernels, which may run after their calls return.
+    // Waits for this lane's kernels, which may run after their calls return.
     void (*finish)(struct backend *backend);
+    // The first puts a milestone behind this lane's kernels so far. The second holds this lane's later
+    // kernels until that milestone, as last put, is passed. Both work after a fault too.
+    void (*put_milestone)(struct backend *backend, int milestone);
+    void (*await_milestone)(struct backend *backend, int milestone);
+    // This lane's cudaStream_t, or NULL on the CPU.
+    void *(*stream)(const struct backend *backend);
 
     const struct elim_kernels *elim;
     void (*scan)(struct backend *backend, const struct scan_call *call);
@@ -46,9 +58,12 @@ struct backend {
     void *state;
     bool is_gpu;
     int threads;
+    enum lane
+        lane; // where operations go; whoever leaves LANE_MAIN has it await the others, and returns to it
     int64_t memory_limit, host_memory_limit; // this rank's share; on the CPU they are one pool
     int64_t memory_used, host_memory_used;
     struct fault fault;
+    void (*on_device_lost)(const struct fault *fault); // if set, hears of a fault that no later call survives
     double transfer_seconds;
     struct allocation *newest;
     void *staging[STAGING_BUFFERS];
@@ -82,6 +97,12 @@ C_LINKAGE void *backend_staging(struct backend *backend, int which);
 
 C_LINKAGE void backend_transfer(struct backend *backend, struct matrix to, struct matrix from);
 C_LINKAGE void backend_transfer_bytes(struct backend *backend, void *to, const void *from, int64_t bytes);
+
+// Within back-end memory.
+static inline void backend_copy(struct backend *backend, struct matrix to, struct matrix from) {
+    struct selection all = {to.rows};
+    backend->ops->elim->select(backend, to, from, all);
+}
 
 // Host arrays as kernels need them: copies on a GPU, the arrays themselves on the CPU. NULL stays NULL.
 C_LINKAGE const void *backend_input(struct backend *backend, const void *host, int64_t bytes);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/matrix.h"
+#include "base/schema.h"
 
 struct block_io {
     // A false return has already been recorded, with its cause.
@@ -10,4 +11,8 @@ struct block_io {
     bool (*write)(void *context, int output, struct tile tile, const void *data);
     void *context;
     bool by_columns; // tiles of whole columns are the cheap ones
+
+    // Arrays that lie in back-end memory, and so bypass the calls above, unless their data is NULL.
+    struct matrix resident_inputs[MAX_INPUTS];   // on every rank, its rows as dealt
+    struct matrix resident_outputs[MAX_OUTPUTS]; // whole, for a rank that works alone
 };

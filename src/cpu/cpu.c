@@ -39,6 +39,16 @@ static void bind_thread(const struct backend *backend) {
     (void)backend;
 }
 
+static void pass_milestone(struct backend *backend, int milestone) {
+    (void)backend;
+    (void)milestone;
+}
+
+static void *no_stream(const struct backend *backend) {
+    (void)backend;
+    return NULL;
+}
+
 static int64_t small_bytes(const struct backend *backend) {
     (void)backend;
     return MIB;
@@ -67,6 +77,9 @@ static const struct backend_ops ops = {
     .release_pinned = free,
     .transfer = transfer,
     .finish = nothing_to_do,
+    .put_milestone = pass_milestone,
+    .await_milestone = pass_milestone,
+    .stream = no_stream,
     .elim = &elim_kernels,
     .scan = cpu_scan,
     .polymul = cpu_polymul,

@@ -17,9 +17,9 @@ int64_t elim_rref_bytes(const struct rref_problem *problem, int ranks) {
 static void load(struct elimination *e, const struct rref_problem *problem) {
     struct input_columns a = {RREF_A, problem->a_type, problem->rows, 0, problem->cols};
     struct input_columns b = {RREF_B, problem->b_type, problem->rows, 0, problem->sides};
-    team_scatter(e->team, a, matrix_cols(e->a, 0, a.cols), e->field.prime);
+    team_scatter_residues(e->team, a, matrix_cols(e->a, 0, a.cols), e->field.prime);
     if (problem->wanted[RREF_X])
-        team_scatter(e->team, b, matrix_cols(e->a, a.cols, b.cols), e->field.prime);
+        team_scatter_residues(e->team, b, matrix_cols(e->a, a.cols, b.cols), e->field.prime);
     else
         team_check_input(e->team, b);
     if (problem->wanted[RREF_INVERSE])

@@ -153,25 +153,12 @@ static double refine(const struct sides *sides, struct matrix local_b, struct ma
     return refinement.error;
 }
 
-static void write_columns(const struct team *team, int output, int64_t first_col, struct matrix x) {
-    if (!team_is_root(team))
-        return;
-    for (struct tiling t = tiling_start(x.rows, x.cols, TILE_ELEMENTS, team->io->by_columns);
-         tiling_next(&t);) {
-        struct matrix host = team_staging(team, STAGING_OUTPUT, x.type, t.tile.rows, t.tile.cols);
-        backend_transfer(team->backend, host, matrix_tile(x, t.tile));
-        team_write(team, output, (struct tile){t.tile.row, first_col + t.tile.col, t.tile.rows, t.tile.cols},
-                   host.data);
-    }
-}
-
 static double write_block(const struct sides *sides, int output, int64_t first_col, int64_t cols) {
     const struct elimination *e = &sides->system->e;
     struct matrix local_b = with_cols(sides->local_b, cols);
     struct matrix x = with_cols(sides->x, cols);
     if (output == SOLVE_X) {
-        team_scatter(e->team, (struct input_columns){SOLVE_B, x.type, x.rows, first_col, cols}, local_b,
-                     e->field.prime);
+        team_scatter(e->team, (struct input_columns){SOLVE_B, x.type, x.rows, first_col, cols}, local_b);
     } else {
         for (int64_t i = 0; i < local_b.rows; i++)
             sides->diagonal[i] = team_global_row(e->team, i) - first_col;
@@ -181,7 +168,7 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
     double error = output == SOLVE_INVERSE ? probed_error(sides, local_b, x) : (double)NAN;
     if (!(error <= promised_error(x.type, x.rows)))
         error = refine(sides, local_b, x);
-    write_columns(e->team, output, first_col, x);
+    team_deliver(e->team, output, first_col, x);
     return error;
 }
 

@@ -68,18 +68,16 @@ static bool load_and_factor(struct real_system *system, const struct team *team,
     int64_t n = problem.order;
     int64_t sweep_width = max_size(real_system_side_block(problem, team->comm->size), CONDITION_VECTORS);
     system->e = elimination_start(team, (struct field){.type = problem.type}, n, n, n, sweep_width);
-    system->given = backend_matrix(backend, problem.type, system->e.a.rows, n);
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->col_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     int32_t *exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     double *largest = backend_host_alloc(backend, n, sizeof(double));
     double *sums = backend_host_alloc(backend, n, sizeof(double));
+    system->given = team_load_input(team, (struct input_columns){SOLVE_A, problem.type, n, 0, n});
     if (!team_agree(team))
         return false;
 
-    team_scatter(team, (struct input_columns){SOLVE_A, problem.type, n, 0, n}, system->given,
-                 system->e.field.prime);
     choose_row_scales(system, largest, sums);
     measure_given(system, exponents, largest, sums);
     choose_col_scales(system, exponents, largest, sums);

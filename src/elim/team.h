@@ -42,7 +42,12 @@ struct matrix team_staging(const struct team *team, enum staging which, enum dty
 void team_write(const struct team *team, int output, struct tile tile, const void *data);
 void team_write_blank(const struct team *team, int output, enum dtype type, int64_t rows, int64_t cols);
 
-// Pairs of ranks call these, with matrices in back-end memory.
+// The same for whole columns of an output that are in back-end memory.
+void team_deliver(const struct team *team, int output, int64_t first_col, struct matrix m);
+
+// Blocks that move between ranks are dense, in back-end memory, and ordered with the current lane's kernels.
+
+// Pairs of ranks call these.
 void team_send(const struct team *team, int to, struct matrix m);
 void team_receive(const struct team *team, int from, struct matrix m);
 
@@ -52,6 +57,9 @@ void team_receive(const struct team *team, int from, struct matrix m);
 bool team_agree(const struct team *team);
 
 void team_broadcast(const struct team *team, int root, struct matrix m);
+
+// `stack` has each rank's rows after those of the ranks before it. Each brings its own, and gets all.
+void team_gather_rows(const struct team *team, struct matrix stack, const int64_t *rows_of_rank);
 
 // Adds up a real matrix, of at most TILE_ELEMENTS, over the ranks.
 void team_sum(const struct team *team, struct matrix m);
@@ -63,9 +71,13 @@ struct input_columns {
     int64_t rows, col, cols;
 };
 
-// Streams them from the root's io to each rank's `local` rows. Integers are reduced modulo `prime`.
-void team_scatter(const struct team *team, struct input_columns from, struct matrix local,
-                  struct modulus prime);
+// These bring them to each rank's `local` rows: as they are, or reduced modulo a prime.
+void team_scatter(const struct team *team, struct input_columns from, struct matrix local);
+void team_scatter_residues(const struct team *team, struct input_columns from, struct matrix local,
+                           struct modulus prime);
+
+// Returns this rank's rows, to be read only. Unless they are resident, it allocates them and streams them in.
+struct matrix team_load_input(const struct team *team, struct input_columns from);
 
 // Reads them only to find out whether they are valid.
 void team_check_input(const struct team *team, struct input_columns from);
