@@ -107,8 +107,9 @@ const elim_kernels elim = {
     .rescale = gpu_rescale,
     .measure = gpu_measure,
     .reduce = gpu_reduce,
-    .small_bytes = small_bytes,
+    .small_solve_order = SMALL_SOLVE_ORDER,
     .small_solve = gpu_small_solve,
+    .small_bytes = small_bytes,
     .small_rref = gpu_small_rref,
 };
 

@@ -59,64 +59,48 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_solve_bytes(problem_of(job), ranks);
 }
 
-// Fills in the scalar outputs, by their numbers.
-static enum status judge(struct solve_problem problem, const struct solve_report *report, double *scalars) {
-    bool singular = report->det_sign == 0;
-    scalars[DET_SIGN] = report->det_sign;
-    scalars[LOG_ABS_DET] = singular ? -(double)INFINITY : report->log_abs_det;
-    scalars[RCOND] = singular ? 0 : report->rcond;
-    scalars[BACKWARD_ERROR] = singular ? (double)NAN : report->backward_error;
-    if (singular)
-        return STATUS_SINGULAR;
-    double promise = promised_error(problem.type, problem.order);
-    bool trusted = report->scaled_rcond >= machine_epsilon(problem.type) && isfinite(report->log_abs_det) &&
-                   report->backward_error <= promise && report->inverse_error <= promise;
-    return trusted ? STATUS_OK : STATUS_ILL_CONDITIONED;
-}
-
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
     struct solve_report report = elim_solve(team, problem_of(job));
     double scalars[OUTPUTS];
-    verdicts_answer(verdict, 0, judge(problem_of(job), &report, scalars));
+    uint8_t status;
+    solve_conclude(report, job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows,
+                   (struct solve_scalars){&scalars[DET_SIGN], &scalars[LOG_ABS_DET], &scalars[RCOND],
+                                          &scalars[BACKWARD_ERROR], &status},
+                   0);
+    verdicts_answer(verdict, 0, status);
     for (int output = DET_SIGN; output < OUTPUTS; output++)
         if (job->outputs[output].present)
             team_write(team, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
 }
 
 static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
-    struct solve_report *reports = backend_host_alloc(backend, batch->count, sizeof *reports);
-    int64_t report_bytes = batch->count * (int64_t)sizeof *reports;
+    uint8_t *statuses = backend_host_alloc(backend, batch->count, 1);
+    void *results[OUTPUTS];
+    for (int output = 0; output < OUTPUTS; output++)
+        results[output] = batch_result(backend, batch, output);
     struct small_solve_call call = {
-        .count = batch->count, .order = problem.order, .sides = problem.wants_x ? problem.sides : 0};
+        .count = batch->count,
+        .order = problem.order,
+        .sides = problem.wants_x ? problem.sides : 0,
+        .x = results[SOLVE_X],
+        .inverse = results[SOLVE_INVERSE],
+        .scalars = {results[DET_SIGN], results[LOG_ABS_DET], results[RCOND], results[BACKWARD_ERROR]}};
     call.a = batch_operand(backend, batch, SOLVE_A, 0, batch->count);
     call.b = batch_operand(backend, batch, SOLVE_B, 0, batch->count);
-    call.x = batch_result(backend, batch, SOLVE_X);
-    call.inverse = batch_result(backend, batch, SOLVE_INVERSE);
-    call.reports = backend_output(backend, reports, report_bytes);
+    call.scalars.statuses = backend_output(backend, statuses, batch->count);
     backend->ops->elim->small_solve(backend, &call);
-    batch_fetch_result(backend, batch, SOLVE_X, call.x);
-    batch_fetch_result(backend, batch, SOLVE_INVERSE, call.inverse);
-    backend_fetch(backend, reports, call.reports, report_bytes);
-
-    for (int64_t i = 0; i < batch->count && !backend_failed(backend); i++) {
-        double scalars[OUTPUTS];
-        enum status status = judge(problem, &reports[i], scalars);
-        verdicts_answer(batch->verdicts, i, status);
-        for (int output = DET_SIGN; output < OUTPUTS; output++)
-            if (batch->outputs[output])
-                ((double *)batch->outputs[output])[i] = scalars[output];
-        if (status == STATUS_SINGULAR) {
-            batch_blank(batch, SOLVE_X, i);
-            batch_blank(batch, SOLVE_INVERSE, i);
-        }
-    }
+    for (int output = 0; output < OUTPUTS; output++)
+        batch_fetch_result(backend, batch, output, results[output]);
+    backend_fetch(backend, statuses, call.scalars.statuses, batch->count);
+    if (!backend_failed(backend))
+        verdicts_answer_each(batch->verdicts, statuses);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
     struct solve_problem problem = problem_of(batch->job);
-    int64_t n = problem.order;
-    if (n <= SMALL_SOLVE_ORDER && problem.sides <= SMALL_SOLVE_SIDES &&
-        n * (n + 2) * dtype_size(problem.type) <= backend->ops->elim->small_bytes(backend))
+    int64_t most =
+        batch->count >= BLOCK_SOLVE_COUNT ? backend->ops->elim->small_solve_order : SMALL_SOLVE_ORDER;
+    if (problem.order <= most && problem.sides <= SMALL_SOLVE_SIDES)
         run_small(backend, batch, problem);
     else
         batch_run_one_by_one(backend, batch);

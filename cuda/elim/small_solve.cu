@@ -327,7 +327,7 @@ __global__ void __launch_bounds__(MOST_THREADS) solve_small(small_solve_call cal
     if (threadIdx.x < WARP) {
         solve_report report = report_on(s, sign);
         if (threadIdx.x == 0)
-            call.reports[problem] = report;
+            solve_conclude(report, call.a.type, n, call.scalars, problem);
     }
 }
 

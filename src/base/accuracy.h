@@ -13,6 +13,9 @@ enum {
     COLUMN_BIAS = 960
 };
 
+// The search for the norm of an inverse goes on while a step raises the estimate by this factor.
+#define CONDITION_GROWTH 1.5
+
 #define LOG_OF_TWO 0.6931471805599453
 
 SHARED_INLINE double machine_epsilon(enum dtype type) {

@@ -43,6 +43,11 @@ static int64_t *usage(struct backend *backend, bool on_host) {
     return on_host || !backend->is_gpu ? &backend->host_memory_used : &backend->memory_used;
 }
 
+bool backend_has_room(const struct backend *backend, int64_t bytes) {
+    return bytes <=
+           backend->memory_limit - (backend->is_gpu ? backend->memory_used : backend->host_memory_used);
+}
+
 static void *push(struct backend *backend, int64_t wanted, bool on_host) {
     if (backend_failed(backend))
         return NULL;

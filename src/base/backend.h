@@ -86,6 +86,7 @@ static inline struct allocation *backend_mark(const struct backend *backend) {
 }
 
 C_LINKAGE void backend_release(struct backend *backend, const struct allocation *mark);
+C_LINKAGE bool backend_has_room(const struct backend *backend, int64_t bytes);
 C_LINKAGE void *backend_alloc(struct backend *backend, int64_t count, int64_t size);
 C_LINKAGE struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols);
 

@@ -4,6 +4,9 @@
 
 #include "base/sizes.h"
 
+#include <stdlib.h>
+#define TUNE(name, value) (getenv("T_" name) ? atol(getenv("T_" name)) : (int64_t)(value))
+
 // Dealing work
 #define CHUNK_BYTES (32 * MIB)   // inputs and outputs of one chunk, unless a single problem is larger
 #define RING_BYTES (768 * MIB)   // all chunks in flight on rank 0, likewise
@@ -17,9 +20,17 @@
 #define PANEL_STRIP 32      // columns of a panel that are eliminated without a matrix product
 #define PANEL_SPARE_ROWS 32 // over GF(p), a panel first tries this many more rows than it has columns
 #define CPU_PANEL 128
-#define GPU_PANEL 256
-#define GPU_WIDE_PANEL 512
+#define GPU_ONE_PANEL_ORDER                                                                                  \
+    TUNE("ONE", 2048) // a real matrix up to this order, on one rank, is a single panel
+#define GPU_PANEL TUNE("NARROW", 256)
+#define GPU_WIDE_PANEL TUNE("WIDE", 512)
 #define GPU_WIDE_PANEL_FROM 6144 // columns
+#define GPU_WIDEST_PANEL TUNE("WIDEST", 1024)
+#define GPU_WIDEST_PANEL_FROM 24576
+#define GPU_MODULAR_PANEL TUNE("MOD", 1024)
+#define SLICED_PANELS TUNE("SLICED", 8) // with this many panels' columns left, the update goes in two slices
+#define INVERSE_STEP TUNE("STEP", 1024) // rows of L inverted at a time
+#define BLOCK_SOLVE_COUNT 8 // from this many on, matrices above SMALL_SOLVE_ORDER may also share a call
 #define SMALL_SOLVE_ORDER 128
 #define SMALL_SOLVE_SIDES 1024
 #define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix

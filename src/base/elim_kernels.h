@@ -1,9 +1,11 @@
 // The kernels that eliminations are built from. Matrices and operands are in back-end memory; arrays of
 // indices, exponents and norms are on the host. Any matrix may be empty.
+// A kernel has read its host arrays when it returns, but may fill them as late as the next `finish`.
 #pragma once
 
 #include "base/matrix.h"
 #include "base/modular.h"
+#include "base/solve_report.h"
 
 struct backend;
 
@@ -13,12 +15,20 @@ struct field {
     struct modulus prime;
 };
 
-// to[to_rows[i]][j] = from[from_rows[i]][from_cols[j]], for i < rows and j < to.cols. NULL is the
-// identity. No row may be both read and written.
+// to[to_rows[i]][to_cols[j]] = from[from_rows[i]][from_cols[j]], for i < rows and j < selection_cols. NULL is
+// the identity. No row may be both read and written.
 struct selection {
     int64_t rows;
     const int64_t *to_rows, *from_rows, *from_cols;
+    const int64_t *to_cols; // not together with from_cols
 };
+
+SHARED_INLINE int64_t selection_cols(struct selection selection, struct matrix to, struct matrix from) {
+    return selection.to_cols ? from.cols : to.cols;
+}
+
+// Products and triangular solves with no more columns than this are bound by memory, not by arithmetic.
+enum { NARROW_COLS = 4 };
 
 enum product {
     PRODUCT_SET,                // c = a·b
@@ -46,6 +56,8 @@ struct norms {
     bool of_columns;
     const int32_t *row_exponents; // may be NULL
     double *largest, *sums;
+    double *plain_sums; // of columns, with plain_exponent for every row; may be NULL
+    int plain_exponent;
 };
 
 struct panel_pivots {
@@ -53,18 +65,11 @@ struct panel_pivots {
     uint64_t product;    // of the pivots, over GF(p)
 };
 
-struct solve_report {
-    double det_sign; // 0 if singular, and then the fields below mean nothing
-    double log_abs_det, rcond;
-    double scaled_rcond;
-    double backward_error, inverse_error; // 0 if not computed
-};
-
 struct small_solve_call {
     int64_t count, order, sides;
     struct operand a, b;
-    void *x, *inverse; // either may be NULL; without x, sides is 0
-    struct solve_report *reports;
+    void *x, *inverse; // either may be NULL; without x, sides is 0. Blank where a is singular.
+    struct solve_scalars scalars;
 };
 
 // Reduces [a | b | I] with the pivot rule of factor_panel. Rows keep their places.
@@ -85,13 +90,15 @@ struct elim_kernels {
     // Zeroes m, then puts a 1 in column col_of_row[i] of row i, where m has that column. NULL puts none.
     void (*indicator)(struct backend *backend, struct matrix m, const int64_t *col_of_row);
 
-    // Finds a pivot for each column in turn: over the reals the largest entry, over GF(p) the first that
-    // is not zero. It destroys `panel` and leaves the pivot rows at their places in it, where their pivot
-    // columns hold L and U of the pivot block over the reals, and its inverse over GF(p).
+    // Finds a pivot for each column in turn: over the reals the largest entry, to within a millionth, and
+    // over GF(p) the first that is not zero. It returns when they are known. Rows keep their places. Over the
+    // reals `panel` ends up as L and U; over GF(p) the pivot rows' pivot columns hold the pivot block's
+    // inverse, and the rest is destroyed.
     void (*factor_panel)(struct backend *backend, struct field field, struct matrix panel,
                          struct panel_pivots *pivots);
 
-    // c overlaps neither factor. Over GF(p) the inner dimension is at most 8192.
+    // c overlaps neither factor. Over GF(p) the inner dimension is at most 8192. In a narrow float64
+    // product that is not transposed, `a` may be float32.
     void (*multiply)(struct backend *backend, struct field field, enum product product, struct matrix c,
                      struct matrix a, struct matrix b);
 
@@ -104,10 +111,15 @@ struct elim_kernels {
     // Integers of any type to residues.
     void (*reduce)(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
 
-    // Many matrices to a call. Each must be at most SMALL_SOLVE_ORDER or SMALL_RREF_ELEMENTS in size, and
-    // take at most small_bytes with its rows padded by two elements.
-    int64_t (*small_bytes)(const struct backend *backend);
+    // Of residues.
+    void (*find_nonzero_rows)(struct backend *backend, struct matrix m, bool *is_nonzero);
+
+    // Many matrices to a call, each of at most this order.
+    int64_t small_solve_order;
     void (*small_solve)(struct backend *backend, const struct small_solve_call *call);
+
+    // Each has at most SMALL_RREF_ELEMENTS, and at most small_bytes with its rows padded by two elements.
+    int64_t (*small_bytes)(const struct backend *backend);
     void (*small_rref)(struct backend *backend, const struct small_rref_call *call);
 };
 

@@ -1,5 +1,11 @@
 #include "base/verdicts.h"
 
+void verdicts_answer_each(struct verdicts *verdicts, const uint8_t *statuses) {
+    uint8_t *standing = verdicts->statuses;
+    for (int64_t i = 0, count = verdicts->count; i < count; i++)
+        standing[i] = standing[i] < statuses[i] ? statuses[i] : standing[i];
+}
+
 void verdicts_reject_like(struct verdicts *verdicts, int64_t index, enum status status, struct cause cause) {
     if (!verdicts_is_open(verdicts, index))
         return;

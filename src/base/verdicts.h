@@ -40,6 +40,8 @@ static inline void verdicts_answer(struct verdicts *verdicts, int64_t index, enu
         verdicts->statuses[index] = (uint8_t)status;
 }
 
+void verdicts_answer_each(struct verdicts *verdicts, const uint8_t *statuses);
+
 // Leaves a problem without an answer. The first cause stands.
 void verdicts_reject(struct verdicts *verdicts, int64_t index, enum status status, struct phrase text);
 void verdicts_reject_all(struct verdicts *verdicts, enum status status, struct phrase text);

@@ -23,7 +23,24 @@ static struct tile thread_share(struct matrix m, bool of_rows) {
     return of_rows ? (struct tile){first, 0, count, m.cols} : (struct tile){0, first, m.rows, count};
 }
 
+static void multiply_narrow(enum product product, struct matrix c, struct matrix a, struct matrix b) {
+    for (int64_t i = 0; i < c.rows; i++) {
+        for (int64_t j = 0; j < c.cols; j++) {
+            double sum = 0;
+            for (int64_t k = 0; k < a.cols; k++)
+                sum +=
+                    load_real(a.data, a.type, i * a.stride + k) * load_real(b.data, b.type, k * b.stride + j);
+            store_real(c.data, c.type, i * c.stride + j,
+                       product == PRODUCT_SET ? sum : load_real(c.data, c.type, i * c.stride + j) - sum);
+        }
+    }
+}
+
 static void gemm(enum product product, struct matrix c, struct matrix a, struct matrix b) {
+    if (a.type != c.type) {
+        multiply_narrow(product, c, a, b);
+        return;
+    }
     enum CBLAS_TRANSPOSE op = product == PRODUCT_SUBTRACT_TRANSPOSED ? CblasTrans : CblasNoTrans;
     float alpha = product == PRODUCT_SET ? 1 : -1;
     float beta = product == PRODUCT_SET ? 0 : 1;

@@ -6,11 +6,15 @@ void cpu_select(struct backend *backend, struct matrix to, struct matrix from, s
     if (backend_failed(backend) || to.cols == 0)
         return;
     const int64_t *cols = selection.from_cols;
+    enum dtype bits = dtype_size(to.type) == 4 ? DTYPE_U32 : DTYPE_U64;
 #pragma omp parallel for num_threads(threads_for(backend, selection.rows *to.cols / 4))
     for (int64_t i = 0; i < selection.rows; i++) {
         char *target = matrix_row(to, selection.to_rows ? selection.to_rows[i] : i);
         const char *source = matrix_row(from, selection.from_rows ? selection.from_rows[i] : i);
-        if (!cols)
+        if (selection.to_cols)
+            for (int64_t j = 0; j < from.cols; j++)
+                store_integer(target, bits, selection.to_cols[j], load_integer(source, bits, j));
+        else if (!cols)
             memcpy(target, source, (size_t)(to.cols * dtype_size(to.type)));
         else if (dtype_size(to.type) == 4)
             for (int64_t j = 0; j < to.cols; j++)
@@ -62,6 +66,9 @@ static void measure_block(struct matrix a, struct norms norms, struct tile block
             if (norms.of_columns) {
                 norms.largest[j] = magnitude > norms.largest[j] ? magnitude : norms.largest[j];
                 norms.sums[j] += magnitude;
+                if (norms.plain_sums)
+                    norms.plain_sums[j] +=
+                        times_power_of_two(fabs(load_real(row, a.type, j)), norms.plain_exponent);
             } else {
                 row_largest = magnitude > row_largest ? magnitude : row_largest;
                 row_sum += magnitude;
@@ -84,6 +91,8 @@ void cpu_measure(struct backend *backend, struct matrix a, struct norms norms) {
         int64_t lines = min_size(LINES, count - first);
         for (int64_t i = first; i < first + lines; i++)
             norms.largest[i] = norms.sums[i] = 0;
+        if (norms.plain_sums)
+            memset(norms.plain_sums + first, 0, (size_t)lines * sizeof(double));
         measure_block(a, norms,
                       norms.of_columns ? (struct tile){0, first, a.rows, lines}
                                        : (struct tile){first, 0, lines, a.cols});
@@ -101,4 +110,13 @@ void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to,
         for (int64_t j = 0; j < to.cols; j++)
             store_integer(to.data, to.type, i * to.stride + j,
                           load_residue(from.data, from.type, i * from.stride + j, prime));
+}
+
+void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero) {
+    for (int64_t i = 0; i < m.rows && !backend_failed(backend); i++) {
+        int64_t j = 0;
+        while (j < m.cols && load_integer(m.data, m.type, i * m.stride + j) == 0)
+            j++;
+        is_nonzero[i] = j < m.cols;
+    }
 }

@@ -23,6 +23,7 @@ void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_
 void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
 void cpu_measure(struct backend *backend, struct matrix a, struct norms norms);
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
+void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero);
 void cpu_factor_panel(struct backend *backend, struct field field, struct matrix panel,
                       struct panel_pivots *pivots);
 void cpu_multiply(struct backend *backend, struct field field, enum product product, struct matrix c,

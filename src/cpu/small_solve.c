@@ -207,6 +207,25 @@ static void invert(const struct system *s, void *inverse, int64_t problem, struc
     report->rcond = reciprocal_condition(s->col_norm.value, given_norm);
 }
 
+static void blank(void *output, const struct system *s, int64_t cols, int64_t problem) {
+    if (output)
+        matrix_blank(
+            matrix_rows(matrix_dense(output, s->type, (problem + 1) * s->n, cols), problem * s->n, s->n));
+}
+
+static void solve_one(struct system *s, const struct small_solve_call *call, int64_t problem) {
+    struct solve_report report = {0};
+    load_and_scale(s, call->a, problem);
+    if (factor(s, &report)) {
+        solve_sides(s, call, problem, &report);
+        invert(s, call->inverse, problem, &report);
+    } else {
+        blank(call->x, s, call->sides, problem);
+        blank(call->inverse, s, s->n, problem);
+    }
+    solve_conclude(report, s->type, s->n, call->scalars, problem);
+}
+
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call) {
     struct allocation *mark = backend_mark(backend);
     int64_t elements = call->order * call->order;
@@ -222,13 +241,7 @@ void cpu_small_solve(struct backend *backend, const struct small_solve_call *cal
             s.factors = s.given + padded;
 #pragma omp for
             for (int64_t problem = 0; problem < call->count; problem++) {
-                struct solve_report *report = &call->reports[problem];
-                *report = (struct solve_report){0};
-                load_and_scale(&s, call->a, problem);
-                if (!factor(&s, report))
-                    continue;
-                solve_sides(&s, call, problem, report);
-                invert(&s, call->inverse, problem, report);
+                solve_one(&s, call, problem);
             }
         }
     }

@@ -16,6 +16,11 @@ struct estimator {
 // here each adds its share of a panel's sums where the plain solve would broadcast.
 static void solve_transposed(const struct estimator *estimator) {
     const struct elimination *e = &estimator->system->e;
+    if (elimination_holds_factors(e)) {
+        e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER_TRANSPOSED, e->a, estimator->whole);
+        e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER_TRANSPOSED, e->a, estimator->whole);
+        return;
+    }
     for (int64_t step = 0; step < 2 * e->panel_count; step++) {
         bool upper = step < e->panel_count;
         const struct panel *panel = &e->panels[upper ? step : 2 * e->panel_count - 1 - step];
@@ -54,7 +59,7 @@ static void apply_inverse(const struct estimator *estimator, bool transposed) {
             double *entry = &vectors[i * CONDITION_VECTORS + v];
             if (v >= STARTS)
                 *entry = times_power_of_two(*entry, given_exponent(system, !transposed, i));
-            largest = fmax(largest, fabs(*entry));
+            largest = fabs(*entry) > largest ? fabs(*entry) : largest;
         }
         shifts[v] = normalizing_exponent(largest);
         for (int64_t i = v; i < n * CONDITION_VECTORS; i += CONDITION_VECTORS)
@@ -100,14 +105,14 @@ static bool take_norms(const struct estimator *estimator, double inverse_norms[2
             norm += fabs(estimator->vectors[i]);
             estimator->vectors[i] = copysign(1, estimator->vectors[i]);
         }
-        grew |= norm > 1.1 * inverse_norms[v / STARTS];
+        grew |= norm > CONDITION_GROWTH * inverse_norms[v / STARTS];
         inverse_norms[v / STARTS] = max_or_nan(inverse_norms[v / STARTS], norm);
     }
     return grew;
 }
 
-// Replaces each vector by the unit vector at its largest entry.
-static void take_peaks(const struct estimator *estimator) {
+// Replaces each vector by the unit vector at its largest entry, which is a lower bound of the norm too.
+static void take_peaks(const struct estimator *estimator, double inverse_norms[2]) {
     double *vectors = estimator->vectors;
     int64_t end = estimator->order * CONDITION_VECTORS;
     for (int v = 0; v < CONDITION_VECTORS; v++) {
@@ -115,6 +120,7 @@ static void take_peaks(const struct estimator *estimator) {
         for (int64_t i = v; i < end; i += CONDITION_VECTORS)
             if (fabs(vectors[i]) > fabs(vectors[peak]))
                 peak = i;
+        inverse_norms[v / STARTS] = max_or_nan(inverse_norms[v / STARTS], fabs(vectors[peak]));
         for (int64_t i = v; i < end; i += CONDITION_VECTORS)
             vectors[i] = i == peak;
     }
@@ -128,7 +134,8 @@ void real_system_estimate_condition(const struct real_system *system, struct sol
     estimator.narrowed = backend_host_alloc(e->backend, e->rows, CONDITION_VECTORS * sizeof(double));
     estimator.whole = backend_matrix(e->backend, e->field.type, e->rows, CONDITION_VECTORS);
     estimator.local = backend_matrix(e->backend, e->field.type, e->a.rows, CONDITION_VECTORS);
-    if (team_agree(e->team)) {
+    report->rcond = report->scaled_rcond = 1;
+    if (team_agree(e->team) && e->rows > 0) {
         double inverse_norms[2] = {0, 0};
         fill_starts(&estimator);
         for (int round = 1;; round++) {
@@ -136,7 +143,7 @@ void real_system_estimate_condition(const struct real_system *system, struct sol
             if (!take_norms(&estimator, inverse_norms) || round == MAX_ROUNDS)
                 break;
             apply_inverse(&estimator, true);
-            take_peaks(&estimator);
+            take_peaks(&estimator, inverse_norms);
         }
         report->scaled_rcond = reciprocal_condition(system->scaled_col_norm, inverse_norms[0]);
         report->rcond = reciprocal_condition(system->col_norm.value, inverse_norms[1]);

@@ -162,7 +162,8 @@ static void write_profile(const struct team *team, struct echelon *echelon) {
 enum status echelon_write(const struct team *team, struct echelon *echelon) {
     const struct rref_problem *problem = echelon->problem;
     write_profile(team, echelon);
-    write_matrix(team, echelon, RREF_RREF, problem->rows, problem->cols);
+    if (!echelon->rref_is_written)
+        write_matrix(team, echelon, RREF_RREF, problem->rows, problem->cols);
     write_matrix(team, echelon, RREF_X, problem->cols, problem->sides);
     write_matrix(team, echelon, RREF_INVERSE, problem->cols, problem->cols);
     write_matrix(team, echelon, RREF_NULLSPACE, problem->nullspace_rows, problem->cols);

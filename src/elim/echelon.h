@@ -13,6 +13,7 @@ struct echelon {
     int64_t *remainder_cols;          // the remainder's columns within [a | b | I]
     uint64_t pivot_product;
     double *unsolvable; // per column of b: not 0 if it has no solution
+    bool rref_is_written;
 
     // Collective. Gives the root a tile of the remainder, dense, in STAGING_ROWS.
     void (*fetch)(const void *context, struct tile tile, struct matrix host);

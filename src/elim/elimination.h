@@ -2,7 +2,7 @@
 //
 // A row never leaves its rank. The forward sweep swaps each panel's pivot rows to the top of the local rows
 // that remain, and clears below them. The backward sweep clears above them, in a separate block of columns.
-// All functions but elimination_bytes and elimination_start are collective.
+// The functions that choose pivots, share rows or sweep are collective.
 #pragma once
 
 #include "elim/team.h"
@@ -14,7 +14,17 @@ struct panel {
     int64_t top, mine; // where this rank's pivot rows start among its rows, and how many it has
 };
 
-struct nominee;
+// How the latest panel's pivot rows get to the top: `winners` go there, and `displaced` fill their `holes`.
+struct swaps {
+    bool needed;
+    int64_t *winners, *holes, *displaced;
+    int64_t moved;
+};
+
+struct nominee {
+    int64_t row;   // global
+    int64_t place; // among all nominees, in the order of their ranks
+};
 
 struct elimination {
     const struct team *team;
@@ -36,11 +46,14 @@ struct elimination {
     uint64_t pivot_product;   // over GF(p)
     struct panel *panels;
     int64_t panel_count;
-    struct matrix factors; // of the pivot blocks: over the reals all of them, over GF(p) the latest
+    struct matrix factors; // of the pivot blocks, unless `a` holds them
 
     // Scratch
+    struct swaps swaps;
+    int64_t far_col; // where the latest update's second slice starts
+    bool *is_nonzero;
     void *panel_buffer, *nominee_buffer, *stack_buffer, *pivot_row_buffer;
-    int64_t *indices, *row_of_col, *ballots, *rows_per_rank;
+    int64_t *indices, *row_of_col, *ballots, *rows_per_rank, *shares;
     struct nominee *nominees;
 };
 
@@ -59,23 +72,46 @@ bool elimination_forward(struct elimination *e);
 // Steps 1 and 2 of a panel: chooses its pivots and records them. Returns false if a rank has a fault.
 bool elimination_choose_pivots(struct elimination *e, struct panel *panel);
 
-// The steps below work on any block `m` whose rows are placed as those of `a` now are.
+// Gives the panel's pivot rows their places, at the top of the rows that remain. elimination_swap moves them.
+void elimination_promote(struct elimination *e, struct panel *panel);
 
-// Every rank gets the panel's pivot rows of m, in pivot order.
-struct matrix elimination_share(const struct elimination *e, const struct panel *panel, struct matrix m);
+// The steps below work on any block `m` whose rows are placed as those of `a` now are. They use the scratch
+// of as many columns as m has, from `scratch_col` on, so that different columns can be at work in different
+// lanes.
+
+void elimination_swap(const struct elimination *e, const struct panel *panel, struct matrix m,
+                      int64_t scratch_col);
+
+// Finishes the panel's pivot rows for the forward sweep. Every rank gets them, in pivot order.
+struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const struct panel *panel,
+                                            struct matrix m, int64_t scratch_col);
+
+// Takes such rows. Over GF(p) it works only until the next panel is promoted.
+void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
+                                struct matrix pivot_rows);
 
 // The owners put such rows back into m.
 void elimination_keep(const struct elimination *e, const struct panel *panel, struct matrix m,
                       struct matrix shared);
 
-void elimination_clear_below(const struct elimination *e, const struct panel *panel, struct matrix m);
+// The panel's pivot columns of some rows of `a`: a copy, if there are others between them.
+struct matrix elimination_pivot_columns(const struct elimination *e, const struct panel *panel,
+                                        struct matrix rows);
 
-// Returns the panel's finished pivot rows, the same on every rank.
+// One step of the backward sweep. Returns the panel's finished pivot rows, the same on every rank.
 struct matrix elimination_clear_above(const struct elimination *e, const struct panel *panel,
                                       struct matrix m);
 
+// A lone rank factors real panels in place, so that `a` ends up as the whole of L and U.
+static inline bool elimination_holds_factors(const struct elimination *e) {
+    return e->team->comm->size == 1 && dtype_is_real(e->field.type);
+}
+
+// L and U of the panel's pivot block over the reals, and its inverse over GF(p).
 static inline struct matrix elimination_factors(const struct elimination *e, const struct panel *panel) {
-    return matrix_block(e->factors, dtype_is_real(e->field.type) ? panel->first_pivot : 0, 0, panel->pivots,
+    if (elimination_holds_factors(e))
+        return matrix_block(e->a, panel->first_pivot, panel->col, panel->pivots, panel->pivots);
+    return matrix_dense(matrix_row(e->factors, panel->first_pivot), e->field.type, panel->pivots,
                         panel->pivots);
 }
 
@@ -87,12 +123,3 @@ static inline struct matrix rows_below(const struct panel *panel, struct matrix 
 static inline struct matrix rows_above(const struct panel *panel, struct matrix m) {
     return matrix_rows(m, 0, panel->top);
 }
-
-static inline void elimination_copy(const struct elimination *e, struct matrix to, struct matrix from) {
-    e->kernels->select(e->backend, to, from, (struct selection){.rows = to.rows});
-}
-
-struct nominee {
-    int64_t row;   // global
-    int64_t place; // among all nominees, in the order of their ranks
-};

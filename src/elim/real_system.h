@@ -6,7 +6,7 @@
 #include "elim/elimination.h"
 #include "elim/solve.h"
 
-enum { CONDITION_VECTORS = 4 };
+enum { CONDITION_VECTORS = NARROW_COLS };
 
 struct real_system {
     struct elimination e;
@@ -22,6 +22,10 @@ void real_system_solve(const struct real_system *system, struct matrix b, struct
 
 // Fills in rcond and scaled_rcond.
 void real_system_estimate_condition(const struct real_system *system, struct solve_report *report);
+
+// The whole inverse, newly allocated and not yet checked. That takes a lone rank with memory to spare.
+bool real_system_can_invert(const struct real_system *system);
+struct matrix real_system_invert(const struct real_system *system);
 
 // The number of right-hand sides to solve for at a time.
 int64_t real_system_side_block(struct solve_problem problem, int ranks);

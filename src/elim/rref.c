@@ -37,15 +37,37 @@ static void find_unsolvable(const struct elimination *e, struct echelon *echelon
     comm_max(e->team->comm, echelon->unsolvable, sides);
 }
 
+static int64_t free_cols_before(const struct panel *panel) {
+    return panel->col - panel->first_pivot;
+}
+
 static void sweep_backward(const struct elimination *e, const struct echelon *echelon,
                            struct matrix remainder) {
     e->kernels->select(e->backend, remainder, e->a,
                        (struct selection){.rows = remainder.rows, .from_cols = echelon->remainder_cols});
+    for (int64_t i = 1; i < e->panel_count; i++) { // the forward sweep left its multipliers there
+        const struct panel *panel = &e->panels[i];
+        e->kernels->indicator(
+            e->backend, matrix_block(remainder, panel->top, 0, panel->mine, free_cols_before(panel)), NULL);
+    }
     for (int64_t i = e->panel_count - 1; i > 0; i--) {
         const struct panel *panel = &e->panels[i];
-        int64_t zero_cols = panel->col - panel->first_pivot; // the free columns left of the panel
-        elimination_clear_above(e, panel, matrix_cols(remainder, zero_cols, remainder.cols - zero_cols));
+        elimination_clear_above(
+            e, panel,
+            matrix_cols(remainder, free_cols_before(panel), remainder.cols - free_cols_before(panel)));
     }
+}
+
+// A lone rank has the rows in order, and puts the reduced form together in the place of `a`.
+static void deliver_rref(const struct elimination *e, const struct echelon *echelon,
+                         struct matrix remainder) {
+    struct matrix reduced = matrix_cols(e->a, 0, e->cols);
+    for (int64_t i = 0; i < e->rows; i++)
+        e->indices[i] = i < e->rank ? e->pivot_cols[i] : -1;
+    e->kernels->indicator(e->backend, reduced, e->indices);
+    e->kernels->select(e->backend, reduced, matrix_cols(remainder, 0, e->cols - e->rank),
+                       (struct selection){.rows = e->rank, .to_cols = echelon->remainder_cols});
+    team_deliver(e->team, RREF_RREF, 0, reduced);
 }
 
 // A rank's share of a run of pivots is a run of its rows, because they were promoted in pivot order.
@@ -99,6 +121,9 @@ static enum status finish(const struct elimination *e, const struct rref_problem
         find_unsolvable(e, &echelon);
         sweep_backward(e, &echelon, remainder.rows);
     }
+    echelon.rref_is_written = wanted[RREF_RREF] && e->team->comm->size == 1;
+    if (echelon.rref_is_written)
+        deliver_rref(e, &echelon, remainder.rows);
     enum status status = echelon_write(e->team, &echelon);
     team_agree(e->team);
     return status;

@@ -1,7 +1,7 @@
 // Right-hand sides, a block of columns at a time: solve, check with float64 residuals, refine, write.
 #include "elim/real_system.h"
 
-enum { PROBES = 4, MOST_SIDES = 65536, FEWEST_SIDES = 64, WIDENED_ROWS = 1024 };
+enum { PROBES = NARROW_COLS, MOST_SIDES = 65536, FEWEST_SIDES = 64, WIDENED_ROWS = 1024 };
 
 static const struct field float64 = {.type = DTYPE_F64};
 
@@ -40,8 +40,8 @@ static struct sides allocate_sides(const struct real_system *system, int64_t col
     sides.candidate = backend_matrix(backend, type, n, cols);
     sides.correction = backend_matrix(backend, type, n, cols);
     sides.wide_x = backend_matrix(backend, DTYPE_F64, n, cols);
-    sides.wide_rows =
-        backend_matrix(backend, DTYPE_F64, type == DTYPE_F32 ? min_size(WIDENED_ROWS, n) : 0, n);
+    sides.wide_rows = backend_matrix(
+        backend, DTYPE_F64, type == DTYPE_F32 && cols > NARROW_COLS ? min_size(WIDENED_ROWS, n) : 0, n);
     sides.norms = backend_host_alloc(backend, 4 * cols, sizeof(double));
     sides.diagonal = backend_host_alloc(backend, local_rows, sizeof(int64_t));
     return sides;
@@ -60,7 +60,7 @@ static void convert(const struct sides *sides, struct matrix to, struct matrix f
 static void multiply_wide(const struct sides *sides, enum product product, struct matrix c, struct matrix a,
                           struct matrix b) {
     const struct elimination *e = &sides->system->e;
-    if (a.type == DTYPE_F64) {
+    if (a.type == DTYPE_F64 || c.cols <= NARROW_COLS) {
         e->kernels->multiply(e->backend, float64, product, c, a, b);
         return;
     }
@@ -102,6 +102,7 @@ static double residual_error(const struct sides *sides, struct matrix residual, 
                         (struct norms){.of_columns = true, .largest = x_norms, .sums = unused_sums});
     e->kernels->measure(e->backend, residual,
                         (struct norms){.of_columns = true, .largest = residual_norms, .sums = unused_sums});
+    e->backend->ops->finish(e->backend);
     comm_max(e->team->comm, sides->norms, 3 * x.cols);
     double error = 0;
     for (int64_t j = 0; j < x.cols; j++)
@@ -114,14 +115,16 @@ static double residual_error(const struct sides *sides, struct matrix residual, 
 // Leaves the residual in local_residual.
 static double full_error(const struct sides *sides, struct matrix local_b, struct matrix x) {
     struct matrix residual = with_cols(sides->local_residual, x.cols);
-    struct matrix wide_x = with_cols(sides->wide_x, x.cols);
     convert(sides, residual, local_b);
+    if (x.type == DTYPE_F64)
+        return residual_error(sides, residual, x);
+    struct matrix wide_x = with_cols(sides->wide_x, x.cols);
     convert(sides, wide_x, x);
     return residual_error(sides, residual, wide_x);
 }
 
-// The backward error of x·v as a solution for b·v, over a few vectors v of random signs.
-static double probed_error(const struct sides *sides, struct matrix local_b, struct matrix x) {
+// The backward error of x·v as a solution for b·v, over a few vectors v of random signs. NULL is b = I.
+static double probed_error(const struct sides *sides, const struct matrix *local_b, struct matrix x) {
     const struct elimination *e = &sides->system->e;
     struct allocation *mark = backend_mark(e->backend);
     struct matrix probes = backend_matrix(e->backend, DTYPE_F64, x.cols, PROBES);
@@ -134,7 +137,10 @@ static double probed_error(const struct sides *sides, struct matrix local_b, str
     backend_transfer(e->backend, probes, host);
     struct matrix probed_b = with_cols(sides->local_residual, PROBES);
     struct matrix probed_x = with_cols(sides->wide_x, PROBES);
-    multiply_wide(sides, PRODUCT_SET, probed_b, local_b, probes);
+    if (local_b)
+        multiply_wide(sides, PRODUCT_SET, probed_b, *local_b, probes);
+    else
+        backend_copy(e->backend, probed_b, probes);
     multiply_wide(sides, PRODUCT_SET, probed_x, x, probes);
     backend_release(e->backend, mark);
     return residual_error(sides, probed_b, probed_x);
@@ -145,10 +151,10 @@ static double refine(const struct sides *sides, struct matrix local_b, struct ma
     struct matrix candidate = with_cols(sides->candidate, x.cols);
     struct refinement refinement = {.type = x.type, .order = x.rows, .error = full_error(sides, local_b, x)};
     while (refinement_continues(&refinement)) {
-        elimination_copy(e, candidate, x);
+        backend_copy(e->backend, candidate, x);
         solve_into(sides, candidate, with_cols(sides->local_residual, x.cols), true);
         if (refinement_accepts(&refinement, full_error(sides, local_b, candidate)))
-            elimination_copy(e, x, candidate);
+            backend_copy(e->backend, x, candidate);
     }
     return refinement.error;
 }
@@ -165,14 +171,32 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
         e->kernels->indicator(e->backend, local_b, sides->diagonal);
     }
     solve_into(sides, x, local_b, false);
-    double error = output == SOLVE_INVERSE ? probed_error(sides, local_b, x) : (double)NAN;
+    double error = output == SOLVE_INVERSE ? probed_error(sides, &local_b, x) : (double)NAN;
     if (!(error <= promised_error(x.type, x.rows)))
         error = refine(sides, local_b, x);
     team_deliver(e->team, output, first_col, x);
     return error;
 }
 
+// Writes nothing if the inverse needs refining, and then returns an error above the promise.
+static double write_whole_inverse(const struct real_system *system) {
+    const struct team *team = system->e.team;
+    struct allocation *mark = backend_mark(team->backend);
+    struct matrix inverse = real_system_invert(system);
+    struct sides sides = allocate_sides(system, PROBES);
+    double error = team_agree(team) ? probed_error(&sides, NULL, inverse) : 0;
+    if (error <= promised_error(inverse.type, inverse.rows))
+        team_deliver(team, SOLVE_INVERSE, 0, inverse);
+    backend_release(team->backend, mark);
+    return error;
+}
+
 double real_system_write(const struct real_system *system, struct solve_problem problem, int output) {
+    if (output == SOLVE_INVERSE && real_system_can_invert(system)) {
+        double error = write_whole_inverse(system);
+        if (error <= promised_error(problem.type, problem.order))
+            return error;
+    }
     const struct team *team = system->e.team;
     struct allocation *mark = backend_mark(team->backend);
     int64_t total = output == SOLVE_X && problem.order > 0 ? problem.sides : problem.order;

@@ -11,55 +11,75 @@ int64_t elim_solve_bytes(struct solve_problem problem, int ranks) {
 static void measure(const struct real_system *system, struct norms norms) {
     const struct elimination *e = &system->e;
     e->kernels->measure(e->backend, system->given, norms);
+    e->backend->ops->finish(e->backend);
     if (norms.of_columns) {
+        comm_sum(e->team->comm, norms.plain_sums, e->cols);
         comm_max(e->team->comm, norms.largest, e->cols);
         comm_sum(e->team->comm, norms.sums, e->cols);
     }
 }
 
-// `largest` and `sums` are scratch, of one double per row of A.
-static void choose_row_scales(struct real_system *system, double *largest, double *sums) {
-    const struct elimination *e = &system->e;
+// One entry per row of A in each.
+struct scratch {
+    double *largest, *sums, *more;
+    int32_t *exponents;
+};
+
+static double largest_of(const double *values, int64_t count) {
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = values[i] > largest ? values[i] : largest;
+    return largest;
+}
+
+// Needs the row sums of A as given, and sums again only if those overflowed.
+static void find_row_norm(struct real_system *system, struct scratch scratch) {
     int64_t local_rows = system->given.rows;
-    measure(system, (struct norms){.largest = largest, .sums = sums});
+    struct scaled_norm *norm = &system->row_norm;
+    norm->value = times_power_of_two(largest_of(scratch.sums, local_rows), norm->exponent);
+    if (isinf(norm->value)) {
+        for (int64_t i = 0; i < local_rows; i++)
+            scratch.exponents[i] = norm->exponent;
+        measure(system, (struct norms){.row_exponents = scratch.exponents,
+                                       .largest = scratch.largest,
+                                       .sums = scratch.sums});
+        norm->value = largest_of(scratch.sums, local_rows);
+    }
+    comm_max(system->e.team->comm, &norm->value, 1);
+}
+
+static void choose_row_scales(struct real_system *system, struct scratch scratch) {
+    const struct elimination *e = &system->e;
+    double *of_all_rows = scratch.more;
+    measure(system, (struct norms){.largest = scratch.largest, .sums = scratch.sums});
+    for (int64_t i = 0; i < system->given.rows; i++) {
+        of_all_rows[e->row_at[i]] = scratch.largest[i];
+        system->local_row_exponents[i] = normalizing_exponent(scratch.largest[i]);
+    }
+    comm_max(e->team->comm, of_all_rows, e->rows);
     for (int64_t i = 0; i < e->rows; i++)
-        sums[i] = 0;
-    for (int64_t i = 0; i < local_rows; i++)
-        sums[team_global_row(e->team, i)] = largest[i];
-    comm_max(e->team->comm, sums, e->rows);
-    double largest_entry = 0;
-    for (int64_t i = 0; i < e->rows; i++) {
-        system->row_exponents[i] = normalizing_exponent(sums[i]);
-        largest_entry = fmax(largest_entry, sums[i]);
-    }
-    for (int64_t i = 0; i < local_rows; i++)
-        system->local_row_exponents[i] = system->row_exponents[team_global_row(e->team, i)];
-    system->row_norm.exponent = system->col_norm.exponent = normalizing_exponent(largest_entry);
+        system->row_exponents[i] = normalizing_exponent(of_all_rows[i]);
+    system->row_norm.exponent = system->col_norm.exponent =
+        normalizing_exponent(largest_of(of_all_rows, e->rows));
+    find_row_norm(system, scratch);
 }
 
-static void measure_given(struct real_system *system, int32_t *exponents, double *largest, double *sums) {
+static void choose_col_scales(struct real_system *system, struct scratch scratch) {
     for (int64_t i = 0; i < system->given.rows; i++)
-        exponents[i] = system->row_norm.exponent;
-    measure(system, (struct norms){.row_exponents = exponents, .largest = largest, .sums = sums});
-    for (int64_t i = 0; i < system->given.rows; i++)
-        system->row_norm.value = fmax(system->row_norm.value, sums[i]);
-    comm_max(system->e.team->comm, &system->row_norm.value, 1);
-    measure(system,
-            (struct norms){.of_columns = true, .row_exponents = exponents, .largest = largest, .sums = sums});
-    for (int64_t j = 0; j < system->given.cols; j++)
-        system->col_norm.value = fmax(system->col_norm.value, sums[j]);
-}
-
-static void choose_col_scales(struct real_system *system, int32_t *exponents, double *largest, double *sums) {
-    for (int64_t i = 0; i < system->given.rows; i++)
-        exponents[i] = system->local_row_exponents[i] + COLUMN_BIAS;
-    measure(system,
-            (struct norms){.of_columns = true, .row_exponents = exponents, .largest = largest, .sums = sums});
+        scratch.exponents[i] = system->local_row_exponents[i] + COLUMN_BIAS;
+    measure(system, (struct norms){.of_columns = true,
+                                   .row_exponents = scratch.exponents,
+                                   .largest = scratch.largest,
+                                   .sums = scratch.sums,
+                                   .plain_sums = scratch.more,
+                                   .plain_exponent = system->col_norm.exponent});
     for (int64_t j = 0; j < system->given.cols; j++) {
-        int exponent = normalizing_exponent(largest[j]);
+        int exponent = normalizing_exponent(scratch.largest[j]);
         system->col_exponents[j] = exponent + COLUMN_BIAS;
-        system->scaled_col_norm = fmax(system->scaled_col_norm, times_power_of_two(sums[j], exponent));
+        scratch.sums[j] = times_power_of_two(scratch.sums[j], exponent);
     }
+    system->scaled_col_norm = largest_of(scratch.sums, system->given.cols);
+    system->col_norm.value = largest_of(scratch.more, system->given.cols);
 }
 
 static bool load_and_factor(struct real_system *system, const struct team *team,
@@ -71,16 +91,15 @@ static bool load_and_factor(struct real_system *system, const struct team *team,
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->col_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
-    int32_t *exponents = backend_host_alloc(backend, n, sizeof(int32_t));
-    double *largest = backend_host_alloc(backend, n, sizeof(double));
-    double *sums = backend_host_alloc(backend, n, sizeof(double));
+    struct scratch scratch = {
+        backend_host_alloc(backend, n, sizeof(double)), backend_host_alloc(backend, n, sizeof(double)),
+        backend_host_alloc(backend, n, sizeof(double)), backend_host_alloc(backend, n, sizeof(int32_t))};
     system->given = team_load_input(team, (struct input_columns){SOLVE_A, problem.type, n, 0, n});
     if (!team_agree(team))
         return false;
 
-    choose_row_scales(system, largest, sums);
-    measure_given(system, exponents, largest, sums);
-    choose_col_scales(system, exponents, largest, sums);
+    choose_row_scales(system, scratch);
+    choose_col_scales(system, scratch);
     system->e.kernels->rescale(
         backend, system->e.a, system->given,
         (struct scaling){.rows = system->local_row_exponents, .cols = system->col_exponents});
@@ -94,8 +113,9 @@ static void find_determinant(const struct real_system *system, struct solve_repo
     for (int64_t i = 0; i < e->rank; i++)
         exponents += system->row_exponents[i] + system->col_exponents[i];
     double log_sum = 0;
-    for (const struct panel *panel = e->panels; panel < e->panels + e->panel_count; panel++) {
-        struct matrix diagonal = matrix_cols(elimination_factors(e, panel), 0, 1);
+    bool whole = elimination_holds_factors(e);
+    for (int64_t block = 0; block < (whole ? 1 : e->panel_count); block++) {
+        struct matrix diagonal = matrix_cols(whole ? e->a : elimination_factors(e, &e->panels[block]), 0, 1);
         diagonal.stride++;
         struct matrix host = team_staging(e->team, STAGING_ROWS, diagonal.type, diagonal.rows, 1);
         backend_transfer(e->backend, host, diagonal);
@@ -111,11 +131,18 @@ static void find_determinant(const struct real_system *system, struct solve_repo
 
 void real_system_solve(const struct real_system *system, struct matrix b, struct matrix x) {
     const struct elimination *e = &system->e;
-    for (int64_t i = 0; i < e->panel_count; i++)
-        elimination_clear_below(e, &e->panels[i], b);
+    if (elimination_holds_factors(e)) {
+        e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, e->a, b);
+        e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, e->a, b);
+        backend_copy(e->backend, x, b);
+        return;
+    }
+    for (const struct panel *panel = e->panels; panel < e->panels + e->panel_count; panel++)
+        elimination_subtract_below(e, panel, b, elimination_reduce_pivot_rows(e, panel, b, 0));
     for (int64_t i = e->panel_count - 1; i >= 0; i--) {
         const struct panel *panel = &e->panels[i];
-        elimination_copy(e, matrix_rows(x, panel->col, panel->cols), elimination_clear_above(e, panel, b));
+        backend_copy(e->backend, matrix_rows(x, panel->col, panel->cols),
+                     elimination_clear_above(e, panel, b));
     }
 }
 

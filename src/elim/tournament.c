@@ -1,63 +1,22 @@
 // Choosing a panel's pivots: each rank nominates rows, and the root eliminates the nominees.
-//
-// Candidates are always ordered by their global row. Over GF(p) a pivot is the first candidate that will
-// do, so the winners are the panel's first independent rows, however many ranks there are.
-#include "elim/elimination.h"
+// Over GF(p) the winners are the panel's first independent rows, however many ranks there are.
+#include "elim/tournament.h"
 
 #include <stdlib.h>
 
 // A ballot is the number of a rank's nominees, or this, followed by their rows.
 enum { BALLOT_FAULT = -1 };
 
-struct round {
-    struct matrix factored;
-    struct panel_pivots pivots;
-    int64_t pivot_count;
-};
-
-// Eliminates a copy of the rows e->indices[0..count) of `source`.
-static struct round play(const struct elimination *e, struct matrix source, int64_t count) {
-    struct round round = {.factored = matrix_dense(e->panel_buffer, source.type, count, source.cols),
-                          .pivots = {.row_of_col = e->row_of_col, .product = 1}};
-    for (int64_t j = 0; j < source.cols; j++)
-        e->row_of_col[j] = -1;
-    e->kernels->select(e->backend, round.factored, source,
-                       (struct selection){.rows = count, .from_rows = e->indices});
-    e->kernels->factor_panel(e->backend, e->field, round.factored, &round.pivots);
-    for (int64_t j = 0; j < source.cols; j++)
-        round.pivot_count += e->row_of_col[j] >= 0;
-    return round;
-}
-
-// Leaves the candidates' local positions in e->indices.
-static struct round play_locally(const struct elimination *e, struct matrix columns) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < e->a.rows; i++)
-        if (e->position_of[i] >= e->top)
-            e->indices[count++] = e->position_of[i];
-    int64_t few = columns.cols + PANEL_SPARE_ROWS;
-    if (!dtype_is_real(e->field.type) && count > few) {
-        struct round round = play(e, columns, few);
-        if (round.pivot_count == columns.cols)
-            return round;
-    }
-    return play(e, columns, count);
-}
-
 // Records the pivots of the deciding round. Its candidate i is the global row e->indices[i].
 static void declare_winners(struct elimination *e, struct panel *panel, const struct round *round) {
-    int64_t *rows = e->ballots;
-    int64_t *cols = rows + e->panel_width;
-    for (int64_t j = 0; j < panel->cols; j++) {
-        if (e->row_of_col[j] < 0)
-            continue;
-        e->pivot_rows[e->rank + panel->pivots] = e->indices[e->row_of_col[j]];
-        e->pivot_cols[e->rank + panel->pivots] = panel->col + j;
-        rows[panel->pivots] = e->row_of_col[j];
-        cols[panel->pivots++] = j;
+    struct selection block = tournament_pivot_block(e, round);
+    panel->pivots = block.rows;
+    for (int64_t i = 0; i < block.rows; i++) {
+        e->pivot_rows[e->rank + i] = e->indices[block.from_rows[i]];
+        e->pivot_cols[e->rank + i] = panel->col + block.from_cols[i];
     }
-    e->kernels->select(e->backend, elimination_factors(e, panel), round->factored,
-                       (struct selection){.rows = panel->pivots, .from_rows = rows, .from_cols = cols});
+    if (!elimination_holds_factors(e))
+        e->kernels->select(e->backend, elimination_factors(e, panel), round->factored, block);
     if (!dtype_is_real(e->field.type))
         e->pivot_product = mod_mul(e->pivot_product, round->pivots.product, e->field.prime);
 }
@@ -103,7 +62,7 @@ static void play_final(struct elimination *e, struct panel *panel, struct matrix
     for (int64_t i = 0; i < count; i++)
         e->indices[i] = e->nominees[i].place;
     stack.rows = count;
-    struct round round = play(e, stack, count);
+    struct round round = tournament_play(e, stack, count);
     for (int64_t i = 0; i < count; i++)
         e->indices[i] = e->nominees[i].row;
     declare_winners(e, panel, &round);
@@ -111,16 +70,26 @@ static void play_final(struct elimination *e, struct panel *panel, struct matrix
 
 static void announce_winners(struct elimination *e, struct panel *panel) {
     struct comm *comm = e->team->comm;
-    comm_broadcast(comm, ROOT, &panel->pivots, sizeof panel->pivots);
-    comm_broadcast(comm, ROOT, e->pivot_rows + e->rank, panel->pivots * (int64_t)sizeof(int64_t));
-    comm_broadcast(comm, ROOT, e->pivot_cols + e->rank, panel->pivots * (int64_t)sizeof(int64_t));
+    int64_t *rows = e->ballots + 1;
+    int64_t *cols = rows + e->panel_width;
+    e->ballots[0] = panel->pivots;
+    for (int64_t i = 0; i < panel->pivots; i++) {
+        rows[i] = e->pivot_rows[e->rank + i];
+        cols[i] = e->pivot_cols[e->rank + i];
+    }
+    comm_broadcast(comm, ROOT, e->ballots, (2 * e->panel_width + 1) * (int64_t)sizeof *e->ballots);
+    panel->pivots = e->ballots[0];
+    for (int64_t i = 0; i < panel->pivots; i++) {
+        e->pivot_rows[e->rank + i] = rows[i];
+        e->pivot_cols[e->rank + i] = cols[i];
+    }
     team_broadcast(e->team, ROOT, elimination_factors(e, panel));
 }
 
 bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
     struct comm *comm = e->team->comm;
     struct matrix columns = matrix_cols(e->a, panel->col, panel->cols);
-    struct round round = play_locally(e, columns);
+    struct round round = tournament_play_locally(e, columns);
     if (comm->size == 1) {
         for (int64_t i = 0; i < round.factored.rows; i++)
             e->indices[i] = e->row_at[e->indices[i]];
@@ -133,7 +102,7 @@ bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
     comm_gather_all(comm, ballot, e->ballots, (e->panel_width + 1) * (int64_t)sizeof *ballot);
     for (int rank = 0; rank < comm->size; rank++)
         if (ballot_of(e, rank)[0] == BALLOT_FAULT)
-            return team_agree(e->team);
+            return false;
     if (team_is_root(e->team))
         play_final(e, panel, entries);
     else

@@ -1,4 +1,4 @@
-// select, indicator, rescale, measure and reduce.
+// select, indicator, rescale, measure, reduce and find_nonzero_rows.
 #include "tests/unit/harness.h"
 
 #include <inttypes.h>
@@ -44,6 +44,43 @@ static void check_select(struct test *t, int round) {
             CHECK(t, integer_at(to.host, selection.to_rows ? reversed[i] : i, j) ==
                          integer_at(source, selection.from_rows ? selection.from_rows[i] : i,
                                     selection.from_cols ? selection.from_cols[j] : j));
+}
+
+static void check_scatter(struct test *t, int round) {
+    struct pair from = random_matrix(t, random_flag(t) ? DTYPE_U32 : DTYPE_U64, round);
+    struct pair to = pair_matrix(t, from.host.type, from.host.rows, 2 * from.host.cols);
+    pair_randomize(t, &to, 0);
+    struct matrix expected = snapshot(t, to.host);
+    int64_t *cols = test_alloc(t, from.host.cols, sizeof(int64_t));
+    for (int64_t j = 0; j < from.host.cols; j++) {
+        cols[j] = 2 * j + random_flag(t);
+        matrix_copy(matrix_cols(expected, cols[j], 1), matrix_cols(from.host, j, 1));
+    }
+    t->backend->ops->elim->select(t->backend, to.device, from.device,
+                                  (struct selection){.rows = to.host.rows, .to_cols = cols});
+    pair_download(t, &to);
+    for (int64_t i = 0; i < expected.rows; i++)
+        for (int64_t j = 0; j < expected.cols; j++)
+            CHECK(t, integer_at(to.host, i, j) == integer_at(expected, i, j));
+}
+
+static void check_nonzero_rows(struct test *t, int round) {
+    struct pair m = random_matrix(t, random_flag(t) ? DTYPE_U32 : DTYPE_U64, round);
+    bool *expected = test_alloc(t, m.host.rows, sizeof(bool));
+    bool *found = test_alloc(t, m.host.rows, sizeof(bool));
+    matrix_zero(m.host);
+    for (int64_t i = 0; i < m.host.rows; i++) {
+        expected[i] = m.host.cols > 0 && random_flag(t);
+        found[i] = !expected[i];
+        if (expected[i])
+            set_integer(m.host, i, random_below(t, m.host.cols),
+                        (uint64_t)1 << random_below(t, 8 * dtype_size(m.host.type)));
+    }
+    pair_upload(t, &m);
+    t->backend->ops->elim->find_nonzero_rows(t->backend, m.device, found);
+    t->backend->ops->finish(t->backend);
+    for (int64_t i = 0; i < m.host.rows; i++)
+        CHECK(t, found[i] == expected[i]);
 }
 
 static void check_indicator(struct test *t, int round) {
@@ -97,17 +134,24 @@ static void check_measure(struct test *t, int round) {
     norms.row_exponents = random_exponents(t, a.host.rows, 30);
     norms.largest = test_alloc(t, lines, sizeof(double));
     norms.sums = test_alloc(t, lines, sizeof(double));
+    norms.plain_sums = norms.of_columns && random_flag(t) ? test_alloc(t, lines, sizeof(double)) : NULL;
+    norms.plain_exponent = round;
     t->backend->ops->elim->measure(t->backend, a.device, norms);
+    t->backend->ops->finish(t->backend);
     for (int64_t line = 0; line < lines; line++) {
         double largest = 0;
         double sum = 0;
+        double plain_sum = 0;
         for (int64_t k = 0; k < (norms.of_columns ? a.host.rows : a.host.cols); k++) {
             int64_t i = norms.of_columns ? k : line;
             double magnitude = ldexp(fabs(real_at(a.host, i, norms.of_columns ? line : k)),
                                      norms.row_exponents ? norms.row_exponents[i] : 0);
             largest = fmax(largest, magnitude);
             sum += magnitude;
+            plain_sum += norms.plain_sums ? ldexp(fabs(real_at(a.host, k, line)), round) : 0;
         }
+        CHECK(t, !norms.plain_sums || isnan(sum) ||
+                     fabs(norms.plain_sums[line] - plain_sum) <= 1e-12 * plain_sum);
         if (isnan(sum))
             CHECK(t, isnan(norms.largest[line]) && isnan(norms.sums[line]));
         else
@@ -129,6 +173,8 @@ static void check_reduce(struct test *t, int round) {
 
 void test_elementwise(struct test *t) {
     test_rounds(t, 60, check_select);
+    test_rounds(t, 20, check_scatter);
+    test_rounds(t, 20, check_nonzero_rows);
     test_rounds(t, 30, check_indicator);
     test_rounds(t, 60, check_rescale);
     test_rounds(t, 60, check_measure);

@@ -4,13 +4,14 @@
 
 #include <inttypes.h>
 
-// Short and wide, tall enough for many blocks, and once too tall for shared memory.
+// Short and wide, tall enough for many blocks, too tall for a cluster of them, and too tall for a thread per
+// row.
 static struct pair random_panel(struct test *t, struct field field, int round) {
     int64_t rows = round % 3 ? random_size(t, 300) : random_size(t, 3000);
     int64_t cols = random_size(t, round % 3 ? 170 : 70);
-    if (round == 13) {
-        rows = 250000;
-        cols = 5;
+    if (round == 13 || round == 16) {
+        rows = round == 13 ? 100000 : 9000;
+        cols = round == 13 ? 11 : 40;
     }
     test_context(t, "round %d: %" PRId64 " x %" PRId64 ", type %d, p = %" PRIu64, round, rows, cols,
                  field.type, field.prime.value);
@@ -64,23 +65,18 @@ static void check_modular(struct test *t, int round) {
 }
 
 // Eliminates a row of the given panel with the factors' U. Partial pivoting keeps every multiplier within 1,
-// and a pivot row's multipliers must be its row of L.
+// and they must be the row's part of L.
 static void check_row(struct test *t, struct matrix given, struct matrix factors, const int64_t *rows,
                       int64_t row, double *rest) {
     double tolerance = 100 * promised_error(given.type, given.cols);
     for (int64_t j = 0; j < given.cols; j++)
         rest[j] = real_at(given, row, j);
-    bool is_pivot_row = false;
-    for (int64_t k = 0; k < given.cols; k++)
-        is_pivot_row |= rows[k] == row;
     for (int64_t k = 0; k < given.cols; k++) {
         if (rows[k] < 0) {
             CHECK(t, fabs(rest[k]) <= tolerance);
             continue;
         }
-        double multiplier = rows[k] == row ? 1
-                            : is_pivot_row ? real_at(factors, row, k)
-                                           : rest[k] / real_at(factors, rows[k], k);
+        double multiplier = rows[k] == row ? 1 : real_at(factors, row, k);
         CHECK(t, fabs(multiplier) <= 1.01);
         for (int64_t j = k; j < given.cols; j++)
             rest[j] -= multiplier * real_at(factors, rows[k], j);

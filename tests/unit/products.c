@@ -76,10 +76,13 @@ static void check_real(struct test *t, int round) {
     enum product product = (enum product)(round % 3);
     bool transposed = product == PRODUCT_SUBTRACT_TRANSPOSED;
     int64_t rows = random_size(t, 200);
-    int64_t cols = random_size(t, 200);
-    int64_t inner = random_size(t, 200);
+    bool narrow = round % 5 < 2;
+    bool mixed = narrow && !transposed && random_flag(t);
+    int64_t cols = random_size(t, narrow ? NARROW_COLS : 200);
+    int64_t inner = random_size(t, narrow ? 3000 : 200);
     test_context(t, "round %d: %" PRId64 " x %" PRId64 " x %" PRId64, round, rows, cols, inner);
-    struct pair a = random_reals(t, type, transposed ? inner : rows, transposed ? rows : inner);
+    struct pair a =
+        random_reals(t, mixed ? DTYPE_F32 : type, transposed ? inner : rows, transposed ? rows : inner);
     struct pair b = random_reals(t, type, inner, cols);
     struct pair c = random_reals(t, type, rows, cols);
     struct matrix before = snapshot(t, c.host);
@@ -112,12 +115,15 @@ static void check_triangle(struct test *t, int round) {
     enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
     enum triangle triangle = (enum triangle)(round % 5);
     bool from_right = triangle == TRIANGLE_UPPER_FROM_RIGHT;
-    int64_t n = random_size(t, 150);
-    int64_t sides = random_size(t, 300);
+    bool large = round % 3 == 0;
+    int64_t n = random_size(t, large ? 1200 : 150);
+    int64_t sides = random_size(t, round % 7 < 3 ? NARROW_COLS : large ? 40 : 300);
     test_context(t, "round %d: order %" PRId64 ", %" PRId64 " sides", round, n, sides);
     struct pair factors = random_reals(t, type, n, n);
     for (int64_t i = 0; i < n; i++)
         set_real(factors.host, i, i, real_at(factors.host, i, i) / 4 + 1);
+    for (int64_t i = 0; i < n * n && large; i++) // or the solution would overflow
+        set_real(factors.host, i / n, i % n, real_at(factors.host, i / n, i % n) / (i / n == i % n ? 1 : 8));
     pair_upload(t, &factors);
     struct pair x = random_reals(t, type, from_right ? sides : n, from_right ? n : sides);
     struct matrix before = snapshot(t, x.host);
@@ -142,6 +148,6 @@ void test_products(struct test *t) {
     test_rounds(t, 90, check_modular_random);
     test_rounds(t, 15, check_modular_extreme);
     test_rounds(t, 1, check_modular_bands);
-    test_rounds(t, 48, check_real);
-    test_rounds(t, 50, check_triangle);
+    test_rounds(t, 90, check_real);
+    test_rounds(t, 105, check_triangle);
 }

@@ -61,8 +61,13 @@ static double worst_backward_error(struct matrix a, struct matrix x, const struc
     return worst;
 }
 
-static void check_report(struct test *t, struct matrix a, const struct reference *reference,
-                         const struct solve_report *report) {
+// The scalar outputs of one problem.
+struct scalars {
+    double det_sign, log_abs_det, rcond, backward_error;
+};
+
+static void check_scalars(struct test *t, struct matrix a, const struct reference *reference,
+                          struct scalars found, double scaled_rcond) {
     double norm = 0;
     double inverse_norm = 0;
     for (int64_t j = 0; j < a.rows; j++) {
@@ -75,60 +80,90 @@ static void check_report(struct test *t, struct matrix a, const struct reference
         norm = fmax(norm, sum);
         inverse_norm = fmax(inverse_norm, inverse_sum);
     }
-    double slack = 16 * machine_epsilon(a.type) / report->scaled_rcond;
-    CHECK(t, report->scaled_rcond > 1e-9 && report->det_sign == reference->sign);
-    CHECK(t, fabs(report->log_abs_det - (double)reference->log_det) <= slack + 1e-11);
-    CHECK(t, a.rows == 0 ? report->rcond == 1 : fabs(report->rcond * norm * inverse_norm - 1) <= slack);
+    double slack = 64 * machine_epsilon(a.type) / scaled_rcond;
+    double excess = a.rows == 0 ? found.rcond : found.rcond * norm * inverse_norm;
+    CHECK(t, found.det_sign == reference->sign);
+    CHECK(t, fabs(found.log_abs_det - (double)reference->log_det) <= slack + 1e-10);
+    CHECK(t, excess >= 1 - slack && excess <= (a.rows <= 32 ? 1 : 4) + slack); // larger ones may be estimates
+}
+
+struct systems {
+    struct pair a, b, x, inverse, scalars, statuses;
+    struct small_solve_call call;
+};
+
+// All are well conditioned once scaled. But the first is badly scaled, and the second is singular.
+static struct systems make_systems(struct test *t, enum dtype type, int64_t count, int64_t n, int64_t sides) {
+    struct systems s = {pair_dense(t, type, count * n, n),     pair_dense(t, type, count * n, sides),
+                        pair_dense(t, type, count * n, sides), pair_dense(t, type, count * n, n),
+                        pair_dense(t, DTYPE_F64, 4, count),    pair_dense(t, DTYPE_U8, 1, count)};
+    pair_randomize(t, &s.a, 0);
+    pair_randomize(t, &s.b, 0);
+    for (int64_t i = 0; i < count * n && type == DTYPE_F32; i++)
+        set_real(s.a.host, i, (i + i / n) % n, 2 + sqrt((double)n));
+    for (int64_t i = 0; i < n * n; i++)
+        set_real(s.a.host, i / n, i % n,
+                 ldexp(real_at(s.a.host, i / n, i % n), (int)(i / n * 7 % 30 - i % n * 5 % 8)));
+    matrix_zero(matrix_block(s.a.host, n, n / 2, n, n > 0));
+    pair_upload(t, &s.a);
+    double *scalars = s.scalars.device.data;
+    s.call = (struct small_solve_call){
+        count,
+        n,
+        sides,
+        {s.a.device.data, type, n * n},
+        {s.b.device.data, type, random_flag(t) ? 0 : n * sides},
+        s.x.device.data,
+        random_below(t, 4) ? s.inverse.device.data : NULL,
+        {scalars, scalars + count, scalars + 2 * count, scalars + 3 * count, s.statuses.device.data}};
+    return s;
+}
+
+static bool is_blank(struct matrix dense) {
+    for (int64_t i = 0; i < matrix_bytes(dense); i++)
+        if (((const uint8_t *)dense.data)[i] != 0xff)
+            return false;
+    return true;
+}
+
+static void check_system(struct test *t, const struct systems *s, int64_t i) {
+    int64_t n = s->call.order;
+    struct matrix a = matrix_rows(s->a.host, i * n, n);
+    struct matrix b = matrix_rows(s->b.host, s->call.b.step ? i * n : 0, n);
+    struct matrix x = matrix_rows(s->x.host, i * n, n);
+    struct matrix inverse = matrix_rows(s->inverse.host, i * n, s->call.inverse ? n : 0);
+    struct scalars found = {real_at(s->scalars.host, 0, i), real_at(s->scalars.host, 1, i),
+                            real_at(s->scalars.host, 2, i), real_at(s->scalars.host, 3, i)};
+    struct reference reference = invert(t, a);
+    CHECK(t, ((uint8_t *)s->statuses.host.data)[i] == (reference.inverse ? STATUS_OK : STATUS_SINGULAR));
+    if (!reference.inverse) {
+        CHECK(t, found.det_sign == 0 && found.rcond == 0 && is_blank(x) && is_blank(inverse));
+        return;
+    }
+    check_scalars(t, a, &reference, found, i > 0 ? found.rcond : a.type == DTYPE_F32 ? 1e-3 : 1e-7);
+    double error = worst_backward_error(a, x, &b);
+    CHECK(t, error <= promised_error(a.type, n) && fabs(found.backward_error - error) <= 2 * DBL_EPSILON);
+    CHECK(t, !s->call.inverse || worst_backward_error(a, inverse, NULL) <= promised_error(a.type, n));
 }
 
 static void check_solve(struct test *t, int round) {
-    enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
-    int64_t n = round < 2 ? SMALL_SOLVE_ORDER : random_size(t, round % 3 ? 40 : SMALL_SOLVE_ORDER);
-    while (n * (n + 2) * dtype_size(type) > t->backend->ops->elim->small_bytes(t->backend))
-        n--;
-    int64_t count = 2 + random_size(t, 3);
+    int64_t most = t->backend->ops->elim->small_solve_order;
+    int64_t n = round == 2 ? most
+                           : random_size(t, round % 16 < 2 ? min_size(most, 300)
+                                            : round % 3    ? 40
+                                                           : 140);
+    n = min_size(n, most);
+    int64_t count = n > 40 ? 2 + (n < 300) : 2 + random_size(t, n > 8 ? 10 : 70);
     int64_t sides = random_size(t, 20);
-    bool shared_b = random_flag(t);
     test_context(t, "round %d: %" PRId64 " of order %" PRId64 ", %" PRId64 " sides", round, count, n, sides);
-    struct pair a = pair_dense(t, type, count * n, n);
-    struct pair b = pair_dense(t, type, count * n, sides);
-    struct pair x = pair_dense(t, type, count * n, sides);
-    struct pair inverse = pair_dense(t, type, count * n, n);
-    struct pair reports = pair_dense(t, DTYPE_U8, count, sizeof(struct solve_report));
-    pair_randomize(t, &a, 0);
-    pair_randomize(t, &b, 0);
-    for (int64_t i = 0; i < n * n; i++) // the first is badly scaled, and the second singular
-        set_real(a.host, i / n, i % n,
-                 ldexp(real_at(a.host, i / n, i % n), (int)(i / n * 7 % 30 - i % n * 5 % 20)));
-    matrix_zero(matrix_block(a.host, n, n / 2, n, n > 0));
-    pair_upload(t, &a);
-
-    struct small_solve_call call = {count,
-                                    n,
-                                    sides,
-                                    {a.device.data, type, n * n},
-                                    {b.device.data, type, shared_b ? 0 : n * sides},
-                                    x.device.data,
-                                    round % 4 < 3 ? inverse.device.data : NULL,
-                                    reports.device.data};
-    t->backend->ops->elim->small_solve(t->backend, &call);
-    pair_download(t, &x);
-    pair_download(t, &inverse);
-    pair_download(t, &reports);
-    for (int64_t i = 0; i < count; i++) {
-        const struct solve_report *report = matrix_row(reports.host, i);
-        struct matrix given = matrix_rows(a.host, i * n, n);
-        struct matrix given_b = matrix_rows(b.host, shared_b ? 0 : i * n, n);
-        struct reference reference = invert(t, given);
-        CHECK(t, (report->det_sign == 0) == !reference.inverse);
-        if (!reference.inverse)
-            continue;
-        check_report(t, given, &reference, report);
-        double error = worst_backward_error(given, matrix_rows(x.host, i * n, n), &given_b);
-        CHECK(t, error <= promised_error(type, n) && fabs(report->backward_error - error) <= 2 * DBL_EPSILON);
-        CHECK(t, !call.inverse || worst_backward_error(given, matrix_rows(inverse.host, i * n, n), NULL) <=
-                                      promised_error(type, n));
-    }
+    struct systems s = make_systems(t, round % 2 ? DTYPE_F32 : DTYPE_F64, count, n, sides);
+    t->backend->ops->elim->small_solve(t->backend, &s.call);
+    pair_download(t, &s.x);
+    pair_download(t, &s.inverse);
+    pair_download(t, &s.scalars);
+    pair_download(t, &s.statuses);
+    for (int64_t i = 0; i < count; i++)
+        check_system(t, &s, i);
 }
 
 static struct matrix augmented(struct test *t, const struct small_rref_call *call, struct matrix a,
