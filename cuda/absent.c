@@ -15,3 +15,15 @@ bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *inf
 const char *gpu_toolkit(void) {
     return "no CUDA";
 }
+
+void gpu_plain_copy(struct backend *backend, struct matrix to, struct matrix from) {
+    (void)to;
+    (void)from;
+    gpu_count(&backend->fault);
+    backend->fault.status = STATUS_FAILED;
+}
+
+void gpu_plain_int8_product(struct backend *backend, struct matrix c, struct matrix a, struct matrix b) {
+    (void)b;
+    gpu_plain_copy(backend, c, a);
+}

@@ -19,3 +19,9 @@ C_LINKAGE bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu
 
 // "CUDA 13.0", or "no CUDA".
 C_LINKAGE const char *gpu_toolkit(void);
+
+// Ceilings for benchmarks, on dense matrices. The product is c = a·bᵀ, from signed bytes to int32, with all
+// sizes multiples of 16.
+C_LINKAGE void gpu_plain_copy(struct backend *backend, struct matrix to, struct matrix from);
+C_LINKAGE void gpu_plain_int8_product(struct backend *backend, struct matrix c, struct matrix a,
+                                      struct matrix b);

@@ -4,6 +4,7 @@
 #include "base/job.h"
 #include "base/verdicts.h"
 #include "elim/team.h"
+#include "jobs/bench/table.h"
 
 // A run of elements of a problem whose one input and one output stream through in parts.
 struct piece {
@@ -48,6 +49,8 @@ struct kind {
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);
     struct piece (*piece)(const struct job *job, int64_t index);
+
+    const struct bench_table *bench; // NULL for a kind without benchmark rows
 };
 
 // The registry, ended by NULL. job->kind is an index into it.

@@ -221,4 +221,5 @@ const struct kind rref_kind = {
     .run_batch = run_batch,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
+    .bench = &rref_bench,
 };

@@ -122,4 +122,5 @@ const struct kind solve_kind = {
     .run_batch = run_batch,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
+    .bench = &solve_bench,
 };

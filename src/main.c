@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command_entry *const commands[] = {&run_command, &devices_command};
+static const struct command_entry *const commands[] = {&run_command, &bench_command, &devices_command};
 
 static void print_help(FILE *stream) {
     fputs("usage: [mpirun -n N | srun] quintet COMMAND [arguments]\n"

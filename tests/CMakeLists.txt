@@ -4,6 +4,8 @@ add_executable(unit ${unit_sources})
 target_link_libraries(unit PRIVATE jobs cpu gpu base m)
 add_executable(faults mpi/faults.c)
 target_link_libraries(faults PRIVATE elim comm cpu base)
+add_executable(verifiers bench/verifiers.c)
+target_link_libraries(verifiers PRIVATE jobs comm cpu base m)
 
 find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1
@@ -24,6 +26,7 @@ function(quintet_test name labels extra_environment)
 endfunction()
 
 quintet_test(unit.cpu.modular "unit;cpu" "" unit cpu modular)
+quintet_test(unit.cpu.verifiers "unit;cpu" "" verifiers)
 quintet_test(unit.cpu.faults "unit;cpu" "${mpi_environment}"
              ${MPIEXEC_EXECUTABLE} --oversubscribe -n 3 $<TARGET_FILE:faults>)
 foreach(device cpu gpu)
@@ -37,7 +40,7 @@ function(quintet_cli_test device suite)
                ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
 endfunction()
 
-foreach(suite solve rref scan polymul knapsack)
+foreach(suite solve rref scan polymul knapsack bench)
   quintet_cli_test(cpu ${suite})
   quintet_cli_test(gpu ${suite})
 endforeach()

@@ -20,7 +20,7 @@ struct command_entry {
     enum exit_code (*run)(const struct invocation *invocation);
 };
 
-extern const struct command_entry run_command, devices_command;
+extern const struct command_entry run_command, bench_command, devices_command;
 
 // getopt_long, which reports a bad flag itself and then returns '?'.
 int next_flag(const struct invocation *invocation, const char *short_flags, const struct option *flags);

@@ -1,0 +1,54 @@
+// What a kind supplies for `quintet bench`: its rows, how to make their inputs, and how to check their
+// results.
+#pragma once
+
+#include "base/job.h"
+
+// The lists that a row is in.
+enum bench_list { LIST_GPU = 1, LIST_CPU = 2, LIST_HUGE = 4, LIST_BOTH = LIST_GPU | LIST_CPU };
+
+struct bench_row {
+    const char *name;
+    enum bench_list lists;
+    int64_t count, rows, cols;
+    enum dtype type;
+    int variant; // the kind's own
+    uint64_t modulus;
+};
+
+enum ceiling { CEILING_COPY, CEILING_F64, CEILING_F32, CEILING_INT8, CEILINGS };
+
+// What one problem needs by the textbook algorithm, with a multiplication and an addition counted apart.
+struct bench_work {
+    double operations;
+    enum ceiling ceiling;
+    int products; // of the ceiling's type, for one of the problem's
+};
+
+struct trial;
+
+struct bench_table {
+    const struct bench_row *rows;       // ended by one without a name
+    bool resident_outputs[MAX_OUTPUTS]; // those that a lone rank can leave in back-end memory
+    bool resident_batch_outputs;        // whether a batch can leave them all there
+
+    // Fills in the sources and options, as a file would.
+    void (*describe)(const struct bench_row *row, struct job_record *record);
+    struct bench_work (*work)(const struct bench_row *row, bool on_gpu);
+
+    // One line of an input: a row of it, counting on through all problems. Safe from any thread.
+    void (*generate)(const struct bench_row *row, int input, int64_t line, void *data);
+
+    // Checks this rank's results on the host, without the kernels, and calls trial_fail if they are wrong.
+    void (*verify)(struct trial *trial);
+};
+
+extern const struct bench_table solve_bench, rref_bench;
+
+// A dataset of `axes` axes per problem, for `describe`.
+static inline struct source bench_source(const struct bench_row *row, enum dtype type, int axes) {
+    if (row->count == 1)
+        return (struct source){.present = true, .type = type, .axes = axes, .shape = {row->rows, row->cols}};
+    return (struct source){
+        .present = true, .type = type, .axes = axes + 1, .shape = {row->count, row->rows, row->cols}};
+}
