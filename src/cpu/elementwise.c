@@ -1,13 +1,14 @@
-// Kernels that pass once over a matrix.
-#include "base/accuracy.h"
+// Kernels that move, fill or reduce the entries of a matrix.
 #include "cpu/kernels.h"
+
+#include <string.h>
 
 void cpu_select(struct backend *backend, struct matrix to, struct matrix from, struct selection selection) {
     if (backend_failed(backend) || to.cols == 0)
         return;
     const int64_t *cols = selection.from_cols;
     enum dtype bits = dtype_size(to.type) == 4 ? DTYPE_U32 : DTYPE_U64;
-#pragma omp parallel for num_threads(threads_for(backend, selection.rows *to.cols / 4))
+#pragma omp parallel for num_threads(threads_for(backend, selection.rows *to.cols))
     for (int64_t i = 0; i < selection.rows; i++) {
         char *target = matrix_row(to, selection.to_rows ? selection.to_rows[i] : i);
         const char *source = matrix_row(from, selection.from_rows ? selection.from_rows[i] : i);
@@ -28,7 +29,11 @@ void cpu_select(struct backend *backend, struct matrix to, struct matrix from, s
 void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_of_row) {
     if (backend_failed(backend))
         return;
-    matrix_zero(m);
+#pragma omp parallel num_threads(threads_for(backend, m.rows *m.cols))
+    {
+        struct span rows = thread_span(m.rows, 1);
+        matrix_zero(matrix_rows(m, rows.first, rows.count));
+    }
     for (int64_t i = 0; i < m.rows && col_of_row; i++) {
         if (col_of_row[i] < 0 || col_of_row[i] >= m.cols)
             continue;
@@ -39,67 +44,23 @@ void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_
     }
 }
 
-void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling) {
-    if (backend_failed(backend) || matrix_is_empty(to))
-        return;
-#pragma omp parallel for num_threads(threads_for(backend, to.rows *to.cols))
-    for (int64_t i = 0; i < to.rows; i++) {
-        void *target = matrix_row(to, i);
-        const void *source = matrix_row(from, i);
-        int row_exponent = scaling.rows ? scaling.rows[i] : 0;
-        for (int64_t j = 0; j < to.cols; j++) {
-            double value = times_power_of_two(load_real(source, from.type, j),
-                                              row_exponent + (scaling.cols ? scaling.cols[j] : 0));
-            store_real(target, to.type, j, scaling.add ? load_real(target, to.type, j) + value : value);
-        }
-    }
+// Most inputs are residues already, and only need copying. Returns whether these were.
+SHARED_INLINE bool copy_residues(void *to, enum dtype to_type, const void *from, enum dtype from_type,
+                                 int64_t count, uint64_t prime) {
+    uint64_t limit = dtype_is_signed_integer(from_type) && prime > INT64_MAX ? INT64_MAX : prime;
+    int64_t outside = 0;
+    for (int64_t j = 0; j < count; j++)
+        outside += load_integer(from, from_type, j) >= limit;
+    for (int64_t j = 0; j < count && !outside; j++)
+        store_integer(to, to_type, j, load_integer(from, from_type, j));
+    return !outside;
 }
 
-static void measure_block(struct matrix a, struct norms norms, struct tile block) {
-    for (int64_t i = block.row; i < block.row + block.rows; i++) {
-        const void *row = matrix_row(a, i);
-        int exponent = norms.row_exponents ? norms.row_exponents[i] : 0;
-        double row_largest = 0;
-        double row_sum = 0;
-        for (int64_t j = block.col; j < block.col + block.cols; j++) {
-            double magnitude = times_power_of_two(fabs(load_real(row, a.type, j)), exponent);
-            if (norms.of_columns) {
-                norms.largest[j] = magnitude > norms.largest[j] ? magnitude : norms.largest[j];
-                norms.sums[j] += magnitude;
-                if (norms.plain_sums)
-                    norms.plain_sums[j] +=
-                        times_power_of_two(fabs(load_real(row, a.type, j)), norms.plain_exponent);
-            } else {
-                row_largest = magnitude > row_largest ? magnitude : row_largest;
-                row_sum += magnitude;
-            }
-        }
-        if (!norms.of_columns) {
-            norms.largest[i] = row_largest;
-            norms.sums[i] = row_sum;
-        }
-    }
-}
-
-void cpu_measure(struct backend *backend, struct matrix a, struct norms norms) {
-    enum { LINES = 256 };
-    if (backend_failed(backend))
+VECTORIZED static void reduce_row(struct matrix to, struct matrix from, struct modulus prime) {
+    if (copy_residues(to.data, to.type, from.data, from.type, to.cols, prime.value))
         return;
-    int64_t count = norms.of_columns ? a.cols : a.rows;
-#pragma omp parallel for num_threads(threads_for(backend, a.rows *a.cols))
-    for (int64_t first = 0; first < count; first += LINES) {
-        int64_t lines = min_size(LINES, count - first);
-        for (int64_t i = first; i < first + lines; i++)
-            norms.largest[i] = norms.sums[i] = 0;
-        if (norms.plain_sums)
-            memset(norms.plain_sums + first, 0, (size_t)lines * sizeof(double));
-        measure_block(a, norms,
-                      norms.of_columns ? (struct tile){0, first, a.rows, lines}
-                                       : (struct tile){first, 0, lines, a.cols});
-        for (int64_t i = first; i < first + lines; i++)
-            if (isnan(norms.sums[i])) // the comparisons passed over it
-                norms.largest[i] = norms.sums[i];
-    }
+    for (int64_t j = 0; j < to.cols; j++)
+        store_integer(to.data, to.type, j, load_residue(from.data, from.type, j, prime));
 }
 
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from) {
@@ -107,9 +68,7 @@ void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to,
         return;
 #pragma omp parallel for num_threads(threads_for(backend, to.rows *to.cols))
     for (int64_t i = 0; i < to.rows; i++)
-        for (int64_t j = 0; j < to.cols; j++)
-            store_integer(to.data, to.type, i * to.stride + j,
-                          load_residue(from.data, from.type, i * from.stride + j, prime));
+        reduce_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), prime);
 }
 
 void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero) {

@@ -13,9 +13,25 @@
 #define VECTORIZED
 #endif
 
-// Waking a thread costs more than a little work does.
+// Waking threads costs more than a little work does. It is all of them or one, because libgomp ends the
+// threads that a smaller team leaves out, and has to create them again for the next large one.
 static inline int threads_for(const struct backend *backend, int64_t operations) {
-    return (int)clamp_size(operations / 32768, 1, backend->threads);
+    return operations < CPU_THREADED_OPERATIONS ? 1 : backend->threads;
+}
+
+struct span {
+    int64_t first, count;
+};
+
+// One of `parts` nearly equal runs of `total` items, cut at multiples of `unit`. It may be empty.
+static inline struct span span_of_part(int64_t total, int64_t unit, int part, int parts) {
+    int64_t units = ceil_div(total, unit);
+    int64_t first = min_size(units * part / parts * unit, total);
+    return (struct span){first, min_size(units * (part + 1) / parts * unit, total) - first};
+}
+
+static inline struct span thread_span(int64_t total, int64_t unit) {
+    return span_of_part(total, unit, omp_get_thread_num(), omp_get_num_threads());
 }
 
 void cpu_select(struct backend *backend, struct matrix to, struct matrix from, struct selection selection);
@@ -24,12 +40,8 @@ void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, 
 void cpu_measure(struct backend *backend, struct matrix a, struct norms norms);
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
 void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero);
-void cpu_factor_panel(struct backend *backend, struct field field, struct matrix panel,
-                      struct panel_pivots *pivots);
 void cpu_multiply(struct backend *backend, struct field field, enum product product, struct matrix c,
                   struct matrix a, struct matrix b);
-void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum product product,
-                          struct matrix c, struct matrix a, struct matrix b);
 void cpu_solve_triangle(struct backend *backend, enum triangle triangle, struct matrix factors,
                         struct matrix x);
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call);
@@ -37,6 +49,13 @@ void cpu_small_rref(struct backend *backend, const struct small_rref_call *call)
 void cpu_scan(struct backend *backend, const struct scan_call *call);
 void cpu_polymul(struct backend *backend, const struct polymul_call *call);
 void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call);
+
+// The kernels' cases by field.
+void cpu_factor_real_panel(struct backend *backend, struct matrix panel, int64_t *row_of_col);
+uint64_t cpu_factor_modular_panel(struct backend *backend, struct field field, struct matrix panel,
+                                  int64_t *row_of_col);
+void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum product product,
+                          struct matrix c, struct matrix a, struct matrix b);
 
 // Eliminates the first `cols` columns of a dense matrix of residues in turn, each with the first row that
 // is not yet taken and not zero there, clearing all other rows. With `keep_transform`, a pivot's column

@@ -11,6 +11,13 @@ static int64_t gpu_panel_width(enum dtype type, int64_t cols, int ranks) {
     return cols >= GPU_WIDE_PANEL_FROM ? GPU_WIDE_PANEL : GPU_PANEL;
 }
 
+// Ranks repeat some of each other's work on a panel, the more the wider it is.
+static int64_t cpu_panel_width(enum dtype type, int64_t cols, int ranks) {
+    if (!dtype_is_real(type))
+        return CPU_MODULAR_PANEL;
+    return ranks == 1 && cols >= CPU_WIDE_PANEL_FROM ? CPU_WIDE_PANEL : CPU_PANEL;
+}
+
 int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks) {
     int64_t local_rows = min_size(rows, ceil_div(rows, ranks) + ROW_BLOCK);
     int64_t panel = min_size(gpu_panel_width(type, width, ranks), width);
@@ -27,8 +34,9 @@ struct elimination elimination_start(const struct team *team, struct field field
     struct backend *backend = team->backend;
     int ranks = team->comm->size;
     int64_t local_rows = team_rows_before(team, team->comm->rank, rows);
-    int64_t panel =
-        clamp_size(cols, 1, backend->is_gpu ? gpu_panel_width(field.type, cols, ranks) : CPU_PANEL);
+    int64_t panel = clamp_size(cols, 1,
+                               backend->is_gpu ? gpu_panel_width(field.type, cols, ranks)
+                                               : cpu_panel_width(field.type, cols, ranks));
     int64_t most_pivots = min_size(rows, cols);
     int64_t most_nominees = min_size(rows, ranks * panel);
     int64_t panel_rows = max_size(local_rows, most_nominees);
