@@ -1,13 +1,14 @@
 """Times `quintet run` on large problems, from process start to exit, and checks every result.
 
-Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy;
-about 8 GiB of disk and 12 GiB of memory.
+Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy; about 8 GiB of disk and 12 GiB of
+memory. With PyTorch, the large solve is also timed as a Python script.
 """
 
 import argparse
 import itertools
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -41,8 +42,8 @@ class Bench:
             for key, value in changes.items():
                 (file["job"] if isinstance(value, np.ndarray) else file["job"].attrs)[key] = value
 
-    def run(self, repeats=None):
-        """Returns the median wall time, and each job's datasets from the last run."""
+    def run(self, repeats=None, names=None):
+        """Returns the median wall time, and each job's datasets, or the named ones, from the last run."""
         times = []
         for _ in range(repeats or self.arguments.repeats):
             Path(self.results).unlink(missing_ok=True)
@@ -51,7 +52,8 @@ class Bench:
             subprocess.run([self.arguments.quintet, "run", self.problems, *flags], check=True)
             times.append(time.perf_counter() - start)
         with h5py.File(self.results) as file:
-            return statistics.median(times), {job: {k: v[()] for k, v in file[job].items()} for job in file}
+            jobs = {job: {name: group[name][()] for name in names or group} for job, group in file.items()}
+        return statistics.median(times), jobs
 
 
 def report(name, wall, jobs, check):
@@ -62,6 +64,29 @@ def report(name, wall, jobs, check):
 def backward_error(a, x, b):
     a, x, b = (np.asarray(v, np.float64) for v in (a, x, b))
     return np.abs(b - a @ x).max() / (np.linalg.norm(a, np.inf) * np.abs(x).max() + np.abs(b).max())
+
+
+def pytorch_script(bench, a, b, quintet_wall):
+    """Solves the current problem file."""
+    script = Path(__file__).parent / "peers" / "torch_file.py"
+    device = "cpu" if bench.arguments.device == "cpu" else "cuda"
+    name = "the same, by an h5py and PyTorch script"
+    times = []
+    for _ in range(bench.arguments.repeats):
+        start = time.perf_counter()
+        command = [sys.executable, script, device, bench.problems, bench.results]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            reason = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+            print(f"| {name} | | | | | | did not run: {reason} |", flush=True)
+            return
+        times.append((time.perf_counter() - start, float(done.stdout.split()[-1])))
+    wall, working = statistics.median_low(times)
+    with h5py.File(bench.results) as file:
+        error = backward_error(a, file["x"][()], b)
+    check = f"backward error {error:.1e}; {working:.2f} s after its imports"
+    check += f"; {wall / quintet_wall:.2f} x quintet's time"
+    print(f"| {name} | {wall:.2f} | | | | | {check} |", flush=True)
 
 
 def solves(bench):
@@ -79,6 +104,34 @@ def solves(bench):
             exact = np.linalg.solve(a.astype(float), b.astype(float))
             check += f", of which rounding b causes {np.abs(exact - true_x).max():.1e}"
         report(f"solve {dtype.__name__}, n = {n}", wall, jobs, check)
+        if dtype == np.float64:
+            pytorch_script(bench, a, b, wall)
+
+
+def small(bench):
+    def check(a, x, b, statuses):
+        residuals = np.abs(b - np.einsum("kij,kj->ki", a, x)).max(axis=1)
+        scales = np.abs(a).sum(axis=2).max(axis=1) * np.abs(x).max(axis=1) + np.abs(b).max(axis=1)
+        error = (residuals / scales).max()
+        assert not np.any(statuses) and error <= 16 * np.finfo(float).eps
+        return f"all ok; backward error {error:.1e}"
+
+    count = bench.size(10**6)
+    a, b = rng.random((count, 8, 8)), rng.random((count, 8))
+    bench.write({"job": dict(kind="solve", a=a, b=b, rhs="vector")})
+    wall, jobs = bench.run()
+    report(
+        f"{count} solves of n = 8 in one job",
+        wall,
+        jobs,
+        check(a, jobs["job"]["x"], b, jobs["job"]["status"]),
+    )
+
+    count = bench.size(10**4)
+    bench.write({f"job{i}": dict(kind="solve", a=a[i], b=b[i]) for i in range(count)})
+    wall, jobs = bench.run(1, ["x", "status", "seconds"])
+    x, statuses = (np.array([jobs[f"job{i}"][name] for i in range(count)]) for name in ("x", "status"))
+    report(f"{count} jobs of one solve of n = 8", wall, jobs, check(a[:count], x, b[:count], statuses))
 
 
 def times_vectors(matrix, vectors, p):
@@ -225,7 +278,7 @@ def knapsacks(bench):
 
 
 def main():
-    groups = {group.__name__: group for group in (solves, rref, scans, products, matrices, knapsacks)}
+    groups = {group.__name__: group for group in (solves, small, rref, scans, products, matrices, knapsacks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quintet")
     parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
