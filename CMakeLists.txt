@@ -5,6 +5,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(QUINTET_CUDA AUTO CACHE STRING "Build the GPU back end: AUTO (if nvcc is found), ON or OFF")
+set(QUINTET_NCCL AUTO CACHE STRING "Use NCCL between GPUs: AUTO (if it is found), ON or OFF")
 option(QUINTET_WERROR "Treat compiler warnings as errors" OFF)
 option(QUINTET_SANITIZE "Build host code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BUILD_TESTING "Build the tests" ON)
@@ -36,8 +37,9 @@ endif()
 target_compile_options(quintet_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 
 include(cuda/gpu.cmake) # before the other targets, which take their CUDA architectures from it
+include(src/comm/nccl.cmake)
 
-# One library per layer. Only `comm` sees mpi.h, and only `io` sees hdf5.h.
+# One library per layer. Only `comm` sees mpi.h and nccl.h, and only `io` sees hdf5.h.
 function(quintet_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   add_library(${name} STATIC ${sources})
@@ -45,7 +47,7 @@ function(quintet_layer name folder)
 endfunction()
 
 quintet_layer(base src/base m)
-quintet_layer(comm src/comm base MPI::MPI_C)
+quintet_layer(comm src/comm base MPI::MPI_C quintet_nccl)
 quintet_layer(cpu src/cpu base OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
 quintet_layer(elim src/elim base comm)
 quintet_layer(jobs jobs base comm elim OpenMP::OpenMP_C)

@@ -29,6 +29,13 @@ struct batch {
     void *carry;               // piece->carry_bytes of back-end memory, as the previous piece left them
 };
 
+// What one elimination takes, for choosing between row blocks and whole problems.
+struct effort {
+    double flops;           // of float64 matrix products, or as many as take as long
+    double pivots;          // chosen one after another
+    double pivot_row_bytes; // that every rank needs, over both sweeps
+};
+
 struct kind {
     struct schema schema;
 
@@ -45,6 +52,7 @@ struct kind {
     // verdict counts. `spanning_bytes` is its back-end memory per rank.
     void (*run_collective)(const struct team *team, const struct job *job, struct verdicts *verdict);
     int64_t (*spanning_bytes)(const struct job *job, int ranks);
+    struct effort (*effort)(const struct job *job);
 
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);

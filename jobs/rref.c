@@ -79,6 +79,21 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_rref_bytes(&problem, ranks);
 }
 
+// At full rank.
+static struct effort effort(const struct job *job) {
+    struct rref_problem problem = problem_of(job);
+    double rows = (double)problem.rows;
+    double width = (double)rref_width(&problem);
+    double rank = (double)min_size(problem.rows, problem.cols);
+    double forward = rank * (rows * width - (rows + width) * rank / 2 + rank * rank / 3);
+    double backward = rank * rank * (width - rank) / 2;
+    double flops_each = problem.field.type == DTYPE_U64 ? WIDE_RESIDUE_FLOPS : RESIDUE_FLOPS;
+    return (struct effort){.flops = (forward + backward) * flops_each,
+                           .pivots = rank,
+                           .pivot_row_bytes =
+                               rank * (2 * width - 1.5 * rank) * (double)dtype_size(problem.field.type)};
+}
+
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
     struct rref_problem problem = problem_of(job);
     uint64_t stored = 0;
@@ -221,5 +236,6 @@ const struct kind rref_kind = {
     .run_batch = run_batch,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
+    .effort = effort,
     .bench = &rref_bench,
 };

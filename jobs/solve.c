@@ -59,6 +59,15 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_solve_bytes(problem_of(job), ranks);
 }
 
+static struct effort effort(const struct job *job) {
+    struct solve_problem problem = problem_of(job);
+    double n = (double)problem.order;
+    double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
+    return (struct effort){.flops = n * n * (2 * n / 3 + 2 * sides),
+                           .pivots = n,
+                           .pivot_row_bytes = n * (n / 2 + 2 * sides) * (double)dtype_size(problem.type)};
+}
+
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
     struct solve_report report = elim_solve(team, problem_of(job));
     double scalars[OUTPUTS];
@@ -122,5 +131,6 @@ const struct kind solve_kind = {
     .run_batch = run_batch,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
+    .effort = effort,
     .bench = &solve_bench,
 };

@@ -14,6 +14,7 @@
 #define CPU_CHUNK_OPERATIONS 4e9 // per thread
 #define GPU_CHUNK_OPERATIONS 4e11
 #define CHUNK_SHRINK_LIMIT 4096.0 // balancing ranks may make a chunk this many times cheaper, no more
+#define RESIDENT_SHARE 0.8        // of a device's memory, that a problem and its job's shared inputs may fill
 
 // Elimination
 #define ROW_BLOCK 32        // rows dealt to a rank at a time
@@ -42,6 +43,22 @@
 #define SMALL_SOLVE_SIDES 1024
 #define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
 #define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
+
+// The cost model of --distribute auto
+#define GPU_FLOPS 50e12           // in float64 matrix products
+#define GPU_COLUMN_SECONDS 1.5e-6 // to choose one pivot
+#define CPU_THREAD_FLOPS 30e9
+#define CPU_COLUMN_SECONDS 5e-6
+#define RESIDUE_FLOPS 2.0       // that take as long as one multiply-add of 32-bit residues
+#define WIDE_RESIDUE_FLOPS 16.0 // and of 64-bit ones
+#define COLLECTIVES_PER_PANEL 6.0
+#define MPI_BYTES_PER_SECOND 8e9 // through host memory
+// The figures for these links are assumed.
+#define MPI_COLLECTIVE_SECONDS 50e-6
+#define NCCL_NODE_BYTES_PER_SECOND 100e9   // within one node
+#define NCCL_NETWORK_BYTES_PER_SECOND 20e9 // between nodes
+#define NCCL_COLLECTIVE_SECONDS 20e-6
+#define NCCL_START_SECONDS 2.0
 
 // Scan
 #define SCAN_PIECE_ELEMENTS (2 * MIB)

@@ -28,7 +28,7 @@ int next_flag(const struct invocation *invocation, const char *short_flags, cons
 // The index of `text` among the NULL-ended choices, or -1 after reporting it.
 int flag_choice(const char *flag, const char *text, const char *const *choices);
 
-extern const char *const device_choices[];
+extern const char *const device_choices[], *const transport_choices[];
 
 // Reports the mistake, and where to find help.
 enum exit_code refuse_usage(const struct invocation *invocation, const char *mistake);

@@ -30,6 +30,10 @@ static enum exit_code show_devices(const struct invocation *invocation) {
     if (!devices_open(&devices, invocation->world, (enum device_choice)choice))
         return EXIT_REFUSED;
     devices_report(&devices);
+    struct route route = devices_route(&devices, TRANSPORT_AUTO);
+    if (devices.ranks > 1)
+        report_info("transport, if a problem spans ranks: %s, because %s", transport_choices[route.transport],
+                    route.reason.text);
     report_info("\n%4s  %-20s  %7s  %11s  %s", "rank", "host", "threads", "host memory", "device");
     for (int rank = 0; rank < devices.ranks; rank++)
         print_seat(&devices, rank);

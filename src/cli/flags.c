@@ -6,6 +6,8 @@
 
 const char *const device_choices[] = {
     [DEVICE_AUTO] = "auto", [DEVICE_GPU] = "gpu", [DEVICE_CPU] = "cpu", NULL};
+const char *const transport_choices[] = {
+    [TRANSPORT_AUTO] = "auto", [TRANSPORT_NCCL] = "nccl", [TRANSPORT_MPI] = "mpi", NULL};
 
 enum exit_code refuse_usage(const struct invocation *invocation, const char *mistake) {
     report_error("%s; see quintet %s --help", mistake, invocation->argv[0]);

@@ -2,25 +2,29 @@
 
 #include "cli/commands.h"
 
-static const char help[] = "usage: [mpirun -n N | srun] quintet run IN -o OUT [flags]\n"
-                           "\n"
-                           "Solves every job in the HDF5 file IN, and writes the results to OUT.\n"
-                           "\n"
-                           "  -o, --output OUT    the result file\n"
-                           "  --force             replace OUT if it exists\n"
-                           "  --device WHICH      auto (default): GPUs if every rank has one, else CPUs\n"
-                           "                      gpu, cpu: that one, or an error\n"
-                           "  --distribute WHEN   auto (default): deal a large matrix's rows over all ranks\n"
-                           "                      unless there are enough matrices for one each\n"
-                           "                      always: row blocks over all ranks; never: whole problems\n"
-                           "  --quiet             print only warnings and errors\n"
-                           "\n"
-                           "exit codes:\n"
-                           "  0  every problem has an answer\n"
-                           "  1  some problem is invalid, too_large or failed, or the run itself failed\n"
-                           "  2  bad usage or a malformed file; nothing was written\n";
+static const char help[] =
+    "usage: [mpirun -n N | srun] quintet run IN -o OUT [flags]\n"
+    "\n"
+    "Solves every job in the HDF5 file IN, and writes the results to OUT.\n"
+    "\n"
+    "  -o, --output OUT    the result file\n"
+    "  --force             replace OUT if it exists\n"
+    "  --device WHICH      auto (default): GPUs if every rank has one, else CPUs\n"
+    "                      gpu, cpu: that one, or an error\n"
+    "  --distribute WHEN   auto (default): deal a matrix's rows over all ranks if that\n"
+    "                      is estimated to be faster, or it does not fit one rank\n"
+    "                      always: row blocks over all ranks; never: whole problems\n"
+    "  --transport WHICH   what carries the rows of a matrix that spans ranks\n"
+    "                      auto (default): NCCL if each rank has its own GPU, else MPI\n"
+    "                      nccl, mpi: that one, or an error\n"
+    "  --quiet             print only warnings and errors\n"
+    "\n"
+    "exit codes:\n"
+    "  0  every problem has an answer\n"
+    "  1  some problem is invalid, too_large or failed, or the run itself failed\n"
+    "  2  bad usage or a malformed file; nothing was written\n";
 
-enum { FLAG_FORCE = 256, FLAG_DEVICE, FLAG_DISTRIBUTE, FLAG_QUIET };
+enum { FLAG_FORCE = 256, FLAG_DEVICE, FLAG_DISTRIBUTE, FLAG_TRANSPORT, FLAG_QUIET };
 
 static bool apply_flag(int flag, struct run_settings *settings, bool *quiet) {
     static const char *const distributions[] = {
@@ -44,6 +48,10 @@ static bool apply_flag(int flag, struct run_settings *settings, bool *quiet) {
         choice = flag_choice("--distribute", optarg, distributions);
         settings->distribution = (enum distribution)choice;
         break;
+    case FLAG_TRANSPORT:
+        choice = flag_choice("--transport", optarg, transport_choices);
+        settings->transport = (enum transport)choice;
+        break;
     default:
         return false;
     }
@@ -55,6 +63,7 @@ static enum exit_code run(const struct invocation *invocation) {
                                           {"force", no_argument, NULL, FLAG_FORCE},
                                           {"device", required_argument, NULL, FLAG_DEVICE},
                                           {"distribute", required_argument, NULL, FLAG_DISTRIBUTE},
+                                          {"transport", required_argument, NULL, FLAG_TRANSPORT},
                                           {"quiet", no_argument, NULL, FLAG_QUIET},
                                           {0}};
     struct run_settings settings = {.command_line = invocation->command_line};

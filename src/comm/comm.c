@@ -1,10 +1,16 @@
 #include "comm/comm.h"
 
 #include "base/clock.h"
+#include "base/status.h"
 
 #include <math.h>
 #include <mpi.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+static int world_rank; // for comm_abort, which has no comm to ask
 
 struct comm comm_start(void) {
     struct comm world = {0};
@@ -12,6 +18,7 @@ struct comm comm_start(void) {
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    world_rank = world.rank;
     return world;
 }
 
@@ -21,6 +28,15 @@ void comm_stop(void) {
 
 struct comm comm_alone(void) {
     return (struct comm){.rank = 0, .size = 1};
+}
+
+void comm_abort(const char *cause) {
+    static atomic_flag aborting = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&aborting)) // another thread is ending the process
+        pause();
+    fprintf(stderr, "quintet: rank %d ends the run: %s\n", world_rank, cause);
+    MPI_Abort(MPI_COMM_WORLD, EXIT_INCOMPLETE);
+    _exit(EXIT_INCOMPLETE);
 }
 
 static int piece_at(int64_t offset, int64_t bytes) {
@@ -82,7 +98,7 @@ void comm_rest(struct comm *comm) {
     }
 }
 
-void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes) {
+void comm_broadcast_part(struct comm *comm, int root, void *data, int64_t bytes) {
     if (comm->size == 1)
         return;
     double start = clock_seconds();
@@ -91,7 +107,35 @@ void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes) {
     comm->seconds += clock_seconds() - start;
 }
 
+void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes) {
+    comm_count_collective(comm, bytes);
+    comm_broadcast_part(comm, root, data, bytes);
+}
+
+void comm_gather_part(struct comm *comm, struct matrix tile, int64_t first_row, const int64_t *rows_of_rank) {
+    double start = clock_seconds();
+    int counts[comm->size];
+    int offsets[comm->size];
+    int64_t row = -first_row;
+    for (int rank = 0; rank < comm->size; rank++) {
+        offsets[rank] = (int)clamp_size(row, 0, tile.rows);
+        row += rows_of_rank[rank];
+        counts[rank] = (int)clamp_size(row, 0, tile.rows) - offsets[rank];
+    }
+    MPI_Datatype entries;
+    MPI_Datatype spaced_row;
+    MPI_Type_contiguous((int)(tile.cols * dtype_size(tile.type)), MPI_BYTE, &entries);
+    MPI_Type_create_resized(entries, 0, tile.stride * dtype_size(tile.type), &spaced_row);
+    MPI_Type_commit(&spaced_row);
+    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, tile.data, counts, offsets, spaced_row,
+                   MPI_COMM_WORLD);
+    MPI_Type_free(&spaced_row);
+    MPI_Type_free(&entries);
+    comm->seconds += clock_seconds() - start;
+}
+
 void comm_gather_all(struct comm *comm, const void *mine, void *all, int64_t bytes) {
+    comm_count_collective(comm, size_mul(bytes, comm->size));
     double start = clock_seconds();
     if (comm->size == 1)
         memcpy(all, mine, (size_t)bytes);
@@ -103,6 +147,7 @@ void comm_gather_all(struct comm *comm, const void *mine, void *all, int64_t byt
 static void reduce_words(struct comm *comm, double *words, int64_t count, MPI_Datatype type, MPI_Op op) {
     if (comm->size == 1)
         return;
+    comm_count_collective(comm, size_mul(count, sizeof *words));
     double start = clock_seconds();
     const int64_t piece = COMM_PIECE_BYTES / (int64_t)sizeof *words;
     for (int64_t done = 0; done < count; done += piece)

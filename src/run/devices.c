@@ -8,55 +8,28 @@
 #include <unistd.h>
 
 static struct seat own_seat(const struct comm *world) {
-    struct seat seat = {.node = comm_node(world), .node_cores = (int)sysconf(_SC_NPROCESSORS_ONLN)};
+    struct seat seat = {.node = comm_node(world),
+                        .node_cores = (int)sysconf(_SC_NPROCESSORS_ONLN),
+                        .node_memory = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE)),
+                        .usable_cores = omp_get_num_procs(),
+                        .asked_threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : 0};
     gethostname(seat.host, sizeof seat.host - 1);
     sched_getaffinity(0, sizeof seat.cores, &seat.cores);
-    seat.host_memory = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
     return seat;
-}
-
-// Divides the node among its ranks. Returns this rank's position among them.
-static int share_node(const struct devices *devices, int rank, struct seat *seat) {
-    int position = 0;
-    int neighbours = 0;
-    int on_same_cores = 0;
-    for (int other = 0; other < devices->ranks; other++) {
-        if (devices->seats[other].node != seat->node)
-            continue;
-        cpu_set_t common;
-        CPU_AND(&common, &seat->cores, &devices->seats[other].cores);
-        on_same_cores += CPU_COUNT(&common) > 0;
-        position += other < rank;
-        neighbours++;
-    }
-    seat->host_memory /= max_size(neighbours, 1);
-    seat->threads = getenv("OMP_NUM_THREADS")
-                        ? omp_get_max_threads()
-                        : (int)max_size(1, omp_get_num_procs() / max_size(on_same_cores, 1));
-    return position;
-}
-
-// Under Slurm every task may see only "GPU 0", so sharing shows in the UUIDs and not in the ordinals.
-static void count_gpu_sharers(struct devices *devices) {
-    for (struct seat *seat = devices->seats; seat < devices->seats + devices->ranks; seat++)
-        for (const struct seat *other = devices->seats; other < devices->seats + devices->ranks; other++)
-            seat->gpu_sharers += other->node == seat->node &&
-                                 memcmp(other->gpu.uuid, seat->gpu.uuid, sizeof seat->gpu.uuid) == 0;
 }
 
 // Returns the first rank that has no GPU, or -1.
 static int open_gpus(struct devices *devices, struct comm *world, enum device_choice choice) {
     struct seat seat = own_seat(world);
+    seat.visible_gpus = choice == DEVICE_CPU ? 0 : gpu_count(&seat.why_no_gpu);
     comm_gather_all(world, &seat, devices->seats, sizeof seat);
-    int position = share_node(devices, world->rank, &seat);
-    int visible = choice == DEVICE_CPU ? 0 : gpu_count(&seat.why_no_gpu);
-    if (visible > 0) {
-        seat.ordinal = position % visible;
+    seats_share_nodes(devices->seats, devices->ranks);
+    seat = devices->seats[world->rank];
+    if (seat.visible_gpus > 0)
         seat.has_gpu = gpu_backend_open(&devices->backend, seat.ordinal, &seat.gpu, &seat.why_no_gpu);
-    }
     comm_gather_all(world, &seat, devices->seats, sizeof seat);
-    count_gpu_sharers(devices);
-    int lacking = comm_first_rank(world, !seat.has_gpu);
+    seats_share_gpus(devices->seats, devices->ranks);
+    int lacking = seats_first_without_gpu(devices->seats, devices->ranks);
     if (lacking >= 0 && seat.has_gpu)
         backend_close(&devices->backend);
     return lacking;
@@ -90,13 +63,13 @@ bool devices_open(struct devices *devices, struct comm *world, enum device_choic
         cpu_backend_open(backend);
     }
     backend->threads = seat->threads;
-    backend->host_memory_limit = seat->host_memory / 10 * 9;
-    backend->memory_limit =
-        backend->is_gpu ? seat->gpu.free_bytes / seat->gpu_sharers / 100 * 97 : backend->host_memory_limit;
+    backend->host_memory_limit = seat_host_limit(seat);
+    backend->memory_limit = seat_memory_limit(seat, backend->is_gpu);
     return true;
 }
 
 void devices_close(struct devices *devices) {
+    devices_disconnect(devices);
     backend_close(&devices->backend);
     free(devices->seats);
 }

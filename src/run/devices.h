@@ -1,40 +1,38 @@
-// Which device, how many threads and how much memory each rank gets.
+// Opening each rank's device, and the transport between them.
 #pragma once
 
-#include "base/report.h"
 #include "comm/comm.h"
-#include "cuda/gpu.h"
-
-#include <sched.h>
+#include "run/seats.h"
 
 enum device_choice { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU };
-
-// What one rank has. Every rank knows this of every other.
-struct seat {
-    char host[64];
-    int node;
-    cpu_set_t cores;
-    int node_cores;
-    int threads;
-    int64_t host_memory; // its share of the node's
-    bool has_gpu;
-    int ordinal;
-    struct gpu_info gpu;
-    int gpu_sharers; // ranks on that GPU, this one included
-    struct fault why_no_gpu;
-};
 
 struct devices {
     struct backend backend;
     struct seat *seats;
     int ranks;
     struct phrase reason; // for the choice between GPU and CPU
+    struct route route;   // as devices_connect left it
+    struct comm *linked;  // the ranks, while NCCL joins them
 };
 
 // Collective. All ranks use GPUs, or none does. On failure it has reported why, and there is nothing to
 // close.
 bool devices_open(struct devices *devices, struct comm *world, enum device_choice choice);
 void devices_close(struct devices *devices);
+
+// The transport that devices_connect would try.
+struct route devices_route(const struct devices *devices, enum transport choice);
+
+// Collective. Settles devices->route, and starts NCCL for `world` if that is the transport and `needed` says
+// that some problem spans ranks. Where NCCL cannot work, auto warns and takes MPI, and a forced choice
+// reports why and returns false.
+bool devices_connect(struct devices *devices, struct comm *world, enum transport choice, bool needed);
+
+// Collective. Back to MPI. devices_close does this too.
+void devices_disconnect(struct devices *devices);
+
+// Says which transport devices_connect chose, and why.
+void devices_report_transport(const struct devices *devices);
 
 // "NVIDIA H100 80GB HBM3" or "CPU"
 const char *seat_device_name(const struct devices *devices, int rank);

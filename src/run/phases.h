@@ -9,5 +9,5 @@
 bool deal_batches(struct comm *world, struct backend *backend, struct books *books);
 void follow_batches(struct comm *world, struct backend *backend);
 
-// Collective. The problems that span ranks, one at a time, on the main threads.
+// Collective. The problems that stream to rank 0 or span ranks, one at a time, on the main threads.
 void run_spanning_problems(struct comm *world, struct backend *backend, struct books *books);

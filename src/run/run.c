@@ -15,22 +15,32 @@ static bool validate(struct job_record *record) {
     return kind_of(&record->job)->validate(record);
 }
 
-static bool open_books(struct books *books, const struct devices *devices,
-                       const struct run_settings *settings) {
+static bool open_problems(struct books *books, const struct run_settings *settings) {
     static const struct catalogue catalogue = {schema_of, validate};
     if (!problem_file_open(&books->problems, settings->problem_path, &catalogue, settings->result_path))
         return false;
     books->plans = calloc((size_t)books->problems.job_count, sizeof *books->plans);
-    if (!books->plans)
-        return report_error("out of memory for the plan");
+    return books->plans || report_error("out of memory for the plan");
+}
+
+// Returns whether some problem spans ranks.
+static bool plan(struct books *books, const struct devices *devices, enum transport transport,
+                 enum distribution distribution) {
+    struct cluster cluster = cluster_of(devices->seats, devices->ranks, transport);
+    return plan_jobs(&books->problems, &cluster, distribution, books->plans);
+}
+
+static bool open_results(struct books *books, const struct devices *devices,
+                         const struct run_settings *settings) {
     struct phrase summary = devices_summary(devices);
     struct provenance provenance = {QUINTET_VERSION, settings->command_line, summary.text, devices->ranks};
     books->results =
         result_file_create(settings->result_path, settings->force, &books->problems, &provenance);
     if (!books->results)
         return false;
-    plan_jobs(&books->problems, &devices->backend, devices->ranks, settings->distribution, books->plans);
     devices_report(devices);
+    if (devices->ranks > 1)
+        devices_report_transport(devices);
     plan_report(&books->problems, books->plans, devices->ranks);
     return true;
 }
@@ -60,10 +70,25 @@ static int hear_from_root(struct comm *world, int value) {
     return value;
 }
 
+// All that can refuse the run. The result file comes last, so that a refusal leaves nothing written.
+static bool prepare(struct comm *world, struct devices *devices, const struct run_settings *settings,
+                    struct books *books) {
+    bool is_root = world->rank == ROOT;
+    if (!hear_from_root(world, is_root && open_problems(books, settings)))
+        return false;
+    enum transport hoped_for = devices_route(devices, settings->transport).transport;
+    bool spans = hear_from_root(world, is_root && plan(books, devices, hoped_for, settings->distribution));
+    if (!devices_connect(devices, world, settings->transport, spans))
+        return false;
+    if (is_root && spans) // NCCL has taken memory, or has not started
+        plan(books, devices, devices->route.transport, settings->distribution);
+    return hear_from_root(world, is_root && open_results(books, devices, settings));
+}
+
 static enum exit_code run_on_devices(struct comm *world, struct devices *devices,
                                      const struct run_settings *settings, struct books *books, double start) {
     bool is_root = world->rank == ROOT;
-    if (!hear_from_root(world, is_root && open_books(books, devices, settings)))
+    if (!prepare(world, devices, settings, books))
         return EXIT_REFUSED;
     bool dealt = is_root && deal_batches(world, &devices->backend, books);
     if (is_root)

@@ -8,6 +8,7 @@ struct run_settings {
     const char *problem_path, *result_path;
     enum device_choice device;
     enum distribution distribution;
+    enum transport transport;
     bool force;
     const char *command_line;
 };

@@ -3,6 +3,25 @@
 #include "base/clock.h"
 #include "jobs/batch.h"
 
+// Gives the batch what outlasts a task: the carry, and the job's shared inputs.
+static void lend_kept_memory(struct worker *worker, const struct task_order *order, struct batch *batch) {
+    struct backend *backend = worker->backend;
+    bool new_carry = order->piece.carry_bytes != worker->carry_bytes;
+    if (new_carry || order->job_index != worker->job_index) {
+        residents_drop(&worker->residents, backend);
+        if (new_carry) {
+            backend_release(backend, NULL);
+            worker->carry = backend_alloc(backend, order->piece.carry_bytes, 1);
+            worker->carry_bytes = worker->carry ? order->piece.carry_bytes : 0;
+        }
+        worker->job_index = order->job_index;
+        residents_upload(&worker->residents, backend, batch);
+    }
+    batch->carry = worker->carry;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        batch->resident_inputs[input] = worker->residents.inputs[input].data;
+}
+
 static void run_task(struct worker *worker, struct task *task) {
     struct backend *backend = worker->backend;
     struct verdicts verdicts = task_verdicts(task);
@@ -10,14 +29,9 @@ static void run_task(struct worker *worker, struct task *task) {
         return;
     double start = clock_seconds();
     backend->transfer_seconds = 0;
-    if (task->order.piece.carry_bytes != worker->carry_bytes) {
-        backend_release(backend, NULL);
-        worker->carry = backend_alloc(backend, task->order.piece.carry_bytes, 1);
-        worker->carry_bytes = worker->carry ? task->order.piece.carry_bytes : 0;
-    }
-    struct allocation *mark = backend_mark(backend);
     struct batch batch = task_batch(task, &verdicts);
-    batch.carry = worker->carry;
+    lend_kept_memory(worker, &task->order, &batch);
+    struct allocation *mark = backend_mark(backend);
     if (!backend_failed(backend))
         kind_of(batch.job)->run_batch(backend, &batch);
     backend_release(backend, mark);
@@ -45,7 +59,8 @@ static void *work(void *context) {
 }
 
 bool worker_start(struct worker *worker, struct backend *backend, struct board *board) {
-    *worker = (struct worker){.backend = backend, .inbox = {.board = board}, .outbox = {.board = board}};
+    *worker = (struct worker){
+        .backend = backend, .inbox = {.board = board}, .outbox = {.board = board}, .job_index = -1};
     return pthread_create(&worker->thread, NULL, work, worker) == 0;
 }
 

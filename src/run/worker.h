@@ -2,12 +2,15 @@
 #pragma once
 
 #include "run/queue.h"
+#include "run/residents.h"
 
 struct worker {
     struct backend *backend;
     struct queue inbox, outbox;
     void *carry; // from one piece to the next; the oldest allocation of the back end
     int64_t carry_bytes;
+    int64_t job_index;          // of the latest task
+    struct residents residents; // of that job; they lie above the carry
     pthread_t thread;
 };
 

@@ -38,6 +38,8 @@ def test_version_and_help():
         ("run in.h5 -xo out.h5", "unknown flag -x"),
         ("run in.h5 -o out.h5 --device tpu", "must be auto, gpu or cpu"),
         ("run in.h5 -o out.h5 --distribute=often", "must be auto, always or never"),
+        ("run in.h5 -o out.h5 --transport tcp", "must be auto, nccl or mpi"),
+        ("run in.h5 -o out.h5 --transport nccl", "--transport nccl, but the ranks run on CPUs"),
         ("run in.h5 -o out.h5 --device gpu", "no usable GPU"),
         ("run absent.h5 -o out.h5", "absent.h5: cannot be opened as an HDF5 file: No such file"),
         ("run in.h5 -o absent/out.h5", "absent/out.h5: cannot be written: No such file"),

@@ -103,3 +103,6 @@ void test_small(struct test *t);
 void test_scan(struct test *t);
 void test_poly(struct test *t);
 void test_knapsack(struct test *t);
+void test_seats(struct test *t);
+void test_placement(struct test *t);
+void test_residents(struct test *t);

@@ -1,0 +1,33 @@
+// The thread that starts, watches and ends a rank's NCCL communicators.
+//
+// NCCL's start-up blocks for ever if it fails on another rank, and a kernel spins for ever on a broken
+// connection. So the main thread stays free to hear of the first, and the keeper looks out for the second.
+#pragma once
+
+#include "comm/nccl_link.h"
+
+#ifdef QUINTET_HAS_NCCL
+
+#include <nccl.h>
+#include <stdatomic.h>
+
+enum keeper_stage { KEEPER_STARTING, KEEPER_WATCHING, KEEPER_ENDED };
+enum keeper_order { KEEPER_STAY, KEEPER_CLOSE, KEEPER_GIVE_UP };
+
+struct nccl_link {
+    int rank, ranks, ordinal;
+    ncclUniqueId ids[LANES];
+    ncclComm_t lanes[LANES]; // NCCL runs one communicator's operations in order, whatever their streams
+    atomic_int stage, order;
+    atomic_bool in_use; // from then on, an error ends the job
+    atomic_bool failed; // in starting; set after `why`
+    struct phrase why;
+};
+
+// The thread's function, of a link. It does not touch that once the stage is KEEPER_ENDED.
+void *nccl_keep(void *context);
+
+// Ends the whole job unless the result is a success.
+void nccl_insist(ncclResult_t result);
+
+#endif

@@ -1,0 +1,27 @@
+// Moving blocks between the ranks' GPUs with NCCL. A build without NCCL has the same functions, and cannot
+// connect.
+#pragma once
+
+#include "base/backend.h"
+#include "base/report.h"
+#include "comm/comm.h"
+
+bool nccl_is_built_in(void);
+
+// Collective, with each rank's GPU current. Sets comm->nccl on every rank, and `bytes` to the GPU memory that
+// went into it. Otherwise it returns false on every rank, with the same `why`.
+bool nccl_connect(struct comm *comm, int64_t *bytes, struct phrase *why);
+
+// Collective.
+void nccl_disconnect(struct comm *comm);
+
+// These join the back end's current lane and return at once, whether or not it has a fault. An error ends the
+// whole job. A block with gaps between its rows goes row by row, and must have them on every rank.
+//
+// A pair of ranks is connected beforehand only for sending to rank 0. Others wait for each other once per
+// lane.
+void nccl_send(const struct comm *comm, const struct backend *backend, int to, struct matrix m);
+void nccl_receive(const struct comm *comm, const struct backend *backend, int from, struct matrix m);
+void nccl_broadcast(const struct comm *comm, const struct backend *backend, int root, struct matrix m);
+void nccl_gather_rows(const struct comm *comm, const struct backend *backend, struct matrix stack,
+                      const int64_t *rows_of_rank);

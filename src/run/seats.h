@@ -1,0 +1,56 @@
+// Which device, how many threads and how much memory each rank gets, as functions of what all ranks have.
+#pragma once
+
+#include "base/report.h"
+#include "cuda/gpu.h"
+
+#include <sched.h>
+
+enum transport { TRANSPORT_AUTO, TRANSPORT_NCCL, TRANSPORT_MPI };
+
+// What one rank has. Every rank knows this of every other.
+struct seat {
+    // As the rank finds them.
+    char host[64];
+    cpu_set_t cores;
+    int node;
+    int node_cores, usable_cores;
+    int asked_threads; // by OMP_NUM_THREADS, or 0
+    int64_t node_memory;
+    int visible_gpus;
+
+    // From seats_share_nodes.
+    int threads;
+    int64_t host_memory; // its share of the node's
+    int ordinal;
+
+    // From opening that GPU.
+    bool has_gpu;
+    struct gpu_info gpu;
+    struct fault why_no_gpu;
+
+    // From seats_share_gpus: the ranks on that GPU, this one included.
+    int gpu_sharers;
+};
+
+void seats_share_nodes(struct seat *seats, int ranks);
+void seats_share_gpus(struct seat *seats, int ranks);
+
+// Or -1, and only then does the run use GPUs.
+int seats_first_without_gpu(const struct seat *seats, int ranks);
+
+int seats_distinct_gpus(const struct seat *seats, int ranks);
+int seats_distinct_cores(const struct seat *seats, int ranks);
+
+// What the rank may allocate on the host, and on its back end.
+int64_t seat_host_limit(const struct seat *seat);
+int64_t seat_memory_limit(const struct seat *seat, bool on_gpu);
+
+// What carries blocks between the ranks' back ends.
+struct route {
+    enum transport transport; // never auto
+    struct phrase reason;
+};
+
+// Where NCCL is asked for but is out of the question, the route is MPI, and its reason says why.
+struct route seats_route(const struct seat *seats, int ranks, enum transport choice, bool has_nccl);

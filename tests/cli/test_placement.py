@@ -1,0 +1,49 @@
+"""Where problems go, and how often their inputs travel."""
+
+import re
+
+import numpy as np
+from runner import INVALID, OK, is_blank, read, run, write
+
+
+def test_a_lone_large_problem_streams_to_rank_0(rng):
+    a = rng.integers(0, 7, (110000, 40))
+    write({"tall": dict(kind="rref", a=a, modulus=7, outputs="none"), "sums": dict(kind="scan", x=a[0])})
+    stdout = run("--distribute", "never", ranks=2).stdout
+    assert "in tiles to rank 0" in stdout and "no problem spans ranks" in stdout
+    assert re.search(r"and sent \S+ (bytes|KiB)", stdout)
+    assert read()["tall"]["rank"] == 40
+
+
+def test_a_sweep_in_row_blocks_sends_its_matrix_once(rng):
+    a = rng.integers(0, 1000, (20000, 40))
+    a[:, 0] *= 6
+    write({"sweep": dict(kind="rref", a=a, modulus=np.array([2, 3, 4, 5, 7, 11]), outputs="none")})
+    stdout = run("--distribute", "always", ranks=2, code=1).stdout
+    sent = float(re.search(r"and sent (\S+) MiB", stdout)[1]) * 2**20
+    assert 0.9 < sent / (a.nbytes / 2) < 1.5
+    out = read()["sweep"]
+    assert out["status"].tolist() == [OK, OK, INVALID, OK, OK, OK]
+    assert out["rank"].tolist() == [39, 39, -1, 40, 40, 40]
+
+
+def test_a_bad_shared_input_gives_every_problem_its_cause(rng):
+    a = rng.integers(0, 9, (70, 70)).astype(float)
+    bad = a.copy()
+    bad[65, 3] = 0.5
+    moduli = np.array([5, 7, 11])
+    write(
+        {
+            "bad_a": dict(kind="rref", a=bad, modulus=moduli),
+            "bad_b": dict(kind="rref", a=a, b=bad[:, :4], modulus=moduli),
+            "good": dict(kind="rref", a=np.eye(70), modulus=moduli),
+        }
+    )
+    stderr = run("--distribute", "always", ranks=3, code=1).stderr
+    results = read()
+    for name in "ab":
+        for problem in range(3):
+            assert re.search(rf"/bad_{name}/{name}\[65,3\]: 0.5 .*\(problem {problem} is invalid\)", stderr)
+        assert (results[f"bad_{name}"]["status"] == INVALID).all()
+        assert is_blank(results[f"bad_{name}"]["rref"])
+    assert stderr.count("quintet: ") == 6 and results["good"]["rank"].tolist() == [70] * 3

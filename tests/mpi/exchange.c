@@ -1,0 +1,126 @@
+// usage: mpirun -n 3 exchange cpu|mpi|nccl
+// The team's exchanges and their counts, in every lane: on CPUs, or on GPUs with that transport.
+#include "comm/nccl_link.h"
+#include "elim/team.h"
+#include "run/devices.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RANKS = 3, EXIT_SKIPPED = 77 };
+
+static const struct shape {
+    int64_t rows_of_rank[RANKS], cols;
+} shapes[] = {{{2, 0, 5}, 3}, {{0, 0, 0}, 4},        {{1, 1, 1}, 0},
+              {{0, 9, 0}, 1}, {{300, 1, 211}, 5000}, {{TILE_ELEMENTS - 2, 5, 3}, 1}};
+
+enum exchange { GATHER, BROADCAST, SEND, EXCHANGES };
+
+static uint32_t entry(int rank, int64_t index) {
+    return (uint32_t)(index * RANKS + rank);
+}
+
+// The rank whose entries `rank` should have in this row afterwards.
+static int source_of(enum exchange exchange, const struct shape *shape, int rank, int64_t row) {
+    if (exchange == BROADCAST)
+        return 1;
+    if (exchange == SEND)
+        return rank == ROOT ? 2 : rank;
+    int owner = 0;
+    while (owner < RANKS - 1 && row >= shape->rows_of_rank[owner])
+        row -= shape->rows_of_rank[owner++];
+    return owner;
+}
+
+static void carry_out(const struct team *team, enum exchange exchange, const struct shape *shape,
+                      struct matrix m) {
+    if (exchange == GATHER)
+        team_gather_rows(team, m, shape->rows_of_rank);
+    else if (exchange == BROADCAST)
+        team_broadcast(team, 1, m);
+    else if (team->comm->rank == 2)
+        team_send(team, ROOT, m);
+    else if (team_is_root(team))
+        team_receive(team, 2, m);
+}
+
+// Rank 0 sends nothing in a broadcast or to itself, so its fault spoils only its own block.
+static bool works(const struct team *team, enum exchange exchange, const struct shape *shape, bool faulty) {
+    struct backend *backend = team->backend;
+    struct comm *comm = team->comm;
+    int64_t rows = shape->rows_of_rank[0] + shape->rows_of_rank[1] + shape->rows_of_rank[2];
+    struct matrix m = backend_matrix(backend, DTYPE_U32, rows, shape->cols);
+    uint32_t *host = backend_host_alloc(backend, rows * m.cols, sizeof *host);
+    if (!team_agree(team))
+        return false;
+    for (int64_t i = 0; i < rows * m.cols; i++)
+        host[i] = entry(comm->rank, i);
+    backend_transfer_bytes(backend, m.data, host, matrix_bytes(m));
+    if (faulty && team_is_root(team))
+        backend_fail(backend, STATUS_FAILED, "on purpose");
+    struct comm before = *comm;
+    carry_out(team, exchange, shape, m);
+    int64_t shared = exchange == SEND ? 0 : matrix_bytes(m);
+    int64_t sent = exchange == SEND && comm->rank == 2 ? matrix_bytes(m) : 0;
+    bool right = comm->collectives - before.collectives == (shared > 0) &&
+                 comm->collective_bytes - before.collective_bytes == shared &&
+                 comm->bytes_sent - before.bytes_sent == sent;
+    backend_transfer_bytes(backend, host, m.data, matrix_bytes(m));
+    for (int64_t i = 0; i < rows * m.cols && !(faulty && (exchange == GATHER || team_is_root(team))); i++)
+        right &= host[i] == entry(source_of(exchange, shape, comm->rank, i / m.cols), i);
+    right &= team_agree(team) != faulty;
+    backend_take_fault(backend);
+    backend_release(backend, NULL);
+    return right;
+}
+
+static bool all_work(const struct team *team) {
+    for (int round = 0; round < LANES * EXCHANGES * COUNT_OF(shapes); round++) {
+        team->backend->lane = (enum lane)(round % LANES);
+        enum exchange exchange = (enum exchange)(round / LANES % EXCHANGES);
+        int shape = round / LANES / EXCHANGES;
+        bool right =
+            works(team, exchange, &shapes[shape], team->backend->lane == LANE_FEED && shape % 4 == 0);
+        team->backend->ops->finish(team->backend);
+        team->backend->lane = LANE_MAIN;
+        int wrong = comm_first_rank(team->comm, !right);
+        if (wrong >= 0)
+            return report_error("rank %d: exchange %d of shape %d in lane %d", wrong, exchange, shape,
+                                round % LANES);
+    }
+    return true;
+}
+
+// The CPU back end can pose as a GPU, whose blocks are staged.
+static bool all_work_staged(const struct team *team) {
+    team->backend->is_gpu = true;
+    bool passed = all_work(team);
+    team->backend->is_gpu = false;
+    return passed;
+}
+
+static int test(struct comm *world, const char *mode) {
+    bool on_cpu = strcmp(mode, "cpu") == 0;
+    bool by_nccl = strcmp(mode, "nccl") == 0;
+    struct devices devices;
+    if ((by_nccl && !nccl_is_built_in()) || !devices_open(&devices, world, on_cpu ? DEVICE_CPU : DEVICE_GPU))
+        return EXIT_SKIPPED;
+    struct team team = {&devices.backend, world};
+    bool passed = devices_connect(&devices, world, by_nccl ? TRANSPORT_NCCL : TRANSPORT_MPI, true) &&
+                  (world->nccl != NULL) == by_nccl && all_work(&team) && (!on_cpu || all_work_staged(&team));
+    devices_close(&devices);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv) {
+    struct comm world = comm_start();
+    report_set_verbosity(world.rank == ROOT ? VERBOSITY_NORMAL : VERBOSITY_SILENT);
+    // NCCL accepts ranks on one GPU only if it takes them for different hosts.
+    setenv("NCCL_HOSTID", phrase_format("quintet-test-%d", world.rank).text, 1);
+    setenv("NCCL_SOCKET_IFNAME", "lo", 1);
+    setenv("NCCL_IB_DISABLE", "1", 1);
+    int code = argc == 2 && world.size == RANKS ? test(&world, argv[1]) : EXIT_FAILURE;
+    comm_stop();
+    return code;
+}

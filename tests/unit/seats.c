@@ -1,0 +1,139 @@
+// What each rank gets, on made-up nodes.
+#include "tests/unit/harness.h"
+#include "tests/unit/layouts.h"
+
+#include <string.h>
+
+static enum transport automatic(const struct seat *seats, int ranks) {
+    return seats_route(seats, ranks, TRANSPORT_AUTO, true).transport;
+}
+
+static void one_node_of_four_gpus(struct test *t) {
+    for (int ranks = 1; ranks <= MOST_SEATS; ranks++) {
+        test_context(t, "%d ranks on 4 GPUs", ranks);
+        struct seat seats[MOST_SEATS];
+        seat_on_one_node(seats, ranks, 4);
+        for (int rank = 0; rank < ranks; rank++) {
+            int sharers = rank % 4 + 4 < ranks ? 2 : 1;
+            CHECK(t, seats[rank].ordinal == rank % 4 && seats[rank].gpu_sharers == sharers);
+            CHECK(t, seats[rank].threads == 48 / ranks && seats[rank].host_memory == NODE_MEMORY / ranks);
+            int64_t on_card = sharers * seat_memory_limit(&seats[rank], true);
+            CHECK(t, on_card < GPU_MEMORY && on_card > GPU_MEMORY / 10 * 9);
+            CHECK(t, seat_memory_limit(&seats[rank], false) < seats[rank].host_memory);
+        }
+        CHECK(t, seats_first_without_gpu(seats, ranks) == -1);
+        CHECK(t, seats_distinct_gpus(seats, ranks) == min_size(ranks, 4));
+        CHECK(t, automatic(seats, ranks) == (ranks <= 4 ? TRANSPORT_NCCL : TRANSPORT_MPI));
+    }
+}
+
+struct expected {
+    int ordinal, gpu_sharers, threads, on_node;
+};
+
+static const struct layout {
+    const char *name;
+    int ranks;
+    struct made_up_rank made_up[MOST_SEATS];
+    struct expected expected[MOST_SEATS];
+    int without_gpu, gpus, cores;
+    enum transport transport;
+} layouts[] = {
+    {"Slurm, a card and four cores each",
+     3,
+     {{0, 0, 1, 0, 4}, {0, 1, 1, 4, 4}, {0, 2, 1, 8, 4}},
+     {{0, 1, 4, 3}, {0, 1, 4, 3}, {0, 1, 4, 3}},
+     .without_gpu = -1,
+     .gpus = 3,
+     .cores = 12,
+     .transport = TRANSPORT_NCCL},
+    {"Slurm, two tasks on one card",
+     3,
+     {{0, 0, 1, 0, 4}, {0, 1, 1, 4, 4}, {0, 1, 1, 8, 4}},
+     {{0, 1, 4, 3}, {0, 2, 4, 3}, {0, 2, 4, 3}},
+     .without_gpu = -1,
+     .gpus = 2,
+     .cores = 12,
+     .transport = TRANSPORT_MPI},
+    {"two nodes, ranks interleaved",
+     4,
+     {{0, 0, 2, 0, 8}, {1, 0, 2, 0, 8}, {0, 0, 2, 0, 8}, {1, 0, 2, 0, 8}},
+     {{0, 1, 4, 2}, {0, 1, 4, 2}, {1, 1, 4, 2}, {1, 1, 4, 2}},
+     .without_gpu = -1,
+     .gpus = 4,
+     .cores = 16,
+     .transport = TRANSPORT_NCCL},
+    {"unequal nodes",
+     5,
+     {{0, 0, 4, 0, 30}, {0, 0, 4, 0, 30}, {0, 0, 4, 0, 30}, {3, 0, 1, 0, 4}, {3, 0, 1, 0, 4}},
+     {{0, 1, 10, 3}, {1, 1, 10, 3}, {2, 1, 10, 3}, {0, 2, 2, 2}, {0, 2, 2, 2}},
+     .without_gpu = -1,
+     .gpus = 4,
+     .cores = 34,
+     .transport = TRANSPORT_MPI},
+    {"a rank without a GPU",
+     3,
+     {{0, 0, 1, 0, 2}, {0, 0, 0, 2, 2}, {2, 0, 1, 0, 2}},
+     {{0, 1, 2, 2}, {0, 0, 2, 2}, {0, 1, 2, 1}},
+     .without_gpu = 1,
+     .gpus = 2,
+     .cores = 6,
+     .transport = TRANSPORT_MPI},
+    {"masks that overlap in a chain, and one apart",
+     4,
+     {{0, 0, 0, 0, 6}, {0, 0, 0, 4, 6}, {0, 0, 0, 8, 6}, {0, 0, 0, 20, 6}},
+     {{0, 0, 3, 4}, {0, 0, 2, 4}, {0, 0, 3, 4}, {0, 0, 6, 4}},
+     .without_gpu = 0,
+     .gpus = 0,
+     .cores = 20,
+     .transport = TRANSPORT_MPI},
+    {"more ranks than cores",
+     3,
+     {{0, 0, 0, 0, 2}, {0, 0, 0, 0, 2}, {0, 0, 0, 0, 2}},
+     {{0, 0, 1, 3}, {0, 0, 1, 3}, {0, 0, 1, 3}},
+     .without_gpu = 0,
+     .gpus = 0,
+     .cores = 2,
+     .transport = TRANSPORT_MPI},
+};
+
+static void check_layout(struct test *t, const struct layout *layout) {
+    struct seat seats[MOST_SEATS];
+    seat_ranks(seats, layout->made_up, layout->ranks);
+    for (int rank = 0; rank < layout->ranks; rank++) {
+        test_context(t, "%s: rank %d", layout->name, rank);
+        const struct expected *expected = &layout->expected[rank];
+        CHECK(t, seats[rank].ordinal == expected->ordinal);
+        CHECK(t, seats[rank].gpu_sharers == expected->gpu_sharers);
+        CHECK(t, seats[rank].threads == expected->threads);
+        CHECK(t, seats[rank].host_memory * expected->on_node == NODE_MEMORY);
+    }
+    CHECK(t, seats_first_without_gpu(seats, layout->ranks) == layout->without_gpu);
+    CHECK(t, seats_distinct_gpus(seats, layout->ranks) == layout->gpus);
+    CHECK(t, seats_distinct_cores(seats, layout->ranks) == layout->cores);
+    CHECK(t, automatic(seats, layout->ranks) == layout->transport);
+}
+
+static void choices_of_the_user(struct test *t) {
+    test_context(t, "flags and OMP_NUM_THREADS");
+    struct seat seats[2];
+    seat_on_one_node(seats, 2, 2);
+    CHECK(t, seats_route(seats, 2, TRANSPORT_MPI, true).transport == TRANSPORT_MPI);
+    struct route unbuilt = seats_route(seats, 2, TRANSPORT_NCCL, false);
+    CHECK(t, unbuilt.transport == TRANSPORT_MPI && strstr(unbuilt.reason.text, "built without NCCL"));
+    CHECK(t, seats_route(seats, 2, TRANSPORT_AUTO, false).transport == TRANSPORT_MPI);
+    seat_on_one_node(seats, 2, 1);
+    CHECK(t, seats_route(seats, 2, TRANSPORT_NCCL, true).transport == TRANSPORT_NCCL);
+    seat_on_one_node(seats, 2, 0);
+    CHECK(t, seats_route(seats, 2, TRANSPORT_NCCL, true).transport == TRANSPORT_MPI);
+    seats[1].asked_threads = 5;
+    seats_share_nodes(seats, 2);
+    CHECK(t, seats[0].threads == 24 && seats[1].threads == 5);
+}
+
+void test_seats(struct test *t) {
+    one_node_of_four_gpus(t);
+    for (int i = 0; i < COUNT_OF(layouts); i++)
+        check_layout(t, &layouts[i]);
+    choices_of_the_user(t);
+}
