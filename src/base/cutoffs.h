@@ -21,13 +21,11 @@
 #define PANEL_STRIP 32      // columns of a panel that are eliminated without a matrix product
 #define PANEL_SPARE_ROWS 32 // over GF(p), a panel first tries this many more rows than it has columns
 #define CPU_PANEL 128
-#define CPU_WIDE_PANEL TUNE("CW", 256) // for a real matrix on one rank
-#define CPU_WIDE_PANEL_FROM 3072       // columns
-#define CPU_MODULAR_PANEL TUNE("CM", 128)
+#define CPU_WIDE_PANEL 256            // for a real matrix on one rank
+#define CPU_WIDE_PANEL_FROM 3072      // columns
 #define CPU_THREADED_OPERATIONS 65536 // less work than this stays on one thread
-#define CPU_TRIANGLE_LEAF                                                                                    \
-    TUNE("LEAF", 32)            // larger triangles are halved, so that products do most of the work
-#define CPU_SIDES_PER_THREAD 32 // with fewer, threads share a large triangle's products instead of its sides
+#define CPU_TRIANGLE_LEAF 32          // larger triangles are halved, so that products do most of the work
+#define CPU_SIDES_PER_THREAD 32       // with fewer, threads share a large triangle's products instead
 #define GPU_ONE_PANEL_ORDER                                                                                  \
     TUNE("ONE", 2048) // a real matrix up to this order, on one rank, is a single panel
 #define GPU_PANEL TUNE("NARROW", 256)

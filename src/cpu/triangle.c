@@ -5,7 +5,7 @@
 enum { SIDE_UNIT = 8 };
 
 struct solve {
-    struct backend *team; // spreads the products over its threads; NULL keeps them on the caller's
+    struct backend *backend; // spreads the products over its threads; NULL keeps them on the caller's
     enum triangle triangle;
     struct matrix factors, x;
 };
@@ -30,8 +30,8 @@ static void subtract_solved(const struct solve *solve, struct span solved, struc
         a = b;
         b = factor_block(solve, solved, rest);
     }
-    if (solve->team)
-        cpu_multiply(solve->team, (struct field){.type = c.type}, product, c, a, b);
+    if (solve->backend)
+        cpu_multiply(solve->backend, (struct field){.type = c.type}, product, c, a, b);
     else
         blas_multiply(product, c, a, b);
 }

@@ -13,9 +13,7 @@ static int64_t gpu_panel_width(enum dtype type, int64_t cols, int ranks) {
 
 // Ranks repeat some of each other's work on a panel, the more the wider it is.
 static int64_t cpu_panel_width(enum dtype type, int64_t cols, int ranks) {
-    if (!dtype_is_real(type))
-        return CPU_MODULAR_PANEL;
-    return ranks == 1 && cols >= CPU_WIDE_PANEL_FROM ? CPU_WIDE_PANEL : CPU_PANEL;
+    return dtype_is_real(type) && ranks == 1 && cols >= CPU_WIDE_PANEL_FROM ? CPU_WIDE_PANEL : CPU_PANEL;
 }
 
 int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks) {
