@@ -131,7 +131,10 @@ static void check_measure(struct test *t, int round) {
     pair_upload(t, &a);
     struct norms norms = {.of_columns = random_flag(t)};
     int64_t lines = norms.of_columns ? a.host.cols : a.host.rows;
-    norms.row_exponents = random_exponents(t, a.host.rows, 30);
+    int32_t *exponents = random_exponents(t, a.host.rows, 30);
+    if (round % 4 == 1 && exponents && a.host.rows > 0)
+        exponents[0] = -1030; // not the exponent of a normal number
+    norms.row_exponents = exponents;
     norms.largest = test_alloc(t, lines, sizeof(double));
     norms.sums = test_alloc(t, lines, sizeof(double));
     norms.plain_sums = norms.of_columns && random_flag(t) ? test_alloc(t, lines, sizeof(double)) : NULL;
@@ -163,6 +166,10 @@ static void check_reduce(struct test *t, int round) {
     const enum dtype types[] = {DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64};
     struct field field = test_prime_field(round);
     struct pair from = random_matrix(t, types[random_below(t, 4)], round);
+    for (int64_t i = 0; i < from.host.rows; i += 2) // rows that are residues already, or nearly
+        for (int64_t j = 0; j < from.host.cols; j++)
+            set_integer(from.host, i, j, random_residue(t, field.prime.value) + (i % 4 == 2));
+    pair_upload(t, &from);
     struct pair to = pair_matrix(t, field.type, from.host.rows, from.host.cols);
     t->backend->ops->elim->reduce(t->backend, field.prime, to.device, from.device);
     pair_download(t, &to);

@@ -99,7 +99,31 @@ static void check_real(struct test *t, int round) {
         check_row(t, given, panel.host, pivots.row_of_col, row, rest);
 }
 
+// Tall enough for several threads. With entries of ±1 most candidates tie; a NaN must not win twice.
+static void check_real_corners(struct test *t, int round) {
+    struct field field = {.type = round % 2 ? DTYPE_F64 : DTYPE_F32};
+    bool with_nan = round % 4 >= 2;
+    test_context(t, "round %d", round);
+    struct pair panel = pair_matrix(t, field.type, 2000 + random_below(t, 100), 40);
+    for (int64_t i = 0; i < panel.host.rows; i++)
+        for (int64_t j = 0; j < panel.host.cols; j++)
+            set_real(panel.host, i, j, random_flag(t) ? 1 : -1);
+    if (with_nan)
+        set_real(panel.host, random_below(t, panel.host.rows), random_below(t, 20), (double)NAN);
+    struct matrix given = snapshot(t, panel.host);
+    const int64_t *rows = factor(t, field, &panel).row_of_col;
+    for (int64_t j = 0; j < given.cols; j++) {
+        CHECK(t, rows[j] >= -1 && rows[j] < given.rows);
+        for (int64_t k = 0; k < j; k++)
+            CHECK(t, rows[j] < 0 || rows[j] != rows[k]);
+    }
+    double *rest = test_alloc(t, given.cols, sizeof(double));
+    for (int64_t row = 0; row < given.rows && !with_nan; row++)
+        check_row(t, given, panel.host, rows, row, rest);
+}
+
 void test_panel(struct test *t) {
     test_rounds(t, 90, check_modular);
     test_rounds(t, 60, check_real);
+    test_rounds(t, 8, check_real_corners);
 }

@@ -75,11 +75,12 @@ static void check_real(struct test *t, int round) {
     enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
     enum product product = (enum product)(round % 3);
     bool transposed = product == PRODUCT_SUBTRACT_TRANSPOSED;
-    int64_t rows = random_size(t, 200);
     bool narrow = round % 5 < 2;
+    bool tall = narrow && round % 7 < 2;
+    int64_t rows = random_size(t, tall ? 3000 : 200);
     bool mixed = narrow && !transposed && random_flag(t);
     int64_t cols = random_size(t, narrow ? NARROW_COLS : 200);
-    int64_t inner = random_size(t, narrow ? 3000 : 200);
+    int64_t inner = random_size(t, narrow && !tall ? 3000 : 200);
     test_context(t, "round %d: %" PRId64 " x %" PRId64 " x %" PRId64, round, rows, cols, inner);
     struct pair a =
         random_reals(t, mixed ? DTYPE_F32 : type, transposed ? inner : rows, transposed ? rows : inner);
@@ -99,6 +100,14 @@ static void check_real(struct test *t, int round) {
                   fabs(real_at(c.host, i, j) - expected) <= 4 * machine_epsilon(type) * (double)(inner + 1));
         }
     }
+}
+
+// Six threads can cut a product both ways.
+static void check_real_in_tiles(struct test *t, int round) {
+    int threads = t->backend->threads;
+    t->backend->threads = 6;
+    check_real(t, round);
+    t->backend->threads = threads;
 }
 
 static double triangle_at(struct matrix factors, enum triangle triangle, int64_t i, int64_t j) {
@@ -149,5 +158,6 @@ void test_products(struct test *t) {
     test_rounds(t, 15, check_modular_extreme);
     test_rounds(t, 1, check_modular_bands);
     test_rounds(t, 90, check_real);
+    test_rounds(t, 60, check_real_in_tiles);
     test_rounds(t, 105, check_triangle);
 }
