@@ -38,10 +38,11 @@ static inline int64_t magnitude_of(double x) {
 
 // Of equal entries the panel's first wins, however the rows are shared. Needs a count above 0.
 VECTORIZED static int64_t find_largest(const double *column, const int64_t *row_at, int64_t count) {
+    enum { GROUP = 32 }; // most hold no new largest entry, which vectors can tell
     int64_t best = 0;
     int64_t largest = magnitude_of(column[0]);
-    for (int64_t first = 0; first < count; first += 4 * LINE) {
-        int64_t end = min_size(first + 4 * LINE, count);
+    for (int64_t first = 0; first < count; first += GROUP) {
+        int64_t end = min_size(first + GROUP, count);
         int64_t all_smaller = -1;
         for (int64_t i = first; i < end; i++)
             all_smaller &= magnitude_of(column[i]) - largest;
