@@ -27,6 +27,12 @@ static int row_exponent(struct norms norms, int64_t row) {
     return norms.row_exponents ? norms.row_exponents[row] : 0;
 }
 
+// The comparisons pass over a NaN, but the sum has it.
+static void put_norms(struct norms norms, int64_t line, double largest, double sum) {
+    norms.largest[line] = isnan(sum) ? sum : largest;
+    norms.sums[line] = sum;
+}
+
 VECTORIZED static void measure_row(struct matrix a, struct norms norms, int64_t row) {
     double magnitudes[CHUNK];
     double largest[LANES_OF_ROW] = {0};
@@ -37,27 +43,33 @@ VECTORIZED static void measure_row(struct matrix a, struct norms norms, int64_t 
         for (int64_t j = 0; j < cols; j += LANES_OF_ROW)
             take_in(largest, sums, magnitudes + j, min_size(LANES_OF_ROW, cols - j));
     }
-    for (int lane = 0; lane < LANES_OF_ROW; lane++) {
-        norms.largest[row] = largest[lane] > norms.largest[row] ? largest[lane] : norms.largest[row];
-        norms.sums[row] += sums[lane];
+    for (int lane = 1; lane < LANES_OF_ROW; lane++) {
+        largest[0] = largest[lane] > largest[0] ? largest[lane] : largest[0];
+        sums[0] += sums[lane];
     }
+    put_norms(norms, row, largest[0], sums[0]);
 }
 
-VECTORIZED static void measure_columns(struct matrix a, struct norms norms, struct span span) {
+// At most a chunk of them. The running norms are the thread's own, or neighbours would share cache lines.
+VECTORIZED static void measure_columns(struct matrix a, struct norms norms, int64_t first, int64_t cols) {
     double magnitudes[CHUNK];
-    int64_t end = span.first + span.count;
+    double largest[CHUNK] = {0};
+    double sums[CHUNK] = {0};
+    double plain_sums[CHUNK] = {0};
     for (int64_t row = 0; row < a.rows; row++) {
-        for (int64_t col = span.first; col < end; col += CHUNK) {
-            struct matrix entries = matrix_block(a, row, col, 1, min_size(CHUNK, end - col));
-            load_magnitudes(magnitudes, entries, row_exponent(norms, row));
-            take_in(norms.largest + col, norms.sums + col, magnitudes, entries.cols);
-            if (!norms.plain_sums)
-                continue;
-            load_magnitudes(magnitudes, entries, norms.plain_exponent);
-            for (int64_t j = 0; j < entries.cols; j++)
-                norms.plain_sums[col + j] += magnitudes[j];
-        }
+        struct matrix entries = matrix_block(a, row, first, 1, cols);
+        load_magnitudes(magnitudes, entries, row_exponent(norms, row));
+        take_in(largest, sums, magnitudes, cols);
+        if (!norms.plain_sums)
+            continue;
+        load_magnitudes(magnitudes, entries, norms.plain_exponent);
+        for (int64_t j = 0; j < cols; j++)
+            plain_sums[j] += magnitudes[j];
     }
+    for (int64_t j = 0; j < cols; j++)
+        put_norms(norms, first + j, largest[j], sums[j]);
+    if (norms.plain_sums)
+        memcpy(norms.plain_sums + first, plain_sums, (size_t)cols * sizeof *plain_sums);
 }
 
 void cpu_measure(struct backend *backend, struct matrix a, struct norms norms) {
@@ -67,17 +79,11 @@ void cpu_measure(struct backend *backend, struct matrix a, struct norms norms) {
     {
         struct span lines = thread_span(norms.of_columns ? a.cols : a.rows, LINE);
         int64_t end = lines.first + lines.count;
-        for (int64_t i = lines.first; i < end; i++) {
-            norms.largest[i] = norms.sums[i] = 0;
-            if (norms.plain_sums)
-                norms.plain_sums[i] = 0;
-            if (!norms.of_columns)
-                measure_row(a, norms, i);
-        }
         if (norms.of_columns)
-            measure_columns(a, norms, lines);
-        for (int64_t i = lines.first; i < end; i++)
-            if (isnan(norms.sums[i])) // the comparisons passed over it
-                norms.largest[i] = norms.sums[i];
+            for (int64_t col = lines.first; col < end; col += CHUNK)
+                measure_columns(a, norms, col, min_size(CHUNK, end - col));
+        else
+            for (int64_t row = lines.first; row < end; row++)
+                measure_row(a, norms, row);
     }
 }
