@@ -1,8 +1,10 @@
 // Opening a GPU, and its memory.
+#include "cuda/cluster.cuh"
 #include "cuda/gpu.h"
 #include "cuda/kernels.cuh"
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 namespace {
@@ -21,6 +23,7 @@ void close_device(backend *backend) {
     for (cudaEvent_t milestone : device->milestones)
         if (milestone)
             cudaEventDestroy(milestone);
+    cudaFreeHost(device->inbox.memory);
     delete device;
 }
 
@@ -52,10 +55,6 @@ void *allocate_pinned(int64_t bytes) {
 
 void release_pinned(void *memory) {
     cudaFreeHost(memory);
-}
-
-void finish(backend *backend) {
-    check(backend, cudaStreamSynchronize(stream_of(backend)), "a kernel");
 }
 
 void put_milestone(backend *backend, int milestone) {
@@ -91,37 +90,61 @@ void transfer(backend *backend, matrix to, matrix from) {
                                   cudaMemcpyDefault, stream),
                   "a copy");
     }
-    finish(backend);
+    finish_lane(backend);
 }
 
 int64_t small_bytes(const backend *backend) {
     return device_of(backend).shared_bytes - SMALL_KERNEL_RESERVE;
 }
 
+void factor_panel(backend *backend, field field, matrix panel, panel_pivots *pivots) {
+    pivots->product = 1;
+    for (int64_t col = 0; col < panel.cols; col++)
+        pivots->row_of_col[col] = -1;
+    if (matrix_is_empty(panel))
+        return;
+    if (dtype_is_real(field.type))
+        gpu_factor_real_panel(backend, panel, pivots->row_of_col);
+    else
+        gpu_factor_modular_panel(backend, field.prime, panel, pivots);
+    finish_lane(backend);
+}
+
+void small_solve(backend *backend, const small_solve_call *call) {
+    if (call->order <= WARP)
+        gpu_solve_in_warps(backend, *call);
+    else
+        gpu_solve_in_blocks(backend, *call);
+}
+
 const elim_kernels elim = {
     .select = gpu_select,
     .indicator = gpu_indicator,
-    .factor_panel = gpu_factor_panel,
+    .factor_panel = factor_panel,
     .multiply = gpu_multiply,
     .solve_triangle = gpu_solve_triangle,
     .rescale = gpu_rescale,
     .measure = gpu_measure,
     .reduce = gpu_reduce,
-    .small_solve_order = SMALL_SOLVE_ORDER,
-    .small_solve = gpu_small_solve,
+    .find_nonzero_rows = gpu_find_nonzero_rows,
+    .small_solve_order = BLOCK_SOLVE_ORDER,
+    .small_solve = small_solve,
     .small_bytes = small_bytes,
     .small_rref = gpu_small_rref,
 };
 
+void open_sibling(backend *backend, struct backend *sibling);
+
 const backend_ops ops = {
     .close = close_device,
+    .open_sibling = open_sibling,
     .bind_thread = bind_thread,
     .allocate = allocate,
     .release = release,
     .allocate_pinned = allocate_pinned,
     .release_pinned = release_pinned,
     .transfer = transfer,
-    .finish = finish,
+    .finish = finish_lane,
     .put_milestone = put_milestone,
     .await_milestone = await_milestone,
     .stream = current_stream,
@@ -147,6 +170,7 @@ bool describe(backend *backend, gpu_info *info) {
         backend_fail(backend, STATUS_FAILED,
                      "this build has no code for the %s; set CMAKE_CUDA_ARCHITECTURES=%d%d", info->name,
                      properties.major, properties.minor);
+    device.has_clusters = CLUSTER_TOOLKIT && error == cudaSuccess && attributes.ptxVersion >= 90;
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     bool usable = check(backend, error, "start-up") &&
@@ -167,6 +191,26 @@ bool start_lanes(backend *backend) {
     return check(backend, cudaDeviceGetDefaultMemPool(&pool, device.ordinal), "start-up") &&
            check(backend, cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
                  "start-up");
+}
+
+// Little goes through a sibling's staging buffers, and pinning them would take longer than its problems do.
+backend_ops unpinned_ops() {
+    backend_ops unpinned = ops;
+    unpinned.allocate_pinned = [](int64_t bytes) { return malloc(bytes); };
+    unpinned.release_pinned = free;
+    return unpinned;
+}
+
+void open_sibling(backend *backend, struct backend *sibling) {
+    static const backend_ops sibling_ops = unpinned_ops();
+    const Device &device = device_of(backend);
+    sibling->ops = &sibling_ops;
+    sibling->state =
+        new Device{device.ordinal, device.multiprocessors, device.shared_bytes, device.has_clusters};
+    if (start_lanes(sibling))
+        return;
+    backend_fail(backend, sibling->fault.status, "%s", sibling->fault.text);
+    close_device(sibling);
 }
 
 } // namespace

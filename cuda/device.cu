@@ -1,7 +1,5 @@
-// Errors, cuBLAS and launches.
+// Errors, cuBLAS and results for the host.
 #include "cuda/device.cuh"
-
-#include <climits>
 
 bool check(backend *backend, cudaError_t error, const char *what) {
     if (error != cudaSuccess) {
@@ -37,23 +35,21 @@ void read_back(backend *backend, void *host, const void *memory, int64_t bytes) 
         check(backend, cudaStreamSynchronize(stream), "a kernel");
 }
 
-void launch_untyped(backend *backend, const char *name, const void *kernel, Grid grid, void **arguments) {
-    constexpr int64_t SHARED_WITHOUT_ASKING = 24 * KIB; // the default limit of 48 includes static arrays
-    if (grid.blocks > INT_MAX)
-        backend_fail(backend, STATUS_TOO_LARGE, "%s would need more than 2^31 blocks", name);
-    if (backend_failed(backend) || grid.blocks == 0)
-        return;
-    if (grid.shared_bytes > SHARED_WITHOUT_ASKING)
-        check(backend,
-              cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   static_cast<int>(grid.shared_bytes)),
-              name);
-    dim3 blocks(static_cast<unsigned>(grid.blocks));
-    cudaStream_t stream = stream_of(backend);
-    check(
-        backend,
-        grid.cooperative
-            ? cudaLaunchCooperativeKernel(kernel, blocks, grid.threads, arguments, grid.shared_bytes, stream)
-            : cudaLaunchKernel(kernel, blocks, grid.threads, arguments, grid.shared_bytes, stream),
-        name);
+void *inbox_reserve(backend *backend, void *host, int64_t bytes) {
+    Inbox &inbox = device_of(backend).inbox;
+    if (!inbox.memory && !backend_failed(backend))
+        check(backend, cudaMallocHost(&inbox.memory, Inbox::BYTES), "allocating pinned memory");
+    if (backend_failed(backend) || inbox.count == Inbox::MOST_LETTERS || bytes > Inbox::BYTES - inbox.used)
+        return nullptr;
+    Inbox::Letter &letter = inbox.letters[inbox.count++] = {host, inbox.used, bytes};
+    inbox.used += round_up(bytes, 16);
+    return inbox.memory + letter.offset;
+}
+
+void finish_lane(backend *backend) {
+    Inbox &inbox = device_of(backend).inbox;
+    if (check(backend, cudaStreamSynchronize(stream_of(backend)), "a kernel"))
+        for (const Inbox::Letter *letter = inbox.letters; letter < inbox.letters + inbox.count; letter++)
+            memcpy(letter->host, inbox.memory + letter->offset, letter->bytes);
+    inbox.used = inbox.count = 0;
 }

@@ -3,17 +3,33 @@
 
 #include "base/backend.h"
 #include "base/cutoffs.h"
+#include "cuda/warp.cuh"
 
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
+#include <unordered_set>
 
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffffU;
+// Where kernels write small results for the host: pinned memory, which `finish` empties.
+struct Inbox {
+    struct Letter {
+        void *host;
+        int64_t offset, bytes;
+    };
+    static constexpr int64_t BYTES = 2 * MIB;
+    static constexpr int MOST_LETTERS = 16;
+    char *memory; // allocated on first use
+    int64_t used;
+    int count;
+    Letter letters[MOST_LETTERS];
+};
 
 struct Device {
     int ordinal;
     int multiprocessors;
     int64_t shared_bytes; // the most that one block may have
+    bool has_clusters;
+    std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory
+    Inbox inbox;
     cudaStream_t streams[LANES];
     cublasHandle_t blas[LANES]; // made on first use, since that takes a while
     cudaEvent_t milestones[MILESTONES];
@@ -77,12 +93,51 @@ class Scratch {
 // Waits for the kernels so far.
 void read_back(backend *backend, void *host, const void *memory, int64_t bytes);
 
+// Waits for them, and hands out what they left in the inbox.
+void finish_lane(backend *backend);
+
+// Room in the inbox for bytes that are bound for `host`, or NULL if it is full.
+void *inbox_reserve(backend *backend, void *host, int64_t bytes);
+
+// An array that a kernel launched within this scope writes, and that reaches `host` by the next finish_lane.
+// NULL stays NULL.
+template <typename T>
+class HostResult {
+  public:
+    HostResult(backend *owner, T *host, int64_t count)
+        : owner(owner), scratch(owner), bytes(count * sizeof(T)) {
+        data = host ? static_cast<T *>(inbox_reserve(owner, host, bytes)) : nullptr;
+        if (host && !data) {
+            data = scratch.array<T>(count);
+            overflow = host;
+        }
+    }
+    ~HostResult() {
+        if (overflow)
+            read_back(owner, overflow, data, bytes);
+    }
+
+    T *data;
+
+  private:
+    backend *owner;
+    Scratch scratch;
+    int64_t bytes;
+    T *overflow = nullptr;
+};
+
+// Blocks of a cohort all run at once, and may wait for each other.
+enum class Cohort { NONE, GRID, CLUSTER };
+
 struct Grid {
     int64_t blocks;
     int threads;
     int64_t shared_bytes = 0;
-    bool cooperative = false; // all blocks run at once, and may wait for each other
+    Cohort cohort = Cohort::NONE;
 };
+
+// Whether the GPU can run this grid as one cluster.
+bool cluster_fits(backend *backend, const void *kernel, Grid grid);
 
 void launch_untyped(backend *backend, const char *name, const void *kernel, Grid grid, void **arguments);
 
@@ -122,27 +177,4 @@ __device__ inline T *dynamic_shared() {
 template <typename T>
 __device__ inline T &at(const matrix &m, int64_t row, int64_t col) {
     return static_cast<T *>(m.data)[row * m.stride + col];
-}
-
-// Non-negative doubles are ordered as their bits are, with NaN on top.
-__device__ inline unsigned long long magnitude_bits(double x) {
-    return __double_as_longlong(x) & INT64_MAX;
-}
-
-template <typename T>
-__device__ inline T warp_max(T value) {
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    return value;
-}
-
-__device__ inline double warp_max_magnitude(double value) {
-    return __longlong_as_double(warp_max(magnitude_bits(value)));
-}
-
-template <typename T>
-__device__ inline T warp_sum(T value) {
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(ALL_LANES, value, distance);
-    return value;
 }

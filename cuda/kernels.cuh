@@ -3,7 +3,7 @@
 
 #include "cuda/device.cuh"
 
-// What the small-matrix kernels keep in shared memory besides the matrix.
+// What the small rref kernel keeps in shared memory besides the matrix.
 constexpr int64_t SMALL_KERNEL_RESERVE = 20 * KIB;
 
 void gpu_select(backend *backend, matrix to, matrix from, selection selection);
@@ -11,11 +11,16 @@ void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row);
 void gpu_rescale(backend *backend, matrix to, matrix from, scaling scaling);
 void gpu_measure(backend *backend, matrix a, norms host);
 void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from);
-void gpu_factor_panel(backend *backend, field field, matrix panel, panel_pivots *pivots);
+void gpu_find_nonzero_rows(backend *backend, matrix m, bool *is_nonzero);
+void gpu_factor_real_panel(backend *backend, matrix panel, int64_t *row_of_col);
+void gpu_factor_modular_panel(backend *backend, modulus prime, matrix panel, panel_pivots *pivots);
 void gpu_multiply(backend *backend, field field, product product, matrix c, matrix a, matrix b);
 void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b);
 void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x);
-void gpu_small_solve(backend *backend, const small_solve_call *call);
+void gpu_multiply_narrow(backend *backend, product product, matrix c, matrix a, matrix b);
+void gpu_solve_narrow(backend *backend, triangle triangle, matrix factors, matrix x);
+void gpu_solve_in_warps(backend *backend, const small_solve_call &call);
+void gpu_solve_in_blocks(backend *backend, const small_solve_call &call);
 void gpu_small_rref(backend *backend, const small_rref_call *call);
 void gpu_scan(backend *backend, const scan_call *call);
 void gpu_polymul(backend *backend, const polymul_call *call);

@@ -77,26 +77,23 @@ void lone_problem_start(struct lone_problem *lone, struct backend *backend, cons
                                   .team = {.backend = backend, .comm = &lone->comm, .io = &lone->io}};
 }
 
+void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool copies_inputs) {
+    const struct batch *batch = lone->batch;
+    const struct job *job = batch->job;
+    lone->problem = problem;
+    for (int i = 0; i < MAX_INPUTS; i++) {
+        bool whole = job->inputs[i].present && job->inputs[i].axes > 0 &&
+                     (copies_inputs || batch->resident_inputs[i] || !lone->team.backend->is_gpu);
+        if (whole)
+            lone->io.resident_inputs[i] =
+                as_matrix(batch_operand(lone->team.backend, batch, i, problem, 1).data, &job->inputs[i]);
+    }
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        lone->io.resident_outputs[i] = as_matrix(batch_output(batch, i, problem), &job->outputs[i]);
+}
+
 void reject_on_fault(struct backend *backend, struct verdicts *verdicts) {
     struct fault fault = backend_take_fault(backend);
     if (fault.status != STATUS_OK)
         verdicts_reject_all(verdicts, fault.status, phrase_format("%s", fault.text));
-}
-
-void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
-    struct lone_problem lone;
-    lone_problem_start(&lone, backend, batch);
-    for (; lone.problem < batch->count; lone.problem++) {
-        struct verdicts verdict = verdicts_slice(batch->verdicts, lone.problem, 1);
-        if (!verdicts_is_open(&verdict, 0))
-            continue;
-        for (int i = 0; i < MAX_INPUTS; i++)
-            lone.io.resident_inputs[i] =
-                as_matrix(resident_input(batch, i, lone.problem), &batch->job->inputs[i]);
-        for (int i = 0; i < MAX_OUTPUTS && batch->resident_outputs; i++)
-            lone.io.resident_outputs[i] =
-                as_matrix(batch_output(batch, i, lone.problem), &batch->job->outputs[i]);
-        kind_of(batch->job)->run_collective(&lone.team, batch->job, &verdict);
-        reject_on_fault(backend, &verdict);
-    }
 }

@@ -29,7 +29,11 @@ struct lone_problem {
 
 void lone_problem_start(struct lone_problem *lone, struct backend *backend, const struct batch *batch);
 
-// Runs the kind's run_collective on each open problem in turn, on this rank alone.
+// Turns to that problem, and lets the elimination reach its matrices directly. A GPU gets whole copies of the
+// inputs if `copies_inputs`, and otherwise streams those that it lacks.
+void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool copies_inputs);
+
+// Runs the kind's run_collective on each open problem, on this rank alone.
 void batch_run_one_by_one(struct backend *backend, const struct batch *batch);
 
 // Turns the back end's fault, if it has one, into the verdict on all these problems.

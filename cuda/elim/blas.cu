@@ -42,6 +42,8 @@ void gpu_multiply(backend *backend, field field, product product, matrix c, matr
             gpu_indicator(backend, c, nullptr);
     } else if (!dtype_is_real(field.type)) {
         gpu_multiply_modular(backend, field.prime, product, c, a, b);
+    } else if (c.cols <= NARROW_COLS && product != PRODUCT_SUBTRACT_TRANSPOSED) {
+        gpu_multiply_narrow(backend, product, c, a, b);
     } else if (fits_blas(backend, a) && fits_blas(backend, b) && fits_blas(backend, c) && blas_of(backend)) {
         cublasHandle_t blas = blas_of(backend);
         check(backend,
@@ -52,7 +54,13 @@ void gpu_multiply(backend *backend, field field, product product, matrix c, matr
 }
 
 void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x) {
-    if (matrix_is_empty(x) || !fits_blas(backend, x) || !blas_of(backend))
+    if (matrix_is_empty(x))
+        return;
+    if (x.cols <= NARROW_COLS && triangle != TRIANGLE_UPPER_FROM_RIGHT) {
+        gpu_solve_narrow(backend, triangle, factors, x);
+        return;
+    }
+    if (!fits_blas(backend, x) || !blas_of(backend))
         return;
     cublasHandle_t blas = blas_of(backend);
     check(backend,

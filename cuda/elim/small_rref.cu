@@ -1,6 +1,6 @@
 // Small eliminations over GF(p), many to a launch. A block owns one augmented matrix, in shared memory, and
 // a warp owns a row of it at a time. Speed: two block barriers and one modular inverse per pivot.
-#include "cuda/elim/pivot.cuh"
+#include "cuda/elim/residues.cuh"
 #include "cuda/kernels.cuh"
 
 namespace {

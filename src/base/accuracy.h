@@ -9,6 +9,7 @@
 
 enum {
     MAX_REFINEMENTS = 10,
+    CONDITION_ROUNDS = 5,
     // Columns are measured this many binades up, so that an entry far below its row's largest still counts.
     COLUMN_BIAS = 960
 };
@@ -93,6 +94,14 @@ SHARED_INLINE bool refinement_accepts(struct refinement *refinement, double erro
     if (better)
         refinement->error = error;
     return better;
+}
+
+// Entry i of a vector that the search for an inverse's norm starts from. Both have 1-norm 1: a constant, and
+// Higham's alternating ramp.
+SHARED_INLINE double condition_start(int vector, int64_t i, int64_t order) {
+    double n = (double)order;
+    double ramp = (n + (double)i) / (n * n + n * (n - 1) / 2);
+    return vector % 2 == 0 ? 1 / n : i % 2 ? -ramp : ramp;
 }
 
 // An inverse that overflowed counts as infinitely large.

@@ -16,6 +16,9 @@ struct allocation {
 };
 
 void backend_close(struct backend *backend) {
+    for (int i = 0; i < backend->sibling_count; i++)
+        backend_close(&backend->siblings[i]);
+    free(backend->siblings);
     backend_release(backend, NULL);
     for (int i = 0; i < STAGING_BUFFERS; i++)
         backend->ops->release_pinned(backend->staging[i]);
@@ -43,9 +46,32 @@ static int64_t *usage(struct backend *backend, bool on_host) {
     return on_host || !backend->is_gpu ? &backend->host_memory_used : &backend->memory_used;
 }
 
+static int64_t free_bytes(const struct backend *backend) {
+    return backend->memory_limit - (backend->is_gpu ? backend->memory_used : backend->host_memory_used);
+}
+
+struct backend *backend_siblings(struct backend *backend, int count) {
+    backend->ops->finish(backend);
+    if (!backend->siblings)
+        backend->siblings = calloc((size_t)backend->threads, sizeof *backend->siblings);
+    if (!backend->siblings)
+        backend_fail(backend, STATUS_TOO_LARGE, "out of host memory");
+    for (int i = 0; i < count && backend->siblings && !backend_failed(backend); i++) {
+        struct backend *sibling = &backend->siblings[i];
+        if (i == backend->sibling_count) {
+            *sibling = (struct backend){.is_gpu = backend->is_gpu, .threads = 1};
+            backend->ops->open_sibling(backend, sibling);
+            backend->sibling_count += !backend_failed(backend);
+        }
+        sibling->memory_limit = free_bytes(backend) / count;
+        sibling->host_memory_limit = (backend->host_memory_limit - backend->host_memory_used) / count;
+        sibling->transfer_seconds = 0;
+    }
+    return backend_failed(backend) ? NULL : backend->siblings;
+}
+
 bool backend_has_room(const struct backend *backend, int64_t bytes) {
-    return bytes <=
-           backend->memory_limit - (backend->is_gpu ? backend->memory_used : backend->host_memory_used);
+    return bytes <= free_bytes(backend);
 }
 
 static void *push(struct backend *backend, int64_t wanted, bool on_host) {

@@ -18,6 +18,8 @@ enum { MILESTONES = 8 };
 
 struct backend_ops {
     void (*close)(struct backend *backend);
+    // Fills in `ops` and `state` of a second back end on the same device. A failure is the first one's fault.
+    void (*open_sibling)(struct backend *backend, struct backend *sibling);
     // Every thread calls this before any other operation.
     void (*bind_thread)(const struct backend *backend);
 
@@ -27,7 +29,7 @@ struct backend_ops {
     void *(*allocate_pinned)(int64_t bytes);
     void (*release_pinned)(void *memory);
 
-    // Between host and back-end memory, in either direction. It returns when the copy is complete.
+    // Between any two of host and back-end memory. It returns when the copy is complete.
     void (*transfer)(struct backend *backend, struct matrix to, struct matrix from);
     // Waits for this lane's kernels, which may run after their calls return.
     void (*finish)(struct backend *backend);
@@ -67,6 +69,8 @@ struct backend {
     double transfer_seconds;
     struct allocation *newest;
     void *staging[STAGING_BUFFERS];
+    struct backend *siblings;
+    int sibling_count;
 };
 
 C_LINKAGE void backend_close(struct backend *backend);
@@ -79,6 +83,11 @@ static inline bool backend_failed(const struct backend *backend) {
 
 // Waits for the kernels, then returns the fault, if any, and clears it.
 C_LINKAGE struct fault backend_take_fault(struct backend *backend);
+
+// Back ends that other threads can use at the same time, each with one thread and an equal share of the free
+// memory. This one waits for its kernels first, and must then rest until they are done. The count is at most
+// its threads. NULL after a fault.
+C_LINKAGE struct backend *backend_siblings(struct backend *backend, int count);
 
 // Memory is a stack: backend_release frees all that was allocated since the mark was taken.
 static inline struct allocation *backend_mark(const struct backend *backend) {

@@ -14,5 +14,5 @@ struct block_io {
 
     // Arrays that lie in back-end memory, and so bypass the calls above, unless their data is NULL.
     struct matrix resident_inputs[MAX_INPUTS];   // on every rank, its rows as dealt
-    struct matrix resident_outputs[MAX_OUTPUTS]; // whole, for a rank that works alone
+    struct matrix resident_outputs[MAX_OUTPUTS]; // whole, for a rank that works alone; or in host memory
 };

@@ -36,7 +36,13 @@
 #define GPU_MODULAR_PANEL TUNE("MOD", 1024)
 #define SLICED_PANELS TUNE("SLICED", 8) // with this many panels' columns left, the update goes in two slices
 #define INVERSE_STEP TUNE("STEP", 1024) // rows of L inverted at a time
+#define LONE_STRIP_ROWS TUNE("LONE", 256)     // a real strip up to this height is one block's
+#define CLUSTER_STRIP_ROWS TUNE("CROWS", 128) // per block, until the cluster is full
+#define BLOCK_SOLVE_ORDER 512                 // on a GPU, one block can solve a system up to this order
 #define BLOCK_SOLVE_COUNT 8 // from this many on, matrices above SMALL_SOLVE_ORDER may also share a call
+#define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
+#define GPU_IN_FLIGHT TUNE("FLIGHT", 6)
+#define SIBLING_SCRATCH_BYTES (512 * MIB) // that each of those may need besides its matrices
 #define SMALL_SOLVE_ORDER 128
 #define SMALL_SOLVE_SIDES 1024
 #define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix

@@ -14,6 +14,7 @@ static const char help[] =
     "and matrix products. GPUs and CPUs have different rows.\n"
     "\n"
     "  --device WHICH   auto (default), gpu or cpu, as for quintet run\n"
+    "  --transport WHAT auto (default), nccl or mpi, likewise\n"
     "  --only GLOB      only the rows whose names match; may be given more than once\n"
     "  --repeats N      timed runs per row; the default is 1 to 25, by the row's speed\n"
     "  --huge           the rows that fill an 80 GB GPU instead, without a warm-up\n"
@@ -25,7 +26,7 @@ static const char help[] =
     "  1  some row failed\n"
     "  2  bad usage\n";
 
-enum { FLAG_DEVICE = 256, FLAG_ONLY, FLAG_REPEATS, FLAG_HUGE, FLAG_SHRINK, FLAG_JSON };
+enum { FLAG_DEVICE = 256, FLAG_TRANSPORT, FLAG_ONLY, FLAG_REPEATS, FLAG_HUGE, FLAG_SHRINK, FLAG_JSON };
 enum { MAX_SHRINK = 1000000 };
 
 // A whole number from 1 to `most`, or -1 after reporting it.
@@ -44,6 +45,10 @@ static bool apply_flag(int flag, struct bench_settings *settings) {
     case FLAG_DEVICE:
         value = flag_choice("--device", optarg, device_choices);
         settings->device = (enum device_choice)value;
+        break;
+    case FLAG_TRANSPORT:
+        value = flag_choice("--transport", optarg, transport_choices);
+        settings->transport = (enum transport)value;
         break;
     case FLAG_ONLY:
         settings->globs[settings->glob_count++] = optarg;
@@ -85,6 +90,7 @@ static bool choose_kind(const char *name, struct bench_settings *settings) {
 
 static bool parse(const struct invocation *invocation, struct bench_settings *settings) {
     static const struct option flags[] = {{"device", required_argument, NULL, FLAG_DEVICE},
+                                          {"transport", required_argument, NULL, FLAG_TRANSPORT},
                                           {"only", required_argument, NULL, FLAG_ONLY},
                                           {"repeats", required_argument, NULL, FLAG_REPEATS},
                                           {"huge", no_argument, NULL, FLAG_HUGE},

@@ -35,6 +35,10 @@ static void nothing_to_do(struct backend *backend) {
     (void)backend;
 }
 
+static void open_sibling(struct backend *backend, struct backend *sibling) {
+    sibling->ops = backend->ops;
+}
+
 static void bind_thread(const struct backend *backend) {
     (void)backend;
 }
@@ -81,6 +85,7 @@ static const struct elim_kernels elim_kernels = {
 
 static const struct backend_ops ops = {
     .close = nothing_to_do,
+    .open_sibling = open_sibling,
     .bind_thread = bind_thread,
     .allocate = allocate,
     .release = release,

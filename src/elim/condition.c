@@ -2,7 +2,7 @@
 // two starting vectors, so that one pass over the factors serves four searches.
 #include "elim/real_system.h"
 
-enum { MAX_ROUNDS = 5, STARTS = 2 };
+enum { STARTS = 2 };
 
 struct estimator {
     const struct real_system *system;
@@ -86,14 +86,10 @@ static void apply_inverse(const struct estimator *estimator, bool transposed) {
     }
 }
 
-// Both have 1-norm 1: a constant vector, and Higham's alternating ramp.
 static void fill_starts(const struct estimator *estimator) {
-    double n = (double)estimator->order;
-    for (int64_t i = 0; i < estimator->order; i++) {
-        double ramp = (n + (double)i) / (n * n + n * (n - 1) / 2);
+    for (int64_t i = 0; i < estimator->order; i++)
         for (int v = 0; v < CONDITION_VECTORS; v++)
-            estimator->vectors[i * CONDITION_VECTORS + v] = v % STARTS == 0 ? 1 / n : i % 2 ? -ramp : ramp;
-    }
+            estimator->vectors[i * CONDITION_VECTORS + v] = condition_start(v, i, estimator->order);
 }
 
 // Replaces each vector by its signs. Returns whether a norm grew enough to go on.
@@ -140,7 +136,7 @@ void real_system_estimate_condition(const struct real_system *system, struct sol
         fill_starts(&estimator);
         for (int round = 1;; round++) {
             apply_inverse(&estimator, false);
-            if (!take_norms(&estimator, inverse_norms) || round == MAX_ROUNDS)
+            if (!take_norms(&estimator, inverse_norms) || round == CONDITION_ROUNDS)
                 break;
             apply_inverse(&estimator, true);
             take_peaks(&estimator, inverse_norms);

@@ -21,7 +21,7 @@ void team_write_blank(const struct team *team, int output, enum dtype type, int6
 void team_deliver(const struct team *team, int output, int64_t first_col, struct matrix m) {
     struct matrix resident = team->io->resident_outputs[output];
     if (resident.data) {
-        backend_copy(team->backend, matrix_cols(resident, first_col, m.cols), m);
+        backend_transfer(team->backend, matrix_cols(resident, first_col, m.cols), m);
         return;
     }
     for (struct tiling t = tiling_start(m.rows, m.cols, TILE_ELEMENTS, team->io->by_columns);

@@ -119,7 +119,8 @@ enum exit_code run_bench(struct comm *world, const struct bench_settings *settin
     struct devices devices;
     if (!devices_open(&devices, world, settings->device))
         return EXIT_REFUSED;
-    enum exit_code code = run_rows(world, &devices, settings);
+    bool connected = devices_connect(&devices, world, settings->transport, world->size > 1);
+    enum exit_code code = connected ? run_rows(world, &devices, settings) : EXIT_REFUSED;
     devices_close(&devices);
     return code;
 }

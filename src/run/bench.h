@@ -7,6 +7,7 @@ enum { MAX_BENCH_REPEATS = 1000 };
 
 struct bench_settings {
     enum device_choice device;
+    enum transport transport;
     uint64_t kinds;     // a bit for each index in the registry
     const char **globs; // a row's name must match one of them, if there are any
     int glob_count;

@@ -10,7 +10,9 @@ static int64_t chunk_size(const struct job *job, const struct cluster *cluster) 
     for (int input = 0; input < MAX_INPUTS; input++)
         if (job->inputs[input].batched)
             bytes = size_add(bytes, array_bytes(&job->inputs[input]));
-    int64_t most_by_bytes = min_size(CHUNK_BYTES, RING_BYTES / (2 * ranks + 2)) / bytes;
+    bool several_in_flight = cluster->on_gpu && kind_of(job)->run_collective;
+    int64_t wanted_bytes = max_size(CHUNK_BYTES, several_in_flight ? size_mul(GPU_IN_FLIGHT, bytes) : 0);
+    int64_t most_by_bytes = min_size(wanted_bytes, RING_BYTES / (2 * ranks + 2)) / bytes;
 
     double operations = cluster->on_gpu ? GPU_CHUNK_OPERATIONS : CPU_CHUNK_OPERATIONS * cluster->threads;
     double most_by_cost = fmax(operations / (kind_of(job)->cost(job) + 100), cluster->threads);

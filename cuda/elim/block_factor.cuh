@@ -1,0 +1,258 @@
+// Scaling and factoring a real matrix of order up to 512 in one block, with a thread for each row.
+//
+// The matrix is padded with the identity to whole warps. It is factored a strip at a time, in registers: the
+// strip is brought up to date with the factors left of it, and then pivoted. The factors lie column-major in
+// global memory, where the caches hold them. Speed: latency, which several blocks on one multiprocessor hide.
+#pragma once
+
+#include "base/accuracy.h"
+#include "cuda/elim/strip.cuh"
+
+static_assert(BLOCK_SOLVE_ORDER <= STRIP_THREADS, "a thread owns one row");
+
+template <typename T>
+struct alignas(16) BlockStore {
+    struct Factoring {
+        T lower[STRIP][STRIP];
+        T upper[STRIP][STRIP + 16 / sizeof(T)];
+        Offer<T> offers[2][STRIP_WARPS];
+        int winners[STRIP], holes[STRIP];
+    };
+    struct Solving {
+        double vectors[NARROW_COLS][BLOCK_SOLVE_ORDER];
+        double known[2][STRIP][NARROW_COLS];
+    };
+    union {
+        Factoring factoring;
+        Solving solving;
+    };
+    int row_at[BLOCK_SOLVE_ORDER], row_exponents[BLOCK_SOLVE_ORDER], col_exponents[BLOCK_SOLVE_ORDER];
+};
+
+template <typename T>
+struct BlockSystem {
+    BlockStore<T> &store;
+    int n;
+    const T *given;
+    T *factors;
+    scaled_norm row_norm;
+    double col_norm, scaled_col_norm;
+
+    __device__ T &factor(int row, int col) const {
+        return factors[col * blockDim.x + row];
+    }
+    __device__ double magnitude(int row, int col) const {
+        return fabs(static_cast<double>(given[row * n + col]));
+    }
+    __device__ bool has_row() const {
+        return static_cast<int>(threadIdx.x) < n;
+    }
+};
+
+// A warp measures its threads' rows together, a few at a time, so that it reads along them.
+template <typename T>
+__device__ void scale_rows(BlockSystem<T> &s) {
+    constexpr int AT_ONCE = 4;
+    double own_largest = 0;
+    double own_sum = 0;
+    for (int first = 0; first < WARP; first += AT_ONCE) {
+        double largest[AT_ONCE] = {};
+        double sums[AT_ONCE] = {};
+#pragma unroll 4
+        for (int j = lane_id(); j < s.n; j += WARP) {
+#pragma unroll
+            for (int r = 0; r < AT_ONCE; r++) {
+                double magnitude = s.magnitude(min(warp_id() * WARP + first + r, s.n - 1), j);
+                largest[r] = magnitude > largest[r] ? magnitude : largest[r];
+                sums[r] += magnitude;
+            }
+        }
+#pragma unroll
+        for (int r = 0; r < AT_ONCE; r++) {
+            double row_largest = warp_max_magnitude(largest[r]);
+            double row_sum = warp_sum(sums[r]);
+            own_largest = lane_id() == first + r && s.has_row() ? row_largest : own_largest;
+            own_sum = lane_id() == first + r && s.has_row() ? row_sum : own_sum;
+        }
+    }
+    s.store.row_exponents[threadIdx.x] = normalizing_exponent(own_largest);
+    s.store.row_at[threadIdx.x] = threadIdx.x;
+    int top = normalizing_exponent(block_max_magnitude(own_largest));
+    own_sum = times_power_of_two(own_sum, top);
+    if (isinf(own_sum)) {
+        own_sum = 0;
+        for (int j = 0; j < s.n; j++)
+            own_sum += times_power_of_two(s.magnitude(threadIdx.x, j), top);
+    }
+    s.row_norm = {block_max_magnitude(own_sum), top};
+}
+
+template <typename T>
+__device__ void scale_cols(BlockSystem<T> &s) {
+    constexpr int AT_ONCE = 16;
+    double largest = 0;
+    double sum = 0;
+    double scaled_sum = 0;
+    for (int first = 0; first < s.n; first += AT_ONCE) {
+        double magnitudes[AT_ONCE];
+#pragma unroll
+        for (int r = 0; r < AT_ONCE; r++)
+            magnitudes[r] = first + r < s.n && s.has_row() ? s.magnitude(first + r, threadIdx.x) : 0;
+#pragma unroll
+        for (int r = 0; r < AT_ONCE; r++) {
+            double scaled = times_power_of_two(magnitudes[r], s.store.row_exponents[first + r] + COLUMN_BIAS);
+            largest = scaled > largest ? scaled : largest;
+            scaled_sum += scaled;
+            sum += times_power_of_two(magnitudes[r], s.row_norm.exponent);
+        }
+    }
+    int exponent = normalizing_exponent(largest);
+    s.store.col_exponents[threadIdx.x] = s.has_row() ? exponent + COLUMN_BIAS : 0;
+    s.col_norm = block_max_magnitude(sum);
+    s.scaled_col_norm = block_max_magnitude(times_power_of_two(scaled_sum, exponent));
+}
+
+template <typename T>
+__device__ void load_strip(const BlockSystem<T> &s, int col, T (&entries)[STRIP]) {
+    int row = s.store.row_at[threadIdx.x];
+#pragma unroll
+    for (int j = 0; j < STRIP; j++)
+        entries[j] = row < s.n && col + j < s.n ? s.given[row * s.n + col + j] : row == col + j;
+#pragma unroll
+    for (int j = 0; j < STRIP; j++)
+        entries[j] = static_cast<T>(
+            times_power_of_two(entries[j], s.store.row_exponents[row] + s.store.col_exponents[col + j]));
+}
+
+// By the warp that has an earlier strip's pivot rows. It solves them with a column to a lane.
+template <typename T>
+__device__ void finish_pivot_rows(const BlockSystem<T> &s, int col, T (&entries)[STRIP]) {
+    auto &shared = s.store.factoring;
+#pragma unroll
+    for (int j = 0; j < STRIP; j++) {
+        shared.upper[lane_id()][j] = entries[j];
+        entries[j] = s.factor(threadIdx.x, warp_id() * WARP + j);
+    }
+    __syncwarp();
+#pragma unroll
+    for (int k = 0; k < STRIP; k++) {
+        shared.lower[k][lane_id()] = entries[k];
+        entries[k] = shared.upper[k][lane_id()];
+    }
+    __syncwarp();
+    solve_unit_lower(entries, shared.lower);
+#pragma unroll
+    for (int k = 0; k < STRIP; k++)
+        shared.upper[k][lane_id()] = entries[k];
+    __syncwarp();
+#pragma unroll 8
+    for (int j = 0; j < STRIP; j++)
+        s.factor(threadIdx.x, col + j) = shared.upper[lane_id()][j];
+}
+
+template <typename T>
+__device__ void update_strip(const BlockSystem<T> &s, int col, T (&entries)[STRIP]) {
+    constexpr int AT_ONCE = 8;
+    for (int earlier = 0; earlier < col / STRIP; earlier++) {
+        if (warp_id() == earlier)
+            finish_pivot_rows(s, col, entries);
+        __syncthreads();
+#pragma unroll 1
+        for (int first = 0; first < STRIP && warp_id() > earlier; first += AT_ONCE) {
+            T multipliers[AT_ONCE];
+#pragma unroll
+            for (int k = 0; k < AT_ONCE; k++)
+                multipliers[k] = s.factor(threadIdx.x, earlier * STRIP + first + k);
+#pragma unroll
+            for (int k = 0; k < AT_ONCE * STRIP; k++)
+                entries[k % STRIP] -=
+                    multipliers[k / STRIP] * s.store.factoring.upper[first + k / STRIP][k % STRIP];
+        }
+        __syncthreads();
+    }
+}
+
+// `place` becomes the column of this thread's pivot, if it gets one. Returns false at a column without a
+// pivot.
+template <int LIVE, typename T>
+__device__ bool pivot_columns(const BlockSystem<T> &s, int col, T (&entries)[STRIP], int &place) {
+    auto &shared = s.store.factoring;
+    int first_warp = col / STRIP;
+#pragma unroll 1
+    for (int step = STRIP - LIVE; step < STRIP - LIVE + STRIP / 2; step++) {
+        if (warp_id() >= first_warp) {
+            unsigned strength = place == NO_PIVOT ? strength_of(entries[0]) : 0;
+            if (strongest_lane(strength) == lane_id())
+                make_offer<LIVE>(shared.offers[step % 2][warp_id()], entries, strength, threadIdx.x);
+        }
+        __syncthreads();
+        const Offer<T> &pivot =
+            best_offer(shared.offers[step % 2] + first_warp, blockDim.x / WARP - first_warp);
+        if (pivot.strength == 0)
+            return false;
+        if (pivot.row == static_cast<int>(threadIdx.x)) {
+            place = col + step;
+            shared.winners[step] = pivot.row;
+        }
+        if (warp_id() >= first_warp)
+            s.factor(threadIdx.x, col + step) = clear_and_shift<LIVE>(entries, pivot, place == NO_PIVOT);
+    }
+    return true;
+}
+
+// Pivot rows go to their places, and the rows that were there go where those came from.
+template <typename T>
+__device__ void move_rows(const BlockSystem<T> &s, int col, int place, T (&held)[STRIP]) {
+    auto &shared = s.store.factoring;
+    int row = s.store.row_at[threadIdx.x];
+    __syncthreads();
+    if (warp_id() == col / STRIP) {
+        unsigned before = (1U << lane_id()) - 1;
+        bool from_below = shared.winners[lane_id()] >= col + STRIP;
+        int hole = __popc(__ballot_sync(ALL_LANES, from_below) & before);
+        int displaced = __popc(__ballot_sync(ALL_LANES, place == NO_PIVOT) & before);
+        if (from_below)
+            shared.holes[hole] = shared.winners[lane_id()];
+        __syncwarp();
+        place = place == NO_PIVOT ? shared.holes[displaced] : place;
+    }
+    bool moves = place != NO_PIVOT && place != static_cast<int>(threadIdx.x);
+    if (moves)
+        s.store.row_at[place] = row;
+    for (int first = 0; first <= col; first += STRIP) {
+#pragma unroll
+        for (int j = 0; j < STRIP; j++)
+            held[j] = moves ? s.factor(threadIdx.x, first + j) : 0;
+        __syncthreads();
+#pragma unroll
+        for (int j = 0; j < STRIP; j++)
+            if (moves)
+                s.factor(place, first + j) = held[j];
+    }
+    __syncthreads();
+}
+
+// Fills in the determinant, whose sign stays 0 if the matrix is singular.
+template <typename T>
+__device__ void scale_and_factor(BlockSystem<T> &s, solve_report &report) {
+    scale_rows(s);
+    scale_cols(s);
+    for (int col = 0; col < s.n; col += STRIP) {
+        T entries[STRIP];
+        int place = NO_PIVOT;
+        load_strip(s, col, entries);
+        update_strip(s, col, entries);
+        if (!pivot_columns<STRIP>(s, col, entries, place) ||
+            !pivot_columns<STRIP / 2>(s, col, entries, place))
+            return;
+        move_rows(s, col, place, entries);
+    }
+    double pivot = s.factor(threadIdx.x, threadIdx.x);
+    bool odd = pivot < 0;
+    for (unsigned i = 0; i < threadIdx.x; i++)
+        odd ^= s.store.row_at[i] > s.store.row_at[threadIdx.x];
+    report.det_sign = __syncthreads_count(odd) % 2 ? -1 : 1;
+    report.log_abs_det =
+        block_sum(log(fabs(pivot))) -
+        block_sum(s.store.row_exponents[threadIdx.x] + s.store.col_exponents[threadIdx.x]) * LOG_OF_TWO;
+}

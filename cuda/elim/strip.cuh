@@ -1,0 +1,74 @@
+// One step of partial pivoting on rows that threads hold in registers.
+//
+// Each step shifts a row left by one, so the current column is always entry 0. That lets the loop over
+// columns stay a loop, where indexing registers by column would need it unrolled past the instruction cache.
+#pragma once
+
+#include "cuda/device.cuh"
+
+constexpr int STRIP = PANEL_STRIP;
+constexpr int STRIP_THREADS = 512; // at most, since each has a strip's row in registers
+constexpr int STRIP_WARPS = STRIP_THREADS / WARP;
+constexpr int NO_PIVOT = -1;
+static_assert(STRIP == WARP, "one lane carries each entry of a pivot row");
+
+// The leading 32 bits of the magnitude, which one instruction can compare across a warp. Only zero gives 0.
+__device__ inline unsigned strength_of(float x) {
+    return bits_of(x) & INT32_MAX;
+}
+
+__device__ inline unsigned strength_of(double x) {
+    uint64_t bits = bits_of(x) & INT64_MAX;
+    return static_cast<unsigned>(bits >> 32) | (static_cast<unsigned>(bits) != 0);
+}
+
+// The first lane with the greatest strength.
+__device__ inline int strongest_lane(unsigned strength) {
+    return __ffs(__ballot_sync(ALL_LANES, strength == warp_max(strength))) - 1;
+}
+
+// A candidate for the pivot row.
+template <typename T>
+struct alignas(16) Offer {
+    T entries[STRIP];
+    unsigned strength;
+    int row;
+};
+
+template <typename T>
+__device__ inline const Offer<T> &best_offer(const Offer<T> *offers, int count) {
+    return offers[strongest_lane(lane_id() < count ? offers[lane_id()].strength : 0)];
+}
+
+template <int LIVE, typename T, int WIDTH>
+__device__ inline void make_offer(Offer<T> &offer, const T (&entries)[WIDTH], unsigned strength, int row) {
+#pragma unroll
+    for (int j = 0; j < LIVE; j++)
+        offer.entries[j] = entries[j];
+    offer.strength = strength;
+    offer.row = row;
+}
+
+// Returns what the row keeps in this column: its multiplier if it is cleared, else its entry.
+template <int LIVE, typename T, int WIDTH>
+__device__ inline T clear_and_shift(T (&entries)[WIDTH], const Offer<T> &pivot, bool is_cleared) {
+    // Zeros would take the division's slow path.
+    bool divides = is_cleared && entries[0] != 0;
+    T quotient = (divides ? entries[0] : T{1}) / (divides ? pivot.entries[0] : T{1});
+    T kept = divides ? quotient : entries[0];
+    T multiplier = divides ? quotient : T{0};
+#pragma unroll
+    for (int j = 1; j < LIVE; j++)
+        entries[j - 1] = entries[j] - multiplier * pivot.entries[j];
+    return kept;
+}
+
+// x = L⁻¹·x, where columns[k][i] is the unit lower triangle's entry in row i and column k.
+template <typename T>
+__device__ inline void solve_unit_lower(T (&x)[STRIP], const T (&columns)[STRIP][STRIP]) {
+#pragma unroll
+    for (int k = 0; k < STRIP; k++)
+#pragma unroll
+        for (int i = k + 1; i < STRIP; i++)
+            x[i] -= columns[k][i] * x[k];
+}

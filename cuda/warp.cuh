@@ -1,0 +1,112 @@
+// Lanes, reductions within a warp, and the bits of floats.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <cuda_runtime.h>
+#include <type_traits>
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffU;
+
+__device__ inline int lane_id() {
+    return threadIdx.x % WARP;
+}
+
+__device__ inline int warp_id() {
+    return threadIdx.x / WARP;
+}
+
+template <typename T>
+using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+
+template <typename T>
+__device__ inline Bits<T> bits_of(T x) {
+    Bits<T> bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+template <typename T>
+__device__ inline T from_bits(uint64_t bits) {
+    Bits<T> narrowed = static_cast<Bits<T>>(bits);
+    T x;
+    memcpy(&x, &narrowed, sizeof x);
+    return x;
+}
+
+// Non-negative doubles are ordered as their bits are, with NaN on top.
+__device__ inline uint64_t magnitude_bits(double x) {
+    return bits_of(x) & INT64_MAX;
+}
+
+// Over each aligned group of LANES lanes. The whole warp calls these.
+template <int LANES, typename T>
+__device__ inline T group_max(T value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if constexpr (LANES == WARP && sizeof(T) == 4) {
+        return __reduce_max_sync(ALL_LANES, value);
+    } else if constexpr (LANES == WARP && std::is_same<T, uint64_t>::value) {
+        unsigned high = __reduce_max_sync(ALL_LANES, static_cast<unsigned>(value >> 32));
+        return uint64_t{high} << 32 |
+               __reduce_max_sync(ALL_LANES, value >> 32 == high ? static_cast<unsigned>(value) : 0);
+    } else
+#endif
+    {
+#pragma unroll
+        for (int distance = LANES / 2; distance > 0; distance /= 2)
+            value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+        return value;
+    }
+}
+
+template <int LANES>
+__device__ inline double group_max_magnitude(double value) {
+    return from_bits<double>(group_max<LANES>(magnitude_bits(value)));
+}
+
+template <int LANES, typename T>
+__device__ inline T group_sum(T value) {
+#pragma unroll
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+template <typename T>
+__device__ inline T warp_max(T value) {
+    return group_max<WARP>(value);
+}
+
+__device__ inline double warp_max_magnitude(double value) {
+    return group_max_magnitude<WARP>(value);
+}
+
+template <typename T>
+__device__ inline T warp_sum(T value) {
+    return group_sum<WARP>(value);
+}
+
+// Over a block of whole warps, in a fixed order. All threads call these, and get the result.
+template <typename T, typename WarpReduce>
+__device__ inline T block_reduce(T value, WarpReduce reduce) {
+    __shared__ T of_warp[WARP];
+    value = reduce(value);
+    __syncthreads();
+    if (lane_id() == 0)
+        of_warp[warp_id()] = value;
+    __syncthreads();
+    return reduce(lane_id() < static_cast<int>(blockDim.x) / WARP ? of_warp[lane_id()] : T{0});
+}
+
+__device__ inline double block_sum(double value) {
+    return block_reduce(value, [](double x) { return warp_sum(x); });
+}
+
+__device__ inline uint64_t block_max(uint64_t value) {
+    return block_reduce(value, [](uint64_t x) { return warp_max(x); });
+}
+
+__device__ inline double block_max_magnitude(double value) {
+    return from_bits<double>(block_max(magnitude_bits(value)));
+}

@@ -1,0 +1,71 @@
+// Batches of matrices that are too large to share a kernel. One of middling size cannot keep a device busy,
+// so several are in flight, each on a thread and a sibling of the back end.
+#include "jobs/batch.h"
+
+#include <omp.h>
+
+static bool is_middling(const struct job *job) {
+    return array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS;
+}
+
+static void run_one(struct backend *backend, const struct batch *batch, int64_t problem,
+                    struct verdicts *verdict) {
+    if (!verdicts_is_open(verdict, 0))
+        return;
+    struct allocation *mark = backend_mark(backend);
+    struct lone_problem lone;
+    lone_problem_start(&lone, backend, batch);
+    lone_problem_bypass_io(&lone, problem, is_middling(batch->job));
+    kind_of(batch->job)->run_collective(&lone.team, batch->job, verdict);
+    backend_release(backend, mark);
+    reject_on_fault(backend, verdict);
+}
+
+static int choose_in_flight(const struct backend *backend, const struct batch *batch) {
+    const struct job *job = batch->job;
+    // On the CPU they would each have one thread, so it takes one for every thread.
+    int64_t count = backend->is_gpu ? min_size(min_size(GPU_IN_FLIGHT, backend->threads), batch->count)
+                    : batch->count >= backend->threads ? backend->threads
+                                                       : 1;
+    int64_t each = size_add(size_mul(2, size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job))),
+                            SIBLING_SCRATCH_BYTES);
+    return is_middling(job) && count > 1 && backend_has_room(backend, size_mul(count, each)) ? (int)count : 1;
+}
+
+static void run_in_flight(struct backend *siblings, int count, const struct batch *batch) {
+#pragma omp parallel num_threads(count)
+    {
+        struct backend *sibling = &siblings[omp_get_thread_num()];
+        sibling->ops->bind_thread(sibling);
+#pragma omp for schedule(dynamic) ordered
+        for (int64_t problem = 0; problem < batch->count; problem++) {
+            uint8_t status = batch->verdicts->statuses[problem];
+            struct cause_list causes;
+            causes.count = 0;
+            run_one(sibling, batch, problem,
+                    &(struct verdicts){batch->verdicts->first + problem, 1, &status, &causes});
+#pragma omp ordered
+            if (causes.count > 0)
+                verdicts_reject_like(batch->verdicts, problem, status, causes.causes[0]);
+            else
+                verdicts_answer(batch->verdicts, problem, status);
+        }
+    }
+}
+
+void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
+    int count = choose_in_flight(backend, batch);
+    if (count == 1) {
+        for (int64_t problem = 0; problem < batch->count; problem++) {
+            struct verdicts verdict = verdicts_slice(batch->verdicts, problem, 1);
+            run_one(backend, batch, problem, &verdict);
+        }
+        return;
+    }
+    struct backend *siblings = backend_siblings(backend, count);
+    if (!siblings)
+        return;
+    run_in_flight(siblings, count, batch);
+    for (int i = 0; i < count; i++)
+        backend->transfer_seconds += siblings[i].transfer_seconds / count;
+}
