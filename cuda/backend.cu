@@ -1,6 +1,6 @@
 // Opening a GPU, and its memory.
-#include "cuda/cluster.cuh"
 #include "cuda/gpu.h"
+#include "cuda/hopper.cuh"
 #include "cuda/kernels.cuh"
 
 #include <cstdio>
@@ -170,7 +170,8 @@ bool describe(backend *backend, gpu_info *info) {
         backend_fail(backend, STATUS_FAILED,
                      "this build has no code for the %s; set CMAKE_CUDA_ARCHITECTURES=%d%d", info->name,
                      properties.major, properties.minor);
-    device.has_clusters = CLUSTER_TOOLKIT && error == cudaSuccess && attributes.ptxVersion >= 90;
+    device.has_float64_tensor_cores = error == cudaSuccess && attributes.ptxVersion >= 80;
+    device.is_hopper = HOPPER_TOOLKIT && error == cudaSuccess && attributes.ptxVersion >= 90;
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     bool usable = check(backend, error, "start-up") &&
@@ -205,8 +206,8 @@ void open_sibling(backend *backend, struct backend *sibling) {
     static const backend_ops sibling_ops = unpinned_ops();
     const Device &device = device_of(backend);
     sibling->ops = &sibling_ops;
-    sibling->state =
-        new Device{device.ordinal, device.multiprocessors, device.shared_bytes, device.has_clusters};
+    sibling->state = new Device{device.ordinal, device.multiprocessors, device.shared_bytes,
+                                device.has_float64_tensor_cores, device.is_hopper};
     if (start_lanes(sibling))
         return;
     backend_fail(backend, sibling->fault.status, "%s", sibling->fault.text);

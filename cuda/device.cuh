@@ -27,7 +27,8 @@ struct Device {
     int ordinal;
     int multiprocessors;
     int64_t shared_bytes; // the most that one block may have
-    bool has_clusters;
+    bool has_float64_tensor_cores;
+    bool is_hopper;                                     // or later, and with kernels that were built for it
     std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory
     Inbox inbox;
     cudaStream_t streams[LANES];
@@ -134,6 +135,7 @@ struct Grid {
     int threads;
     int64_t shared_bytes = 0;
     Cohort cohort = Cohort::NONE;
+    bool starts_early = false; // see await_previous_kernel
 };
 
 // Whether the GPU can run this grid as one cluster.

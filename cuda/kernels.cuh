@@ -19,6 +19,7 @@ void gpu_multiply_modular(backend *backend, modulus prime, product product, matr
 void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x);
 void gpu_multiply_narrow(backend *backend, product product, matrix c, matrix a, matrix b);
 void gpu_solve_narrow(backend *backend, triangle triangle, matrix factors, matrix x);
+void gpu_solve_wide(backend *backend, bool lower, matrix factors, matrix x);
 void gpu_solve_in_warps(backend *backend, const small_solve_call &call);
 void gpu_solve_in_blocks(backend *backend, const small_solve_call &call);
 void gpu_small_rref(backend *backend, const small_rref_call *call);

@@ -1,6 +1,6 @@
 // Launching kernels.
-#include "cuda/cluster.cuh"
 #include "cuda/device.cuh"
+#include "cuda/hopper.cuh"
 
 #include <climits>
 
@@ -20,7 +20,7 @@ void lift_limits(backend *backend, const char *name, const void *kernel, Grid gr
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(device.shared_bytes - attributes.sharedSizeBytes)),
           name);
-#if CLUSTER_TOOLKIT
+#if HOPPER_TOOLKIT
     if (grid.cohort == Cohort::CLUSTER)
         check(backend, cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1), name);
 #endif
@@ -28,29 +28,31 @@ void lift_limits(backend *backend, const char *name, const void *kernel, Grid gr
         device.unlimited_kernels.insert(kernel);
 }
 
-#if CLUSTER_TOOLKIT
-cudaLaunchConfig_t cluster_config(const backend *backend, Grid grid, cudaLaunchAttribute &size) {
-    size.id = cudaLaunchAttributeClusterDimension;
-    size.val.clusterDim = {static_cast<unsigned>(grid.blocks), 1, 1};
-    return {dim3(grid.blocks),
-            dim3(grid.threads),
-            static_cast<size_t>(grid.shared_bytes),
-            stream_of(backend),
-            &size,
-            1};
+#if HOPPER_TOOLKIT
+cudaLaunchConfig_t hopper_config(const backend *backend, Grid grid, cudaLaunchAttribute (&attributes)[2]) {
+    attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[0].val.programmaticStreamSerializationAllowed = grid.starts_early;
+    attributes[1].id = cudaLaunchAttributeClusterDimension;
+    attributes[1].val.clusterDim = {static_cast<unsigned>(grid.blocks), 1, 1};
+    return {dim3(grid.blocks),  dim3(grid.threads), static_cast<size_t>(grid.shared_bytes),
+            stream_of(backend), attributes,         grid.cohort == Cohort::CLUSTER ? 2U : 1U};
 }
 #endif
 
 cudaError_t start(const backend *backend, const void *kernel, Grid grid, void **arguments) {
-#if CLUSTER_TOOLKIT
-    if (grid.cohort == Cohort::CLUSTER) {
-        cudaLaunchAttribute size = {};
-        cudaLaunchConfig_t config = cluster_config(backend, grid, size);
+#if HOPPER_TOOLKIT
+    static int pdl = TUNE("PDL", 1), coop = TUNE("COOP", 1);
+    grid.starts_early &= pdl;
+    if (grid.cohort == Cohort::GRID && !coop)
+        grid.cohort = Cohort::NONE;
+    if (device_of(backend).is_hopper && grid.cohort != Cohort::GRID) {
+        cudaLaunchAttribute attributes[2] = {};
+        cudaLaunchConfig_t config = hopper_config(backend, grid, attributes);
         return cudaLaunchKernelExC(&config, kernel, arguments);
     }
 #endif
     dim3 blocks(static_cast<unsigned>(grid.blocks));
-    if (grid.cohort == Cohort::GRID && TUNE("COOP", 1))
+    if (grid.cohort == Cohort::GRID)
         return cudaLaunchCooperativeKernel(kernel, blocks, grid.threads, arguments, grid.shared_bytes,
                                            stream_of(backend));
     return cudaLaunchKernel(kernel, blocks, grid.threads, arguments, grid.shared_bytes, stream_of(backend));
@@ -61,9 +63,9 @@ cudaError_t start(const backend *backend, const void *kernel, Grid grid, void **
 bool cluster_fits(backend *backend, const void *kernel, Grid grid) {
     int clusters = 0;
     lift_limits(backend, "sizing a cluster", kernel, grid);
-#if CLUSTER_TOOLKIT
-    cudaLaunchAttribute size = {};
-    cudaLaunchConfig_t config = cluster_config(backend, grid, size);
+#if HOPPER_TOOLKIT
+    cudaLaunchAttribute attributes[2] = {};
+    cudaLaunchConfig_t config = hopper_config(backend, grid, attributes);
     if (cudaOccupancyMaxActiveClusters(&clusters, kernel, &config) != cudaSuccess)
         cudaGetLastError(); // a size that the GPU never takes
 #endif

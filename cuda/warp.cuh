@@ -17,6 +17,11 @@ __device__ inline int warp_id() {
     return threadIdx.x / WARP;
 }
 
+// __syncthreads, for warps that reach it at different places in the code.
+__device__ inline void block_barrier() {
+    __barrier_sync(0);
+}
+
 template <typename T>
 using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 

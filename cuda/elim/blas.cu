@@ -60,6 +60,11 @@ void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, mat
         gpu_solve_narrow(backend, triangle, factors, x);
         return;
     }
+    if (x.type == DTYPE_F64 && device_of(backend).has_float64_tensor_cores && TUNE("TRSM", 1) &&
+        (triangle == TRIANGLE_LOWER || triangle == TRIANGLE_UPPER)) {
+        gpu_solve_wide(backend, triangle == TRIANGLE_LOWER, factors, x);
+        return;
+    }
     if (!fits_blas(backend, x) || !blas_of(backend))
         return;
     cublasHandle_t blas = blas_of(backend);

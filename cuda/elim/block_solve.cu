@@ -235,7 +235,8 @@ __global__ void __launch_bounds__(STRIP_THREADS) solve_in_blocks(small_solve_cal
 template <typename T>
 void launch_for(backend *backend, const small_solve_call &call) {
     int64_t threads = round_up(call.order, WARP);
-    int64_t blocks = min_size(call.count, STRIP_THREADS / threads * device_of(backend).multiprocessors);
+    int64_t blocks =
+        min_size(call.count, TUNE("BT", STRIP_THREADS) / threads * device_of(backend).multiprocessors);
     Scratch scratch(backend);
     launch(backend, "solve_in_blocks", solve_in_blocks<T>, {blocks, static_cast<int>(threads)}, call,
            scratch.array<T>(blocks * threads * threads));

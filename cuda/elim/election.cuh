@@ -2,8 +2,8 @@
 // its block's best offer. Buffers alternate between columns: no block can get two ahead of another.
 #pragma once
 
-#include "cuda/cluster.cuh"
 #include "cuda/elim/strip.cuh"
+#include "cuda/hopper.cuh"
 
 constexpr int MOST_CLUSTER_BLOCKS = 16;
 

@@ -4,6 +4,8 @@
 #include "base/accuracy.h"
 #include "cuda/kernels.cuh"
 
+#include <algorithm>
+
 namespace {
 
 constexpr int THREADS = 256;
@@ -60,6 +62,40 @@ __global__ void select_words(Cover cover, matrix to, matrix from, selection s) {
         });
 }
 
+// Short lists of rows travel among the kernel's parameters, which saves the latency of a copy.
+struct RowLists {
+    static constexpr int MOST = 976;
+    static constexpr int NONE = -1;
+    int to, from; // where each list starts
+    int32_t rows[MOST];
+};
+
+template <typename Word>
+__global__ void select_rows(Cover cover, matrix to, matrix from, const RowLists lists) {
+    for_each_element(
+        cover,
+        [&](int64_t i, int64_t j) {
+            return at<Word>(from, lists.from == RowLists::NONE ? i : lists.rows[lists.from + i], j);
+        },
+        [&](int64_t i, int64_t j, Word word) {
+            at<Word>(to, lists.to == RowLists::NONE ? i : lists.rows[lists.to + i], j) = word;
+        });
+}
+
+bool fill_row_lists(RowLists &lists, selection selection, int64_t highest_row) {
+    int64_t count = selection.rows * (!!selection.to_rows + !!selection.from_rows);
+    if (count == 0 || count > RowLists::MOST || highest_row > INT32_MAX || selection.from_cols ||
+        selection.to_cols)
+        return false;
+    lists.to = selection.to_rows ? 0 : RowLists::NONE;
+    lists.from = selection.from_rows ? static_cast<int>(count - selection.rows) : RowLists::NONE;
+    if (selection.to_rows)
+        std::copy_n(selection.to_rows, selection.rows, lists.rows + lists.to);
+    if (selection.from_rows)
+        std::copy_n(selection.from_rows, selection.rows, lists.rows + lists.from);
+    return true;
+}
+
 template <typename T>
 __global__ void indicate(Cover cover, matrix m, const int64_t *col_of_row) {
     for_each_element(
@@ -103,8 +139,14 @@ __global__ void reduce(Cover cover, modulus prime, matrix to, matrix from) {
 
 void gpu_select(backend *backend, matrix to, matrix from, selection selection) {
     Cover area = cover(selection.rows, selection_cols(selection, to, from));
-    if (area.tiles == 0)
+    if (area.tiles == 0 || backend_failed(backend))
         return;
+    RowLists lists;
+    if (fill_row_lists(lists, selection, max_size(to.rows, from.rows))) {
+        launch(backend, "select", dtype_size(to.type) == 4 ? select_rows<uint32_t> : select_rows<uint64_t>,
+               grid_for(backend, area), area, to, from, lists);
+        return;
+    }
     Scratch scratch(backend);
     selection.to_rows = scratch.copy_of(selection.to_rows, selection.rows);
     selection.from_rows = scratch.copy_of(selection.from_rows, selection.rows);

@@ -9,6 +9,7 @@
 // update_panel writes the next version of the panel. A block owns 64 columns of a band of rows, and a thread
 // keeps one column of the pivot rows in registers. Speed: integer multiplications.
 #include "cuda/elim/residues.cuh"
+#include "cuda/hopper.cuh"
 #include "cuda/kernels.cuh"
 
 #include <utility>
@@ -25,6 +26,7 @@ template <typename Word>
 struct Panel {
     matrix from, to;
     modulus prime;
+    Scaled<Word> scaled;
     int col, cols;       // the strip
     int32_t *col_of_row; // NO_PIVOT for rows that are still free
     int64_t *row_of_col; // followed by the product of the pivots, as a numerator and a denominator
@@ -56,25 +58,34 @@ __device__ unsigned wanted_rows(const Panel<Word> &panel, const Window<Word> &wi
                                 unsigned pivot_cols, bool takes_any) {
     int64_t own = first + lane_id();
     unsigned free_rows = __ballot_sync(ALL_LANES, own < panel.from.rows && panel.col_of_row[own] == NO_PIVOT);
-    if (takes_any || !free_rows)
+    if (takes_any)
         return free_rows;
-    bool wanted = false;
-    if (free_rows >> lane_id() & 1) {
-        Word row[STRIP];
+    constexpr int AT_ONCE = 32 / sizeof(Word);
+    bool is_checked = lane_id() < panel.cols && !(pivot_cols >> lane_id() & 1);
+    unsigned wanted = 0;
+    for (int top = 0; top < WARP; top += AT_ONCE) {
+        if ((free_rows >> top) % (1 << AT_ONCE) == 0)
+            continue;
+        Word entries[AT_ONCE];
+        Sum spanned[AT_ONCE];
 #pragma unroll
-        for (int k = 0; k < STRIP; k++)
-            row[k] = k < panel.cols ? at<Word>(panel.from, own, panel.col + k) : 0;
-        for (int j = 0; j < panel.cols; j++) {
-            if (pivot_cols >> j & 1)
-                continue;
-            Sum sum;
+        for (int r = 0; r < AT_ONCE; r++)
+            entries[r] = free_rows >> (top + r) & 1 && lane_id() < panel.cols
+                             ? at<Word>(panel.from, first + top + r, panel.col + lane_id())
+                             : 0;
+        for (unsigned rest = pivot_cols; rest; rest &= rest - 1) {
+            int k = __ffs(rest) - 1;
 #pragma unroll
-            for (int k = 0; k < STRIP; k++)
-                sum.add(row[k], window.reduced[k][j]);
-            wanted |= sum.reduce(panel.prime) != at<Word>(panel.from, own, panel.col + j);
+            for (int r = 0; r < AT_ONCE; r++)
+                spanned[r].add(__shfl_sync(ALL_LANES, entries[r], k), window.reduced[k][lane_id()]);
         }
+#pragma unroll
+        for (int r = 0; r < AT_ONCE; r++)
+            wanted |= unsigned{__any_sync(ALL_LANES,
+                                          is_checked && spanned[r].reduce(panel.prime) != entries[r]) != 0}
+                      << (top + r);
     }
-    return __ballot_sync(ALL_LANES, wanted);
+    return wanted;
 }
 
 // Appends wanted rows, in order, until the window is full or the panel ends. Returns its new count.
@@ -110,16 +121,8 @@ __device__ int first_usable_slot(const Word (*entries)[STRIP + 1], int col, uint
     return __ffsll(nonzero & ~winners) - 1;
 }
 
-template <typename Word>
-__device__ Word multiply(Word a, Word b, const modulus &prime) {
-    if constexpr (sizeof(Word) == 4)
-        return static_cast<Word>(mod_reduce(uint64_t{a} * b, prime));
-    else
-        return mod_reduce_wide(static_cast<uint128>(a) * b, prime);
-}
-
 // Leaves the window's rows in `own`, two to a warp.
-template <typename Sum, typename Word>
+template <typename Word>
 __device__ Outcome<Word> eliminate(const Panel<Word> &panel, Window<Word> &window, int count,
                                    Word (&own)[2]) {
     Outcome<Word> outcome = {0, 0, 1, 1};
@@ -144,14 +147,17 @@ __device__ Outcome<Word> eliminate(const Panel<Word> &panel, Window<Word> &windo
 #pragma unroll
         for (int r = 0; r < 2; r++) {
             int slot = 2 * warp_id() + r;
-            Sum sum;
-            sum.add(pivot, slot == winner || lane == col ? 0 : own[r]);
-            sum.add(slot == winner ? outcome.scale : negated(entries[slot][col], panel.prime), above);
-            window.entries[version][slot][lane] = own[r] = sum.reduce(panel.prime);
+            bool wins = slot == winner;
+            own[r] = panel.scaled.cross(wins ? outcome.scale : pivot,
+                                        wins          ? above
+                                        : lane == col ? 0
+                                                      : own[r],
+                                        wins ? 0 : entries[slot][col], above);
+            window.entries[version][slot][lane] = own[r];
         }
         if (warp_id() == 0)
-            outcome.earlier_scales = multiply(outcome.earlier_scales, outcome.scale, panel.prime);
-        outcome.scale = multiply(outcome.scale, pivot, panel.prime);
+            outcome.earlier_scales = panel.scaled.product(outcome.earlier_scales, outcome.scale);
+        outcome.scale = panel.scaled.product(outcome.scale, pivot);
         outcome.pivot_cols |= 1U << col;
         outcome.winners |= uint64_t{1} << winner;
         __syncthreads();
@@ -164,14 +170,14 @@ template <typename Word>
 __device__ void normalize(const Panel<Word> &panel, Window<Word> &window, const Outcome<Word> &outcome,
                           const Word (&own)[2]) {
     if (threadIdx.x == 0)
-        window.inverse_scale = static_cast<Word>(mod_inverse(outcome.scale, panel.prime));
+        window.inverse_scale = panel.scaled.divisor(outcome.scale);
     for (int k = warp_id(); k < STRIP; k += WINDOW_WARPS)
         window.reduced[k][lane_id()] = 0;
     __syncthreads();
     for (int r = 0; r < 2; r++) {
         unsigned col = __ballot_sync(ALL_LANES, window.slot_of_col[lane_id()] == 2 * warp_id() + r);
         if (col)
-            window.reduced[__ffs(col) - 1][lane_id()] = multiply(own[r], window.inverse_scale, panel.prime);
+            window.reduced[__ffs(col) - 1][lane_id()] = panel.scaled.product(own[r], window.inverse_scale);
     }
     __syncthreads();
 }
@@ -195,12 +201,14 @@ __device__ void record_pivots(const Panel<Word> &panel, const Window<Word> &wind
 
 template <typename Sum, typename Word = typename Sum::Word>
 __global__ void __launch_bounds__(SCAN_ROWS) pivot_strip(Panel<Word> panel) {
-    __shared__ Window<Word> window;
+    __shared__ Window<Word> shared;
+    Window<Word> &window = keep_address(shared);
+    await_previous_kernel();
     int64_t scanned = 0;
     int count = fill_window<Sum>(panel, window, 0, scanned, 0);
     for (;;) {
         Word own[2];
-        Outcome<Word> outcome = eliminate<Sum>(panel, window, count, own);
+        Outcome<Word> outcome = eliminate(panel, window, count, own);
         normalize(panel, window, outcome, own);
         int rank = __popc(outcome.pivot_cols);
         if (warp_id() == 0) { // the winners move to the front, in order
@@ -217,6 +225,7 @@ __global__ void __launch_bounds__(SCAN_ROWS) pivot_strip(Panel<Word> panel) {
         count = rank < panel.cols ? fill_window<Sum>(panel, window, rank, scanned, outcome.pivot_cols) : rank;
         if (count > rank)
             continue;
+        admit_next_kernel();
         if (warp_id() == 0)
             record_pivots(panel, window, outcome);
         for (int k = warp_id(); k < STRIP; k += WINDOW_WARPS)
@@ -258,6 +267,8 @@ __global__ void __launch_bounds__(UPDATE_THREADS)
     int64_t first = int64_t{blockIdx.x / col_blocks} * band_rows;
     int rows = static_cast<int>(min_size(band_rows, panel.from.rows - first));
     bool inside = col < panel.from.cols;
+    await_previous_kernel();
+    admit_next_kernel();
     bool is_pivot_col = col >= panel.col && col < panel.col + panel.cols && panel.row_of_col[col] != NO_PIVOT;
 
 #pragma unroll
@@ -310,16 +321,20 @@ void factor(backend *backend, modulus prime, matrix m, panel_pivots *pivots) {
     int64_t bands = max_size(1, device_of(backend).multiprocessors / col_blocks);
     int64_t band_rows = clamp_size(ceil_div(m.rows, bands), 2 * GROUPS, MOST_BAND_ROWS);
     Scratch scratch(backend);
-    Panel<Word> panel = {.from = m, .to = backend_matrix(backend, m.type, m.rows, m.cols), .prime = prime};
+    Panel<Word> panel = {.from = m,
+                         .to = backend_matrix(backend, m.type, m.rows, m.cols),
+                         .prime = prime,
+                         .scaled = Scaled<Word>(prime.value)};
     panel.col_of_row = scratch.filled<int32_t>(m.rows, 0xff);
     panel.row_of_col = scratch.array<int64_t>(m.cols + 2);
     panel.inverse = scratch.array<Word>(STRIP * STRIP);
     for (; panel.col < m.cols; panel.col += STRIP) {
         panel.cols = static_cast<int>(min_size(STRIP, m.cols - panel.col));
-        launch(backend, "pivot_strip", pivot_strip<Sum>, {1, SCAN_ROWS}, panel);
+        launch(backend, "pivot_strip", pivot_strip<Sum>, {1, SCAN_ROWS, 0, Cohort::NONE, true}, panel);
         launch(backend, "update_panel", update_panel<Sum>,
-               {col_blocks * ceil_div(m.rows, band_rows), UPDATE_THREADS, sizeof(UpdateTiles<Word>)}, panel,
-               static_cast<int>(col_blocks), static_cast<int>(band_rows));
+               {col_blocks * ceil_div(m.rows, band_rows), UPDATE_THREADS, sizeof(UpdateTiles<Word>),
+                Cohort::NONE, true},
+               panel, static_cast<int>(col_blocks), static_cast<int>(band_rows));
         std::swap(panel.from, panel.to);
     }
     if (panel.from.data != m.data)

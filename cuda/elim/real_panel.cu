@@ -45,7 +45,8 @@ struct Band {
             entries[k / WIDTH][k % WIDTH] = top + k * step < rows ? *from : T{0};
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
-            is_free[r] = first + local_row(r) < panel.m.rows && panel.col_of_row[first + local_row(r)] == NO_PIVOT;
+            is_free[r] =
+                first + local_row(r) < panel.m.rows && panel.col_of_row[first + local_row(r)] == NO_PIVOT;
 #pragma unroll
         for (int k = 0; k < ROWS * WIDTH; k++)
             tile[top + k * step][j] = entries[k / WIDTH][k % WIDTH];
@@ -64,66 +65,83 @@ struct Band {
             at<T>(panel.m, first + i, panel.col + j) = tile[i][j];
     }
 
-    template <int LIVE>
-    __device__ void offer_best_row(Offer<T> &offer) const {
-        unsigned strength = 0;
-        int best = 0;
+    struct Choice {
+        unsigned strength;
+        int r; // of this thread's rows, the one that its warp offers, or ROWS
+    };
+
+    __device__ Choice choose() const {
+        Choice choice = {0, 0};
 #pragma unroll
         for (int r = 0; r < ROWS; r++) {
             unsigned own = is_free[r] ? strength_of(entries[r][0]) : 0;
-            best = own > strength ? r : best;
-            strength = max(strength, own);
+            choice = own > choice.strength ? Choice{own, r} : choice;
         }
-        bool wins = strongest_lane(strength) == lane_id();
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            if (wins && r == best)
-                make_offer<LIVE>(offer, entries[r], strength, first + local_row(r));
+        choice.r = strongest_lane(choice.strength) == lane_id() ? choice.r : ROWS;
+        return choice;
     }
+};
+
+template <typename T, typename Election>
+struct Ballots {
+    Election election;
+    Offer<T> of_warps[2][STRIP_WARPS];
+    int winners[STRIP];
 };
 
 // Only the first LIVE entries of a row still belong to the strip.
 template <int LIVE, typename T, int WIDTH, int ROWS, typename Election>
-__device__ void pivot_columns(const Panel<T> &panel, Band<T, WIDTH, ROWS> &band, Election &election,
-                              Offer<T> (*offers)[STRIP_WARPS], int *winners, int end) {
+__device__ void pivot_columns(const Panel<T> &panel, Band<T, WIDTH, ROWS> &band,
+                              Ballots<T, Election> &ballots, int end) {
+    auto choice = band.choose();
 #pragma unroll 1
     for (int step = WIDTH - LIVE; step < min(end, panel.cols); step++) {
-        band.template offer_best_row<LIVE>(offers[step % 2][warp_id()]);
+        Offer<T> *offers = ballots.of_warps[step % 2];
+#pragma unroll
+        for (int r = 0; r < ROWS; r++)
+            if (r == choice.r)
+                make_offer<LIVE>(offers[warp_id()], band.entries[r], choice.strength,
+                                 band.first + band.local_row(r));
         __syncthreads();
-        const Offer<T> &own = best_offer(offers[step % 2], blockDim.x / WARP);
-        const Offer<T> &pivot = election.winner(own, step, panel.col + step, panel.mailbox);
+        const Offer<T> &pivot = ballots.election.winner(best_offer(offers, blockDim.x / WARP), step,
+                                                        panel.col + step, panel.mailbox);
         int pivot_row = pivot.strength ? pivot.row : NO_PIVOT;
+        T kept[ROWS];
 #pragma unroll
         for (int r = 0; r < ROWS; r++) {
             band.is_free[r] &= band.first + band.local_row(r) != pivot_row;
-            band.tile[band.local_row(r)][step] =
-                clear_and_shift<LIVE>(band.entries[r], pivot, band.is_free[r]);
+            kept[r] = clear_and_shift<LIVE>(band.entries[r], pivot, band.is_free[r]);
         }
+        choice = band.choose(); // here, where it overlaps the other entries' arithmetic
+#pragma unroll
+        for (int r = 0; r < ROWS; r++)
+            band.tile[band.local_row(r)][step] = kept[r];
         if (threadIdx.x == 0)
-            winners[step] = pivot_row;
+            ballots.winners[step] = pivot_row;
     }
 }
 
 template <typename T, int WIDTH, int ROWS, typename Election>
 __global__ void __launch_bounds__(STRIP_THREADS) pivot_strip(Panel<T> panel) {
-    __shared__ Election election;
-    __shared__ Offer<T> offers[2][STRIP_WARPS];
-    __shared__ int winners[STRIP];
+    __shared__ Ballots<T, Election> shared;
+    Ballots<T, Election> &ballots = keep_address(shared);
     Band<T, WIDTH, ROWS> band;
     band.tile = dynamic_shared<T[WIDTH + 1]>();
     band.first = blockIdx.x * blockDim.x * ROWS;
+    ballots.election.open();
+    await_previous_kernel();
     band.load(panel);
-    election.open();
-    pivot_columns<WIDTH>(panel, band, election, offers, winners, WIDTH / 2);
-    pivot_columns<WIDTH / 2>(panel, band, election, offers, winners, WIDTH);
-    election.close();
+    pivot_columns<WIDTH>(panel, band, ballots, WIDTH / 2);
+    pivot_columns<WIDTH / 2>(panel, band, ballots, WIDTH);
+    admit_next_kernel();
     band.store(panel);
     if (grid_thread() < panel.cols) {
-        int row = winners[threadIdx.x];
+        int row = ballots.winners[threadIdx.x];
         panel.row_of_col[panel.col + threadIdx.x] = row;
         if (row != NO_PIVOT)
             panel.col_of_row[row] = panel.col + threadIdx.x;
     }
+    ballots.election.close();
 }
 
 constexpr int EDGE = 64;
@@ -223,6 +241,8 @@ __global__ void __launch_bounds__(UPDATE_THREADS, 2)
     __shared__ UpdateTiles<T> tiles;
     int64_t first_col = panel.col + panel.cols + blockIdx.x % col_blocks * EDGE;
     int64_t first_row = int64_t{blockIdx.x / col_blocks} * band_rows;
+    await_previous_kernel();
+    admit_next_kernel();
     solve_pivot_rows(panel, tiles, first_col, first_row == 0);
     for (int64_t row = first_row; row < min_size(first_row + band_rows, panel.m.rows); row += EDGE)
         update_square(panel, tiles, row, first_col);
@@ -250,10 +270,10 @@ struct StripLaunch {
 template <typename T, int WIDTH, int ROWS, typename Election>
 StripLaunch<T> strip_launch(int64_t rows, int64_t blocks, Cohort cohort) {
     int threads = static_cast<int>(round_up(ceil_div(rows, blocks * ROWS), WARP));
-    return {
-        pivot_strip<T, WIDTH, ROWS, Election>,
-        {ceil_div(rows, threads * ROWS), threads, threads * ROWS * (WIDTH + 1) * int64_t{sizeof(T)}, cohort},
-        WIDTH};
+    return {pivot_strip<T, WIDTH, ROWS, Election>,
+            {ceil_div(rows, threads * ROWS), threads, threads * ROWS * (WIDTH + 1) * int64_t{sizeof(T)},
+             cohort, true},
+            WIDTH};
 }
 
 // The fewer the blocks, and the closer together, the faster they elect.
@@ -268,7 +288,7 @@ StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
     int64_t fewest = ceil_div(rows, threads);
     if (rows <= min_size(LONE_STRIP_ROWS, threads))
         return strip_launch<T, STRIP, 1, LoneElection<T>>(rows, 1, Cohort::NONE);
-    if (device.has_clusters && fewest <= TUNE("CLUSTER", MOST_CLUSTER_BLOCKS)) {
+    if (device.is_hopper && fewest <= TUNE("CLUSTER", MOST_CLUSTER_BLOCKS)) {
         StripLaunch<T> strip = strip_launch<T, STRIP, 1, ClusterElection<T>>(
             rows,
             clamp_size(ceil_div(rows, CLUSTER_STRIP_ROWS), fewest, TUNE("CLUSTER", MOST_CLUSTER_BLOCKS)),
@@ -306,7 +326,7 @@ void factor(backend *backend, matrix m, int64_t *row_of_col) {
             EDGE *
             max_size(1, ceil_div(squares, TUNE("UPDATEBLOCKS", 2) * device_of(backend).multiprocessors));
         launch(backend, "update_right", update_right<T>,
-               {col_blocks * ceil_div(m.rows, band_rows), UPDATE_THREADS}, panel,
+               {col_blocks * ceil_div(m.rows, band_rows), UPDATE_THREADS, 0, Cohort::NONE, true}, panel,
                static_cast<int>(col_blocks), static_cast<int>(band_rows));
     }
     HostResult<int64_t> found(backend, row_of_col, m.cols);

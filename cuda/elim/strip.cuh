@@ -12,19 +12,20 @@ constexpr int STRIP_WARPS = STRIP_THREADS / WARP;
 constexpr int NO_PIVOT = -1;
 static_assert(STRIP == WARP, "one lane carries each entry of a pivot row");
 
-// The leading 32 bits of the magnitude, which one instruction can compare across a warp. Only zero gives 0.
+// The leading 27 bits of the magnitude, above 5 bits that are left for an index, so that one instruction
+// finds a warp's strongest entry and its place. Only zero gives 0.
 __device__ inline unsigned strength_of(float x) {
-    return bits_of(x) & INT32_MAX;
+    return x == 0 ? 0 : max(bits_of(x) << 1, 1U * WARP) / WARP * WARP;
 }
 
 __device__ inline unsigned strength_of(double x) {
-    uint64_t bits = bits_of(x) & INT64_MAX;
-    return static_cast<unsigned>(bits >> 32) | (static_cast<unsigned>(bits) != 0);
+    auto high = static_cast<unsigned>(bits_of(x) >> 32);
+    return bits_of(x) << 1 == 0 ? 0 : max(high << 1, 1U * WARP) / WARP * WARP;
 }
 
 // The first lane with the greatest strength.
 __device__ inline int strongest_lane(unsigned strength) {
-    return __ffs(__ballot_sync(ALL_LANES, strength == warp_max(strength))) - 1;
+    return ~warp_max(strength + (WARP - 1 - lane_id())) % WARP;
 }
 
 // A candidate for the pivot row.

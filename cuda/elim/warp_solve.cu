@@ -90,7 +90,7 @@ __device__ void factor(const System<T, N> &s, T (&row)[N], solve_report &report)
 #pragma unroll
     for (int k = 0; k < N; k++) {
         // The low bits name the lane. A free row of zeros still wins over rows that are taken.
-        unsigned strength = row[k] == 0 ? WARP : max(strength_of(row[k]), 2U * WARP) / WARP * WARP;
+        unsigned strength = row[k] == 0 ? WARP : max(strength_of(row[k]), 2U * WARP);
         unsigned best = group_max<N>(taken >> s.line & 1 ? 0 : strength + WARP - 1 - s.line);
         int winner = WARP - 1 - best % WARP;
         singular |= best < 2 * WARP;

@@ -38,7 +38,14 @@
 #define INVERSE_STEP TUNE("STEP", 1024) // rows of L inverted at a time
 #define LONE_STRIP_ROWS TUNE("LONE", 256)     // a real strip up to this height is one block's
 #define CLUSTER_STRIP_ROWS TUNE("CROWS", 128) // per block, until the cluster is full
-#define BLOCK_SOLVE_ORDER 512                 // on a GPU, one block can solve a system up to this order
+#define TRIANGLE_FEW_COLS                                                                                    \
+    TUNE("FEW", 2112) // with more right-hand sides, triangles are halved down to the next size
+#define TRIANGLE_WIDE_LEAF TUNE("WLEAF", 128)
+#define PRODUCT_SUM_BYTES (TUNE("SUM", 256) * MIB) // int32 sums of a modular product at a time
+#define PRODUCT_BAND_ROWS TUNE("BAND", 1024)       // but no fewer rows of them
+#define REMAINDERS_FROM_BITS TUNE("CRT", 41)    // such primes go by Chinese remaindering, and not by limbs,
+#define REMAINDERS_FROM_DEPTH TUNE("CRTD", 512) // in products at least this deep
+#define BLOCK_SOLVE_ORDER 512                   // on a GPU, one block can solve a system up to this order
 #define BLOCK_SOLVE_COUNT 8 // from this many on, matrices above SMALL_SOLVE_ORDER may also share a call
 #define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
 #define GPU_IN_FLIGHT TUNE("FLIGHT", 6)

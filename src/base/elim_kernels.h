@@ -90,9 +90,9 @@ struct elim_kernels {
     // Zeroes m, then puts a 1 in column col_of_row[i] of row i, where m has that column. NULL puts none.
     void (*indicator)(struct backend *backend, struct matrix m, const int64_t *col_of_row);
 
-    // Finds a pivot for each column in turn: over the reals the largest entry, to within a millionth, and
-    // over GF(p) the first that is not zero. It returns when they are known. Rows keep their places. Over the
-    // reals `panel` ends up as L and U; over GF(p) the pivot rows' pivot columns hold the pivot block's
+    // Finds a pivot for each column in turn: over the reals the largest entry, to within one part in 30000,
+    // and over GF(p) the first that is not zero. It returns when they are known. Rows keep their places. Over
+    // the reals `panel` ends up as L and U; over GF(p) the pivot rows' pivot columns hold the pivot block's
     // inverse, and the rest is destroyed.
     void (*factor_panel)(struct backend *backend, struct field field, struct matrix panel,
                          struct panel_pivots *pivots);

@@ -23,6 +23,13 @@ int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int rank
     return size_mul(elements, dtype_size(type));
 }
 
+// Aligned rows let BLAS use its fastest kernels, but those a multiple of 4 KiB apart would share cache sets.
+static int64_t padded_width(enum dtype type, int64_t width) {
+    int64_t line = 128 / dtype_size(type);
+    int64_t aligned = width > 8 * line ? round_up(width, line) : width;
+    return aligned % (32 * line) == 0 && width > 0 ? size_add(aligned, line * TUNE("PAD", 1)) : aligned;
+}
+
 static int64_t *index_array(struct backend *backend, int64_t count) {
     return backend_host_alloc(backend, count, sizeof(int64_t));
 }
@@ -49,7 +56,8 @@ struct elimination elimination_start(const struct team *team, struct field field
                             .cols = cols,
                             .panel_width = panel,
                             .pivot_product = 1};
-    e.a = backend_matrix(backend, field.type, local_rows, width);
+    e.a = matrix_cols(backend_matrix(backend, field.type, local_rows, padded_width(field.type, width)), 0,
+                      width);
     if (!elimination_holds_factors(&e)) {
         e.factors = backend_matrix(backend, field.type, most_pivots, min_size(panel, most_pivots));
         e.panel_buffer = backend_alloc(backend, size_mul(panel_rows, panel), size);

@@ -59,10 +59,16 @@ static void check_modular_extreme(struct test *t, int round) {
         check_modular(t, field, 3, 5, 8192, &constants[i]);
 }
 
+// Deep enough for Chinese remaindering, at depths that take different numbers of moduli.
+static void check_modular_deep(struct test *t, int round) {
+    check_modular(t, test_prime_field(round), 1 + random_size(t, 20), 1 + random_size(t, 40),
+                  512 + random_size(t, 3000), NULL);
+}
+
 // Large enough to be cut into bands, both ways.
 static void check_modular_bands(struct test *t, int round) {
     (void)round;
-    check_modular(t, test_prime_field(1), t->rounds_divisor > 1 ? 20 : 290, 32768 + 40, 2, NULL);
+    check_modular(t, test_prime_field(1), t->rounds_divisor > 1 ? 20 : 1900, 8192 + 1300, 2, NULL);
 }
 
 static struct pair random_reals(struct test *t, enum dtype type, int64_t rows, int64_t cols) {
@@ -127,6 +133,10 @@ static void check_triangle(struct test *t, int round) {
     bool large = round % 3 == 0;
     int64_t n = random_size(t, large ? 1200 : 150);
     int64_t sides = random_size(t, round % 7 < 3 ? NARROW_COLS : large ? 40 : 300);
+    if (round == 10 || round == 16) { // enough sides for the widest slabs
+        n = 140;
+        sides = 2200;
+    }
     test_context(t, "round %d: order %" PRId64 ", %" PRId64 " sides", round, n, sides);
     struct pair factors = random_reals(t, type, n, n);
     for (int64_t i = 0; i < n; i++)
@@ -155,6 +165,7 @@ static void check_triangle(struct test *t, int round) {
 
 void test_products(struct test *t) {
     test_rounds(t, 90, check_modular_random);
+    test_rounds(t, 45, check_modular_deep);
     test_rounds(t, 15, check_modular_extreme);
     test_rounds(t, 1, check_modular_bands);
     test_rounds(t, 90, check_real);
