@@ -15,6 +15,7 @@ __global__ void probe() {}
 void close_device(backend *backend) {
     Device *device = &device_of(backend);
     for (int lane = 0; lane < LANES; lane++) {
+        cudaFreeHost(device->inboxes[lane].memory);
         if (device->blas[lane])
             cublasDestroy(device->blas[lane]);
         if (device->streams[lane])
@@ -23,7 +24,6 @@ void close_device(backend *backend) {
     for (cudaEvent_t milestone : device->milestones)
         if (milestone)
             cudaEventDestroy(milestone);
-    cudaFreeHost(device->inbox.memory);
     delete device;
 }
 
@@ -125,6 +125,7 @@ const elim_kernels elim = {
     .solve_triangle = gpu_solve_triangle,
     .rescale = gpu_rescale,
     .measure = gpu_measure,
+    .steer = gpu_steer,
     .reduce = gpu_reduce,
     .find_nonzero_rows = gpu_find_nonzero_rows,
     .small_solve_order = BLOCK_SOLVE_ORDER,

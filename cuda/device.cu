@@ -36,7 +36,7 @@ void read_back(backend *backend, void *host, const void *memory, int64_t bytes) 
 }
 
 void *inbox_reserve(backend *backend, void *host, int64_t bytes) {
-    Inbox &inbox = device_of(backend).inbox;
+    Inbox &inbox = device_of(backend).inboxes[backend->lane];
     if (!inbox.memory && !backend_failed(backend))
         check(backend, cudaMallocHost(&inbox.memory, Inbox::BYTES), "allocating pinned memory");
     if (backend_failed(backend) || inbox.count == Inbox::MOST_LETTERS || bytes > Inbox::BYTES - inbox.used)
@@ -47,7 +47,7 @@ void *inbox_reserve(backend *backend, void *host, int64_t bytes) {
 }
 
 void finish_lane(backend *backend) {
-    Inbox &inbox = device_of(backend).inbox;
+    Inbox &inbox = device_of(backend).inboxes[backend->lane];
     if (check(backend, cudaStreamSynchronize(stream_of(backend)), "a kernel"))
         for (const Inbox::Letter *letter = inbox.letters; letter < inbox.letters + inbox.count; letter++)
             memcpy(letter->host, inbox.memory + letter->offset, letter->bytes);

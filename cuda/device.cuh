@@ -15,7 +15,7 @@ struct Inbox {
         void *host;
         int64_t offset, bytes;
     };
-    static constexpr int64_t BYTES = 2 * MIB;
+    static constexpr int64_t BYTES = MIB;
     static constexpr int MOST_LETTERS = 16;
     char *memory; // allocated on first use
     int64_t used;
@@ -30,7 +30,7 @@ struct Device {
     bool has_float64_tensor_cores;
     bool is_hopper;                                     // or later, and with kernels that were built for it
     std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory
-    Inbox inbox;
+    Inbox inboxes[LANES];
     cudaStream_t streams[LANES];
     cublasHandle_t blas[LANES]; // made on first use, since that takes a while
     cudaEvent_t milestones[MILESTONES];

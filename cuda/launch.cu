@@ -41,10 +41,6 @@ cudaLaunchConfig_t hopper_config(const backend *backend, Grid grid, cudaLaunchAt
 
 cudaError_t start(const backend *backend, const void *kernel, Grid grid, void **arguments) {
 #if HOPPER_TOOLKIT
-    static int pdl = TUNE("PDL", 1), coop = TUNE("COOP", 1);
-    grid.starts_early &= pdl;
-    if (grid.cohort == Cohort::GRID && !coop)
-        grid.cohort = Cohort::NONE;
     if (device_of(backend).is_hopper && grid.cohort != Cohort::GRID) {
         cudaLaunchAttribute attributes[2] = {};
         cudaLaunchConfig_t config = hopper_config(backend, grid, attributes);

@@ -60,7 +60,7 @@ void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, mat
         gpu_solve_narrow(backend, triangle, factors, x);
         return;
     }
-    if (x.type == DTYPE_F64 && device_of(backend).has_float64_tensor_cores && TUNE("TRSM", 1) &&
+    if (x.type == DTYPE_F64 && device_of(backend).has_float64_tensor_cores &&
         (triangle == TRIANGLE_LOWER || triangle == TRIANGLE_UPPER)) {
         gpu_solve_wide(backend, triangle == TRIANGLE_LOWER, factors, x);
         return;

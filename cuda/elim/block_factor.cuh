@@ -10,6 +10,9 @@
 
 static_assert(BLOCK_SOLVE_ORDER <= STRIP_THREADS, "a thread owns one row");
 
+// From one column of the factors to the next, at any order: constant offsets take no registers.
+constexpr int FACTOR_STRIDE = BLOCK_SOLVE_ORDER + WARP;
+
 template <typename T>
 struct alignas(16) BlockStore {
     struct Factoring {
@@ -39,7 +42,7 @@ struct BlockSystem {
     double col_norm, scaled_col_norm;
 
     __device__ T &factor(int row, int col) const {
-        return factors[col * blockDim.x + row];
+        return (factors + row)[col * FACTOR_STRIDE];
     }
     __device__ double magnitude(int row, int col) const {
         return fabs(static_cast<double>(given[row * n + col]));
@@ -52,13 +55,13 @@ struct BlockSystem {
 // A warp measures its threads' rows together, a few at a time, so that it reads along them.
 template <typename T>
 __device__ void scale_rows(BlockSystem<T> &s) {
-    constexpr int AT_ONCE = 4;
+    constexpr int AT_ONCE = 8;
     double own_largest = 0;
     double own_sum = 0;
     for (int first = 0; first < WARP; first += AT_ONCE) {
         double largest[AT_ONCE] = {};
         double sums[AT_ONCE] = {};
-#pragma unroll 4
+#pragma unroll 2
         for (int j = lane_id(); j < s.n; j += WARP) {
 #pragma unroll
             for (int r = 0; r < AT_ONCE; r++) {

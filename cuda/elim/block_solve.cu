@@ -27,24 +27,27 @@ __device__ __noinline__ Entries sweep(const T *factors, double (*known)[STRIP][V
     int size = blockDim.x;
     int direction = lower != transposed ? 1 : -1;
     int row = direction > 0 ? threadIdx.x : size - 1 - threadIdx.x; // in the order of the sweep
-    int across = (transposed ? 1 : size) * direction;
+    int mirror = direction > 0 ? 0 : STRIP - 1;
+    int across = (transposed ? 1 : FACTOR_STRIDE) * direction;
     const T *line =
-        factors + threadIdx.x * (transposed ? size : 1) - (direction > 0 ? 0 : (size - 1) * across);
+        factors + threadIdx.x * (transposed ? FACTOR_STRIDE : 1) - (direction > 0 ? 0 : (size - 1) * across);
     double scale = lower ? 1 : 1 / static_cast<double>(line[row * across]);
     for_each_vector([&](int v) { y.of[v] *= scale; });
     __syncthreads();
     for (int step = 0; step < size / STRIP; step++) {
         T entries[STRIP];
+        if (row / STRIP >= step) {
 #pragma unroll
-        for (int k = 0; k < STRIP; k++)
-            entries[k] = step * STRIP + k < row ? line[(step * STRIP + k) * across] : 0;
+            for (int k = 0; k < STRIP; k++, line += across)
+                entries[k] = *line;
+        }
         if (row / STRIP == step) {
 #pragma unroll
-            for (int k = 0; k < STRIP - 1; k++)
-                for_each_vector([&](int v) {
-                    y.of[v] -= entries[k] * scale *
-                               __shfl_sync(ALL_LANES, y.of[v], direction > 0 ? k : STRIP - 1 - k);
-                });
+            for (int k = 0; k < STRIP - 1; k++) {
+                double entry = k < row % STRIP ? entries[k] * scale : 0;
+                for_each_vector(
+                    [&](int v) { y.of[v] -= entry * __shfl_sync(ALL_LANES, y.of[v], k ^ mirror); });
+            }
             for_each_vector([&](int v) { known[step % 2][row % STRIP][v] = y.of[v]; });
         }
         __syncthreads();
@@ -74,7 +77,7 @@ __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report
     double norms[2] = {};
     Entries y;
     for_each_vector([&](int v) { y.of[v] = s.has_row() ? condition_start(v, i, s.n) : 0; });
-    for (int pass = 0; pass < 2 * CONDITION_ROUNDS - 1; pass++) {
+    for (int pass = 0; pass < CONDITION_PASSES; pass++) {
         bool transposed = pass % 2 != 0;
         for (int v = 2; v < VECTORS; v++)
             y.of[v] = times_power_of_two(y.of[v], transposed ? col_exponent : row_exponent);
@@ -226,7 +229,7 @@ __global__ void __launch_bounds__(STRIP_THREADS) solve_in_blocks(small_solve_cal
     for (int64_t problem = blockIdx.x; problem < call.count; problem += gridDim.x) {
         BlockSystem<T> s = {store, static_cast<int>(call.order),
                             static_cast<const T *>(call.a.data) + problem * call.a.step,
-                            workspace + int64_t{blockIdx.x} * blockDim.x * blockDim.x};
+                            workspace + int64_t{blockIdx.x} * blockDim.x * FACTOR_STRIDE};
         solve_problem(call, problem, s);
         __syncthreads();
     }
@@ -235,11 +238,10 @@ __global__ void __launch_bounds__(STRIP_THREADS) solve_in_blocks(small_solve_cal
 template <typename T>
 void launch_for(backend *backend, const small_solve_call &call) {
     int64_t threads = round_up(call.order, WARP);
-    int64_t blocks =
-        min_size(call.count, TUNE("BT", STRIP_THREADS) / threads * device_of(backend).multiprocessors);
+    int64_t blocks = min_size(call.count, STRIP_THREADS / threads * device_of(backend).multiprocessors);
     Scratch scratch(backend);
     launch(backend, "solve_in_blocks", solve_in_blocks<T>, {blocks, static_cast<int>(threads)}, call,
-           scratch.array<T>(blocks * threads * threads));
+           scratch.array<T>(blocks * threads * FACTOR_STRIDE));
 }
 
 } // namespace

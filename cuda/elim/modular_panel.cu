@@ -2,9 +2,10 @@
 // strip's pivot columns are replaced by its row operations, which in the end leaves the pivot block's
 // inverse.
 //
-// pivot_strip is one block. It eliminates a window of the first 40 free rows, two to a warp and one column to
-// a lane, without dividing, so that a whole strip needs one modular inverse. If a column gets no pivot, later
-// rows that the winners do not span take the losers' places. Speed: the latency of one barrier per column.
+// pivot_strip is one block. It eliminates a window of the first 40 free rows, five to a warp and one column
+// to a lane, without dividing, so that a whole strip needs one modular inverse. If a column gets no pivot,
+// later rows that the winners do not span take the losers' places. Speed: the latency of one barrier per
+// column.
 //
 // update_panel writes the next version of the panel. A block owns 64 columns of a band of rows, and a thread
 // keeps one column of the pivot rows in registers. Speed: integer multiplications.
@@ -18,8 +19,10 @@ namespace {
 
 constexpr int STRIP = PANEL_STRIP;
 constexpr int WINDOW = 40;
-constexpr int WINDOW_WARPS = WINDOW / 2;
-constexpr int SCAN_ROWS = WINDOW_WARPS * WARP;
+constexpr int WINDOW_WARPS = 8;
+constexpr int OWN = WINDOW / WINDOW_WARPS; // rows of each
+constexpr int SCAN_WARPS = 20;
+constexpr int SCAN_ROWS = SCAN_WARPS * WARP;
 constexpr int NO_PIVOT = -1;
 
 template <typename Word>
@@ -33,23 +36,25 @@ struct Panel {
     Word *inverse;       // STRIP × STRIP, by pivot columns, with zeros for the other columns
 };
 
-template <typename Word>
-struct Window {
-    Word entries[2][WINDOW][STRIP + 1];
-    Word reduced[STRIP][STRIP]; // by pivot column: the finished pivot rows
-    int64_t rows[WINDOW];
-    int slot_of_col[STRIP];
-    unsigned wanted[WINDOW_WARPS];
-    Word inverse_scale;
-};
-
 // Every pivot row's pivot is `scale`, the product of the pivots as they were met. Dividing it by the product
 // of its earlier values gives the product of the true pivots.
 template <typename Word>
 struct Outcome {
     unsigned pivot_cols;
     uint64_t winners; // slots of the window
-    Word scale, earlier_scales;
+    Word scale;
+    Word earlier_scales; // on every lane but the first
+};
+
+template <typename Word>
+struct Window {
+    Word entries[2][WINDOW][STRIP + 1];
+    Word reduced[STRIP][STRIP]; // by pivot column: the finished pivot rows
+    int64_t rows[WINDOW];
+    int slot_of_col[STRIP];
+    unsigned wanted[SCAN_WARPS];
+    Outcome<Word> outcome;
+    Word inverse_scale;
 };
 
 // Which of a warp's 32 rows are free, and not spanned by the pivot rows so far.
@@ -99,7 +104,7 @@ __device__ int fill_window(const Panel<Word> &panel, Window<Word> &window, int c
             window.wanted[warp_id()] = wanted;
         __syncthreads();
         int slot = count + __popc(wanted & ((1U << lane_id()) - 1));
-        for (int warp = 0; warp < WINDOW_WARPS; warp++) {
+        for (int warp = 0; warp < SCAN_WARPS; warp++) {
             slot += warp < warp_id() ? __popc(window.wanted[warp]) : 0;
             count += __popc(window.wanted[warp]);
         }
@@ -121,61 +126,59 @@ __device__ int first_usable_slot(const Word (*entries)[STRIP + 1], int col, uint
     return __ffsll(nonzero & ~winners) - 1;
 }
 
-// Leaves the window's rows in `own`, two to a warp.
+// By the window's warps, which leave its rows in `own`. It passes STRIP + 1 barriers.
 template <typename Word>
-__device__ Outcome<Word> eliminate(const Panel<Word> &panel, Window<Word> &window, int count,
-                                   Word (&own)[2]) {
+__device__ void eliminate(const Panel<Word> &panel, Window<Word> &window, int count, Word (&own)[OWN]) {
     Outcome<Word> outcome = {0, 0, 1, 1};
     int lane = lane_id();
-    for (int r = 0; r < 2; r++) {
-        int slot = 2 * warp_id() + r;
-        own[r] =
-            slot < count && lane < panel.cols ? at<Word>(panel.from, window.rows[slot], panel.col + lane) : 0;
-        window.entries[0][slot][lane] = own[r];
-    }
-    __syncthreads();
-    for (int col = 0, version = 0; col < STRIP; col++) {
-        const Word(*entries)[STRIP + 1] = window.entries[version];
-        int winner = first_usable_slot(entries, col, outcome.winners);
+    int first = OWN * warp_id();
+#pragma unroll
+    for (int r = 0; r < OWN; r++)
+        own[r] = first + r < count && lane < panel.cols
+                     ? at<Word>(panel.from, window.rows[first + r], panel.col + lane)
+                     : 0;
+#pragma unroll 2
+    for (int col = 0; col < STRIP; col++) {
+        Word(*entries)[STRIP + 1] = window.entries[col % 2];
+#pragma unroll
+        for (int r = 0; r < OWN; r++)
+            entries[first + r][lane] = own[r];
+        block_barrier();
+        int winner = first_usable_slot<Word>(entries, col, outcome.winners);
         if (threadIdx.x == 0)
             window.slot_of_col[col] = winner;
         if (winner < 0)
             continue;
         Word pivot = entries[winner][col];
         Word above = lane == col ? outcome.scale : entries[winner][lane];
-        version ^= 1;
+        Word keeps = lane == col ? 0 : pivot;
+        // The pivot row comes out as zero less -scale times itself.
+        Word minus_scale = panel.scaled.p - outcome.scale;
 #pragma unroll
-        for (int r = 0; r < 2; r++) {
-            int slot = 2 * warp_id() + r;
-            bool wins = slot == winner;
-            own[r] = panel.scaled.cross(wins ? outcome.scale : pivot,
-                                        wins          ? above
-                                        : lane == col ? 0
-                                                      : own[r],
-                                        wins ? 0 : entries[slot][col], above);
-            window.entries[version][slot][lane] = own[r];
-        }
-        if (warp_id() == 0)
-            outcome.earlier_scales = panel.scaled.product(outcome.earlier_scales, outcome.scale);
-        outcome.scale = panel.scaled.product(outcome.scale, pivot);
-        outcome.pivot_cols |= 1U << col;
-        outcome.winners |= uint64_t{1} << winner;
-        __syncthreads();
+        for (int r = 0; r < OWN; r++)
+            own[r] = panel.scaled.cross(first + r == winner ? 0 : keeps, own[r],
+                                        first + r == winner ? minus_scale : entries[first + r][col], above);
+        Word next = panel.scaled.product(outcome.scale, lane == 0 ? pivot : outcome.earlier_scales);
+        outcome = {outcome.pivot_cols | 1U << col, outcome.winners | uint64_t{1} << winner,
+                   __shfl_sync(ALL_LANES, next, 0), next};
     }
-    return outcome;
+    if (threadIdx.x == 1)
+        window.outcome = outcome;
+    block_barrier();
 }
 
 // Divides the pivot rows by their scale, into window.reduced.
 template <typename Word>
 __device__ void normalize(const Panel<Word> &panel, Window<Word> &window, const Outcome<Word> &outcome,
-                          const Word (&own)[2]) {
+                          const Word (&own)[OWN]) {
     if (threadIdx.x == 0)
         window.inverse_scale = panel.scaled.divisor(outcome.scale);
-    for (int k = warp_id(); k < STRIP; k += WINDOW_WARPS)
+    for (int k = warp_id(); k < STRIP; k += SCAN_WARPS)
         window.reduced[k][lane_id()] = 0;
     __syncthreads();
-    for (int r = 0; r < 2; r++) {
-        unsigned col = __ballot_sync(ALL_LANES, window.slot_of_col[lane_id()] == 2 * warp_id() + r);
+#pragma unroll
+    for (int r = 0; r < OWN; r++) {
+        unsigned col = __ballot_sync(ALL_LANES, window.slot_of_col[lane_id()] == OWN * warp_id() + r);
         if (col)
             window.reduced[__ffs(col) - 1][lane_id()] = panel.scaled.product(own[r], window.inverse_scale);
     }
@@ -207,8 +210,12 @@ __global__ void __launch_bounds__(SCAN_ROWS) pivot_strip(Panel<Word> panel) {
     int64_t scanned = 0;
     int count = fill_window<Sum>(panel, window, 0, scanned, 0);
     for (;;) {
-        Word own[2];
-        Outcome<Word> outcome = eliminate(panel, window, count, own);
+        Word own[OWN] = {};
+        if (warp_id() < WINDOW_WARPS)
+            eliminate(panel, window, count, own);
+        for (int passed = 0; passed <= STRIP && warp_id() >= WINDOW_WARPS; passed++)
+            block_barrier();
+        Outcome<Word> outcome = window.outcome;
         normalize(panel, window, outcome, own);
         int rank = __popc(outcome.pivot_cols);
         if (warp_id() == 0) { // the winners move to the front, in order
@@ -228,7 +235,7 @@ __global__ void __launch_bounds__(SCAN_ROWS) pivot_strip(Panel<Word> panel) {
         admit_next_kernel();
         if (warp_id() == 0)
             record_pivots(panel, window, outcome);
-        for (int k = warp_id(); k < STRIP; k += WINDOW_WARPS)
+        for (int k = warp_id(); k < STRIP; k += SCAN_WARPS)
             panel.inverse[k * STRIP + lane_id()] =
                 outcome.pivot_cols >> lane_id() & 1 ? window.reduced[k][lane_id()] : 0;
         return;
@@ -257,6 +264,38 @@ __device__ Word dot(Word first, const Word *row, const Word (&column)[STRIP], co
     return sum.reduce(prime);
 }
 
+// In its own pivot columns the strip counts as the identity, so that those become the row operations.
+template <typename Word>
+__device__ void load_tiles(const Panel<Word> &panel, UpdateTiles<Word> &tiles, int64_t first, int rows,
+                           int64_t col, bool is_pivot_col) {
+    int group = threadIdx.x / EDGE;
+    int j = threadIdx.x % EDGE;
+    bool inside = col < panel.from.cols;
+#pragma unroll
+    for (int pass = 0; pass < STRIP / GROUPS; pass++) {
+        int k = pass * GROUPS + group;
+        int64_t row = k < panel.cols ? panel.row_of_col[panel.col + k] : NO_PIVOT;
+        tiles.pivot_rows[k][j] = is_pivot_col                ? col == panel.col + k
+                                 : inside && row != NO_PIVOT ? at<Word>(panel.from, row, col)
+                                                             : 0;
+    }
+    for (int i = threadIdx.x; i < STRIP * STRIP; i += UPDATE_THREADS)
+        tiles.inverse[i / STRIP][i % STRIP] = panel.inverse[i];
+    constexpr int WARPS = UPDATE_THREADS / WARP;
+    Word loaded[(MOST_BAND_ROWS + WARPS - 1) / WARPS];
+#pragma unroll
+    for (int pass = 0; pass < COUNT_OF(loaded); pass++)
+        loaded[pass] = pass * WARPS + warp_id() < rows && lane_id() < panel.cols
+                           ? at<Word>(panel.from, first + pass * WARPS + warp_id(), panel.col + lane_id())
+                           : 0;
+#pragma unroll
+    for (int pass = 0; pass < COUNT_OF(loaded); pass++)
+        if (pass * WARPS + warp_id() < rows)
+            tiles.multipliers[pass * WARPS + warp_id()][lane_id()] = negated(loaded[pass], panel.prime);
+    if (static_cast<int>(threadIdx.x) < rows)
+        tiles.col_of_row[threadIdx.x] = panel.col_of_row[first + threadIdx.x] - panel.col;
+}
+
 template <typename Sum, typename Word = typename Sum::Word>
 __global__ void __launch_bounds__(UPDATE_THREADS)
     update_panel(Panel<Word> panel, int col_blocks, int band_rows) {
@@ -271,24 +310,7 @@ __global__ void __launch_bounds__(UPDATE_THREADS)
     admit_next_kernel();
     bool is_pivot_col = col >= panel.col && col < panel.col + panel.cols && panel.row_of_col[col] != NO_PIVOT;
 
-#pragma unroll
-    for (int pass = 0; pass < STRIP / GROUPS; pass++) {
-        int k = pass * GROUPS + group;
-        int64_t row = k < panel.cols ? panel.row_of_col[panel.col + k] : NO_PIVOT;
-        tiles.pivot_rows[k][j] = is_pivot_col                ? col == panel.col + k
-                                 : inside && row != NO_PIVOT ? at<Word>(panel.from, row, col)
-                                                             : 0;
-    }
-    for (int i = threadIdx.x; i < STRIP * STRIP; i += UPDATE_THREADS)
-        tiles.inverse[i / STRIP][i % STRIP] = panel.inverse[i];
-#pragma unroll 3
-    for (int i = warp_id(); i < rows; i += UPDATE_THREADS / WARP)
-        tiles.multipliers[i][lane_id()] =
-            lane_id() < panel.cols
-                ? negated(at<Word>(panel.from, first + i, panel.col + lane_id()), panel.prime)
-                : 0;
-    if (static_cast<int>(threadIdx.x) < rows)
-        tiles.col_of_row[threadIdx.x] = panel.col_of_row[first + threadIdx.x] - panel.col;
+    load_tiles(panel, tiles, first, rows, col, is_pivot_col);
     __syncthreads();
 
     Word column[STRIP];
@@ -302,16 +324,22 @@ __global__ void __launch_bounds__(UPDATE_THREADS)
 #pragma unroll
     for (int k = 0; k < STRIP; k++)
         column[k] = tiles.pivot_rows[k][j];
-    auto entry = [&](int i) {
-        return i < rows && inside && !is_pivot_col ? at<Word>(panel.from, first + i, col) : Word{0};
-    };
-    Word next = entry(group);
-    for (int i = group; i < rows && inside; i += GROUPS) {
-        Word old = next;
-        next = entry(i + GROUPS);
-        int k = tiles.col_of_row[i];
-        at<Word>(panel.to, first + i, col) =
-            k >= 0 ? tiles.pivot_rows[k][j] : dot<Sum>(old, tiles.multipliers[i], column, panel.prime);
+    constexpr int AT_ONCE = sizeof(Word) == 4 ? 6 : 2;
+    for (int top = group; top < rows && inside; top += AT_ONCE * GROUPS) {
+        Word old[AT_ONCE];
+#pragma unroll
+        for (int r = 0; r < AT_ONCE; r++)
+            old[r] = top + r * GROUPS < rows && !is_pivot_col
+                         ? at<Word>(panel.from, first + top + r * GROUPS, col)
+                         : 0;
+#pragma unroll
+        for (int r = 0; r < AT_ONCE; r++) {
+            int i = min(top + r * GROUPS, rows - 1);
+            Word updated = dot<Sum>(old[r], tiles.multipliers[i], column, panel.prime);
+            if (top + r * GROUPS < rows)
+                at<Word>(panel.to, first + i, col) =
+                    tiles.col_of_row[i] >= 0 ? tiles.pivot_rows[tiles.col_of_row[i]][j] : updated;
+        }
     }
 }
 

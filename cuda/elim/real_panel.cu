@@ -5,7 +5,8 @@
 // if the GPU has too few threads. Speed: the latency of one election per column.
 //
 // update_right clears the strip's multipliers out of the columns right of it. A block owns 64 columns of a
-// band of rows, and a thread 4 × 4 entries at a time. Speed: memory.
+// band of rows, and a thread 4 × 4 entries at a time. Speed: memory. So in a panel too large for L2 it stops
+// at the end of a group of strips, and one deeper product per group updates the rest.
 #include "cuda/elim/election.cuh"
 #include "cuda/kernels.cuh"
 
@@ -17,6 +18,7 @@ template <typename T>
 struct Panel {
     matrix m;
     int col, cols;       // the strip
+    int group_end;       // the strip updates the columns before this one
     int32_t *col_of_row; // NO_PIVOT for rows that are still free
     int32_t *row_of_col;
     T *upper; // m.cols × m.cols: U, right of each row's strip, until the raw rows are no longer read
@@ -53,7 +55,7 @@ struct Band {
         __syncthreads();
 #pragma unroll
         for (int k = 0; k < ROWS * WIDTH; k++)
-            entries[k / WIDTH][k % WIDTH] = tile[local_row(k / WIDTH)][k % WIDTH];
+            entries[k / WIDTH][k % WIDTH] = is_free[k / WIDTH] ? tile[local_row(k / WIDTH)][k % WIDTH] : 0;
     }
 
     __device__ void store(const Panel<T> &panel) {
@@ -171,8 +173,9 @@ __device__ void solve_pivot_rows(const Panel<T> &panel, UpdateTiles<T> &tiles, i
 #pragma unroll
         for (int half = 0; half < EDGE / WARP; half++) {
             int j = half * WARP + lane_id();
-            tiles.upper[k][j] =
-                row != NO_PIVOT && first_col + j < panel.m.cols ? at<T>(panel.m, row, first_col + j) : T{0};
+            tiles.upper[k][j] = row != NO_PIVOT && first_col + j < panel.group_end
+                                    ? at<T>(panel.m, row, first_col + j)
+                                    : T{0};
         }
     }
     __syncthreads();
@@ -187,7 +190,7 @@ __device__ void solve_pivot_rows(const Panel<T> &panel, UpdateTiles<T> &tiles, i
 #pragma unroll
     for (int k = 0; k < STRIP; k++) {
         tiles.upper[k][threadIdx.x] = x[k];
-        if (keeps && k < panel.cols && col < panel.m.cols)
+        if (keeps && k < panel.cols && col < panel.group_end)
             panel.upper[(panel.col + k) * panel.m.cols + col] = x[k];
     }
 }
@@ -213,7 +216,7 @@ __device__ void update_square(const Panel<T> &panel, UpdateTiles<T> &tiles, int6
 #pragma unroll
         for (int j = 0; j < SQUARE; j++) {
             int64_t col = first_col + left + j * SIDE;
-            sums[i][j] = row < panel.m.rows && col < panel.m.cols ? at<T>(panel.m, row, col) : T{0};
+            sums[i][j] = row < panel.m.rows && col < panel.group_end ? at<T>(panel.m, row, col) : T{0};
         }
     }
     __syncthreads();
@@ -230,7 +233,7 @@ __device__ void update_square(const Panel<T> &panel, UpdateTiles<T> &tiles, int6
 #pragma unroll
     for (int entry = 0; entry < SQUARE * SQUARE; entry++) {
         int64_t col = first_col + left + entry % SQUARE * SIDE;
-        if (is_free[entry / SQUARE] && col < panel.m.cols)
+        if (is_free[entry / SQUARE] && col < panel.group_end)
             at<T>(panel.m, first_row + top + entry / SQUARE, col) = sums[entry / SQUARE][entry % SQUARE];
     }
 }
@@ -246,6 +249,34 @@ __global__ void __launch_bounds__(UPDATE_THREADS, 2)
     solve_pivot_rows(panel, tiles, first_col, first_row == 0);
     for (int64_t row = first_row; row < min_size(first_row + band_rows, panel.m.rows); row += EDGE)
         update_square(panel, tiles, row, first_col);
+}
+
+// Copies a group's pivot rows, from `first` on, to where the triangular solve wants them. A block owns one.
+template <typename T>
+__global__ void collect_group(Panel<T> panel, int first, T *lower) {
+    int k = first + blockIdx.x;
+    int row = panel.row_of_col[k];
+    for (int j = first + threadIdx.x; j < panel.m.cols; j += blockDim.x) {
+        T &place = j < panel.group_end ? lower[blockIdx.x * gridDim.x + j - first]
+                                       : panel.upper[k * panel.m.cols + j];
+        place = row != NO_PIVOT ? at<T>(panel.m, row, j) : T{0};
+    }
+}
+
+// Pivot rows are updated like the others, which spoils nothing that finish_panel does not replace.
+template <typename T>
+void update_beyond_group(backend *backend, const Panel<T> &panel, int first) {
+    Scratch scratch(backend);
+    int64_t width = panel.group_end - first;
+    matrix m = panel.m;
+    matrix lower = backend_matrix(backend, m.type, width, width);
+    matrix upper = matrix_block(matrix_dense(panel.upper, m.type, m.cols, m.cols), first, panel.group_end,
+                                width, m.cols - panel.group_end);
+    launch(backend, "collect_group", collect_group<T>, {width, UPDATE_THREADS}, panel, first,
+           static_cast<T *>(lower.data));
+    gpu_solve_triangle(backend, TRIANGLE_LOWER, lower, upper);
+    gpu_multiply(backend, {m.type}, PRODUCT_SUBTRACT, matrix_cols(m, panel.group_end, upper.cols),
+                 matrix_cols(m, first, width), upper);
 }
 
 // A block owns a pivot row.
@@ -288,18 +319,15 @@ StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
     int64_t fewest = ceil_div(rows, threads);
     if (rows <= min_size(LONE_STRIP_ROWS, threads))
         return strip_launch<T, STRIP, 1, LoneElection<T>>(rows, 1, Cohort::NONE);
-    if (device.is_hopper && fewest <= TUNE("CLUSTER", MOST_CLUSTER_BLOCKS)) {
+    if (device.is_hopper && fewest <= MOST_CLUSTER_BLOCKS) {
         StripLaunch<T> strip = strip_launch<T, STRIP, 1, ClusterElection<T>>(
-            rows,
-            clamp_size(ceil_div(rows, CLUSTER_STRIP_ROWS), fewest, TUNE("CLUSTER", MOST_CLUSTER_BLOCKS)),
+            rows, clamp_size(ceil_div(rows, CLUSTER_STRIP_ROWS), fewest, MOST_CLUSTER_BLOCKS),
             Cohort::CLUSTER);
         if (cluster_fits(backend, reinterpret_cast<const void *>(strip.kernel), strip.grid))
             return strip;
     }
     if (fewest <= device.multiprocessors)
-        return strip_launch<T, STRIP, 1, GridElection<T>>(
-            rows, max_size(fewest, min_size(ceil_div(rows, TUNE("GRIDROWS", 512)), device.multiprocessors)),
-            Cohort::GRID);
+        return strip_launch<T, STRIP, 1, GridElection<T>>(rows, fewest, Cohort::GRID);
     if (fewest > 4 * device.multiprocessors)
         backend_fail(backend, STATUS_TOO_LARGE,
                      "this GPU can pivot among at most %" PRId64 " rows; use more ranks",
@@ -317,17 +345,20 @@ void factor(backend *backend, matrix m, int64_t *row_of_col) {
     panel.upper = scratch.array<T>(m.cols * m.cols);
     if (strip.grid.cohort == Cohort::GRID)
         panel.mailbox = scratch.filled<uint64_t>(GridElection<T>::mailbox_words(strip.grid.blocks), 0);
+    bool is_cached = matrix_bytes(m) <= CACHED_PANEL_BYTES;
+    int group = static_cast<int>(is_cached ? m.cols : PANEL_GROUP);
     for (; panel.col < m.cols; panel.col += strip.width) {
+        panel.group_end = static_cast<int>(min_size((panel.col / group + 1) * group, m.cols));
         panel.cols = static_cast<int>(min_size(strip.width, m.cols - panel.col));
         launch(backend, "pivot_strip", strip.kernel, strip.grid, panel);
-        int64_t col_blocks = ceil_div(m.cols - panel.col - panel.cols, EDGE);
+        int64_t col_blocks = ceil_div(panel.group_end - panel.col - panel.cols, EDGE);
         int64_t squares = col_blocks * ceil_div(m.rows, EDGE);
-        int64_t band_rows =
-            EDGE *
-            max_size(1, ceil_div(squares, TUNE("UPDATEBLOCKS", 2) * device_of(backend).multiprocessors));
+        int64_t band_rows = EDGE * max_size(1, ceil_div(squares, 2 * device_of(backend).multiprocessors));
         launch(backend, "update_right", update_right<T>,
                {col_blocks * ceil_div(m.rows, band_rows), UPDATE_THREADS, 0, Cohort::NONE, true}, panel,
                static_cast<int>(col_blocks), static_cast<int>(band_rows));
+        if (col_blocks == 0 && panel.group_end < m.cols)
+            update_beyond_group(backend, panel, panel.group_end - group);
     }
     HostResult<int64_t> found(backend, row_of_col, m.cols);
     launch(backend, "finish_panel", finish_panel<T>, {m.cols, UPDATE_THREADS}, panel, strip.width,

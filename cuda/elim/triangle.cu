@@ -153,7 +153,7 @@ void solve_leaf(backend *backend, bool lower, matrix factors, matrix x) {
 
 // Larger triangles are halved, so that matrix products do most of the work.
 void gpu_solve_wide(backend *backend, bool lower, matrix factors, matrix x) {
-    int64_t leaf = x.cols <= TRIANGLE_FEW_COLS ? TUNE("LEAF", MOST_ORDER) : TRIANGLE_WIDE_LEAF;
+    int64_t leaf = x.cols <= TRIANGLE_FEW_COLS ? MOST_ORDER : TRIANGLE_WIDE_LEAF;
     if (x.rows <= leaf) {
         solve_leaf(backend, lower, factors, x);
         return;

@@ -9,7 +9,7 @@
 
 enum {
     MAX_REFINEMENTS = 10,
-    CONDITION_ROUNDS = 5,
+    CONDITION_PASSES = 9, // at most, over the factors
     // Columns are measured this many binades up, so that an entry far below its row's largest still counts.
     COLUMN_BIAS = 960
 };
@@ -28,13 +28,24 @@ SHARED_INLINE double promised_error(enum dtype type, int64_t order) {
     return (double)(order > 16 ? order : 16) * machine_epsilon(type);
 }
 
-SHARED_INLINE double times_power_of_two(double x, int exponent) {
-    if (exponent < -1022 || exponent > 1023)
-        return ldexp(x, exponent);
+// Takes exponents from -1022 to 1023.
+SHARED_INLINE double power_of_two(int exponent) {
     uint64_t bits = (uint64_t)(exponent + 1023) << 52;
     double power;
     memcpy(&power, &bits, sizeof power);
-    return x * power;
+    return power;
+}
+
+// As ldexp, whose code would swell a kernel's unrolled loops past the instruction cache.
+SHARED_INLINE double times_power_of_two(double x, int exponent) {
+    while (exponent < -1022 || exponent > 1023) {
+        // A step down that underflows leaves over 53 binades to go, so nothing that survives is rounded
+        // twice.
+        int step = exponent > 0 ? 1023 : -969;
+        x *= power_of_two(step);
+        exponent -= step;
+    }
+    return x * power_of_two(exponent);
 }
 
 // The exponent that brings a magnitude into [1/2, 1); 0 for zero.
@@ -47,6 +58,10 @@ SHARED_INLINE int normalizing_exponent(double magnitude) {
 
 SHARED_INLINE double max_or_nan(double a, double b) {
     return a > b || isnan(a) ? a : b;
+}
+
+SHARED_INLINE bool magnitude_outranks(double a, double b) {
+    return !(a <= b) && !isnan(b);
 }
 
 // A norm of A·2^exponent, where the exponent normalizes A's largest entry, so that it cannot overflow.

@@ -45,8 +45,10 @@
 #define PRODUCT_BAND_ROWS TUNE("BAND", 1024)       // but no fewer rows of them
 #define REMAINDERS_FROM_BITS TUNE("CRT", 41)    // such primes go by Chinese remaindering, and not by limbs,
 #define REMAINDERS_FROM_DEPTH TUNE("CRTD", 512) // in products at least this deep
-#define BLOCK_SOLVE_ORDER 512                   // on a GPU, one block can solve a system up to this order
-#define BLOCK_SOLVE_COUNT 8 // from this many on, matrices above SMALL_SOLVE_ORDER may also share a call
+#define CACHED_PANEL_BYTES (TUNE("CACHED", 32) * MIB) // a larger real panel is factored in groups of columns
+#define PANEL_GROUP TUNE("GROUP", 128)
+#define BLOCK_SOLVE_ORDER 512 // on a GPU, one block can solve a system up to this order
+#define BLOCK_SOLVE_COUNT 8   // from this many on, matrices above SMALL_SOLVE_ORDER may also share a call
 #define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
 #define GPU_IN_FLIGHT TUNE("FLIGHT", 6)
 #define SIBLING_SCRATCH_BYTES (512 * MIB) // that each of those may need besides its matrices

@@ -1,6 +1,6 @@
 // The kernels that eliminations are built from. Matrices and operands are in back-end memory; arrays of
 // indices, exponents and norms are on the host. Any matrix may be empty.
-// A kernel has read its host arrays when it returns, but may fill them as late as the next `finish`.
+// A kernel has read its host arrays when it returns, but may fill them as late as its lane's next `finish`.
 #pragma once
 
 #include "base/matrix.h"
@@ -60,6 +60,22 @@ struct norms {
     int plain_exponent;
 };
 
+struct finding {
+    double size;
+    int64_t peak;
+};
+
+// Columns from first_weighted on count entry i as 2^exponents[i] times itself. Either it finds each column's
+// 1-norm and leaves its signs, those that are weighted times 2^(exponents[i] - top_exponent); or it finds the
+// first of its largest entries, and leaves the unit vector there.
+struct steering {
+    bool to_peaks;
+    int first_weighted;
+    const int32_t *exponents;
+    int top_exponent;
+    struct finding *findings;
+};
+
 struct panel_pivots {
     int64_t *row_of_col; // -1 where a column has no pivot
     uint64_t product;    // of the pivots, over GF(p)
@@ -107,6 +123,7 @@ struct elim_kernels {
                            struct matrix x);
     void (*rescale)(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
     void (*measure)(struct backend *backend, struct matrix a, struct norms norms);
+    void (*steer)(struct backend *backend, struct matrix vectors, struct steering steering);
 
     // Integers of any type to residues.
     void (*reduce)(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);

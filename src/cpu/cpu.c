@@ -75,6 +75,7 @@ static const struct elim_kernels elim_kernels = {
     .solve_triangle = cpu_solve_triangle,
     .rescale = cpu_rescale,
     .measure = cpu_measure,
+    .steer = cpu_steer,
     .reduce = cpu_reduce,
     .find_nonzero_rows = cpu_find_nonzero_rows,
     .small_solve_order = SMALL_SOLVE_ORDER,

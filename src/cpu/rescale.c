@@ -4,19 +4,12 @@
 
 enum { BIAS = DBL_MAX_EXP - 1 };
 
-static inline double normal_power_of_two(int exponent) {
-    uint64_t bits = (uint64_t)(uint32_t)(exponent + BIAS) << (DBL_MANT_DIG - 1);
-    double power;
-    memcpy(&power, &bits, sizeof power);
-    return power;
-}
-
 SHARED_INLINE void scale_entries(void *to, enum dtype to_type, const void *from, enum dtype from_type,
                                  int64_t count, int exponent, const int32_t *col_exponents) {
     for (int64_t j = 0; j < count; j++)
         store_real(to, to_type, j,
                    load_real(from, from_type, j) *
-                       normal_power_of_two(exponent + (col_exponents ? col_exponents[j] : 0)));
+                       power_of_two(exponent + (col_exponents ? col_exponents[j] : 0)));
 }
 
 VECTORIZED static void scale_normal_row(struct matrix to, struct matrix from, int exponent,

@@ -27,7 +27,7 @@ int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int rank
 static int64_t padded_width(enum dtype type, int64_t width) {
     int64_t line = 128 / dtype_size(type);
     int64_t aligned = width > 8 * line ? round_up(width, line) : width;
-    return aligned % (32 * line) == 0 && width > 0 ? size_add(aligned, line * TUNE("PAD", 1)) : aligned;
+    return aligned % (32 * line) == 0 && width > 0 ? size_add(aligned, line) : aligned;
 }
 
 static int64_t *index_array(struct backend *backend, int64_t count) {

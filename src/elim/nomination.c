@@ -87,10 +87,12 @@ static int64_t drop_dependent_rows(const struct elimination *e, int64_t cols, in
     return kept;
 }
 
-// A dense panel's first few rows nearly always have its rank. Where they may not, one product finds the rows
-// that could add to it, which is far cheaper than eliminating them all.
+// A dense panel's first few rows nearly always have its rank, which is often near the last one's. Where they
+// may not, one product finds the rows that could add to it, which is far cheaper than eliminating them all.
 static struct round play_few_first(const struct elimination *e, struct matrix columns, int64_t count) {
-    for (int64_t few = columns.cols + PANEL_SPARE_ROWS;; few *= 2) {
+    int64_t likely =
+        e->panel_count > 0 ? e->panels[e->panel_count - 1].pivots + columns.cols / 16 : columns.cols;
+    for (int64_t few = min_size(likely, columns.cols) + PANEL_SPARE_ROWS;; few *= 2) {
         struct round round = tournament_play(e, columns, min_size(few, count));
         if (round.pivot_count == columns.cols || count <= few)
             return round;

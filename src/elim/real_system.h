@@ -17,11 +17,24 @@ struct real_system {
     double scaled_col_norm;                // ‖S‖₁
 };
 
-// x = S⁻¹·b. `b` is this rank's rows, placed as those of e.a, and is destroyed. Every rank gets all of x.
+// x = S⁻¹·b. `b` is this rank's rows, placed as those of e.a, and is destroyed. Every rank gets all of x,
+// which on a lone rank may be b.
 void real_system_solve(const struct real_system *system, struct matrix b, struct matrix x);
 
-// Fills in rcond and scaled_rcond.
-void real_system_estimate_condition(const struct real_system *system, struct solve_report *report);
+struct estimator {
+    const struct real_system *system;
+    enum lane lane;
+    struct matrix vectors, local; // whole on every rank, and this rank's rows
+    int32_t *row_exponents;       // in pivot order
+    int top_row_exponent, top_col_exponent;
+    int passes;
+    struct finding findings[CONDITION_PASSES][CONDITION_VECTORS];
+};
+
+// The condition estimate runs beside whatever comes between these. The first allocates, and returns false if
+// a rank has a fault; otherwise the second must follow, and fills in rcond and scaled_rcond.
+bool estimator_start(struct estimator *estimator, const struct real_system *system);
+void estimator_finish(struct estimator *estimator, struct solve_report *report);
 
 // The whole inverse, newly allocated and not yet checked. That takes a lone rank with memory to spare.
 bool real_system_can_invert(const struct real_system *system);

@@ -78,7 +78,7 @@ static void solve_into(const struct sides *sides, struct matrix x, struct matrix
     const struct elimination *e = &system->e;
     struct matrix scaled = with_cols(sides->local_scaled, x.cols);
     struct matrix placed = with_cols(sides->local_placed, x.cols);
-    struct matrix correction = with_cols(sides->correction, x.cols);
+    struct matrix correction = elimination_holds_factors(e) ? placed : with_cols(sides->correction, x.cols);
     e->kernels->rescale(e->backend, scaled, local_b, (struct scaling){.rows = system->local_row_exponents});
     e->kernels->select(e->backend, placed, scaled,
                        (struct selection){.rows = placed.rows, .to_rows = e->position_of});

@@ -134,7 +134,8 @@ void real_system_solve(const struct real_system *system, struct matrix b, struct
     if (elimination_holds_factors(e)) {
         e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, e->a, b);
         e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, e->a, b);
-        backend_copy(e->backend, x, b);
+        if (x.data != b.data)
+            backend_copy(e->backend, x, b);
         return;
     }
     for (const struct panel *panel = e->panels; panel < e->panels + e->panel_count; panel++)
@@ -148,12 +149,15 @@ void real_system_solve(const struct real_system *system, struct matrix b, struct
 
 static void write_solutions(const struct real_system *system, struct solve_problem problem,
                             struct solve_report *report) {
+    struct estimator estimator;
+    if (!estimator_start(&estimator, system))
+        return;
     find_determinant(system, report);
-    real_system_estimate_condition(system, report);
     if (problem.wants_x)
         report->backward_error = real_system_write(system, problem, SOLVE_X);
     if (problem.wants_inverse)
         report->inverse_error = real_system_write(system, problem, SOLVE_INVERSE);
+    estimator_finish(&estimator, report);
 }
 
 static void write_blanks(const struct team *team, struct solve_problem problem) {

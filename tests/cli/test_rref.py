@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from runner import (
+    DEVICE,
     ELIMINATION_LAYOUTS,
     INCONSISTENT,
     INVALID,
@@ -111,6 +112,28 @@ def test_against_plain_elimination_on_every_layout(rng):
         assert_reduced(job["a"], job["b"], int(job["modulus"]), results[name])
     assert {int(out["status"]) for out in results.values()} == {OK, SINGULAR, INCONSISTENT}
     assert_same_on_all_layouts(results, ELIMINATION_LAYOUTS)
+
+
+def structured_matrices(rng):
+    """Each hides pivots from a panel's first rows, or leaves whole panels without one."""
+    width = 512 if DEVICE == "gpu" else 128
+    yield np.repeat(rng.integers(0, 65521, (30, width + 9)), width // 5, axis=0)
+    yield np.kron(np.eye(12, dtype=int)[::-1], low_rank(rng, width // 4, width // 8, 5))
+    gaps = rng.integers(0, 65521, (90, 13 * width)) * (rng.random(13 * width) < 8 / width)
+    gaps[:, width : 4 * width] = gaps[:, 7 * width : 8 * width] = 0
+    yield gaps
+
+
+def test_structured_matrices(rng):
+    jobs = {
+        f"m{index}_p{p}": dict(kind="rref", a=a, b=a[:, -2:] + [0, 1], modulus=p, outputs="rref, x")
+        for index, a in enumerate(structured_matrices(rng))
+        for p in (2, 65521)
+    }
+    results = solve(jobs)
+    for name, job in jobs.items():
+        assert_reduced(job["a"], job["b"], job["modulus"], results[name])
+    assert_same_on_all_layouts(results, [(3, "always")])
 
 
 def test_sweep_over_moduli(rng):

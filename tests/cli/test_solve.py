@@ -145,6 +145,41 @@ def test_large_matrix_streams_in_tiles(rng, ranks):
     assert backward_error(a, results["f"]["inverse"].T @ b, b) < 1e-12
 
 
+def test_batches_of_middling_systems(rng):
+    jobs = {}
+    for count, n, dtype in ((9, 200, "f4"), (9, 290, "f8"), (7, 520, "f8")):
+        a = rng.normal(size=(count, n, n)) + 2 * np.sqrt(n) * rng.permutation(np.eye(n))
+        a[3, :, n // 2] = 0
+        b = rng.normal(size=(count, n, 5))
+        jobs[f"n{n}"] = dict(kind="solve", a=a.astype(dtype), b=b.astype(dtype), outputs="x, inverse")
+    for name, out in solve(jobs).items():
+        assert out["status"][3] == SINGULAR and is_blank(out["x"][3]) and is_blank(out["inverse"][3])
+        for i in np.delete(np.arange(len(out["status"])), 3):
+            assert_solved(jobs[name]["a"][i], jobs[name]["b"][i], member(out, i))
+
+
+def test_inverses_are_refined_after_pivot_growth(rng):
+    """Partial pivoting doubles the last column of Wilkinson's matrix at every step."""
+    jobs = {}
+    for n in (30, 60, 150):
+        a = np.eye(n)
+        a[:30, :30] -= np.tril(np.ones((30, 30)), -1) * 0.99
+        a[:30, 29] = rng.uniform(0.5, 1, 30)
+        jobs[f"n{n}"] = dict(kind="solve", a=a)
+    for name, out in solve(jobs).items():
+        assert_solved(jobs[name]["a"], None, out)
+
+
+@pytest.mark.parametrize("n", [24, 100, 140])
+def test_condition_estimates(rng, n):
+    left, right = np.linalg.qr(rng.normal(size=(2, 20, n, n)))[0]
+    spectra = 10.0 ** -(rng.uniform(0, 10, (20, 1)) * rng.random((20, n)) ** rng.uniform(0.1, 30, (20, 1)))
+    a = left * spectra[:, None] @ right * 2.0 ** rng.integers(-9, 9, (20, n, 1))
+    a[::4] = np.triu(a[::4] * (rng.random((5, n, n)) < 0.05)) + np.eye(n)
+    excess = solve({"m": dict(kind="solve", a=a, outputs="none")})["m"]["rcond"] * np.linalg.cond(a, 1)
+    assert excess.min() >= 0.99 and excess.max() <= 10 and np.median(excess) <= 1.5
+
+
 def test_many_small_systems(rng):
     a, b = rng.normal(size=(300000, 3, 3)) + 9 * np.eye(3), rng.normal(size=3)
     out = solve({"many": dict(kind="solve", a=a, b=b)}, ranks=3)["many"]

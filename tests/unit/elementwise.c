@@ -1,4 +1,4 @@
-// select, indicator, rescale, measure, reduce and find_nonzero_rows.
+// select, indicator, rescale, measure, steer, reduce and find_nonzero_rows.
 #include "tests/unit/harness.h"
 
 #include <inttypes.h>
@@ -162,6 +162,32 @@ static void check_measure(struct test *t, int round) {
     }
 }
 
+static void check_steer(struct test *t, int round) {
+    struct pair v = pair_matrix(t, random_real_type(t), 1 + random_size(t, 5000), NARROW_COLS);
+    test_context(t, "round %d: %" PRId64 " rows", round, v.host.rows);
+    pair_randomize(t, &v, 0);
+    struct matrix given = snapshot(t, v.host);
+    struct finding findings[NARROW_COLS];
+    struct steering steering = {round % 2, 2, random_exponents(t, given.rows, 30), 30, findings};
+    t->backend->ops->elim->steer(t->backend, v.device, steering);
+    pair_download(t, &v);
+    for (int64_t j = 0; j < given.cols; j++) {
+        bool weighted = j >= steering.first_weighted && steering.exponents;
+        double sum = 0;
+        double largest = 0;
+        for (int64_t i = 0; i < given.rows; i++) {
+            double magnitude = ldexp(fabs(real_at(given, i, j)), weighted ? steering.exponents[i] : 0);
+            double sign = ldexp(copysign(1, real_at(given, i, j)), weighted ? steering.exponents[i] - 30 : 0);
+            sum += magnitude;
+            largest = fmax(largest, magnitude);
+            CHECK(t, real_at(v.host, i, j) == (steering.to_peaks ? i == findings[j].peak : sign));
+            CHECK(t, !steering.to_peaks || i != findings[j].peak || magnitude == findings[j].size);
+        }
+        CHECK(t,
+              steering.to_peaks ? findings[j].size == largest : fabs(findings[j].size - sum) <= 1e-12 * sum);
+    }
+}
+
 static void check_reduce(struct test *t, int round) {
     const enum dtype types[] = {DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64};
     struct field field = test_prime_field(round);
@@ -185,5 +211,6 @@ void test_elementwise(struct test *t) {
     test_rounds(t, 30, check_indicator);
     test_rounds(t, 60, check_rescale);
     test_rounds(t, 60, check_measure);
+    test_rounds(t, 20, check_steer);
     test_rounds(t, 60, check_reduce);
 }

@@ -13,6 +13,10 @@ static struct pair random_panel(struct test *t, struct field field, int round) {
         rows = round == 13 ? 100000 : 9000;
         cols = round == 13 ? 11 : 40;
     }
+    if (round == 17 && dtype_is_real(field.type) && t->rounds_divisor == 1) { // too large for a GPU's cache
+        rows = 16000;
+        cols = 270;
+    }
     test_context(t, "round %d: %" PRId64 " x %" PRId64 ", type %d, p = %" PRIu64, round, rows, cols,
                  field.type, field.prime.value);
     struct pair panel = pair_matrix(t, field.type, rows, cols);
@@ -95,7 +99,7 @@ static void check_real(struct test *t, int round) {
     struct matrix given = snapshot(t, panel.host);
     struct panel_pivots pivots = factor(t, field, &panel);
     double *rest = test_alloc(t, given.cols, sizeof(double));
-    for (int64_t row = 0; row < given.rows; row++)
+    for (int64_t row = 0; row<given.rows; row += given.cols> 200 ? 13 : 1)
         check_row(t, given, panel.host, pivots.row_of_col, row, rest);
 }
 
