@@ -1,7 +1,8 @@
-// Opening a GPU, and its memory.
+// Opening a GPU, and its table of operations.
 #include "cuda/gpu.h"
 #include "cuda/hopper.cuh"
 #include "cuda/kernels.cuh"
+#include "cuda/memory.cuh"
 
 #include <cstdio>
 #include <cstdlib>
@@ -15,12 +16,15 @@ __global__ void probe() {}
 void close_device(backend *backend) {
     Device *device = &device_of(backend);
     for (int lane = 0; lane < LANES; lane++) {
+        backend->lane = static_cast<enum lane>(lane);
+        gpu_free_spares(backend);
         cudaFreeHost(device->inboxes[lane].memory);
         if (device->blas[lane])
             cublasDestroy(device->blas[lane]);
+    }
+    for (int lane = 0; lane < device->stream_count; lane++)
         if (device->streams[lane])
             cudaStreamDestroy(device->streams[lane]);
-    }
     for (cudaEvent_t milestone : device->milestones)
         if (milestone)
             cudaEventDestroy(milestone);
@@ -31,66 +35,20 @@ void bind_thread(const backend *backend) {
     cudaSetDevice(device_of(backend).ordinal);
 }
 
-void *allocate(backend *backend, int64_t bytes) {
-    void *memory = nullptr;
-    cudaError_t error = cudaMallocAsync(&memory, bytes, stream_of(backend));
-    if (error == cudaErrorMemoryAllocation)
-        cudaGetLastError(); // the caller words this one
-    else
-        check(backend, error, "allocating memory");
-    return error == cudaSuccess ? memory : nullptr;
-}
-
-void release(backend *backend, void *memory) {
-    check(backend, cudaFreeAsync(memory, stream_of(backend)), "freeing memory");
-}
-
-void *allocate_pinned(int64_t bytes) {
-    void *memory = nullptr;
-    if (cudaMallocHost(&memory, bytes) == cudaSuccess)
-        return memory;
-    cudaGetLastError();
-    return nullptr;
-}
-
-void release_pinned(void *memory) {
-    cudaFreeHost(memory);
-}
-
 void put_milestone(backend *backend, int milestone) {
-    check(backend, cudaEventRecord(device_of(backend).milestones[milestone], stream_of(backend)),
-          "a milestone");
+    if (device_of(backend).stream_count > 1)
+        check(backend, cudaEventRecord(device_of(backend).milestones[milestone], stream_of(backend)),
+              "a milestone");
 }
 
 void await_milestone(backend *backend, int milestone) {
-    check(backend, cudaStreamWaitEvent(stream_of(backend), device_of(backend).milestones[milestone]),
-          "a milestone");
+    if (device_of(backend).stream_count > 1)
+        check(backend, cudaStreamWaitEvent(stream_of(backend), device_of(backend).milestones[milestone]),
+              "a milestone");
 }
 
 void *current_stream(const backend *backend) {
     return stream_of(backend);
-}
-
-void transfer(backend *backend, matrix to, matrix from) {
-    constexpr int64_t LONGEST_PITCH = INT32_MAX;
-    cudaStream_t stream = stream_of(backend);
-    int64_t size = dtype_size(to.type);
-    if (to.stride == to.cols && from.stride == to.cols) {
-        check(backend, cudaMemcpyAsync(to.data, from.data, matrix_bytes(to), cudaMemcpyDefault, stream),
-              "a copy");
-    } else if (max_size(to.stride, from.stride) * size <= LONGEST_PITCH) {
-        check(backend,
-              cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.cols * size,
-                                to.rows, cudaMemcpyDefault, stream),
-              "a copy");
-    } else {
-        for (int64_t row = 0; row < to.rows; row++)
-            check(backend,
-                  cudaMemcpyAsync(matrix_row(to, row), matrix_row(from, row), to.cols * size,
-                                  cudaMemcpyDefault, stream),
-                  "a copy");
-    }
-    finish_lane(backend);
 }
 
 int64_t small_bytes(const backend *backend) {
@@ -140,11 +98,11 @@ const backend_ops ops = {
     .close = close_device,
     .open_sibling = open_sibling,
     .bind_thread = bind_thread,
-    .allocate = allocate,
-    .release = release,
-    .allocate_pinned = allocate_pinned,
-    .release_pinned = release_pinned,
-    .transfer = transfer,
+    .allocate = gpu_allocate,
+    .release = gpu_release,
+    .allocate_pinned = gpu_allocate_pinned,
+    .release_pinned = gpu_release_pinned,
+    .transfer = gpu_transfer,
     .finish = finish_lane,
     .put_milestone = put_milestone,
     .await_milestone = await_milestone,
@@ -181,9 +139,10 @@ bool describe(backend *backend, gpu_info *info) {
     return usable;
 }
 
-bool start_lanes(backend *backend) {
+bool start_lanes(backend *backend, int stream_count) {
     Device &device = device_of(backend);
-    for (int lane = 0; lane < LANES; lane++) // lower numbers are more urgent
+    device.stream_count = stream_count;
+    for (int lane = 0; lane < stream_count; lane++) // lower numbers are more urgent
         check(backend, cudaStreamCreateWithPriority(&device.streams[lane], cudaStreamNonBlocking, -lane),
               "start-up");
     for (cudaEvent_t &milestone : device.milestones)
@@ -209,7 +168,8 @@ void open_sibling(backend *backend, struct backend *sibling) {
     sibling->ops = &sibling_ops;
     sibling->state = new Device{device.ordinal, device.multiprocessors, device.shared_bytes,
                                 device.has_float64_tensor_cores, device.is_hopper};
-    if (start_lanes(sibling))
+    if (start_lanes(sibling,
+                    1)) // siblings overlap each other, and a GPU has few hardware queues
         return;
     backend_fail(backend, sibling->fault.status, "%s", sibling->fault.text);
     close_device(sibling);
@@ -237,7 +197,7 @@ bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why)
     backend->ops = &ops;
     backend->is_gpu = true;
     backend->state = new Device{.ordinal = ordinal};
-    if (describe(backend, info) && start_lanes(backend))
+    if (describe(backend, info) && start_lanes(backend, LANES))
         return true;
     *why = backend->fault;
     close_device(backend);

@@ -21,7 +21,7 @@ bool check(backend *backend, cublasStatus_t status, const char *what) {
 }
 
 cublasHandle_t blas_of(backend *backend) {
-    cublasHandle_t &blas = device_of(backend).blas[backend->lane];
+    cublasHandle_t &blas = device_of(backend).blas[stream_index(backend)];
     if (!blas && !backend_failed(backend) && check(backend, cublasCreate(&blas), "start-up"))
         check(backend, cublasSetStream(blas, stream_of(backend)), "start-up");
     return backend_failed(backend) ? nullptr : blas;

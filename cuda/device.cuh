@@ -7,6 +7,7 @@
 
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
+#include <unordered_map>
 #include <unordered_set>
 
 // Where kernels write small results for the host: pinned memory, which `finish` empties.
@@ -23,6 +24,16 @@ struct Inbox {
     Letter letters[MOST_LETTERS];
 };
 
+// Small allocations that a lane has released, kept for its next ones. Every call to the driver takes a lock
+// that all threads share.
+struct Spares {
+    static constexpr int64_t LARGEST = MIB;
+    static constexpr int64_t MOST_BYTES = 16 * MIB;
+    static constexpr size_t MOST = 256;
+    std::unordered_multimap<int64_t, void *> by_size;
+    int64_t bytes;
+};
+
 struct Device {
     int ordinal;
     int multiprocessors;
@@ -31,6 +42,8 @@ struct Device {
     bool is_hopper;                                     // or later, and with kernels that were built for it
     std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory
     Inbox inboxes[LANES];
+    Spares spares[LANES];
+    int stream_count; // LANES, or 1 for all of them
     cudaStream_t streams[LANES];
     cublasHandle_t blas[LANES]; // made on first use, since that takes a while
     cudaEvent_t milestones[MILESTONES];
@@ -40,8 +53,12 @@ inline Device &device_of(const backend *backend) {
     return *static_cast<Device *>(backend->state);
 }
 
+inline int stream_index(const backend *backend) {
+    return device_of(backend).stream_count > 1 ? backend->lane : 0;
+}
+
 inline cudaStream_t stream_of(const backend *backend) {
-    return device_of(backend).streams[backend->lane];
+    return device_of(backend).streams[stream_index(backend)];
 }
 
 // These turn an error into the back end's fault, and return whether it still has none.

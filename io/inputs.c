@@ -1,6 +1,6 @@
 // Reading inputs.
+#include "io/direct_read.h"
 #include "io/file_order.h"
-#include "io/numbers.h"
 #include "io/open_inputs.h"
 
 #include <stdlib.h>
@@ -34,18 +34,9 @@ struct request {
     struct tile tile;
     int64_t width; // of the whole array in the file
     int64_t count;
+    int threads;
     struct verdicts *verdicts;
 };
-
-static bool fetch(const struct item *item, const struct request *request, enum dtype type, void *data) {
-    const struct job_array *array = &request->record->job.inputs[request->input];
-    struct tile tile = request->tile;
-    int64_t slab = array->batched ? request->verdicts->first : 0;
-    if (tile.cols < request->width)
-        return item_read_tile(item, type, slab, tile, data);
-    return item_read_run(item, type, slab * array_elements(array) + tile.row * tile.cols,
-                         request->count * tile.rows * tile.cols, data);
-}
 
 static void convert(const struct request *request, struct conversion conversion, void *data) {
     struct tile tile = request->tile;
@@ -64,6 +55,23 @@ static void convert(const struct request *request, struct conversion conversion,
     }
 }
 
+static bool fetch(const struct item *item, const struct request *request, struct conversion conversion,
+                  void *data) {
+    const struct job_array *array = &request->record->job.inputs[request->input];
+    struct tile tile = request->tile;
+    int64_t slab = array->batched ? request->verdicts->first : 0;
+    int64_t first = slab * array_elements(array) + tile.row * tile.cols;
+    int64_t count = request->count * tile.rows * tile.cols;
+    bool is_run = tile.cols == request->width;
+    if (is_run && item_read_directly(item, conversion, first, count, data, request->threads))
+        return true;
+    bool read = is_run ? item_read_run(item, conversion.read, first, count, data)
+                       : item_read_tile(item, conversion.read, slab, tile, data);
+    if (read)
+        convert(request, conversion, data);
+    return read;
+}
+
 static void read_tiles(struct problem_file *file, const struct job_record *record, int input,
                        struct tile tile, struct verdicts *verdicts, void *data) {
     const struct job *job = &record->job;
@@ -74,6 +82,7 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
                               .tile = tile_in_file(job, array, tile),
                               .width = tile_in_file(job, array, whole_tile(array)).cols,
                               .count = array->batched ? verdicts->count : 1,
+                              .threads = file->read_threads,
                               .verdicts = verdicts};
     size_t bytes = (size_t)(request.count * tile.rows * tile.cols * dtype_size(array->type));
     if (bytes == 0)
@@ -83,8 +92,7 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
     bool transposed = is_transposed(job, array);
     void *scratch = transposed ? malloc(bytes) : NULL;
     void *landing = transposed ? scratch : data;
-    if (item && (scratch || !transposed) && fetch(item, &request, conversion.read, landing)) {
-        convert(&request, conversion, landing);
+    if (item && (scratch || !transposed) && fetch(item, &request, conversion, landing)) {
         if (transposed)
             transpose_each(data, landing, array->type, request.count, request.tile.rows, request.tile.cols);
     } else {

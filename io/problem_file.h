@@ -16,6 +16,7 @@ struct problem_file {
     const char *path;
     struct job_record *jobs; // in the order of their paths
     int64_t job_count;
+    int read_threads; // that a reader may use, where cores would otherwise be idle
     struct open_inputs *open;
 };
 

@@ -52,7 +52,7 @@ struct kind {
     // verdict counts. `spanning_bytes` is its back-end memory per rank.
     void (*run_collective)(const struct team *team, const struct job *job, struct verdicts *verdict);
     int64_t (*spanning_bytes)(const struct job *job, int ranks);
-    struct effort (*effort)(const struct job *job);
+    struct effort (*effort)(const struct job *job, bool on_gpu);
 
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);

@@ -23,13 +23,14 @@ static void run_one(struct backend *backend, const struct batch *batch, int64_t 
 
 static int choose_in_flight(const struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
-    // On the CPU they would each have one thread, so it takes one for every thread.
-    int64_t count = backend->is_gpu ? min_size(min_size(GPU_IN_FLIGHT, backend->threads), batch->count)
-                    : batch->count >= backend->threads ? backend->threads
-                                                       : 1;
-    int64_t each = size_add(size_mul(2, size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job))),
-                            SIBLING_SCRATCH_BYTES);
-    return is_middling(job) && count > 1 && backend_has_room(backend, size_mul(count, each)) ? (int)count : 1;
+    int64_t each =
+        size_add(size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job)), SIBLING_SCRATCH_BYTES);
+    int64_t count = is_middling(job) ? min_size(backend->threads, batch->count) : 1;
+    while (count > 1 && !backend_has_room(backend, size_mul(count, each)))
+        count--;
+    if (backend->is_gpu)
+        return (int)clamp_size(count, 1, GPU_IN_FLIGHT);
+    return count == backend->threads ? backend->threads : 1; // each has one thread, and none may be left idle
 }
 
 static void run_in_flight(struct backend *siblings, int count, const struct batch *batch) {

@@ -80,14 +80,16 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
 }
 
 // At full rank.
-static struct effort effort(const struct job *job) {
+static struct effort effort(const struct job *job, bool on_gpu) {
     struct rref_problem problem = problem_of(job);
     double rows = (double)problem.rows;
     double width = (double)rref_width(&problem);
     double rank = (double)min_size(problem.rows, problem.cols);
     double forward = rank * (rows * width - (rows + width) * rank / 2 + rank * rank / 3);
     double backward = rank * rank * (width - rank) / 2;
-    double flops_each = problem.field.type == DTYPE_U64 ? WIDE_RESIDUE_FLOPS : RESIDUE_FLOPS;
+    bool wide = problem.field.type == DTYPE_U64;
+    double flops_each = on_gpu ? (wide ? GPU_WIDE_RESIDUE_FLOPS : GPU_RESIDUE_FLOPS)
+                               : (wide ? CPU_WIDE_RESIDUE_FLOPS : CPU_RESIDUE_FLOPS);
     return (struct effort){.flops = (forward + backward) * flops_each,
                            .pivots = rank,
                            .pivot_row_bytes =

@@ -59,7 +59,8 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_solve_bytes(problem_of(job), ranks);
 }
 
-static struct effort effort(const struct job *job) {
+static struct effort effort(const struct job *job, bool on_gpu) {
+    (void)on_gpu;
     struct solve_problem problem = problem_of(job);
     double n = (double)problem.order;
     double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
@@ -83,7 +84,8 @@ static void run_collective(const struct team *team, const struct job *job, struc
 }
 
 static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
-    uint8_t *statuses = backend_host_alloc(backend, batch->count, 1);
+    uint8_t *statuses = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
+                                                      : backend_host_alloc(backend, batch->count, 1);
     void *results[OUTPUTS];
     for (int output = 0; output < OUTPUTS; output++)
         results[output] = batch_result(backend, batch, output);

@@ -6,24 +6,36 @@
 #include <device_launch_parameters.h>
 
 #define __launch_bounds__(...)
+#define __noinline__
 
 void __syncthreads();
+int __syncthreads_count(int vote);
+void __barrier_sync(unsigned barrier);
 void __syncwarp();
 void __threadfence();
 void __nanosleep(unsigned nanoseconds);
 int __ffs(unsigned bits);
 unsigned __ballot_sync(unsigned lanes, bool vote);
-long long __double_as_longlong(double value);
-double __longlong_as_double(unsigned long long bits);
+int __any_sync(unsigned lanes, bool vote);
+int __ffsll(unsigned long long bits);
+int __popc(unsigned bits);
+int __popcll(unsigned long long bits);
+unsigned __umulhi(unsigned a, unsigned b);
+unsigned __dp4a(unsigned a, unsigned b, unsigned sum);
+unsigned __byte_perm(unsigned low, unsigned high, unsigned choices);
+size_t __cvta_generic_to_shared(const void *address);
+void *__cvta_shared_to_generic(size_t address);
 
 template <typename T>
-T __shfl_sync(unsigned lanes, T value, int lane);
+T __shfl_sync(unsigned lanes, T value, int lane, int width = 32);
 template <typename T>
 T __shfl_xor_sync(unsigned lanes, T value, int distance);
 template <typename T>
 T __ldg(const T *address);
 template <typename T>
 T __ldcg(const T *address);
+template <typename T>
+T __ldcs(const T *address);
 template <typename T>
 T min(T a, T b);
 template <typename T>

@@ -22,8 +22,8 @@ __device__ void for_each_vector(Visit visit) {
 
 // One of the four triangular solves. Rows are divided by their pivots beforehand, to keep that off the chain.
 template <typename T>
-__device__ __noinline__ Entries sweep(const T *factors, double (*known)[STRIP][VECTORS], Entries y,
-                                      bool lower, bool transposed) {
+__device__ __noinline__ Entries sweep(const T *factors, Entries y, bool lower, bool transposed) {
+    auto &known = BlockSystem<T>::store().solving.known;
     int size = blockDim.x;
     int direction = lower != transposed ? 1 : -1;
     int row = direction > 0 ? threadIdx.x : size - 1 - threadIdx.x; // in the order of the sweep
@@ -33,38 +33,35 @@ __device__ __noinline__ Entries sweep(const T *factors, double (*known)[STRIP][V
         factors + threadIdx.x * (transposed ? FACTOR_STRIDE : 1) - (direction > 0 ? 0 : (size - 1) * across);
     double scale = lower ? 1 : 1 / static_cast<double>(line[row * across]);
     for_each_vector([&](int v) { y.of[v] *= scale; });
-    __syncthreads();
-    for (int step = 0; step < size / STRIP; step++) {
-        T entries[STRIP];
-        if (row / STRIP >= step) {
+    T entries[STRIP];
 #pragma unroll
-            for (int k = 0; k < STRIP; k++, line += across)
-                entries[k] = *line;
-        }
-        if (row / STRIP == step) {
+    for (int k = 0; k < STRIP; k++, line += across)
+        entries[k] = *line;
+    int turn = row / STRIP;
+    for (int step = 0; step < turn; step++) {
+        block_barrier();
 #pragma unroll
-            for (int k = 0; k < STRIP - 1; k++) {
-                double entry = k < row % STRIP ? entries[k] * scale : 0;
-                for_each_vector(
-                    [&](int v) { y.of[v] -= entry * __shfl_sync(ALL_LANES, y.of[v], k ^ mirror); });
-            }
-            for_each_vector([&](int v) { known[step % 2][row % STRIP][v] = y.of[v]; });
-        }
-        __syncthreads();
-        if (row / STRIP > step) {
-#pragma unroll
-            for (int k = 0; k < STRIP; k++)
-                for_each_vector([&](int v) { y.of[v] -= entries[k] * scale * known[step % 2][k][v]; });
+        for (int k = 0; k < STRIP; k++, line += across) { // the next tile loads as this one is used up
+            for_each_vector([&](int v) { y.of[v] -= entries[k] * scale * known[step % 2][k][v]; });
+            entries[k] = *line;
         }
     }
+#pragma unroll
+    for (int k = 0; k < STRIP - 1; k++) {
+        double entry = k < row % STRIP ? entries[k] * scale : 0;
+        for_each_vector([&](int v) { y.of[v] -= entry * __shfl_sync(ALL_LANES, y.of[v], k ^ mirror); });
+    }
+    for_each_vector([&](int v) { known[turn % 2][row % STRIP][v] = y.of[v]; });
+    for (int step = turn; step < size / STRIP; step++)
+        block_barrier();
     return y;
 }
 
 // With the scaled matrix's inverse, or its transpose. The side of its rows is in pivot order.
 template <typename T>
 __device__ Entries multiply_by_inverse(const BlockSystem<T> &s, Entries y, bool transposed) {
-    y = sweep(s.factors, s.store.solving.known, y, !transposed, transposed);
-    return sweep(s.factors, s.store.solving.known, y, transposed, transposed);
+    y = sweep(s.factors, y, !transposed, transposed);
+    return sweep(s.factors, y, transposed, transposed);
 }
 
 // Vectors 0 and 1 are for the scaled matrix, and 2 and 3 for the given one. src/elim/condition.c has the
@@ -72,8 +69,8 @@ __device__ Entries multiply_by_inverse(const BlockSystem<T> &s, Entries y, bool 
 template <typename T>
 __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report) {
     int i = threadIdx.x;
-    int row_exponent = s.store.row_exponents[s.store.row_at[i]] - s.row_norm.exponent;
-    int col_exponent = s.store.col_exponents[i];
+    int row_exponent = s.store().row_exponents[s.store().row_at[i]] - s.store().row_norm.exponent;
+    int col_exponent = s.store().col_exponents[i];
     double norms[2] = {};
     Entries y;
     for_each_vector([&](int v) { y.of[v] = s.has_row() ? condition_start(v, i, s.n) : 0; });
@@ -99,31 +96,31 @@ __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report
         if (!transposed && !grew)
             break;
     }
-    report.scaled_rcond = reciprocal_condition(s.scaled_col_norm, norms[0]);
-    report.rcond = reciprocal_condition(s.col_norm, norms[1]);
+    report.scaled_rcond = reciprocal_condition(s.store().scaled_col_norm, norms[0]);
+    report.rcond = reciprocal_condition(s.store().col_norm, norms[1]);
 }
 
 template <typename T>
 __device__ void share(const BlockSystem<T> &s, const Entries &entries) {
     __syncthreads();
-    for_each_vector([&](int v) { s.store.solving.vectors[v][threadIdx.x] = entries.of[v]; });
+    for_each_vector([&](int v) { s.store().solving.vectors[v][threadIdx.x] = entries.of[v]; });
     __syncthreads();
 }
 
 // x + A⁻¹·b, rounded to the working type.
 template <typename T>
 __device__ Entries add_solution(const BlockSystem<T> &s, Entries x, const Entries &b) {
-    int row = s.store.row_at[threadIdx.x];
+    int row = s.store().row_at[threadIdx.x];
     Entries y;
     share(s, b);
     for_each_vector([&](int v) {
-        y.of[v] = times_power_of_two(s.store.solving.vectors[v][row], s.store.row_exponents[row]);
+        y.of[v] = times_power_of_two(s.store().solving.vectors[v][row], s.store().row_exponents[row]);
     });
     y = multiply_by_inverse(s, y, false);
     for_each_vector([&](int v) {
         x.of[v] =
             s.has_row()
-                ? static_cast<T>(x.of[v] + times_power_of_two(y.of[v], s.store.col_exponents[threadIdx.x]))
+                ? static_cast<T>(x.of[v] + times_power_of_two(y.of[v], s.store().col_exponents[threadIdx.x]))
                 : 0;
     });
     return x;
@@ -178,12 +175,12 @@ __device__ double solve_sides(const BlockSystem<T> &s, dtype type, Sides<T> side
             if (v >= sides.count)
                 return;
             double b = sides.entry(s, v);
-            double product = row_product(s.given, s.n, s.store.solving.vectors[v]);
+            double product = row_product(s.given, s.n, s.store().solving.vectors[v]);
             residual.of[v] = s.has_row() ? b - product : 0;
             double residual_norm = block_max_magnitude(residual.of[v]);
             double x_norm = block_max_magnitude(x.of[v]);
-            error =
-                max_or_nan(error, backward_error(residual_norm, s.row_norm, x_norm, block_max_magnitude(b)));
+            error = max_or_nan(
+                error, backward_error(residual_norm, s.store().row_norm, x_norm, block_max_magnitude(b)));
         });
         if (first)
             state.error = error;
@@ -198,7 +195,7 @@ __device__ double solve_sides(const BlockSystem<T> &s, dtype type, Sides<T> side
 }
 
 template <typename T>
-__device__ void solve_problem(const small_solve_call &call, int64_t problem, BlockSystem<T> &s) {
+__device__ void solve_problem(const small_solve_call &call, int64_t problem, const BlockSystem<T> &s) {
     solve_report report = {};
     scale_and_factor(s, report);
     if (report.det_sign != 0)
@@ -225,11 +222,12 @@ __device__ void solve_problem(const small_solve_call &call, int64_t problem, Blo
 
 template <typename T>
 __global__ void __launch_bounds__(STRIP_THREADS) solve_in_blocks(small_solve_call call, T *workspace) {
-    __shared__ BlockStore<T> store;
+    unsigned abreast = FACTOR_STRIDE / blockDim.x;
+    T *factors =
+        workspace + (int64_t{blockIdx.x / abreast} * FACTOR_STRIDE + blockIdx.x % abreast) * blockDim.x;
     for (int64_t problem = blockIdx.x; problem < call.count; problem += gridDim.x) {
-        BlockSystem<T> s = {store, static_cast<int>(call.order),
-                            static_cast<const T *>(call.a.data) + problem * call.a.step,
-                            workspace + int64_t{blockIdx.x} * blockDim.x * FACTOR_STRIDE};
+        BlockSystem<T> s = {static_cast<int>(call.order),
+                            static_cast<const T *>(call.a.data) + problem * call.a.step, factors};
         solve_problem(call, problem, s);
         __syncthreads();
     }
@@ -241,7 +239,7 @@ void launch_for(backend *backend, const small_solve_call &call) {
     int64_t blocks = min_size(call.count, STRIP_THREADS / threads * device_of(backend).multiprocessors);
     Scratch scratch(backend);
     launch(backend, "solve_in_blocks", solve_in_blocks<T>, {blocks, static_cast<int>(threads)}, call,
-           scratch.array<T>(blocks * threads * FACTOR_STRIDE));
+           scratch.array<T>(ceil_div(blocks, FACTOR_STRIDE / threads) * threads * FACTOR_STRIDE));
 }
 
 } // namespace

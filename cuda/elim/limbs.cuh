@@ -5,6 +5,7 @@
 // along the columns. One product then leaves L sums per entry, each of at most L·8192 terms of at most 2^14.
 #pragma once
 
+#include "base/byte_products.h"
 #include "cuda/elim/quads.cuh"
 
 template <typename Stored>
@@ -17,8 +18,7 @@ struct Limbs {
     Word bias;    // 0x80 in each byte
     Word largest; // residue that is written as itself
 
-    explicit Limbs(modulus prime)
-        : prime(prime), count(static_cast<int>(ceil_div(bit_length(prime.value - 1), 8))) {
+    explicit Limbs(modulus prime) : prime(prime), count(limb_count(prime.value)) {
         uint64_t ones = 0x0101010101010101U >> (64 - 8 * count);
         bias = static_cast<Word>(128 * ones);
         largest = static_cast<Word>(127 * ones);

@@ -158,7 +158,7 @@ void multiply_columns(backend *backend, const Scheme &scheme, product product, m
 
 template <typename Scheme>
 void multiply(backend *backend, const Scheme &scheme, product product, matrix c, matrix a, matrix b) {
-    int64_t most_cols = MOST_COLS / (scheme.count > 2 ? 4 : 1);
+    int64_t most_cols = MOST_COLS / (scheme.count > 2 ? 4 : 1); // which bounds the planes of B
     int64_t step = round_up(ceil_div(c.cols, ceil_div(c.cols, most_cols)), 256);
     for (int64_t col = 0; col < c.cols; col += step) {
         int64_t cols = min_size(step, c.cols - col);
@@ -171,7 +171,7 @@ void multiply(backend *backend, const Scheme &scheme, product product, matrix c,
 void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b) {
     if (c.type == DTYPE_U32)
         multiply(backend, Limbs<uint32_t>(prime), product, c, a, b);
-    else if (bit_length(prime.value) >= REMAINDERS_FROM_BITS && b.rows >= REMAINDERS_FROM_DEPTH)
+    else if (remainders_are_faster(prime.value, b.rows))
         multiply(backend, Remainders(prime, b.rows), product, c, a, b);
     else
         multiply(backend, Limbs<uint64_t>(prime), product, c, a, b);

@@ -311,11 +311,11 @@ StripLaunch<T> strip_launch(int64_t rows, int64_t blocks, Cohort cohort) {
 template <typename T>
 StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
     constexpr int NARROW = STRIP / 4;
-    constexpr int64_t STATIC_SHARED = 20 * KIB;
     const Device &device = device_of(backend);
-    int64_t fitting =
-        (device.shared_bytes - STATIC_SHARED) / ((STRIP + 4) * int64_t{sizeof(T)}) / WARP * WARP;
-    int64_t threads = min_size(STRIP_THREADS, fitting);
+    int64_t ballot_bytes =
+        device.is_hopper ? sizeof(Ballots<T, ClusterElection<T>>) : sizeof(Ballots<T, GridElection<T>>);
+    int64_t fitting = (device.shared_bytes - ballot_bytes - KIB) / (4 * (NARROW + 1) * int64_t{sizeof(T)});
+    int64_t threads = min_size(STRIP_THREADS, fitting / WARP * WARP);
     int64_t fewest = ceil_div(rows, threads);
     if (rows <= min_size(LONE_STRIP_ROWS, threads))
         return strip_launch<T, STRIP, 1, LoneElection<T>>(rows, 1, Cohort::NONE);

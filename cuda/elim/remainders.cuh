@@ -5,14 +5,12 @@
 // of that fraction settle q, and S mod p follows without S.
 #pragma once
 
+#include "base/byte_products.h"
 #include "cuda/elim/quads.cuh"
-
-#include <cmath>
 
 struct Remainders {
     using Word = uint64_t;
     static constexpr bool IS_BATCH = true;
-    static constexpr int MOST = 19; // enough for p < 2^64 and 8192 terms
     static constexpr int FRACTION_BITS = 24;
 
     struct Modulus {
@@ -23,16 +21,13 @@ struct Remainders {
     };
 
     modulus prime;
-    int count = 0;
+    int count;
     uint64_t minus_product; // -M mod p
-    Modulus moduli[MOST];
+    Modulus moduli[MOST_BYTE_MODULI];
 
-    Remainders(modulus prime, int64_t inner) : prime(prime) {
-        static constexpr uint32_t VALUES[MOST] = {256, 255, 253, 251, 247, 241, 239, 233, 229, 227,
-                                                  223, 217, 211, 199, 197, 193, 191, 181, 179};
-        double needed = pow(static_cast<double>(prime.value), 2) * static_cast<double>(inner) * 4 / 3;
-        for (double product = 1; product < needed; count++)
-            product *= moduli[count].value = VALUES[count];
+    Remainders(modulus prime, int64_t inner) : prime(prime), count(remainder_count(prime.value, inner)) {
+        for (int i = 0; i < count; i++)
+            moduli[i].value = byte_moduli[i];
         for (int i = 0; i < count; i++)
             describe(moduli[i]);
         minus_product =

@@ -73,7 +73,7 @@ __device__ void fetch_diagonal(const LowerSystem &s, Tiles<COLS> &tiles, int tur
 }
 
 template <int COLS>
-__device__ void solve_diagonal(const LowerSystem &s, Tiles<COLS> &tiles, Rows<COLS> &rows, int turn) {
+__device__ void solve_diagonal(Tiles<COLS> &tiles, Rows<COLS> &rows, int turn) {
     double(*solved)[COLS + 4] = tiles.solved[turn % 2];
     rows.for_each([&](int i, int j, double sum) { solved[i][j] = sum * tiles.reciprocals[turn % 2][i]; });
     __syncwarp();
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(MOST_ORDER) solve_slab(LowerSystem s) {
             fetch_diagonal(s, tiles, warp_id());
         __syncwarp();
     }
-    solve_diagonal(s, tiles, rows, warp_id());
+    solve_diagonal(tiles, rows, warp_id());
     __syncwarp();
     rows.for_each([&](int i, int j, double &sum) { sum = tiles.solved[warp_id() % 2][i][j]; });
     block_barrier();

@@ -165,8 +165,8 @@ void run_rows(backend *backend, const knapsack_call &call) {
             shared_cells = max_size(shared_cells, capacity + 1);
         else
             launch(backend, "rows_in_global", rows_in_global<Cell>,
-                   {min_size(device.multiprocessors, ceil_div(capacity, THREADS)), THREADS, 0, Cohort::GRID}, work,
-                   index, row, next);
+                   {min_size(device.multiprocessors, ceil_div(capacity, THREADS)), THREADS, 0, Cohort::GRID},
+                   work, index, row, next);
     }
     int threads = static_cast<int>(min_size(round_up(ceil_div(shared_cells, HELD), WARP), THREADS));
     launch(backend, "rows_in_shared", rows_in_shared<Cell>,

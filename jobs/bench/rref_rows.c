@@ -1,4 +1,5 @@
 // Benchmark rows of the kind `rref`.
+#include "base/byte_products.h"
 #include "elim/rref.h"
 #include "jobs/bench/residue_matrices.h"
 #include "jobs/bench/rref_check.h"
@@ -50,8 +51,8 @@ static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     double r = (double)residue_matrix_rank(row);
     double operations =
         r * (2 * m * n - (m + n) * r + 2 * r * r / 3) + (is_rank_only(row) ? 0 : r * r * (n - r));
-    int limbs = (bit_length(row->modulus - 1) + 7) / 8;
-    return on_gpu ? (struct bench_work){operations, CEILING_INT8, limbs * limbs}
+    return on_gpu ? (struct bench_work){operations, CEILING_INT8,
+                                        byte_product_count(row->modulus, GPU_MODULAR_PANEL)}
                   : (struct bench_work){operations, CEILING_F64, 1};
 }
 

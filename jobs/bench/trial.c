@@ -35,6 +35,16 @@ static struct matrix allocate(const struct trial *trial, const struct job_array 
     return matrix_dense(data, array->type, lines, array->cols);
 }
 
+static struct matrix allocate_pinned(struct trial *trial, int output, int64_t lines) {
+    const struct job_array *array = &trial->job.outputs[output];
+    struct matrix m = matrix_dense(NULL, array->type, lines, array->cols);
+    m.data = trial->pinned[output] = trial->backend->ops->allocate_pinned(max_size(matrix_bytes(m), 1));
+    if (!m.data)
+        backend_fail(trial->backend, STATUS_TOO_LARGE, "cannot get %s of pinned host memory",
+                     phrase_bytes(matrix_bytes(m)).text);
+    return m;
+}
+
 static void allocate_arrays(struct trial *trial) {
     const struct bench_table *table = kind_of(&trial->job)->bench;
     struct team team = trial_team(trial, NULL);
@@ -52,8 +62,10 @@ static void allocate_arrays(struct trial *trial) {
             continue;
         trial->resident_outputs[i] = trial->spans ? trial->comm->size == 1 && table->resident_outputs[i]
                                                   : table->resident_batch_outputs;
-        trial->outputs[i] =
-            allocate(trial, array, size_mul(array->rows, trial->count), trial->resident_outputs[i]);
+        int64_t lines = size_mul(array->rows, trial->count);
+        bool pinned = !trial->spans && !trial->resident_outputs[i]; // as a run's batches are
+        trial->outputs[i] = pinned ? allocate_pinned(trial, i, lines)
+                                   : allocate(trial, array, lines, trial->resident_outputs[i]);
     }
     trial->statuses = backend_host_alloc(trial->backend, max_size(trial->count, 1), 1);
     backend_staging(trial->backend, 0);
@@ -110,6 +122,8 @@ bool trial_open(struct trial *trial, struct backend *backend, struct comm *comm,
 }
 
 void trial_close(struct trial *trial) {
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        trial->backend->ops->release_pinned(trial->pinned[i]);
     backend_release(trial->backend, trial->mark);
 }
 

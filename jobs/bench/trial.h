@@ -23,6 +23,7 @@ struct trial {
     // The problems' arrays, one below the other.
     struct matrix inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
     bool resident_outputs[MAX_OUTPUTS];
+    void *pinned[MAX_OUTPUTS];
     uint8_t *statuses;
     struct cause_list causes;
     struct trial_outcome outcome;

@@ -36,16 +36,21 @@ SHARED_INLINE double power_of_two(int exponent) {
     return power;
 }
 
-// As ldexp, whose code would swell a kernel's unrolled loops past the instruction cache.
+SHARED_INLINE int normal_exponent_near(int exponent) {
+    return exponent < -1022 ? -1022 : exponent > 1023 ? 1023 : exponent;
+}
+
+// As ldexp, but without the branches and the bulk that would spoil a kernel's unrolled loops. The largest
+// step is last, so that whatever survives it is rounded only once.
 SHARED_INLINE double times_power_of_two(double x, int exponent) {
-    while (exponent < -1022 || exponent > 1023) {
-        // A step down that underflows leaves over 53 binades to go, so nothing that survives is rounded
-        // twice.
-        int step = exponent > 0 ? 1023 : -969;
-        x *= power_of_two(step);
-        exponent -= step;
-    }
-    return x * power_of_two(exponent);
+    int last = normal_exponent_near(exponent);
+#ifndef __CUDA_ARCH__
+    if (last == exponent)
+        return x * power_of_two(exponent);
+#endif
+    int middle = normal_exponent_near(exponent - last);
+    return x * power_of_two(normal_exponent_near(exponent - last - middle)) * power_of_two(middle) *
+           power_of_two(last);
 }
 
 // The exponent that brings a magnitude into [1/2, 1); 0 for zero.

@@ -103,7 +103,7 @@ void backend_release(struct backend *backend, const struct allocation *mark) {
         if (node->on_host)
             free(node->memory);
         else
-            backend->ops->release(backend, node->memory);
+            backend->ops->release(backend, node->memory, node->bytes);
         *usage(backend, node->on_host) -= node->bytes;
         backend->newest = node->older;
         free(node);

@@ -25,7 +25,7 @@ struct backend_ops {
 
     // These return NULL if memory is short. The pinned pair is safe from any thread.
     void *(*allocate)(struct backend *backend, int64_t bytes);
-    void (*release)(struct backend *backend, void *memory);
+    void (*release)(struct backend *backend, void *memory, int64_t bytes);
     void *(*allocate_pinned)(int64_t bytes);
     void (*release_pinned)(void *memory);
 

@@ -1,11 +1,8 @@
-// Every size at which one algorithm gives way to another. These are first estimates for an H100 and a
-// recent x86-64 core; none comes from a tuning sweep.
+// Every size at which one algorithm gives way to another. Those of the eliminations were chosen with `quintet
+// bench` on an H100, an H200 and an AMD EPYC core; the others are estimates for such hardware.
 #pragma once
 
 #include "base/sizes.h"
-
-#include <stdlib.h>
-#define TUNE(name, value) (getenv("T_" name) ? atol(getenv("T_" name)) : (int64_t)(value))
 
 // Dealing work
 #define CHUNK_BYTES (32 * MIB)   // inputs and outputs of one chunk, unless a single problem is larger
@@ -20,50 +17,54 @@
 #define ROW_BLOCK 32        // rows dealt to a rank at a time
 #define PANEL_STRIP 32      // columns of a panel that are eliminated without a matrix product
 #define PANEL_SPARE_ROWS 32 // over GF(p), a panel first tries this many more rows than it has columns
+#define SLICED_PANELS 8     // with this many panels' columns left, the update goes in two slices
+#define INVERSE_STEP 1024   // rows of L inverted at a time
+#define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
+#define SMALL_SOLVE_ORDER 128        // such matrices always go many to a call
+#define SMALL_SOLVE_SIDES 1024
+#define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
+#define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
+#define SIBLING_SCRATCH_BYTES (512 * MIB) // that each of those may need besides its matrices
+
+// Elimination on the CPU
 #define CPU_PANEL 128
 #define CPU_WIDE_PANEL 256            // for a real matrix on one rank
 #define CPU_WIDE_PANEL_FROM 3072      // columns
 #define CPU_THREADED_OPERATIONS 65536 // less work than this stays on one thread
 #define CPU_TRIANGLE_LEAF 32          // larger triangles are halved, so that products do most of the work
 #define CPU_SIDES_PER_THREAD 32       // with fewer, threads share a large triangle's products instead
-#define GPU_ONE_PANEL_ORDER                                                                                  \
-    TUNE("ONE", 2048) // a real matrix up to this order, on one rank, is a single panel
-#define GPU_PANEL TUNE("NARROW", 256)
-#define GPU_WIDE_PANEL TUNE("WIDE", 512)
-#define GPU_WIDE_PANEL_FROM 6144 // columns
-#define GPU_WIDEST_PANEL TUNE("WIDEST", 1024)
+
+// Elimination on a GPU
+#define GPU_ONE_PANEL_ORDER 2048 // a real matrix up to this order, on one rank, is a single panel
+#define GPU_PANEL 256
+#define GPU_WIDE_PANEL 512 // and the narrowest over GF(p)
+#define GPU_MODULAR_PANEL 1024
+#define GPU_WIDE_PANEL_FROM 6144 // columns, for both of those
+#define GPU_WIDEST_PANEL 1024    // for a real matrix on one rank
 #define GPU_WIDEST_PANEL_FROM 24576
-#define GPU_MODULAR_PANEL TUNE("MOD", 1024)
-#define SLICED_PANELS TUNE("SLICED", 8) // with this many panels' columns left, the update goes in two slices
-#define INVERSE_STEP TUNE("STEP", 1024) // rows of L inverted at a time
-#define LONE_STRIP_ROWS TUNE("LONE", 256)     // a real strip up to this height is one block's
-#define CLUSTER_STRIP_ROWS TUNE("CROWS", 128) // per block, until the cluster is full
-#define TRIANGLE_FEW_COLS                                                                                    \
-    TUNE("FEW", 2112) // with more right-hand sides, triangles are halved down to the next size
-#define TRIANGLE_WIDE_LEAF TUNE("WLEAF", 128)
-#define PRODUCT_SUM_BYTES (TUNE("SUM", 256) * MIB) // int32 sums of a modular product at a time
-#define PRODUCT_BAND_ROWS TUNE("BAND", 1024)       // but no fewer rows of them
-#define REMAINDERS_FROM_BITS TUNE("CRT", 41)    // such primes go by Chinese remaindering, and not by limbs,
-#define REMAINDERS_FROM_DEPTH TUNE("CRTD", 512) // in products at least this deep
-#define CACHED_PANEL_BYTES (TUNE("CACHED", 32) * MIB) // a larger real panel is factored in groups of columns
-#define PANEL_GROUP TUNE("GROUP", 128)
-#define BLOCK_SOLVE_ORDER 512 // on a GPU, one block can solve a system up to this order
-#define BLOCK_SOLVE_COUNT 8   // from this many on, matrices above SMALL_SOLVE_ORDER may also share a call
-#define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
-#define GPU_IN_FLIGHT TUNE("FLIGHT", 6)
-#define SIBLING_SCRATCH_BYTES (512 * MIB) // that each of those may need besides its matrices
-#define SMALL_SOLVE_ORDER 128
-#define SMALL_SOLVE_SIDES 1024
-#define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
-#define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
+#define GPU_IN_FLIGHT 8
+#define BLOCK_SOLVE_ORDER 512         // one block can solve a system up to this order
+#define BLOCK_SOLVE_COUNT 8           // and does, above SMALL_SOLVE_ORDER, if there are this many
+#define LONE_STRIP_ROWS 256           // a real strip up to this height is one block's
+#define CLUSTER_STRIP_ROWS 128        // per block, until the cluster is full
+#define CACHED_PANEL_BYTES (32 * MIB) // a larger real panel is factored in groups of columns
+#define PANEL_GROUP 128
+#define TRIANGLE_FEW_COLS 2112 // with more right-hand sides, triangles are halved down to the next size
+#define TRIANGLE_WIDE_LEAF 128
+#define PRODUCT_SUM_BYTES (256 * MIB) // int32 sums of a modular product at a time
+#define PRODUCT_BAND_ROWS 1024        // but no fewer rows of them
+#define REMAINDERS_FROM_BITS 41       // such primes go by Chinese remaindering, and not by limbs,
+#define REMAINDERS_FROM_DEPTH 512     // in products at least this deep
 
 // The cost model of --distribute auto
-#define GPU_FLOPS 50e12           // in float64 matrix products
-#define GPU_COLUMN_SECONDS 1.5e-6 // to choose one pivot
+#define GPU_FLOPS 46e12           // these two fit the float64 solves on an H100
+#define GPU_COLUMN_SECONDS 1.8e-6 // to choose one pivot
 #define CPU_THREAD_FLOPS 30e9
 #define CPU_COLUMN_SECONDS 5e-6
-#define RESIDUE_FLOPS 2.0       // that take as long as one multiply-add of 32-bit residues
-#define WIDE_RESIDUE_FLOPS 16.0 // and of 64-bit ones
+#define GPU_RESIDUE_FLOPS 1.0 // that take as long as one multiply-add of 32-bit residues
+#define CPU_RESIDUE_FLOPS 4.0
+#define GPU_WIDE_RESIDUE_FLOPS 3.5 // and of 64-bit ones
+#define CPU_WIDE_RESIDUE_FLOPS 16.0
 #define COLLECTIVES_PER_PANEL 6.0
 #define MPI_BYTES_PER_SECOND 8e9 // through host memory
 // The figures for these links are assumed.

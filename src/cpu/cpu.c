@@ -22,8 +22,9 @@ static void *allocate(struct backend *backend, int64_t bytes) {
     return allocate_host(bytes);
 }
 
-static void release(struct backend *backend, void *memory) {
+static void release(struct backend *backend, void *memory, int64_t bytes) {
     (void)backend;
+    (void)bytes;
     free(memory);
 }
 

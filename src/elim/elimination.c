@@ -19,6 +19,8 @@ static int64_t cpu_panel_width(enum dtype type, int64_t cols, int ranks) {
 int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks) {
     int64_t local_rows = min_size(rows, ceil_div(rows, ranks) + ROW_BLOCK);
     int64_t panel = min_size(gpu_panel_width(type, width, ranks), width);
+    if (ranks == 1 && dtype_is_real(type)) // it factors in place
+        return size_mul(size_mul(size_add(rows, 2 * panel), width), dtype_size(type));
     int64_t elements = size_mul(size_add(local_rows, 3 * min_size(panel, rows)), size_add(width, 2 * panel));
     return size_mul(elements, dtype_size(type));
 }

@@ -61,13 +61,14 @@ void backlog_add(struct backlog *backlog, const struct job *job, const struct cl
     if (!is_large(job))
         return;
     backlog->problems = size_add(backlog->problems, job->count);
-    backlog->seconds += (double)job->count * seconds_whole(kind_of(job)->effort(job), cluster);
+    backlog->seconds +=
+        (double)job->count * seconds_whole(kind_of(job)->effort(job, cluster->on_gpu), cluster);
 }
 
 // The backlog counts as so many problems like this job's.
 static bool row_blocks_are_faster(const struct job *job, const struct cluster *cluster,
                                   const struct backlog *backlog) {
-    struct effort effort = kind_of(job)->effort(job);
+    struct effort effort = kind_of(job)->effort(job, cluster->on_gpu);
     double each = seconds_whole(effort, cluster);
     if (each <= 0)
         return false;

@@ -111,6 +111,7 @@ static void follow(struct crew *crew) {
 
 void run_spanning_problems(struct comm *world, struct backend *backend, struct books *books) {
     struct comm alone = comm_alone();
+    books->problems.read_threads = backend->threads;
     if (world->rank == ROOT)
         lead_jobs(&(struct crew){&alone, backend}, books, PLACE_ON_ROOT);
     comm_rest(world);

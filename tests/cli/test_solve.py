@@ -145,6 +145,28 @@ def test_large_matrix_streams_in_tiles(rng, ranks):
     assert backward_error(a, results["f"]["inverse"].T @ b, b) < 1e-12
 
 
+def test_streamed_matrices_however_stored(rng, monkeypatch):
+    """Those that are stored plainly are read on several threads, past HDF5."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    a, b = rng.normal(size=(400, 400)), rng.normal(size=400)
+    spoiled = a.copy()
+    spoiled[398, 7] = np.inf
+    with h5py.File("other.h5", "w", userblock_size=1024) as other:
+        other["a"] = a
+    with h5py.File("in.h5", "w", userblock_size=512) as file:
+        file["plain/a"], file["swapped/a"], file["spoiled/a"] = a, a.astype(">f8"), spoiled
+        file["batch/a"], file["linked/a"] = [-a, a], h5py.ExternalLink("other.h5", "a")
+        file.create_dataset("raw/a", data=a, external=[("raw.bin", 24, h5py.h5f.UNLIMITED)])
+        file.create_dataset("unwritten/a", a.shape, "f8")
+        for job in file.values():
+            job.attrs["kind"], job["b"] = "solve", b
+    assert "/spoiled/a[398,7]: Inf" in run("--distribute", "always", code=1).stderr
+    out = read()
+    for found in (out["plain"], out["swapped"], out["linked"], out["raw"], member(out["batch"], 1)):
+        assert_solved(a, b, found)
+    assert (out["spoiled"]["status"], out["unwritten"]["status"]) == (INVALID, SINGULAR)
+
+
 def test_batches_of_middling_systems(rng):
     jobs = {}
     for count, n, dtype in ((9, 200, "f4"), (9, 290, "f8"), (7, 520, "f8")):

@@ -1,0 +1,72 @@
+// Allocating and copying.
+#include "cuda/memory.cuh"
+
+void gpu_free_spares(backend *backend) {
+    Spares &spares = device_of(backend).spares[backend->lane];
+    for (const auto &spare : spares.by_size)
+        check(backend, cudaFreeAsync(spare.second, stream_of(backend)), "freeing memory");
+    spares = {};
+}
+
+void *gpu_allocate(backend *backend, int64_t bytes) {
+    Spares &spares = device_of(backend).spares[backend->lane];
+    void *memory = nullptr;
+    if (auto spare = spares.by_size.find(bytes); spare != spares.by_size.end()) {
+        memory = spare->second;
+        spares.by_size.erase(spare);
+        spares.bytes -= bytes;
+        return memory;
+    }
+    cudaError_t error = cudaMallocAsync(&memory, bytes, stream_of(backend));
+    if (error == cudaErrorMemoryAllocation)
+        cudaGetLastError(); // the caller words this one
+    else
+        check(backend, error, "allocating memory");
+    return error == cudaSuccess ? memory : nullptr;
+}
+
+void gpu_release(backend *backend, void *memory, int64_t bytes) {
+    Spares &spares = device_of(backend).spares[backend->lane];
+    if (bytes > Spares::LARGEST) {
+        check(backend, cudaFreeAsync(memory, stream_of(backend)), "freeing memory");
+        return;
+    }
+    if (spares.bytes + bytes > Spares::MOST_BYTES || spares.by_size.size() == Spares::MOST)
+        gpu_free_spares(backend);
+    spares.by_size.emplace(bytes, memory);
+    spares.bytes += bytes;
+}
+
+void *gpu_allocate_pinned(int64_t bytes) {
+    void *memory = nullptr;
+    if (cudaMallocHost(&memory, bytes) == cudaSuccess)
+        return memory;
+    cudaGetLastError();
+    return nullptr;
+}
+
+void gpu_release_pinned(void *memory) {
+    cudaFreeHost(memory);
+}
+
+void gpu_transfer(backend *backend, matrix to, matrix from) {
+    constexpr int64_t LONGEST_PITCH = INT32_MAX;
+    cudaStream_t stream = stream_of(backend);
+    int64_t size = dtype_size(to.type);
+    if (to.stride == to.cols && from.stride == to.cols) {
+        check(backend, cudaMemcpyAsync(to.data, from.data, matrix_bytes(to), cudaMemcpyDefault, stream),
+              "a copy");
+    } else if (max_size(to.stride, from.stride) * size <= LONGEST_PITCH) {
+        check(backend,
+              cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.cols * size,
+                                to.rows, cudaMemcpyDefault, stream),
+              "a copy");
+    } else {
+        for (int64_t row = 0; row < to.rows; row++)
+            check(backend,
+                  cudaMemcpyAsync(matrix_row(to, row), matrix_row(from, row), to.cols * size,
+                                  cudaMemcpyDefault, stream),
+                  "a copy");
+    }
+    finish_lane(backend);
+}

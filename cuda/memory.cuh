@@ -1,0 +1,13 @@
+// The GPU back end's memory operations. base/backend.h gives their contracts.
+#pragma once
+
+#include "cuda/device.cuh"
+
+void *gpu_allocate(backend *backend, int64_t bytes);
+void gpu_release(backend *backend, void *memory, int64_t bytes);
+void *gpu_allocate_pinned(int64_t bytes);
+void gpu_release_pinned(void *memory);
+void gpu_transfer(backend *backend, matrix to, matrix from);
+
+// Those of the current lane.
+void gpu_free_spares(backend *backend);
