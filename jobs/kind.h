@@ -31,9 +31,13 @@ struct batch {
 
 // What one elimination takes, for choosing between row blocks and whole problems.
 struct effort {
-    double flops;           // of float64 matrix products, or as many as take as long
-    double pivots;          // chosen one after another
+    double flops;  // of float64 matrix products, or as many as take as long
+    double pivots; // chosen one after another
+    // The rest counts only in row blocks.
+    double panels;
+    double repeated_flops;  // that every rank spends on reducing the same pivot rows
     double pivot_row_bytes; // that every rank needs, over both sweeps
+    double nominee_bytes;   // that each rank sends to the root
 };
 
 struct kind {

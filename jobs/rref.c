@@ -1,10 +1,12 @@
 // The kind `rref`: elimination over GF(p).
 #include "elim/echelon.h"
+#include "elim/elimination.h"
 #include "jobs/batch.h"
 #include "jobs/moduli.h"
 #include "jobs/shapes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { MODULUS = RREF_B + 1 };
@@ -90,10 +92,14 @@ static struct effort effort(const struct job *job, bool on_gpu) {
     bool wide = problem.field.type == DTYPE_U64;
     double flops_each = on_gpu ? (wide ? GPU_WIDE_RESIDUE_FLOPS : GPU_RESIDUE_FLOPS)
                                : (wide ? CPU_WIDE_RESIDUE_FLOPS : CPU_RESIDUE_FLOPS);
+    double panel = (double)elimination_panel_width(on_gpu, problem.field.type, problem.cols, SEVERAL_RANKS);
+    double size = (double)dtype_size(problem.field.type);
     return (struct effort){.flops = (forward + backward) * flops_each,
                            .pivots = rank,
-                           .pivot_row_bytes =
-                               rank * (2 * width - 1.5 * rank) * (double)dtype_size(problem.field.type)};
+                           .panels = ceil(rank / panel),
+                           .repeated_flops = rank * (width - rank / 2) * panel * flops_each,
+                           .pivot_row_bytes = rank * (2 * width - 1.5 * rank) * size,
+                           .nominee_bytes = rank * panel * size};
 }
 
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {

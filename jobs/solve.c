@@ -2,6 +2,7 @@
 #include "elim/solve.h"
 
 #include "base/accuracy.h"
+#include "elim/elimination.h"
 #include "jobs/batch.h"
 #include "jobs/shapes.h"
 
@@ -60,13 +61,17 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
 }
 
 static struct effort effort(const struct job *job, bool on_gpu) {
-    (void)on_gpu;
     struct solve_problem problem = problem_of(job);
     double n = (double)problem.order;
+    double panel = (double)elimination_panel_width(on_gpu, problem.type, problem.order, SEVERAL_RANKS);
+    double size = (double)dtype_size(problem.type);
     double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
     return (struct effort){.flops = n * n * (2 * n / 3 + 2 * sides),
                            .pivots = n,
-                           .pivot_row_bytes = n * (n / 2 + 2 * sides) * (double)dtype_size(problem.type)};
+                           .panels = ceil(n / panel),
+                           .repeated_flops = n * (n / 2 + 2 * sides) * panel,
+                           .pivot_row_bytes = n * (n / 2 + 2 * sides) * size,
+                           .nominee_bytes = n * panel * size};
 }
 
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {

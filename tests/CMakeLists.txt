@@ -8,6 +8,8 @@ add_executable(faults mpi/faults.c)
 target_link_libraries(faults PRIVATE elim comm cpu base)
 add_executable(verifiers bench/verifiers.c)
 target_link_libraries(verifiers PRIVATE jobs comm cpu base m)
+add_executable(scaling_model bench/scaling_model.c)
+target_link_libraries(scaling_model PRIVATE run jobs base)
 add_executable(exchange mpi/exchange.c)
 target_link_libraries(exchange PRIVATE run elim comm base)
 

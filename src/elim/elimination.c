@@ -16,6 +16,10 @@ static int64_t cpu_panel_width(enum dtype type, int64_t cols, int ranks) {
     return dtype_is_real(type) && ranks == 1 && cols >= CPU_WIDE_PANEL_FROM ? CPU_WIDE_PANEL : CPU_PANEL;
 }
 
+int64_t elimination_panel_width(bool on_gpu, enum dtype type, int64_t cols, int ranks) {
+    return clamp_size(cols, 1, (on_gpu ? gpu_panel_width : cpu_panel_width)(type, cols, ranks));
+}
+
 int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks) {
     int64_t local_rows = min_size(rows, ceil_div(rows, ranks) + ROW_BLOCK);
     int64_t panel = min_size(gpu_panel_width(type, width, ranks), width);
@@ -41,9 +45,7 @@ struct elimination elimination_start(const struct team *team, struct field field
     struct backend *backend = team->backend;
     int ranks = team->comm->size;
     int64_t local_rows = team_rows_before(team, team->comm->rank, rows);
-    int64_t panel = clamp_size(cols, 1,
-                               backend->is_gpu ? gpu_panel_width(field.type, cols, ranks)
-                                               : cpu_panel_width(field.type, cols, ranks));
+    int64_t panel = elimination_panel_width(backend->is_gpu, field.type, cols, ranks);
     int64_t most_pivots = min_size(rows, cols);
     int64_t most_nominees = min_size(rows, ranks * panel);
     int64_t panel_rows = max_size(local_rows, most_nominees);

@@ -57,6 +57,10 @@ struct elimination {
     struct nominee *nominees;
 };
 
+enum { SEVERAL_RANKS = 2 }; // any number above one has the same panels
+
+int64_t elimination_panel_width(bool on_gpu, enum dtype type, int64_t cols, int ranks);
+
 // Back-end memory per rank for the matrix and the elimination's scratch.
 int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks);
 

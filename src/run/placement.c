@@ -22,8 +22,8 @@ struct cluster cluster_of(const struct seat *seats, int ranks, enum transport tr
     return cluster;
 }
 
-static double arithmetic_seconds(struct effort effort, const struct cluster *cluster) {
-    return effort.flops / (cluster->on_gpu ? GPU_FLOPS : CPU_THREAD_FLOPS * cluster->threads);
+static double arithmetic_seconds(double flops, const struct cluster *cluster) {
+    return flops / (cluster->on_gpu ? GPU_FLOPS : CPU_THREAD_FLOPS * cluster->threads);
 }
 
 static double pivoting_seconds(struct effort effort, const struct cluster *cluster) {
@@ -31,22 +31,22 @@ static double pivoting_seconds(struct effort effort, const struct cluster *clust
 }
 
 static double exchange_seconds(struct effort effort, const struct cluster *cluster) {
-    double panels = ceil(effort.pivots / (double)(cluster->on_gpu ? GPU_WIDE_PANEL : CPU_PANEL));
-    double collectives = panels * COLLECTIVES_PER_PANEL;
+    double collectives = effort.panels * COLLECTIVES_PER_PANEL;
+    double bytes = effort.pivot_row_bytes + cluster->ranks * effort.nominee_bytes;
     if (cluster->transport != TRANSPORT_NCCL)
-        return effort.pivot_row_bytes / MPI_BYTES_PER_SECOND + collectives * MPI_COLLECTIVE_SECONDS;
+        return bytes / MPI_BYTES_PER_SECOND + collectives * MPI_COLLECTIVE_SECONDS;
     double bandwidth = cluster->one_node ? NCCL_NODE_BYTES_PER_SECOND : NCCL_NETWORK_BYTES_PER_SECOND;
-    return effort.pivot_row_bytes / bandwidth + collectives * NCCL_COLLECTIVE_SECONDS;
+    return bytes / bandwidth + collectives * NCCL_COLLECTIVE_SECONDS;
 }
 
 double seconds_whole(struct effort effort, const struct cluster *cluster) {
-    return arithmetic_seconds(effort, cluster) + pivoting_seconds(effort, cluster);
+    return arithmetic_seconds(effort.flops, cluster) + pivoting_seconds(effort, cluster);
 }
 
 // The tournament eliminates every panel twice: on each rank, and then among the nominees.
 double seconds_in_row_blocks(struct effort effort, const struct cluster *cluster) {
-    return arithmetic_seconds(effort, cluster) / cluster->devices + 2 * pivoting_seconds(effort, cluster) +
-           exchange_seconds(effort, cluster);
+    return arithmetic_seconds(effort.flops / cluster->devices + effort.repeated_flops, cluster) +
+           2 * pivoting_seconds(effort, cluster) + exchange_seconds(effort, cluster);
 }
 
 static int64_t problem_bytes(const struct job *job) {

@@ -25,9 +25,10 @@ static inline void seat_ranks(struct seat *seats, const struct made_up_rank *mad
     }
     seats_share_nodes(seats, ranks);
     for (int rank = 0; rank < ranks; rank++) {
+        struct gpu_info gpu = {.free_bytes = GPU_MEMORY};
+        gpu.uuid[15] = (unsigned char)(made_up[rank].first_gpu + seats[rank].ordinal);
+        seats[rank].gpu = gpu;
         seats[rank].has_gpu = made_up[rank].gpus > 0;
-        seats[rank].gpu.uuid[15] = (unsigned char)(made_up[rank].first_gpu + seats[rank].ordinal);
-        seats[rank].gpu.free_bytes = GPU_MEMORY;
     }
     seats_share_gpus(seats, ranks);
 }

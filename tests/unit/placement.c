@@ -37,12 +37,16 @@ static void estimates(struct test *t) {
     apart.one_node = false;
     struct effort arithmetic = {.flops = GPU_FLOPS};
     CHECK(t, seconds_whole(arithmetic, &eight) == 1 && seconds_in_row_blocks(arithmetic, &eight) == 0.125);
-    struct effort pivoting = {.pivots = 1e4};
+    struct effort pivoting = {.pivots = 1e4, .panels = 20};
     CHECK(t, seconds_in_row_blocks(pivoting, &eight) == seconds_in_row_blocks(pivoting, &two));
     CHECK(t, seconds_in_row_blocks(pivoting, &eight) > 2 * seconds_whole(pivoting, &eight));
     struct effort moving = {.pivot_row_bytes = MPI_BYTES_PER_SECOND};
     CHECK(t, seconds_whole(moving, &by_mpi) == 0 && seconds_in_row_blocks(moving, &by_mpi) == 1);
     CHECK(t, seconds_in_row_blocks(moving, &eight) < seconds_in_row_blocks(moving, &apart));
+    struct effort nominating = {.nominee_bytes = MPI_BYTES_PER_SECOND};
+    CHECK(t, seconds_whole(nominating, &by_mpi) == 0 && seconds_in_row_blocks(nominating, &by_mpi) == 8);
+    struct effort repeating = {.repeated_flops = GPU_FLOPS};
+    CHECK(t, seconds_whole(repeating, &eight) == 0 && seconds_in_row_blocks(repeating, &eight) == 1);
 }
 
 static void by_speed(struct test *t) {
