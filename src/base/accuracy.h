@@ -40,17 +40,21 @@ SHARED_INLINE int normal_exponent_near(int exponent) {
     return exponent < -1022 ? -1022 : exponent > 1023 ? 1023 : exponent;
 }
 
-// As ldexp, but without the branches and the bulk that would spoil a kernel's unrolled loops. The largest
+// As ldexp, but without the branches and the bulk that would spoil unrolled or vectorized loops. The largest
 // step is last, so that whatever survives it is rounded only once.
-SHARED_INLINE double times_power_of_two(double x, int exponent) {
+SHARED_INLINE double branchless_ldexp(double x, int exponent) {
     int last = normal_exponent_near(exponent);
-#ifndef __CUDA_ARCH__
-    if (last == exponent)
-        return x * power_of_two(exponent);
-#endif
     int middle = normal_exponent_near(exponent - last);
     return x * power_of_two(normal_exponent_near(exponent - last - middle)) * power_of_two(middle) *
            power_of_two(last);
+}
+
+SHARED_INLINE double times_power_of_two(double x, int exponent) {
+#ifndef __CUDA_ARCH__
+    if (normal_exponent_near(exponent) == exponent)
+        return x * power_of_two(exponent);
+#endif
+    return branchless_ldexp(x, exponent);
 }
 
 // The exponent that brings a magnitude into [1/2, 1); 0 for zero.
