@@ -85,6 +85,28 @@ def test_bad_members_leave_the_rest_alone(rng, ranks, distribute):
         assert np.isfinite(out["x"][5]).all()
 
 
+@pytest.mark.parametrize("n", [3, 8, 13, 32, 40])
+def test_a_row_or_a_column_at_every_scale(rng, n):
+    a = rng.uniform(1, 2, (n, n)) + 2 * n * np.eye(n)
+    x, inverse = rng.uniform(1, 2, n), np.linalg.inv(a)
+    scales = np.ones((1801, n))
+    scales[:, n // 2] = 2.0 ** np.arange(-900, 901)
+    rows, cols = scales[:, :, None], scales[:, None, :]
+    jobs = {
+        "row": dict(kind="solve", a=a * rows, b=(a @ x)[:, None] * rows),
+        "column": dict(kind="solve", a=a * cols, b=a @ x),
+    }
+    results = solve(jobs)
+    for name, true_x, true_inverse in ("row", x, inverse / cols), ("column", x / scales, inverse / rows):
+        out = results[name]
+        norms = [np.abs(m).sum(axis=1).max(axis=1) for m in (jobs[name]["a"], true_inverse)]
+        assert not out["status"].any()
+        assert np.abs(out["x"].reshape(-1, n) / true_x - 1).max() < 1e-12
+        assert out["log_abs_det"] == pytest.approx(np.linalg.slogdet(a)[1] + np.log(scales[:, n // 2]))
+        excess = out["rcond"] * norms[0] * norms[1]
+        assert excess.min() >= 0.99 and excess.max() <= (1.01 if n <= 32 else 10)
+
+
 @pytest.mark.parametrize("distribute", ["auto", "always"])
 def test_ends_of_the_range(rng, distribute):
     a, x = rng.normal(size=(9, 9)), rng.normal(size=9)
