@@ -24,6 +24,7 @@ struct System {
     Store<T, N> &store;
     int n, line; // the order, and this lane's row or column
     bool writes;
+    bool moderate; // its exponents, and their sums, are those of normal numbers
     scaled_norm row_norm;
     double col_norm, scaled_col_norm;
 
@@ -36,6 +37,15 @@ struct System {
         return __shfl_sync(ALL_LANES, value, lane, N);
     }
 };
+
+// Gives the loop a function that multiplies by a power of two: a single step if the whole warp can take it.
+template <typename Loop>
+__device__ void with_ldexp(bool moderate, Loop loop) {
+    if (__all_sync(ALL_LANES, moderate))
+        loop([](double x, int exponent) { return x * power_of_two(exponent); });
+    else
+        loop([](double x, int exponent) { return branchless_ldexp(x, exponent); });
+}
 
 template <typename T, int N>
 __device__ void load_and_scale(System<T, N> &s, const T *a, T (&row)[N]) {
@@ -58,26 +68,31 @@ __device__ void load_and_scale(System<T, N> &s, const T *a, T (&row)[N]) {
     double col_sum = 0;
     double scaled_sum = 0;
     largest = 0;
+    s.moderate = abs(row_exponent) < DBL_MAX_EXP - COLUMN_BIAS;
+    with_ldexp(s.moderate, [&](auto scale) {
 #pragma unroll 4
-    for (int k = 0; k < N; k++) {
-        double in_col = fabs(static_cast<double>(store.given[k][s.line]));
-        double scaled = times_power_of_two(in_col, store.row_exponents[k] + COLUMN_BIAS);
-        row_sum += times_power_of_two(fabs(static_cast<double>(store.given[s.line][k])), top);
-        col_sum += times_power_of_two(in_col, top);
-        scaled_sum += scaled;
-        largest = scaled > largest ? scaled : largest;
-    }
+        for (int k = 0; k < N; k++) {
+            double in_col = fabs(static_cast<double>(store.given[k][s.line]));
+            double scaled = scale(in_col, store.row_exponents[k] + COLUMN_BIAS);
+            row_sum += scale(fabs(static_cast<double>(store.given[s.line][k])), top);
+            col_sum += scale(in_col, top);
+            scaled_sum += scaled;
+            largest = scaled > largest ? scaled : largest;
+        }
+    });
     int exponent = normalizing_exponent(largest);
     store.col_exponents[s.line] = s.line < s.n ? exponent + COLUMN_BIAS : 0;
     s.row_norm = {s.largest(row_sum), top};
     s.col_norm = s.largest(col_sum);
     s.scaled_col_norm = s.largest(times_power_of_two(scaled_sum, exponent));
     __syncwarp();
+    s.moderate &= store.col_exponents[s.line] < DBL_MAX_EXP / 2;
+    with_ldexp(s.moderate, [&](auto scale) {
 #pragma unroll
-    for (int j = 0; j < N; j++)
-        row[j] = s.line >= s.n
-                     ? j == s.line
-                     : static_cast<T>(times_power_of_two(row[j], row_exponent + store.col_exponents[j]));
+        for (int j = 0; j < N; j++)
+            row[j] = s.line >= s.n ? j == s.line
+                                   : static_cast<T>(scale(row[j], row_exponent + store.col_exponents[j]));
+    });
 }
 
 // Fills in the determinant.
@@ -141,13 +156,14 @@ __device__ void invert(const System<T, N> &s, T (&x)[N], solve_report &report) {
     int row_exponent = store.row_exponents[store.row_at[s.line]];
     double scaled_sum = 0;
     double given_sum = 0;
+    with_ldexp(s.moderate, [&](auto scale) {
 #pragma unroll
-    for (int i = 0; i < N; i++) {
-        double magnitude = fabs(static_cast<double>(x[i]));
-        scaled_sum += magnitude;
-        given_sum +=
-            times_power_of_two(magnitude, store.col_exponents[i] + row_exponent - s.row_norm.exponent);
-    }
+        for (int i = 0; i < N; i++) {
+            double magnitude = fabs(static_cast<double>(x[i]));
+            scaled_sum += magnitude;
+            given_sum += scale(magnitude, store.col_exponents[i] + row_exponent - s.row_norm.exponent);
+        }
+    });
     report.rcond = reciprocal_condition(s.col_norm, s.largest(given_sum));
     report.scaled_rcond = reciprocal_condition(s.scaled_col_norm, s.largest(scaled_sum));
 }
