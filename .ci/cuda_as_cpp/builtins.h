@@ -16,6 +16,7 @@ void __threadfence();
 void __nanosleep(unsigned nanoseconds);
 int __ffs(unsigned bits);
 unsigned __ballot_sync(unsigned lanes, bool vote);
+int __all_sync(unsigned lanes, bool vote);
 int __any_sync(unsigned lanes, bool vote);
 int __ffsll(unsigned long long bits);
 int __popc(unsigned bits);
