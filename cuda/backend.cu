@@ -92,6 +92,15 @@ const elim_kernels elim = {
     .small_rref = gpu_small_rref,
 };
 
+const knapsack_kernels knapsack = {
+    .rows = gpu_knapsack_rows,
+    .trace = gpu_knapsack_trace,
+    .table = gpu_knapsack_table,
+    .split = gpu_knapsack_split,
+    .merge = gpu_knapsack_merge,
+    .pair = gpu_knapsack_pair,
+};
+
 void open_sibling(backend *backend, struct backend *sibling);
 
 const backend_ops ops = {
@@ -110,7 +119,7 @@ const backend_ops ops = {
     .elim = &elim,
     .scan = gpu_scan,
     .polymul = gpu_polymul,
-    .knapsack_rows = gpu_knapsack_rows,
+    .knapsack = &knapsack,
 };
 
 bool describe(backend *backend, gpu_info *info) {

@@ -115,3 +115,14 @@ __device__ inline uint64_t block_max(uint64_t value) {
 __device__ inline double block_max_magnitude(double value) {
     return from_bits<double>(block_max(magnitude_bits(value)));
 }
+
+// For words that another block writes or awaits. Each half moves whole.
+__device__ inline ulonglong2 load_volatile(const ulonglong2 *place) {
+    ulonglong2 pair;
+    asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];" : "=l"(pair.x), "=l"(pair.y) : "l"(place));
+    return pair;
+}
+
+__device__ inline void store_volatile(ulonglong2 *place, ulonglong2 pair) {
+    asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" : : "l"(place), "l"(pair.x), "l"(pair.y));
+}

@@ -29,14 +29,14 @@ struct operand batch_operand(struct backend *backend, const struct batch *batch,
 }
 
 void *batch_result(struct backend *backend, const struct batch *batch, int output) {
-    if (batch->resident_outputs)
+    if (batch->resident_outputs[output])
         return batch->outputs[output];
     return backend_output(backend, batch->outputs[output],
                           batch->count * array_bytes(&batch->job->outputs[output]));
 }
 
 void batch_fetch_result(struct backend *backend, const struct batch *batch, int output, const void *result) {
-    if (!batch->resident_outputs)
+    if (!batch->resident_outputs[output])
         backend_fetch(backend, batch->outputs[output], result,
                       batch->count * array_bytes(&batch->job->outputs[output]));
 }
@@ -63,7 +63,7 @@ static bool write_to_batch(void *context, int output, struct tile tile, const vo
     struct matrix whole =
         as_matrix(batch_output(lone->batch, output, lone->problem), &lone->batch->job->outputs[output]);
     struct matrix from = matrix_dense((void *)data, whole.type, tile.rows, tile.cols);
-    if (lone->batch->resident_outputs)
+    if (lone->batch->resident_outputs[output])
         backend_transfer(lone->team.backend, matrix_tile(whole, tile), from);
     else
         matrix_copy(matrix_tile(whole, tile), from);

@@ -6,12 +6,20 @@
 #include "elim/team.h"
 #include "jobs/bench/table.h"
 
-// A run of elements of a problem whose one input and one output stream through in parts.
+// Part of a problem whose one input and one output stream through: runs of elements, equally far apart in the
+// file and back to back in memory. With its carry, it can go to any rank.
 struct piece {
     int64_t index;
-    int64_t first, count;
-    bool continues;      // it must follow the previous piece on the same rank
-    int64_t carry_bytes; // kept from one piece for the next
+    int64_t first, runs, run_length, run_step;
+    int64_t carry_bytes; // of what it needs to know of the pieces before it; at most MOST_CARRY_BYTES
+};
+
+#define MOST_CARRY_BYTES (2 * MIB)
+
+// Back-end memory in which a kind keeps work that all chunks of a job share.
+struct keepsake {
+    void *memory;
+    unsigned filled; // the kind's own flags; 0 at first, and again after a fault
 };
 
 // Consecutive problems of one job, in host memory. A problem that is already rejected still has inputs
@@ -23,10 +31,11 @@ struct batch {
     void *outputs[MAX_OUTPUTS]; // NULL where not wanted
     // Inputs that are in back-end memory already, or NULL. `inputs` need not hold those too.
     const void *resident_inputs[MAX_INPUTS];
-    bool resident_outputs; // `outputs` are in back-end memory, and stay there; `solve` alone supports this
+    bool resident_outputs[MAX_OUTPUTS]; // those that are in back-end memory, and stay there
     struct verdicts *verdicts;
     const struct piece *piece; // NULL for whole problems
-    void *carry;               // piece->carry_bytes of back-end memory, as the previous piece left them
+    const void *carry;         // the piece's
+    struct keepsake *keepsake; // NULL if the rank has no room for one
 };
 
 // What one elimination takes, for choosing between row blocks and whole problems.
@@ -52,6 +61,9 @@ struct kind {
     // A fault left in the back end stands for every problem that is not yet rejected.
     void (*run_batch)(struct backend *backend, const struct batch *batch);
 
+    // The size of a job's keepsake; optional.
+    int64_t (*keepsake_bytes)(const struct job *job, bool on_gpu);
+
     // Only for kinds whose problems can span ranks. run_collective solves one problem; only the root's
     // verdict counts. `spanning_bytes` is its back-end memory per rank.
     void (*run_collective)(const struct team *team, const struct job *job, struct verdicts *verdict);
@@ -61,8 +73,10 @@ struct kind {
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);
     struct piece (*piece)(const struct job *job, int64_t index);
+    // Rank 0 calls this on each piece in turn. It turns the piece's carry into that of the next piece.
+    void (*advance_carry)(const struct job *job, const struct piece *piece, const void *input, void *carry);
 
-    const struct bench_table *bench; // NULL for a kind without benchmark rows
+    const struct bench_table *bench;
 };
 
 // The registry, ended by NULL. job->kind is an index into it.

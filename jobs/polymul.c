@@ -8,6 +8,7 @@
 enum { INPUT_A, INPUT_B, MODULUS };
 enum { OPTION_WRAP };
 enum { OUTPUT_C };
+enum { LARGEST_MODULUS };
 
 static const char *const wrap_choices[] = {
     [WRAP_NONE] = "none", [WRAP_CYCLIC] = "cyclic", [WRAP_NEGACYCLIC] = "negacyclic", NULL};
@@ -24,6 +25,7 @@ static bool validate(struct job_record *record) {
         return job_error(record, "b", "has %s and a has %" PRId64 "; a %s product needs equal lengths",
                          phrase_count(b_length, "coefficient").text, a_length,
                          wrap_choices[job->options[OPTION_WRAP]]);
+    job->derived[LARGEST_MODULUS] = (int64_t)record->sources[MODULUS].largest;
     int64_t full_length = a_length && b_length ? size_add(a_length - 1, b_length) : 0;
     shape_vector_output(job, OUTPUT_C, residue_type(&record->sources[MODULUS]),
                         wraps ? a_length : full_length);
@@ -35,40 +37,97 @@ static double cost(const struct job *job) {
     return 40 * (double)length * ceil_log2(length);
 }
 
-static bool plan_transforms(struct ntt_plan *plan, const struct polymul_call *call,
-                            const struct modulus *moduli) {
-    uint64_t largest = 0;
-    bool all_equal = true;
-    for (int64_t i = 0; i < call->count; i++) {
-        largest = moduli[i].value > largest ? moduli[i].value : largest;
-        all_equal &= moduli[i].value == moduli[0].value;
+// The kernels take the longer factor first.
+static int factor_input(const struct job *job, int which) {
+    return (job->inputs[INPUT_A].rows < job->inputs[INPUT_B].rows) == which ? INPUT_A : INPUT_B;
+}
+
+static bool is_shared(const struct job *job, int which) {
+    return job->count > 1 && !job->inputs[factor_input(job, which)].batched;
+}
+
+static struct poly_request request_for(const struct job *job, uint64_t modulus, bool on_gpu) {
+    return (struct poly_request){.a_length = job->inputs[factor_input(job, 0)].rows,
+                                 .b_length = job->inputs[factor_input(job, 1)].rows,
+                                 .wrap = (enum wrap)job->options[OPTION_WRAP],
+                                 .smallest_modulus = modulus,
+                                 .largest_modulus = modulus,
+                                 .has_short_leaves = on_gpu};
+}
+
+// With one modulus, all chunks have the same plan, and so can use the same transforms of a shared factor.
+static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
+    uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
+    if (job->inputs[MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
+        job->outputs[OUTPUT_C].rows == 0)
+        return 0;
+    struct poly_plan plan = poly_plan_make(request_for(job, modulus, on_gpu));
+    return size_mul(poly_spectrum_words(&plan, is_shared(job, 1)), sizeof(uint32_t));
+}
+
+// At least 1.
+static uint64_t largest_magnitude(const struct batch *batch, int input) {
+    const struct job_array *array = &batch->job->inputs[input];
+    uint64_t largest = 1;
+    for (int64_t i = 0; i < array->rows; i++) {
+        uint64_t x = load_integer(batch->inputs[input], array->type, i);
+        x = dtype_is_signed_integer(array->type) && (int64_t)x < 0 ? 0 - x : x;
+        largest = x > largest ? x : largest;
     }
-    return ntt_plan_make(plan, call->a_length, call->b_length, largest, all_equal);
+    return largest;
+}
+
+// In a sweep over moduli, a shared factor has one transform only if it is not reduced first. That may need
+// more primes, which pays if both are shared.
+static struct poly_plan plan_for(const struct batch *batch, const struct modulus *moduli,
+                                 int64_t modulus_count, bool on_gpu) {
+    const struct job *job = batch->job;
+    struct poly_request request = request_for(job, moduli[0].value, on_gpu);
+    for (int64_t i = 1; i < modulus_count; i++) {
+        uint64_t m = moduli[i].value;
+        request.smallest_modulus = m < request.smallest_modulus ? m : request.smallest_modulus;
+        request.largest_modulus = m > request.largest_modulus ? m : request.largest_modulus;
+    }
+    for (int which = 0; which < 2 && request.smallest_modulus < request.largest_modulus; which++) {
+        uint64_t magnitude = is_shared(job, which) ? largest_magnitude(batch, factor_input(job, which)) : 0;
+        if (magnitude < request.largest_modulus || is_shared(job, !which))
+            request.magnitudes[which] = magnitude;
+    }
+    return poly_plan_make(request);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
-    const struct modulus *moduli = moduli_of_batch(backend, batch, MODULUS, false);
-    struct polymul_call call = {.count = batch->count,
-                                .a_length = job->inputs[INPUT_A].rows,
-                                .b_length = job->inputs[INPUT_B].rows,
-                                .c_length = job->outputs[OUTPUT_C].rows,
-                                .wrap = (enum wrap)job->options[OPTION_WRAP],
-                                .type = job->outputs[OUTPUT_C].type};
-    if (!moduli || call.c_length == 0)
+    struct batch distinct = *batch;
+    if (!job->inputs[MODULUS].batched && job->derived[LARGEST_MODULUS] != 0 &&
+        job->derived[LARGEST_MODULUS] != 1)
+        distinct.count = 1; // it is valid, so no problem needs a verdict
+    const struct modulus *moduli = moduli_of_batch(backend, &distinct, MODULUS, false);
+    if (!moduli || job->outputs[OUTPUT_C].rows == 0)
         return;
-    struct ntt_plan plan;
-    if (min_size(call.a_length, call.b_length) > SCHOOLBOOK_LENGTH) {
-        call.plan = &plan;
-        if (!plan_transforms(&plan, &call, moduli))
-            backend_fail(backend, STATUS_TOO_LARGE,
-                         "the full product has %" PRId64 " coefficients; the longest transform has 2^%d",
-                         call.a_length + call.b_length - 1, NTT_MAX_LOG);
-    }
-    call.a = batch_operand(backend, batch, INPUT_A, 0, batch->count);
-    call.b = batch_operand(backend, batch, INPUT_B, 0, batch->count);
-    call.moduli = backend_input(backend, moduli, batch->count * (int64_t)sizeof *moduli);
+    struct poly_plan plan = plan_for(batch, moduli, distinct.count, backend->is_gpu);
+    struct polymul_call call = {.count = batch->count,
+                                .a_length = plan.request.a_length,
+                                .b_length = plan.request.b_length,
+                                .c_length = job->outputs[OUTPUT_C].rows,
+                                .wrap = plan.request.wrap,
+                                .modulus_step = plan.request.smallest_modulus < plan.request.largest_modulus,
+                                .type = job->outputs[OUTPUT_C].type,
+                                .plan = &plan};
+    if (plan.method == POLY_TOO_LONG)
+        backend_fail(backend, STATUS_TOO_LARGE,
+                     "the shorter factor has %" PRId64 " coefficients; the longest transform serves 2^%d",
+                     call.b_length, NTT_MAX_LOG - 1);
+    call.a = batch_operand(backend, batch, factor_input(job, 0), 0, batch->count);
+    call.b = batch_operand(backend, batch, factor_input(job, 1), 0, batch->count);
+    call.moduli =
+        backend_input(backend, moduli, (call.modulus_step ? batch->count : 1) * (int64_t)sizeof *moduli);
     call.c = batch_result(backend, batch, OUTPUT_C);
+    if (batch->keepsake && moduli[0].value == (uint64_t)job->derived[LARGEST_MODULUS]) {
+        call.spectrum = batch->keepsake->memory;
+        call.has_spectrum = batch->keepsake->filled;
+        batch->keepsake->filled = true;
+    }
     backend->ops->polymul(backend, &call);
     batch_fetch_result(backend, batch, OUTPUT_C, call.c);
 }
@@ -82,4 +141,6 @@ const struct kind polymul_kind = {
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
+    .keepsake_bytes = keepsake_bytes,
+    .bench = &polymul_bench,
 };

@@ -160,7 +160,7 @@ static void verify(struct trial *trial) {
 
 const struct bench_table solve_bench = {.rows = rows,
                                         .resident_outputs = {[SOLVE_X] = true, [SOLVE_INVERSE] = true},
-                                        .resident_batch_outputs = true,
+                                        .resident_batch_outputs = ~0U,
                                         .describe = describe,
                                         .work = work,
                                         .generate = generate,

@@ -14,7 +14,11 @@ struct bench_row {
     enum dtype type;
     int variant; // the kind's own
     uint64_t modulus;
+    int64_t inner; // a third size, or 0
 };
+
+enum { BENCH_EXCLUSIVE = 1, BENCH_REVERSE = 2 }; // the variants of a scan
+enum { BENCH_RUN = 16384 };                      // elements that a thread makes or checks at a time
 
 enum ceiling { CEILING_COPY, CEILING_F64, CEILING_F32, CEILING_INT8, CEILINGS };
 
@@ -22,7 +26,8 @@ enum ceiling { CEILING_COPY, CEILING_F64, CEILING_F32, CEILING_INT8, CEILINGS };
 struct bench_work {
     double operations;
     enum ceiling ceiling;
-    int products; // of the ceiling's type, for one of the problem's
+    int products;     // of the ceiling's type, for one of the problem's
+    const char *unit; // if not NULL, the operations are these, and have no ceiling
 };
 
 struct trial;
@@ -30,7 +35,11 @@ struct trial;
 struct bench_table {
     const struct bench_row *rows;       // ended by one without a name
     bool resident_outputs[MAX_OUTPUTS]; // those that a lone rank can leave in back-end memory
-    bool resident_batch_outputs;        // whether a batch can leave them all there
+    unsigned resident_batch_outputs;    // a bit for each that a batch can leave there
+    bool has_host_inputs;               // the kind's work starts on the host
+
+    // Divides the row's sizes by up to `factor`. NULL for rows of matrices.
+    struct bench_row (*shrink)(struct bench_row row, int64_t factor);
 
     // Fills in the sources and options, as a file would.
     void (*describe)(const struct bench_row *row, struct job_record *record);
@@ -38,12 +47,14 @@ struct bench_table {
 
     // One line of an input: a row of it, counting on through all problems. Safe from any thread.
     void (*generate)(const struct bench_row *row, int input, int64_t line, void *data);
+    // Instead, for a kind whose inputs are vectors, and whose lines are thus elements.
+    void (*generate_run)(const struct bench_row *row, int input, int64_t first, int64_t count, void *data);
 
     // Checks this rank's results on the host, without the kernels, and calls trial_fail if they are wrong.
     void (*verify)(struct trial *trial);
 };
 
-extern const struct bench_table solve_bench, rref_bench;
+extern const struct bench_table solve_bench, rref_bench, scan_bench, polymul_bench, knapsack_bench;
 
 // A dataset of `axes` axes per problem, for `describe`.
 static inline struct source bench_source(const struct bench_row *row, enum dtype type, int axes) {

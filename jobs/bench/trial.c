@@ -4,7 +4,9 @@
 // A shrunken matrix still takes the path of large ones, and a random one still has full rank.
 enum { SHRUNKEN_EDGE = 160, SHRUNKEN_COUNT = 3 };
 
-struct bench_row bench_row_shrunk(struct bench_row row, int64_t factor) {
+struct bench_row bench_row_shrunk(const struct bench_table *table, struct bench_row row, int64_t factor) {
+    if (table->shrink)
+        return table->shrink(row, factor);
     int64_t edge_factor = clamp_size(min_size(row.rows, row.cols) / SHRUNKEN_EDGE, 1, factor);
     row.count = max_size(row.count / factor, min_size(row.count, SHRUNKEN_COUNT));
     row.rows /= edge_factor;
@@ -24,6 +26,16 @@ struct matrix trial_output_lines(const struct trial *trial, int output, int64_t 
         return matrix_rows(whole, line, most);
     struct matrix host = staged_lines(trial, whole, most);
     backend_transfer(trial->backend, host, matrix_rows(whole, line, host.rows));
+    return host;
+}
+
+struct matrix trial_whole_output(const struct trial *trial, int output) {
+    struct matrix whole = trial->outputs[output];
+    if (!trial->resident_outputs[output] || !trial->backend->is_gpu)
+        return whole;
+    struct matrix host = whole;
+    host.data = backend_host_scratch(trial->backend, matrix_bytes(whole), 1);
+    backend_transfer(trial->backend, host, whole);
     return host;
 }
 
@@ -54,14 +66,14 @@ static void allocate_arrays(struct trial *trial) {
         if (trial->spans && !trial_is_parameter(trial, i))
             lines = team_rows_before(&team, trial->comm->rank, array->rows);
         if (array->present)
-            trial->inputs[i] = allocate(trial, array, lines, !trial_is_parameter(trial, i));
+            trial->inputs[i] = allocate(trial, array, lines, !trial_is_on_host(trial, i));
     }
     for (int i = 0; i < MAX_OUTPUTS; i++) {
         const struct job_array *array = &trial->job.outputs[i];
         if (!array->present)
             continue;
         trial->resident_outputs[i] = trial->spans ? trial->comm->size == 1 && table->resident_outputs[i]
-                                                  : table->resident_batch_outputs;
+                                                  : table->resident_batch_outputs >> i & 1;
         int64_t lines = size_mul(array->rows, trial->count);
         bool pinned = !trial->spans && !trial->resident_outputs[i]; // as a run's batches are
         trial->outputs[i] = pinned ? allocate_pinned(trial, i, lines)
@@ -78,15 +90,20 @@ static void generate_lines(const struct trial *trial, int input, int64_t first, 
     struct team team = trial_team(trial, NULL);
     bool dealt = trial->spans && !trial_is_parameter(trial, input);
     int64_t skipped = array->batched ? trial->first * array->rows : 0;
+    int64_t step = table->generate_run ? BENCH_RUN : 1;
 #pragma omp parallel for num_threads(trial->backend->threads)
-    for (int64_t i = 0; i < host.rows; i++)
-        table->generate(&trial->row, input, dealt ? team_global_row(&team, first + i) : skipped + first + i,
-                        matrix_row(host, i));
+    for (int64_t i = 0; i < host.rows; i += step) {
+        int64_t line = dealt ? team_global_row(&team, first + i) : skipped + first + i;
+        if (table->generate_run)
+            table->generate_run(&trial->row, input, line, min_size(step, host.rows - i), matrix_row(host, i));
+        else
+            table->generate(&trial->row, input, line, matrix_row(host, i));
+    }
 }
 
 static void generate_input(const struct trial *trial, int input) {
     struct matrix whole = trial->inputs[input];
-    if (trial_is_parameter(trial, input)) {
+    if (trial_is_on_host(trial, input)) {
         generate_lines(trial, input, 0, whole);
         return;
     }

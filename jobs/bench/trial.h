@@ -31,7 +31,7 @@ struct trial {
 };
 
 // Divides the row's sizes by up to `factor`, and keeps its proportions.
-struct bench_row bench_row_shrunk(struct bench_row row, int64_t factor);
+struct bench_row bench_row_shrunk(const struct bench_table *table, struct bench_row row, int64_t factor);
 
 static inline struct team trial_team(const struct trial *trial, const struct block_io *io) {
     return (struct team){.backend = trial->backend, .comm = trial->comm, .io = io};
@@ -40,6 +40,10 @@ static inline struct team trial_team(const struct trial *trial, const struct blo
 // Parameters are the inputs that stay on the host.
 static inline bool trial_is_parameter(const struct trial *trial, int input) {
     return kind_of(&trial->job)->schema.inputs[input].parameter;
+}
+
+static inline bool trial_is_on_host(const struct trial *trial, int input) {
+    return trial_is_parameter(trial, input) || kind_of(&trial->job)->bench->has_host_inputs;
 }
 
 // These four are collective, and return whether all is well so far. If not, every rank has the worst outcome.
@@ -59,6 +63,12 @@ void trial_close(struct trial *trial);
 
 // The first reason stands.
 void trial_fail(struct trial *trial, struct phrase reason);
+
+// Fails unless every status is `ok`.
+void trial_require_ok(struct trial *trial);
+
+// In host memory, until the verifier returns. Its data is NULL after a fault.
+struct matrix trial_whole_output(const struct trial *trial, int output);
 
 // As many lines of an output as are cheap to get, from `line` on but at most `most`, in host memory until
 // the next call.

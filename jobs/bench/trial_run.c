@@ -2,11 +2,19 @@
 #include "base/clock.h"
 #include "jobs/bench/trial.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 void trial_fail(struct trial *trial, struct phrase reason) {
     if (trial->outcome.result == TRIAL_PASSED)
         trial->outcome = (struct trial_outcome){TRIAL_FAILED, reason};
+}
+
+void trial_require_ok(struct trial *trial) {
+    for (int64_t i = 0; i < trial->count; i++)
+        if (trial->statuses[i] != STATUS_OK)
+            trial_fail(trial, phrase_format("problem %" PRId64 " has the status %s", trial->first + i,
+                                            status_name(trial->statuses[i])));
 }
 
 static void give_up(struct trial *trial, int status, struct phrase reason) {
@@ -63,14 +71,13 @@ static void run_spanning(struct trial *trial, struct verdicts *verdict) {
 
 static void run_share(const struct trial *trial, struct verdicts *verdicts) {
     const struct kind *kind = kind_of(&trial->job);
-    struct batch batch = {.job = &trial->job,
-                          .count = trial->count,
-                          .resident_outputs = kind->bench->resident_batch_outputs,
-                          .verdicts = verdicts};
+    struct batch batch = {.job = &trial->job, .count = trial->count, .verdicts = verdicts};
     for (int i = 0; i < MAX_INPUTS; i++)
-        (trial_is_parameter(trial, i) ? batch.inputs : batch.resident_inputs)[i] = trial->inputs[i].data;
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+        (trial_is_on_host(trial, i) ? batch.inputs : batch.resident_inputs)[i] = trial->inputs[i].data;
+    for (int i = 0; i < MAX_OUTPUTS; i++) {
         batch.outputs[i] = trial->outputs[i].data;
+        batch.resident_outputs[i] = trial->resident_outputs[i];
+    }
     kind->run_batch(trial->backend, &batch);
 }
 

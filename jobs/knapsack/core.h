@@ -1,49 +1,67 @@
-// One knapsack, sorted and bounded. Only items near the point where a greedy packing breaks off are in
+// One knapsack, ordered and bounded. Only items near the point where a greedy packing breaks off are in
 // doubt: they are its core.
 #pragma once
 
 #include "base/knapsack_kernels.h"
-
-struct candidate {
-    int64_t weight, value;
-    int64_t index; // among the problem's items
-};
+#include "jobs/knapsack/order.h"
 
 struct knapsack {
-    // The items that weigh something, fit and are worth something, most valuable per weight first.
-    // Their weights, and the capacity, are divided by the weights' greatest common divisor.
+    // The items that weigh something, fit and are worth something, roughly the most valuable per weight
+    // first. Their weights, and the capacity, are divided by the weights' greatest common divisor.
     struct candidate *candidates;
-    int64_t count, capacity;
+    int64_t count, capacity, divisor;
 
     // The break solution takes the first `packed` candidates; the next does not fit.
     int64_t packed, packed_weight;
     int128 packed_value;
 
+    // Those around the break are in their exact order, and stay in place. Those outside the open ones are as
+    // in the break solution, in every solution that beats the best.
+    int64_t open_from, sorted_from, sorted_to, open_to;
+    int64_t fixed_weight; // of those before the open ones
+
     // The best solution so far. Its value leaves out the weightless items, which are always taken.
     uint8_t *taken;
     int128 best;
+    int128 ceiling; // no solution is worth more
 };
 
-// Sorts, and packs greedily. `candidates` and `taken` have room for `items`; weights are not negative.
+// Finds the break, and packs greedily. `candidates` and `taken` have room for `items`; weights are not
+// negative.
 struct knapsack knapsack_prepare(const int64_t *weights, const int64_t *values, int64_t items,
                                  int64_t capacity, struct candidate *candidates, uint8_t *taken);
 
-// Nothing is left to decide, because everything fits or the optimum is already past int64.
+// Nothing is left to decide, because the best solution is optimal or already past int64.
 static inline bool knapsack_is_settled(const struct knapsack *k) {
-    return k->packed == k->count || k->best > INT64_MAX;
+    return k->best >= k->ceiling || k->best > INT64_MAX;
 }
 
-// Whether a solution better than the best so far could differ from the break solution in this candidate,
-// by Dembo and Hammer's bound. Not for a settled knapsack.
-bool knapsack_may_flip(const struct knapsack *k, int64_t candidate);
+// The rest are not for a settled knapsack.
+
+// Whether a solution better than the best so far could differ from the break solution in this candidate, by
+// Dembo and Hammer's bound.
+static inline bool knapsack_may_flip(const struct knapsack *k, int64_t candidate) {
+    const struct candidate *item = &k->candidates[candidate];
+    const struct candidate *breaking = &k->candidates[k->packed];
+    int128 advantage = (int128)item->value * breaking->weight - (int128)item->weight * breaking->value;
+    int128 slack = (int128)(k->capacity - k->packed_weight) * breaking->value -
+                   (int128)(uint64_t)(k->best + 1 - k->packed_value) * breaking->weight;
+    return (candidate < k->packed ? advantage : -advantage) <= slack;
+}
+
+// Sorts on until this place, which is next to the sorted ones or among them, is final. Returns false if it
+// lies outside the open candidates.
+bool knapsack_reach(struct knapsack *k, int64_t place);
+void knapsack_sort_open(struct knapsack *k);
+
+// Sets `taken` to the break solution, for a better one to be marked on.
+void knapsack_take_break_solution(struct knapsack *k);
+
+// Tries a bound that counts items too, which settles instances whose values are linear in their weights.
+void knapsack_lower_ceiling(struct knapsack *k);
 
 // The candidates that may flip, as a knapsack of their own. Lists them in `core` unless that is NULL.
 struct knapsack_instance knapsack_core(const struct knapsack *k, struct knapsack_item *core);
 
 // Adopts an optimum of that core, if it beats the best so far.
 void knapsack_adopt_core(struct knapsack *k, const uint8_t *core_taken);
-
-enum search_end { SEARCH_OPTIMAL, SEARCH_OUT_OF_STEPS, SEARCH_OUT_OF_MEMORY };
-
-// Improves the best solution by a state-list search, which expands from the break solution.
-enum search_end knapsack_search(struct knapsack *k, double step_limit, int64_t byte_limit);

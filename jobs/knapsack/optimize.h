@@ -1,6 +1,7 @@
-// Finding optimal item sets: the search on the rank's cores first, then dense rows on the back end for the
-// cores that resist. Where one gives way to the other depends on the instance and the kind of back end
-// alone, so the chosen set is the same on any number of ranks.
+// Finding optimal item sets. The search runs on the rank's cores first, for about as long as the back end
+// would take. What resists goes there, to lists of states for about as long as dense rows would take, and
+// then to those. These choices depend on the job and the kind of back end alone, so unless memory is short,
+// the chosen set is the same on any number of ranks.
 #pragma once
 
 #include "base/backend.h"
@@ -12,9 +13,12 @@ struct knapsack_group {
     struct operand weights, values, capacities; // int64, on the host; open problems have none negative
     uint8_t *taken;                             // count × items
     struct verdicts *verdicts;
+    int64_t job_count; // problems in the whole job
+
+    // For a job with one list of items: each problem's share, in steps, of the cost of one dense row for all
+    // of them. Those that would cost more are marked in `swept`, and left unsolved. Otherwise NULL.
+    double sweep_share;
+    bool *swept;
 };
 
 void knapsack_optimize(struct backend *backend, const struct knapsack_group *group);
-
-// Whether 32-bit cells are enough.
-bool knapsack_is_narrow(const struct knapsack_item *items, int64_t count);

@@ -1,191 +1,190 @@
-// Dynamic programming over lists of states, after Pisinger's expanding core. It starts from the break
-// solution, and in turn offers the next candidate outside it and withdraws the last one inside it. A state
-// survives only if no lighter one is worth as much and its linear bound beats the best solution. The cost
-// does not depend on the size of the numbers, so this also serves capacities that rule out a dense row.
-#include "jobs/knapsack/core.h"
+#include "jobs/knapsack/search.h"
+
+#include "base/cutoffs.h"
 
 #include <stdlib.h>
 
-enum { EPOCH = 32 }; // steps whose decisions fit one word
+enum { NOBODY, FIRST_SIDE, SECOND_SIDE, FIXED };
 
-// The decisions of one epoch, and where to find those of the one before.
-struct history {
-    uint32_t flips, earlier;
-};
+static int by_weight(const void *left, const void *right) {
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return a->weight != b->weight ? (a->weight > b->weight) * 2 - 1
+                                  : (a->index > b->index) - (a->index < b->index);
+}
 
-// A state may be overweight, by as much as can still be withdrawn: under 2^64 in all, and worth under 2^65.
-struct state {
-    int128 value;
-    uint64_t weight;
-    struct history history;
-};
-
-struct growing {
-    void *data;
-    int64_t bytes;
-};
-
-struct search {
-    struct knapsack *k;
-    int64_t spare_bytes;
-    struct growing states, merged, trail, flipped; // flipped[step] is that step's candidate
-    int64_t state_count, trail_count, steps;
-    int64_t inside, outside; // the next candidates to withdraw and to offer
-    uint64_t weight_limit;
-    struct history best_history;
-    int64_t best_step; // -1 while the best solution is the one that the search began with
-};
-
-static bool reserve(struct search *search, struct growing *array, int64_t count, int64_t size) {
-    int64_t needed = size_mul(count, size);
-    if (needed <= array->bytes)
-        return true;
-    int64_t bytes = min_size(size_add(needed, needed / 2 + KIB), array->bytes + search->spare_bytes);
-    void *data = bytes >= needed ? realloc(array->data, (size_t)bytes) : NULL;
-    if (!data)
+// Here a candidate's index is its place.
+static bool list_by_weight(struct search *search) {
+    struct knapsack *k = search->k;
+    knapsack_sort_open(k);
+    int64_t count = k->open_to - k->open_from;
+    search->by_weight = calloc((size_t)count, sizeof *search->by_weight);
+    if (!search->by_weight)
         return false;
-    search->spare_bytes -= bytes - array->bytes;
-    *array = (struct growing){data, bytes};
+    for (int64_t i = 0; i < count; i++)
+        search->by_weight[i] =
+            (struct candidate){k->candidates[k->open_from + i].weight, 0, k->open_from + i};
+    qsort(search->by_weight, (size_t)count, sizeof *search->by_weight, by_weight);
+    search->heaviest = count - 1;
     return true;
 }
 
-// Fills or empties the knapsack at the best rate that is still to be had.
-static bool is_promising(const struct search *search, const struct state *state) {
+void search_open(struct search *search, struct knapsack *k, struct store *store, enum strategy strategy) {
+    struct side side = {.inside = k->packed - 1, .outside = k->packed};
+    *search = (struct search){k, strategy, {side, side}, calloc((size_t)k->count, 1)};
+    search->is_starved = !search->owners || !list_open(&search->sides[0].list, store) ||
+                         !list_open(&search->sides[1].list, store) ||
+                         (strategy == FROM_BOTH_ENDS && !list_by_weight(search));
+}
+
+void search_close(struct search *search) {
+    struct knapsack *k = search->k;
+    const struct discovery *discovery = &search->discovery;
+    if (discovery->value > 0 && discovery->value == k->best) {
+        knapsack_take_break_solution(k);
+        for (int side = 0; side < 2; side++)
+            list_recover(&search->sides[side].list, discovery->moments[side], discovery->histories[side],
+                         k->taken);
+        if (discovery->flipped >= 0)
+            k->taken[discovery->flipped] ^= 1;
+    }
+    list_close(&search->sides[0].list);
+    list_close(&search->sides[1].list);
+    free(search->owners);
+    free(search->by_weight);
+}
+
+static bool may_flip(struct search *search, int64_t place) {
     const struct knapsack *k = search->k;
-    uint64_t capacity = (uint64_t)k->capacity;
-    if (state->weight <= capacity) {
-        if (search->outside == k->count)
-            return false;
-        const struct candidate *next = &k->candidates[search->outside];
-        return (uint128)(capacity - state->weight) * (uint64_t)next->value >=
-               (uint128)(k->best + 1 - state->value) * (uint64_t)next->weight;
+    if (knapsack_may_flip(k, place))
+        return true;
+    if (search->owners[place] == NOBODY) {
+        search->owners[place] = FIXED;
+        search->fixed_weight += place < k->packed ? k->candidates[place].weight : 0;
     }
-    if (state->weight > search->weight_limit || state->value <= k->best)
-        return false;
-    const struct candidate *next = &k->candidates[search->inside];
-    return (uint128)(state->value - k->best - 1) * (uint64_t)next->weight >=
-           (uint128)(state->weight - capacity) * (uint64_t)next->value;
+    return false;
 }
 
-// Merges the states with copies of them in which the candidate is flipped. Both lists ascend.
-static void merge(struct search *search, int64_t candidate) {
+// Moves a side's cursor on, and returns its candidate, or NULL if there is none left that way.
+static const struct candidate *nearest(struct search *search, int side, bool inside) {
+    int64_t *place = inside ? &search->sides[side].inside : &search->sides[side].outside;
+    for (; knapsack_reach(search->k, *place); *place += inside ? -1 : 1)
+        if (search->owners[*place] != FIRST_SIDE + side && may_flip(search, *place))
+            return &search->k->candidates[*place];
+    return NULL;
+}
+
+struct turn {
+    int side;
+    int64_t place; // -1 if no candidate is left
+};
+
+static struct turn next_turn(struct search *search) {
+    if (search->strategy == FROM_THE_BREAK) {
+        const struct candidate *next = nearest(search, 0, search->merges % 2);
+        next = next ? next : nearest(search, 0, search->merges % 2 == 0);
+        return (struct turn){0, next ? next - search->k->candidates : -1};
+    }
+    int side = search->sides[1].list.now.count < search->sides[0].list.now.count;
+    while (search->lightest <= search->heaviest) {
+        int64_t place = search->by_weight[side ? search->lightest++ : search->heaviest--].index;
+        if (may_flip(search, place))
+            return (struct turn){side, place};
+    }
+    return (struct turn){side, -1};
+}
+
+// A state with the other items fills or empties the knapsack at the best rate that is still to be had.
+static struct bound_line bound_at(const struct candidate *rate, int128 missing_value, int64_t room) {
+    struct candidate worthless = {1, 0};
+    rate = rate ? rate : &worthless;
+    return (struct bound_line){(uint64_t)rate->weight, (uint64_t)rate->value,
+                               missing_value * rate->weight - (int128)room * rate->value};
+}
+
+static bool offer(struct search *search, struct turn turn) {
+    const struct knapsack *k = search->k;
+    struct side *side = &search->sides[turn.side];
+    struct candidate item = k->candidates[turn.place];
+    search->owners[turn.place] = (uint8_t)(FIRST_SIDE + turn.side);
+    side->packed_weight += turn.place < k->packed ? item.weight : 0;
+    side->packed_value += turn.place < k->packed ? item.value : 0;
+    const struct candidate *outside = nearest(search, turn.side, false);
+    const struct candidate *inside = nearest(search, turn.side, true);
+    int64_t room = k->capacity - k->packed_weight + side->packed_weight;
+    int128 missing_value = k->best + 1 - k->packed_value + side->packed_value;
+    struct state_merge merge = {
+        .item = {item.weight, item.value},
+        .limit = (uint64_t)(inside ? k->capacity - k->fixed_weight - search->fixed_weight : room),
+        .bend = (uint64_t)room,
+        .lines = {bound_at(outside, missing_value, room), bound_at(inside, missing_value, room)}};
+    const struct backend *backend = side->list.store->backend;
+    double states = (double)side->list.now.count;
+    search->steps += !backend          ? states
+                     : backend->is_gpu ? GPU_MERGE_STEPS + states / GPU_STATES_PER_STEP
+                                       : CPU_MERGE_STEPS + states;
+    search->merges++;
+    return list_offer(&side->list, item.index, merge);
+}
+
+// The items that neither list has, as in the break solution: the room that they leave, and their value.
+static struct knapsack_item rest_of(const struct search *search) {
+    const struct knapsack *k = search->k;
+    const struct side *sides = search->sides;
+    return (struct knapsack_item){k->capacity - k->packed_weight + sides[0].packed_weight +
+                                      sides[1].packed_weight,
+                                  (int64_t)k->packed_value - sides[0].packed_value - sides[1].packed_value};
+}
+
+static void record(struct search *search, int128 value, struct state_pair pair, int64_t flipped) {
+    if (value <= search->k->best)
+        return;
+    search->k->best = value;
+    search->discovery =
+        (struct discovery){value,
+                           {list_moment(&search->sides[0].list), list_moment(&search->sides[1].list)},
+                           {pair.few, pair.many},
+                           flipped};
+}
+
+static void look_for_better(struct search *search) {
+    struct knapsack_item rest = rest_of(search);
+    struct state_pair pair =
+        list_best_pair(&search->sides[0].list, &search->sides[1].list, (uint64_t)rest.weight);
+    if (pair.found)
+        record(search, (int128)pair.value + rest.value, pair, -1);
+}
+
+void search_try_one_more(struct search *search) {
     struct knapsack *k = search->k;
-    const struct state *states = search->states.data;
-    struct state *merged = search->merged.data;
-    const struct candidate *item = &k->candidates[candidate];
-    int64_t sign = candidate < k->packed ? -1 : 1;
-    int64_t count = search->state_count;
-    int64_t flippable = count;
-    while (sign > 0 && flippable > 0 &&
-           states[flippable - 1].weight > search->weight_limit - (uint64_t)item->weight)
-        flippable--;
-
-    int64_t kept = 0;
-    int128 dominating = -1;
-    for (int64_t plain = 0, flipping = 0; plain < count || flipping < flippable;) {
-        struct state state = states[min_size(flipping, count - 1)];
-        state.weight += (uint64_t)(sign * item->weight);
-        state.value += (int128)sign * item->value;
-        state.history.flips |= (uint32_t)1 << (search->steps % EPOCH);
-        if (flipping < flippable &&
-            (plain == count || state.weight < states[plain].weight ||
-             (state.weight == states[plain].weight && state.value > states[plain].value)))
-            flipping++;
-        else
-            state = states[plain++];
-        if (state.value <= dominating)
+    struct state_list list = search->sides[0].list.now;
+    struct knapsack_item rest = rest_of(search);
+    for (int64_t place = k->open_from; place < k->open_to && !knapsack_is_settled(k); place++) {
+        const struct candidate *item = &k->candidates[place];
+        int64_t sign = place < k->packed ? -1 : 1;
+        if (search->owners[place] != NOBODY || rest.weight - sign * item->weight < 0)
             continue;
-        dominating = state.value;
-        if (state.weight <= (uint64_t)k->capacity && state.value > k->best) {
-            k->best = state.value;
-            search->best_history = state.history;
-            search->best_step = search->steps;
-        }
-        if (is_promising(search, &state))
-            merged[kept++] = state;
+        int64_t fitting = state_count_within(list, (uint64_t)(rest.weight - sign * item->weight));
+        if (fitting > 0)
+            record(search, (int128)list.states[fitting - 1].value + rest.value + (int128)sign * item->value,
+                   (struct state_pair){.few = list.histories[fitting - 1]}, item->index);
     }
-    struct growing old = search->states;
-    search->states = search->merged;
-    search->merged = old;
-    search->state_count = kept;
 }
 
-static bool close_epoch(struct search *search) {
-    int64_t total = search->trail_count + search->state_count;
-    if (total > UINT32_MAX || !reserve(search, &search->trail, total, sizeof(struct history)))
-        return false;
-    struct state *states = search->states.data;
-    struct history *trail = search->trail.data;
-    for (int64_t i = 0; i < search->state_count; i++) {
-        trail[search->trail_count] = states[i].history;
-        states[i].history = (struct history){0, (uint32_t)search->trail_count++};
-    }
-    return true;
-}
-
-static bool step(struct search *search, int64_t candidate) {
-    if (!reserve(search, &search->merged, 2 * search->state_count, sizeof(struct state)) ||
-        !reserve(search, &search->flipped, search->steps + 1, sizeof(int64_t)))
-        return false;
-    ((int64_t *)search->flipped.data)[search->steps] = candidate;
-    merge(search, candidate);
-    return ++search->steps % EPOCH != 0 || close_epoch(search);
-}
-
-static void recover_best(const struct search *search) {
+enum search_end search_run(struct search *search, double step_limit) {
     struct knapsack *k = search->k;
-    const int64_t *flipped = search->flipped.data;
-    struct history history = search->best_history;
-    for (int64_t i = 0; i < k->count; i++)
-        k->taken[k->candidates[i].index] = i < k->packed;
-    for (int64_t at = search->best_step; at >= 0; at--) {
-        if (history.flips >> (at % EPOCH) & 1)
-            k->taken[k->candidates[flipped[at]].index] ^= 1;
-        if (at % EPOCH == 0 && at > 0)
-            history = ((const struct history *)search->trail.data)[history.earlier];
-    }
-}
-
-static enum search_end expand(struct search *search, double step_limit) {
-    struct knapsack *k = search->k;
-    if (!reserve(search, &search->states, 1, sizeof(struct state)))
-        return SEARCH_OUT_OF_MEMORY;
-    *(struct state *)search->states.data =
-        (struct state){.value = k->packed_value, .weight = (uint64_t)k->packed_weight};
-    search->state_count = 1;
-    double work = 0;
-    for (bool offer = true; search->state_count > 0 && !knapsack_is_settled(k); offer = !offer) {
-        if (search->inside < 0 && search->outside == k->count)
-            break;
-        if (offer ? search->outside == k->count : search->inside < 0)
-            continue;
-        int64_t candidate = offer ? search->outside++ : search->inside--;
-        if (!offer)
-            search->weight_limit -= (uint64_t)k->candidates[candidate].weight;
-        if (!knapsack_may_flip(k, candidate))
-            continue;
-        work += (double)search->state_count;
-        if (work > step_limit)
+    while (!search->is_starved && !knapsack_is_settled(k)) {
+        if (search->steps >= step_limit)
             return SEARCH_OUT_OF_STEPS;
-        if (!step(search, candidate))
-            return SEARCH_OUT_OF_MEMORY;
+        struct turn turn = next_turn(search);
+        search->is_starved = turn.place >= 0 && !offer(search, turn);
+        if (search->is_starved)
+            break;
+        const struct list *list = &search->sides[turn.side].list;
+        if (turn.place < 0 || !list->store->backend || search->merges % KNAPSACK_PAIRING_PERIOD == 0)
+            look_for_better(search);
+        if (turn.place < 0 || list->now.count == 0)
+            k->ceiling = k->best;
     }
-    return SEARCH_OPTIMAL;
-}
-
-enum search_end knapsack_search(struct knapsack *k, double step_limit, int64_t byte_limit) {
-    struct search search = {.k = k,
-                            .spare_bytes = byte_limit,
-                            .inside = k->packed - 1,
-                            .outside = k->packed,
-                            .weight_limit = (uint64_t)k->capacity + (uint64_t)k->packed_weight,
-                            .best_step = -1};
-    enum search_end end = expand(&search, step_limit);
-    if (search.best_step >= 0)
-        recover_best(&search);
-    free(search.states.data);
-    free(search.merged.data);
-    free(search.trail.data);
-    free(search.flipped.data);
-    return knapsack_is_settled(k) ? SEARCH_OPTIMAL : end;
+    return knapsack_is_settled(k) ? SEARCH_OPTIMAL : SEARCH_OUT_OF_MEMORY;
 }

@@ -46,7 +46,7 @@ static int64_t *usage(struct backend *backend, bool on_host) {
     return on_host || !backend->is_gpu ? &backend->host_memory_used : &backend->memory_used;
 }
 
-static int64_t free_bytes(const struct backend *backend) {
+int64_t backend_free_bytes(const struct backend *backend) {
     return backend->memory_limit - (backend->is_gpu ? backend->memory_used : backend->host_memory_used);
 }
 
@@ -63,7 +63,7 @@ struct backend *backend_siblings(struct backend *backend, int count) {
             backend->ops->open_sibling(backend, sibling);
             backend->sibling_count += !backend_failed(backend);
         }
-        sibling->memory_limit = free_bytes(backend) / count;
+        sibling->memory_limit = backend_free_bytes(backend) / count;
         sibling->host_memory_limit = (backend->host_memory_limit - backend->host_memory_used) / count;
         sibling->transfer_seconds = 0;
     }
@@ -71,10 +71,13 @@ struct backend *backend_siblings(struct backend *backend, int count) {
 }
 
 bool backend_has_room(const struct backend *backend, int64_t bytes) {
-    return bytes <= free_bytes(backend);
+    return bytes <= backend_free_bytes(backend);
 }
 
-static void *push(struct backend *backend, int64_t wanted, bool on_host) {
+enum place { ON_BACKEND, ON_HOST, ON_HOST_ZEROED };
+
+static void *push(struct backend *backend, int64_t wanted, enum place place) {
+    bool on_host = place != ON_BACKEND;
     if (backend_failed(backend))
         return NULL;
     int64_t bytes = max_size(wanted, 1);
@@ -83,7 +86,9 @@ static void *push(struct backend *backend, int64_t wanted, bool on_host) {
     struct allocation *node = bytes <= limit - *used ? malloc(sizeof *node) : NULL;
     void *memory = NULL;
     if (node)
-        memory = on_host ? calloc(1, (size_t)bytes) : backend->ops->allocate(backend, bytes);
+        memory = place == ON_HOST_ZEROED ? calloc(1, (size_t)bytes)
+                 : on_host               ? malloc((size_t)bytes)
+                                         : backend->ops->allocate(backend, bytes);
     if (!memory) {
         free(node);
         backend_fail(backend, STATUS_TOO_LARGE, "cannot get %s of %s memory; the rank has %s and is using %s",
@@ -111,11 +116,15 @@ void backend_release(struct backend *backend, const struct allocation *mark) {
 }
 
 void *backend_alloc(struct backend *backend, int64_t count, int64_t size) {
-    return push(backend, size_mul(count, size), false);
+    return push(backend, size_mul(count, size), ON_BACKEND);
 }
 
 void *backend_host_alloc(struct backend *backend, int64_t count, int64_t size) {
-    return push(backend, size_mul(count, size), true);
+    return push(backend, size_mul(count, size), ON_HOST_ZEROED);
+}
+
+void *backend_host_scratch(struct backend *backend, int64_t count, int64_t size) {
+    return push(backend, size_mul(count, size), ON_HOST);
 }
 
 struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols) {

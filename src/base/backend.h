@@ -43,7 +43,7 @@ struct backend_ops {
     const struct elim_kernels *elim;
     void (*scan)(struct backend *backend, const struct scan_call *call);
     void (*polymul)(struct backend *backend, const struct polymul_call *call);
-    void (*knapsack_rows)(struct backend *backend, const struct knapsack_call *call);
+    const struct knapsack_kernels *knapsack;
 };
 
 struct fault {
@@ -95,12 +95,14 @@ static inline struct allocation *backend_mark(const struct backend *backend) {
 }
 
 C_LINKAGE void backend_release(struct backend *backend, const struct allocation *mark);
+C_LINKAGE int64_t backend_free_bytes(const struct backend *backend);
 C_LINKAGE bool backend_has_room(const struct backend *backend, int64_t bytes);
 C_LINKAGE void *backend_alloc(struct backend *backend, int64_t count, int64_t size);
 C_LINKAGE struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols);
 
-// Host memory, zeroed.
+// Host memory. The first zeroes it.
 C_LINKAGE void *backend_host_alloc(struct backend *backend, int64_t count, int64_t size);
+C_LINKAGE void *backend_host_scratch(struct backend *backend, int64_t count, int64_t size);
 
 // Pinned buffers of STAGING_BYTES that last as long as the back end.
 C_LINKAGE void *backend_staging(struct backend *backend, int which);

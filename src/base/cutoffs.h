@@ -12,6 +12,7 @@
 #define GPU_CHUNK_OPERATIONS 4e11
 #define CHUNK_SHRINK_LIMIT 4096.0 // balancing ranks may make a chunk this many times cheaper, no more
 #define RESIDENT_SHARE 0.8        // of a device's memory, that a problem and its job's shared inputs may fill
+#define KEEPSAKE_PARTS 3          // work that a job's chunks share may keep one such part of the free memory
 
 // Elimination
 #define ROW_BLOCK 32        // rows dealt to a rank at a time
@@ -76,13 +77,38 @@
 
 // Scan
 #define SCAN_PIECE_ELEMENTS (2 * MIB)
-#define SCAN_WALK_COLUMNS 32768 // with this many lines side by side, one thread per line fills a GPU
-#define SCAN_WALK_LENGTH 64
+#define SCAN_PIECE_COLS (128 * KIB) // so that a piece's carry is small beside it
+#define SCAN_TILE_THREADS 256
+#define SCAN_WALK_LINES 65536   // side by side; with so many, one thread per line fills a GPU,
+#define SCAN_WALK_ROW_BYTES 256 // if rows are at least this wide
+#define SCAN_WALK_LENGTH 33     // shorter lines are walked only if a row is wider than a tile
+#define SCAN_SHORT_LINE 6       // a thread walks several such lines at once
+#define SCAN_FLAT_COLS 64       // wider rows are cut into strips, unless a whole slab fits a tile
+#define SCAN_STRIP_BYTES 128
+#define SCAN_RADIX_SHIFT 0
 
 // Polynomial products
-#define SCHOOLBOOK_LENGTH 24 // of the shorter factor
+#define POLY_LOG_TILE 12    // a GPU multiplies transforms up to this size in one kernel,
+#define POLY_PASS_LEVELS 10 // and takes at most so many further levels in each pass over memory
+#define POLY_LEAF_LEVELS 4  // moving a transform and multiplying its leaves cost as much as so many levels,
+#define POLY_OUTER_PASS_LEVELS 4    // and such a pass as so many more
+#define POLY_LEVELS_PER_TERM 8      // per residue, that cost as much as a term of the schoolbook product
+#define POLY_TERMS_PER_SUM 3        // that cost as much as reducing and storing their sum
+#define POLY_MOST_TERMS 64          // in such a sum
+#define CPU_SHARED_TRANSFORM_LOG 16 // from this size on, threads can share a transform
 
-// Knapsack
-#define CPU_CELLS_PER_STATE 16.0 // dense cells that cost as much as one step of the state-list search
-#define GPU_CELLS_PER_STATE 2048.0
-#define KNAPSACK_DENSE_BYTES (2 * GIB) // rows and decision bits in use at a time
+// Knapsack. Costs are in steps of the search on one core, each of which takes a state through an item.
+#define KNAPSACK_FIRST_STEPS 4096.0 // and one per item, before any other way is considered
+#define KNAPSACK_STEPS_PER_ITEM 2.0 // that even an easy problem costs
+#define KNAPSACK_SORTED_AT_FIRST 32 // items on each side of the break
+#define KNAPSACK_SEARCH_CORES 16    // that a batch's searches are taken to have, beside a GPU
+#define KNAPSACK_PAIRING_PERIOD 8   // items between looks for a better solution, on the back end
+#define CPU_CELLS_PER_STEP 32.0
+#define GPU_CELLS_PER_STEP 1e4
+#define GPU_STATES_PER_STEP 200.0
+#define CPU_MERGE_STEPS 500.0 // that a merge on the back end costs, however short
+#define GPU_MERGE_STEPS 2500.0
+#define CPU_LIST_SHARE 0.5 // of the free memory, that lists of states may fill
+#define GPU_LIST_SHARE 0.9
+#define KNAPSACK_DENSE_BYTES (2 * GIB)  // decision bits in use at a time; more are avoided by halving
+#define KNAPSACK_TABLE_BLOCK_CELLS 8192 // of a table's row, for one block of a GPU

@@ -1,35 +1,65 @@
-// Dense dynamic programming for knapsacks: a row holds the optimum at every capacity, item after item.
+// The knapsack kernels. Dense rows hold the optimum at every capacity, item after item; lists of states hold
+// only the points where it rises.
 #pragma once
 
-#include "base/sizes.h"
+#include "base/knapsack_states.h"
 
 // Cells stop growing here, one past the largest optimum that a result can hold.
 #define KNAPSACK_OVERFLOW ((uint64_t)1 << 63)
 
-// The value is 0 for an item that must not be taken.
-struct knapsack_item {
-    int64_t weight, value;
-};
-
 struct knapsack_instance {
     int64_t first_item, items;
     int64_t capacity;
-    int64_t first_word; // of its decision bits, among those of the call
+    int64_t first_word; // of its decision bits, which follow those of the instance before
 };
 
-// There is at least one instance. All pointers are to back-end memory, but for the instances.
+// There is at least one instance. All pointers are to back-end memory, but for the instances. Stretches of a
+// row that an item cannot change are passed over, so items in falling order of value per weight go fastest.
 struct knapsack_call {
     int64_t count;
     const struct knapsack_instance *instances;
     const struct knapsack_item *items;
-    bool narrow; // no instance's values add up to 2^32
+    bool narrow; // no optimum reaches 2^32
 
-    // Outputs; each may be NULL. The last two need instances of one size.
-    uint8_t *taken;    // per item. An item is taken only if it gains over the items before it.
-    uint64_t *optimum; // per instance
-    uint64_t *profile; // per instance, capacity + 1
-    uint64_t *table;   // per instance, (items + 1) × (capacity + 1)
+    // Outputs; each may be NULL.
+    uint32_t *bits;    // the decisions, in the back end's own code
+    uint64_t *profile; // per instance, capacity + 1; needs instances of one capacity
 };
+
+// An optimal set of an instance, at any capacity up to its own. An item is taken only if it gains over the
+// items before it.
+struct knapsack_query {
+    int64_t instance, capacity;
+    int64_t first_taken; // it has a flag per item
+};
+
+struct backend;
+
+struct knapsack_kernels {
+    void (*rows)(struct backend *backend, const struct knapsack_call *call);
+
+    // From the bits that `rows` left for the same call. The queries are on the host.
+    void (*trace)(struct backend *backend, const struct knapsack_call *call,
+                  const struct knapsack_query *queries, int64_t count, uint8_t *taken);
+
+    // For instances of one size, (items + 1) × (capacity + 1) cells each. It ignores the call's outputs.
+    void (*table)(struct backend *backend, const struct knapsack_call *call, uint64_t *table);
+
+    // The first c below `cells` with the largest rising[c] + falling[cells - 1 - c], which stops at overflow.
+    int64_t (*split)(struct backend *backend, const uint64_t *rising, const uint64_t *falling, int64_t cells);
+
+    // Returns how many states survive. If that is more than `to` has room for, its contents are undefined.
+    int64_t (*merge)(struct backend *backend, const struct state_merge *merge);
+
+    // The most valuable pair of states, one from each list, that weighs at most `room`; the first such in
+    // `few`.
+    struct state_pair (*pair)(struct backend *backend, struct state_list few, struct state_list many,
+                              uint64_t room);
+};
+
+SHARED_INLINE uint64_t knapsack_sum(uint64_t a, uint64_t b) {
+    return b >= KNAPSACK_OVERFLOW - a ? KNAPSACK_OVERFLOW : a + b;
+}
 
 // Recovering the items takes one bit per cell, in 32-bit words.
 SHARED_INLINE int64_t knapsack_row_words(int64_t capacity) {
@@ -40,31 +70,23 @@ SHARED_INLINE int64_t knapsack_words(const struct knapsack_instance *instance) {
     return size_mul(instance->items, knapsack_row_words(instance->capacity));
 }
 
-// `bits` are this instance's own.
-SHARED_INLINE void knapsack_trace(const struct knapsack_call *call, const struct knapsack_instance *instance,
-                                  const uint32_t *bits) {
-    int64_t room = instance->capacity;
-    int64_t row_words = knapsack_row_words(room);
-    for (int64_t i = instance->items - 1; i >= 0; i--) {
-        bool taken = bits[i * row_words + room / 32] >> (room % 32) & 1;
-        call->taken[instance->first_item + i] = taken;
-        if (taken)
-            room -= call->items[instance->first_item + i].weight;
+// Items were decided in groups of `group`, all of whose bits lie at the cell that the group led to.
+SHARED_INLINE void knapsack_trace(const struct knapsack_call *call, struct knapsack_query query, int group,
+                                  uint8_t *taken) {
+    struct knapsack_instance instance = call->instances[query.instance];
+    int64_t row_words = knapsack_row_words(instance.capacity);
+    int64_t room = query.capacity;
+    int64_t cell = room;
+    for (int64_t i = instance.items - 1; i >= 0; i--) {
+        bool takes = call->bits[instance.first_word + i * row_words + cell / 32] >> (cell % 32) & 1;
+        taken[query.first_taken + i] = takes;
+        room -= takes ? call->items[instance.first_item + i].weight : 0;
+        cell = (i & (group - 1)) == 0 ? room : cell;
     }
 }
 
-struct knapsack_extent {
-    int64_t cells; // of the longest row
-    int64_t words; // of all decision bits; 0 if no items are to be recovered
-};
-
-static inline struct knapsack_extent knapsack_extent_of(const struct knapsack_call *call) {
-    struct knapsack_extent extent = {0, 0};
-    for (int64_t i = 0; i < call->count; i++) {
-        const struct knapsack_instance *instance = &call->instances[i];
-        extent.cells = max_size(extent.cells, size_add(instance->capacity, 1));
-        if (call->taken)
-            extent.words = max_size(extent.words, size_add(instance->first_word, knapsack_words(instance)));
-    }
-    return extent;
+// One cell of the row that follows `row`.
+SHARED_INLINE uint64_t knapsack_next_cell(const uint64_t *row, int64_t cell, struct knapsack_item item) {
+    uint64_t with = cell >= item.weight ? knapsack_sum(row[cell - item.weight], (uint64_t)item.value) : 0;
+    return with > row[cell] ? with : row[cell];
 }

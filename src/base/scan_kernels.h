@@ -27,10 +27,7 @@ struct scan_call {
     int64_t outer, length, inner;
     const void *x;
     void *y;
-    // For lines that come in pieces; each may be NULL. They hold `inner` totals, do not overlap,
-    // and need outer = 1.
-    const struct scan_total *carry_in;
-    struct scan_total *carry_out;
+    const struct scan_total *carry; // NULL, or where each line starts from, which needs outer = 1
 };
 
 SHARED_INLINE bool scan_uses_extra(enum dtype type, enum scan_op op) {
@@ -123,11 +120,10 @@ SHARED_INLINE struct scan_total scan_carry(enum dtype type, enum scan_op op, str
     return scan_add_with_error(total, error);
 }
 
-// Takes one more element into `total`, and writes that element's output.
-SHARED_INLINE struct scan_total scan_step(enum dtype type, enum scan_op op, bool exclusive,
-                                          struct scan_total total, struct scan_total element, void *y,
-                                          int64_t index) {
-    struct scan_total next = scan_combine(type, op, total, element);
-    scan_store(type, op, y, index, exclusive ? total : next);
-    return next;
+SHARED_INLINE struct scan_total scan_take(enum dtype type, enum scan_op op, struct scan_total total,
+                                          const void *x, int64_t index) {
+    struct scan_total element = scan_load(type, x, index);
+    if (type == DTYPE_F64 && op == SCAN_SUM)
+        element.extra = -0.0; // which the compiler knows that it need not add
+    return scan_combine(type, op, total, element);
 }

@@ -73,19 +73,14 @@ static bool apply_flag(int flag, struct bench_settings *settings) {
 
 static bool choose_kind(const char *name, struct bench_settings *settings) {
     struct phrase others = {""};
-    bool is_kind = false;
     for (int kind = 0; kinds[kind]; kind++) {
-        bool named = strcmp(kinds[kind]->schema.kind, name) == 0;
-        if (named && kinds[kind]->bench) {
+        if (strcmp(kinds[kind]->schema.kind, name) == 0) {
             settings->kinds |= (uint64_t)1 << kind;
             return true;
         }
-        is_kind |= named;
-        if (kinds[kind]->bench)
-            phrase_append(&others, "%s%s", others.text[0] ? ", " : "", kinds[kind]->schema.kind);
+        phrase_append(&others, "%s%s", kind ? ", " : "", kinds[kind]->schema.kind);
     }
-    return report_error("\"%s\" %s; the kinds with benchmarks are %s", name,
-                        is_kind ? "has no benchmark" : "is not a kind", others.text);
+    return report_error("\"%s\" is not a kind; the kinds are %s", name, others.text);
 }
 
 static bool parse(const struct invocation *invocation, struct bench_settings *settings) {

@@ -85,6 +85,15 @@ static const struct elim_kernels elim_kernels = {
     .small_rref = cpu_small_rref,
 };
 
+static const struct knapsack_kernels knapsack_kernels = {
+    .rows = cpu_knapsack_rows,
+    .trace = cpu_knapsack_trace,
+    .table = cpu_knapsack_table,
+    .split = cpu_knapsack_split,
+    .merge = cpu_knapsack_merge,
+    .pair = cpu_knapsack_pair,
+};
+
 static const struct backend_ops ops = {
     .close = nothing_to_do,
     .open_sibling = open_sibling,
@@ -101,7 +110,7 @@ static const struct backend_ops ops = {
     .elim = &elim_kernels,
     .scan = cpu_scan,
     .polymul = cpu_polymul,
-    .knapsack_rows = cpu_knapsack_rows,
+    .knapsack = &knapsack_kernels,
 };
 
 void cpu_backend_open(struct backend *backend) {

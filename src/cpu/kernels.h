@@ -50,6 +50,14 @@ void cpu_small_rref(struct backend *backend, const struct small_rref_call *call)
 void cpu_scan(struct backend *backend, const struct scan_call *call);
 void cpu_polymul(struct backend *backend, const struct polymul_call *call);
 void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call);
+void cpu_knapsack_trace(struct backend *backend, const struct knapsack_call *call,
+                        const struct knapsack_query *queries, int64_t count, uint8_t *taken);
+void cpu_knapsack_table(struct backend *backend, const struct knapsack_call *call, uint64_t *table);
+int64_t cpu_knapsack_split(struct backend *backend, const uint64_t *rising, const uint64_t *falling,
+                           int64_t cells);
+int64_t cpu_knapsack_merge(struct backend *backend, const struct state_merge *merge);
+struct state_pair cpu_knapsack_pair(struct backend *backend, struct state_list few, struct state_list many,
+                                    uint64_t room);
 
 // The kernels' cases by field.
 void cpu_factor_real_panel(struct backend *backend, struct matrix panel, int64_t *row_of_col);

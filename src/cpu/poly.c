@@ -1,125 +1,182 @@
-// Polynomial products. Threads take whole products if there are enough, and otherwise a prime each.
-#include "cpu/kernels.h"
+// Polynomial products. Threads take whole transforms if those are many or short, and otherwise share each
+// one.
+#include "cpu/transform.h"
 
 #include <string.h>
 
-enum { CACHED_SIZE = 4096, VECTOR = 8 };
+enum { STRETCH = 1024 }; // coefficients that are handled together
 
-static void fill_twiddles(uint32_t *twiddles, int log_size, const struct ntt_prime *prime, bool inverse) {
-    twiddles[0] = prime->one;
-    for (int bit = 0; bit < log_size - 1; bit++)
-        for (int64_t j = 0, half = (int64_t)1 << bit; j < half; j++)
-            twiddles[half + j] = ntt_mul(twiddles[j], prime->roots[inverse][bit], montgomery_of(prime));
-}
-
-SHARED_INLINE void butterflies(bool inverse, uint32_t *restrict x, int64_t blocks, int64_t half,
-                               const uint32_t *restrict twiddles, struct montgomery q) {
-    for (int64_t block = 0; block < blocks; block++)
-        for (int64_t i = 0; i < half; i++)
-            ntt_butterfly(inverse, &x[2 * half * block + i], &x[2 * half * block + half + i], twiddles[block],
-                          q);
-}
-
-// With a constant short half, the compiler vectorizes across blocks instead of within them.
-SHARED_INLINE void level(bool inverse, uint32_t *x, int64_t blocks, int64_t half, const uint32_t *twiddles,
-                         struct montgomery q) {
-    if (half >= VECTOR)
-        butterflies(inverse, x, blocks, half, twiddles, q);
-    else if (half == 4)
-        butterflies(inverse, x, blocks, 4, twiddles, q);
-    else if (half == 2)
-        butterflies(inverse, x, blocks, 2, twiddles, q);
-    else
-        butterflies(inverse, x, blocks, 1, twiddles, q);
-}
-
-VECTORIZED static void forward_level(uint32_t *x, int64_t blocks, int64_t half, const uint32_t *twiddles,
-                                     struct montgomery q) {
-    level(false, x, blocks, half, twiddles, q);
-}
-
-VECTORIZED static void inverse_level(uint32_t *x, int64_t blocks, int64_t half, const uint32_t *twiddles,
-                                     struct montgomery q) {
-    level(true, x, blocks, half, twiddles, q);
-}
-
-VECTORIZED static void multiply_pointwise(uint32_t *restrict a, const uint32_t *restrict b, int64_t size,
-                                          uint32_t scale, struct montgomery q) {
-    for (int64_t i = 0; i < size; i++)
-        a[i] = ntt_mul(ntt_mul(a[i], b[i], q), scale, q);
-}
-
-struct transform {
-    const struct ntt_prime *prime;
-    const uint32_t *forward, *inverse;
+struct round {
+    const struct polymul_call *call;
+    struct transform transform;
+    struct poly_factor factors[2];
+    uint32_t *spectra[2]; // of the factors that are kept so
+    uint32_t *scratch;    // two transforms for each crew
+    uint32_t *out;
+    int threads, crews;
 };
 
-// a = a·b within block `index` of its level. Going depth first keeps each half in cache while it is used.
-static void convolve(const struct transform *transform, uint32_t *a, uint32_t *b, int64_t size,
-                     int64_t index) {
-    struct montgomery q = montgomery_of(transform->prime);
-    int64_t most_blocks = size > CACHED_SIZE ? 1 : size / 2;
-    for (int64_t blocks = 1; blocks <= most_blocks; blocks *= 2) {
-        forward_level(a, blocks, size / blocks / 2, transform->forward + index * blocks, q);
-        forward_level(b, blocks, size / blocks / 2, transform->forward + index * blocks, q);
+// Returns whether they were all below the limit, and so needed no reduction.
+VECTORIZED static bool copy_if_plain(uint32_t *restrict to, const uint32_t *restrict from, int64_t count,
+                                     uint64_t limit) {
+    uint32_t largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        to[i] = from[i];
+        largest = from[i] > largest ? from[i] : largest;
     }
-    if (size > CACHED_SIZE) {
-        convolve(transform, a, b, size / 2, 2 * index);
-        convolve(transform, a + size / 2, b + size / 2, size / 2, 2 * index + 1);
-    } else {
-        multiply_pointwise(a, b, size, transform->prime->scale, q);
-    }
-    for (int64_t blocks = most_blocks; blocks >= 1; blocks /= 2)
-        inverse_level(a, blocks, size / blocks / 2, transform->inverse + index * blocks, q);
+    return largest < limit;
 }
 
-static void load(uint32_t *to, int64_t size, struct operand from, int64_t problem, int64_t length,
-                 struct modulus m, const struct ntt_prime *prime) {
-    for (int64_t i = 0; i < length; i++)
-        to[i] = ntt_reduce(load_residue(from.data, from.type, problem * from.step + i, m), prime);
-    memset(to + length, 0, (size_t)(size - length) * sizeof *to);
+VECTORIZED static void narrow(uint32_t *restrict to, const uint64_t *restrict from, int64_t count,
+                              const struct ntt_prime *prime) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = ntt_narrow(from[i], prime->unit, prime->word, prime->q);
 }
 
-// `scratch` holds two transforms per prime.
-static void poly_mul_ntt_one(const struct polymul_call *call, int64_t problem, const uint32_t *twiddles,
-                             uint32_t *scratch, int threads) {
-    const struct ntt_plan *plan = call->plan;
+static void load_stretch(uint32_t *to, struct operand from, int64_t first, int64_t count, struct modulus m,
+                         const struct ntt_prime *prime) {
+    bool is_wide = m.value > 4 * (uint64_t)prime->q.prime;
+    uint64_t limit = from.type == DTYPE_I32 && m.value > INT32_MAX ? INT32_MAX : m.value;
+    if (!is_wide && dtype_size(from.type) == 4 &&
+        copy_if_plain(to, (const uint32_t *)from.data + first, count, limit))
+        return;
+    uint64_t residues[STRETCH];
+    for (int64_t i = 0; i < count; i++) {
+        residues[i] = load_residue(from.data, from.type, first + i, m);
+        to[i] = (uint32_t)residues[i];
+    }
+    if (is_wide)
+        narrow(to, residues, count, prime);
+}
+
+static void transform_factor(const struct round *round, int which, int64_t index, uint32_t *x,
+                             struct crew crew) {
+    const struct polymul_call *call = round->call;
+    const struct poly_factor *factor = &round->factors[which];
+    const struct ntt_prime *prime = round->transform.prime;
+    int64_t problem = index / factor->segments;
+    int64_t start = poly_segment_start(call->plan->log_size, factor->overlap, index % factor->segments);
+    struct modulus m =
+        factor->is_reduced ? call->moduli[problem * call->modulus_step] : modulus_make(prime->q.prime);
+    struct span own = crew_span(crew, (int64_t)1 << call->plan->log_size, STRETCH);
+    int64_t own_end = own.first + own.count;
+    int64_t first = clamp_size(-start, own.first, own_end);
+    int64_t end = clamp_size(factor->length - start, first, own_end);
+    memset(x + own.first, 0, (size_t)(first - own.first) * sizeof *x);
+    for (int64_t i = first; i < end; i += STRETCH)
+        load_stretch(x + i, factor->given, problem * factor->given.step + start + i,
+                     min_size(STRETCH, end - i), m, prime);
+    memset(x + end, 0, (size_t)(own_end - end) * sizeof *x);
+    crew_meet(crew);
+    transform_forward(&round->transform, x, crew);
+}
+
+VECTORIZED static void store(uint32_t *restrict to, const uint32_t *restrict from, int64_t count,
+                             uint32_t prime, struct poly_finish finish) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] =
+            finish.modulus ? poly_finish_residue(ntt_trim(from[i], prime), finish) : ntt_trim(from[i], prime);
+}
+
+static void multiply_segment(const struct round *round, int64_t index, uint32_t *scratch, struct crew crew) {
+    const struct poly_plan *plan = round->call->plan;
     int64_t size = (int64_t)1 << plan->log_size;
-#pragma omp parallel num_threads(threads)
+    int64_t product = index / plan->segments;
+    int64_t segment = index % plan->segments;
+    uint32_t *factors[2];
+    for (int which = 0; which < 2; which++) {
+        int64_t own = poly_transform_index(&round->factors[which], product, segment);
+        factors[which] = round->spectra[which] ? round->spectra[which] + own * size : scratch + which * size;
+        if (!round->spectra[which])
+            transform_factor(round, which, own, factors[which], crew);
+    }
+    transform_multiply(&round->transform, scratch, factors[0], factors[1], crew);
+    int64_t degree = segment * (size - plan->overlap);
+    struct span own = crew_span(crew, min_size(size - plan->overlap, plan->kept - degree), STRETCH);
+    store(round->out + product * plan->kept + degree + own.first, scratch + plan->overlap + own.first,
+          own.count, round->transform.prime->q.prime, poly_finish_of(round->call));
+    crew_meet(crew);
+}
+
+static void run_round(const struct round *round) {
+    const struct polymul_call *call = round->call;
+    int log_size = call->plan->log_size;
+#pragma omp parallel num_threads(round->threads)
     {
-#pragma omp for
-        for (int i = 0; i < plan->prime_count; i++) {
-            struct transform transform = {&plan->primes[i], twiddles + i * size,
-                                          twiddles + i * size + size / 2};
-            uint32_t *a = scratch + 2 * size * i;
-            load(a, size, call->a, problem, call->a_length, call->moduli[problem], transform.prime);
-            load(a + size, size, call->b, problem, call->b_length, call->moduli[problem], transform.prime);
-            convolve(&transform, a, a + size, size, 0);
+        struct crew team = {omp_get_thread_num(), omp_get_num_threads()};
+        struct crew alone = {0, 1};
+        for (int which = 0; which < 2; which++) {
+            const struct poly_factor *factor = &round->factors[which];
+            if (!round->spectra[which] || (factor->is_shared && call->has_spectrum))
+                continue;
+            bool together = factor->transforms < team.members && log_size >= CPU_SHARED_TRANSFORM_LOG;
+            struct span own = crew_span(together ? alone : team, factor->transforms, 1);
+            for (int64_t i = own.first; i < own.first + own.count; i++)
+                transform_factor(round, which, i, round->spectra[which] + (i << log_size),
+                                 together ? team : alone);
         }
-#pragma omp for
-        for (int64_t degree = 0; degree < call->c_length; degree++)
-            poly_recombine_at(call, plan, scratch, 2 * size, problem, degree);
+        crew_meet(team);
+        bool together = round->crews == 1;
+        uint32_t *scratch = round->scratch + (together ? 0 : (int64_t)team.member << (log_size + 1));
+        struct span own =
+            crew_span(together ? alone : team, poly_product_count(call) * call->plan->segments, 1);
+        for (int64_t i = own.first; i < own.first + own.count; i++)
+            multiply_segment(round, i, scratch, together ? team : alone);
+    }
+}
+
+static void multiply_modulo_primes(struct backend *backend, const struct polymul_call *call, uint32_t *out) {
+    const struct poly_plan *plan = call->plan;
+    int64_t size = (int64_t)1 << plan->log_size;
+    int64_t products = poly_product_count(call);
+    struct round round = {.call = call, .factors = {poly_factor_of(call, 0), poly_factor_of(call, 1)}};
+    round.threads = threads_for(backend, size_mul(products * plan->segments, size * plan->log_size));
+    bool is_few = products * plan->segments < (int64_t)2 * round.threads;
+    round.crews = is_few && plan->log_size >= CPU_SHARED_TRANSFORM_LOG ? 1 : round.threads;
+    round.scratch = backend_alloc(backend, 2 * size * round.crews, sizeof(uint32_t));
+    struct twiddle *twiddles = backend_alloc(backend, transform_twiddle_count(plan), sizeof *twiddles);
+    for (int which = 0; which < 2; which++)
+        if (round.factors[which].is_kept_as_spectrum && !(round.factors[which].is_shared && call->spectrum))
+            round.spectra[which] =
+                backend_alloc(backend, round.factors[which].transforms * size, sizeof(uint32_t));
+    for (int prime = 0; prime < plan->prime_count && !backend_failed(backend); prime++) {
+        for (int which = 0; which < 2; which++)
+            if (round.factors[which].is_shared && call->spectrum)
+                round.spectra[which] = call->spectrum + prime * round.factors[which].transforms * size;
+        round.transform = transform_start(plan, prime, twiddles);
+        round.out = out + prime * products * plan->kept;
+        run_round(&round);
+    }
+}
+
+static void recombine(const struct backend *backend, const struct polymul_call *call, const uint32_t *data) {
+    struct poly_residues residues = poly_residues_at(call, data);
+#pragma omp parallel num_threads(threads_for(backend, call->count * call->c_length))
+    {
+        struct span own = thread_span(call->count * call->c_length, 1);
+        struct crt_weights weights = {0};
+        for (int64_t i = own.first, end = own.first + own.count; i < end;) {
+            int64_t problem = i / call->c_length;
+            struct modulus m = call->moduli[problem * call->modulus_step];
+            if (m.value != weights.m.value)
+                weights = crt_weights_of(&residues.basis, m);
+            for (int64_t degree = i % call->c_length; degree < call->c_length && i < end; degree++, i++)
+                store_integer(call->c, call->type, i,
+                              poly_recombine_at(call, &residues, &weights, problem, degree));
+        }
     }
 }
 
 static void poly_mul_ntt(struct backend *backend, const struct polymul_call *call) {
-    struct allocation *mark = backend_mark(backend);
-    const struct ntt_plan *plan = call->plan;
-    int64_t size = (int64_t)1 << plan->log_size;
-    int64_t words = plan->prime_count * size;
-    int threads = threads_for(backend, call->count * words * plan->log_size);
-    int side_by_side = (int)min_size(threads, call->count);
-    uint32_t *twiddles = backend_alloc(backend, words, sizeof(uint32_t));
-    uint32_t *scratch = backend_alloc(backend, 2 * words * side_by_side, sizeof(uint32_t));
-    if (!backend_failed(backend)) {
-        for (int i = 0; i < 2 * plan->prime_count; i++)
-            fill_twiddles(twiddles + i * (size / 2), plan->log_size, &plan->primes[i / 2], i % 2);
-#pragma omp parallel for num_threads(side_by_side)
-        for (int64_t problem = 0; problem < call->count; problem++)
-            poly_mul_ntt_one(call, problem, twiddles, scratch + 2 * words * omp_get_thread_num(),
-                             side_by_side > 1 ? 1 : threads);
+    if (poly_is_direct(call)) {
+        multiply_modulo_primes(backend, call, call->c);
+        return;
     }
-    backend_release(backend, mark);
+    int64_t words = size_mul(call->plan->prime_count * poly_product_count(call), call->plan->kept);
+    uint32_t *residues = backend_alloc(backend, words, sizeof *residues);
+    multiply_modulo_primes(backend, call, residues);
+    if (!backend_failed(backend))
+        recombine(backend, call, residues);
 }
 
 static void poly_mul_schoolbook(struct backend *backend, const struct polymul_call *call) {
@@ -133,8 +190,7 @@ static void poly_mul_schoolbook(struct backend *backend, const struct polymul_ca
 void cpu_polymul(struct backend *backend, const struct polymul_call *call) {
     if (backend_failed(backend))
         return;
-    if (call->plan)
-        poly_mul_ntt(backend, call);
-    else
-        poly_mul_schoolbook(backend, call);
+    struct allocation *mark = backend_mark(backend);
+    (call->plan->method == POLY_TRANSFORMS ? poly_mul_ntt : poly_mul_schoolbook)(backend, call);
+    backend_release(backend, mark);
 }

@@ -4,6 +4,13 @@
 
 enum { BUNDLE = 256 };
 
+SHARED_INLINE struct scan_total step(enum dtype type, enum scan_op op, bool exclusive,
+                                     struct scan_total total, const void *x, void *y, int64_t index) {
+    struct scan_total next = scan_take(type, op, total, x, index);
+    scan_store(type, op, y, index, exclusive ? total : next);
+    return next;
+}
+
 // Inlined with constant `type` and `op`, which leaves one plain loop per pair.
 SHARED_INLINE void walk(enum dtype type, enum scan_op op, const struct scan_call *call, int64_t slab,
                         int64_t col, int64_t cols) {
@@ -11,23 +18,19 @@ SHARED_INLINE void walk(enum dtype type, enum scan_op op, const struct scan_call
     const void *x = call->x;
     void *y = call->y;
     bool exclusive = call->exclusive;
-    int64_t step = call->reverse ? -call->inner : call->inner;
+    int64_t stride = call->reverse ? -call->inner : call->inner;
     int64_t index = (slab * call->length + (call->reverse ? call->length - 1 : 0)) * call->inner + col;
     for (int64_t j = 0; j < cols; j++)
-        totals[j] = call->carry_in ? call->carry_in[col + j] : scan_identity(type, op);
+        totals[j] = call->carry ? call->carry[col + j] : scan_identity(type, op);
     if (cols == 1) { // so that the total stays in registers
         struct scan_total total = totals[0];
-        for (int64_t left = call->length; left > 0; left--, index += step)
-            total = scan_step(type, op, exclusive, total, scan_load(type, x, index), y, index);
-        totals[0] = total;
+        for (int64_t left = call->length; left > 0; left--, index += stride)
+            total = step(type, op, exclusive, total, x, y, index);
     } else {
-        for (int64_t left = call->length; left > 0; left--, index += step)
+        for (int64_t left = call->length; left > 0; left--, index += stride)
             for (int64_t j = 0; j < cols; j++)
-                totals[j] =
-                    scan_step(type, op, exclusive, totals[j], scan_load(type, x, index + j), y, index + j);
+                totals[j] = step(type, op, exclusive, totals[j], x, y, index + j);
     }
-    for (int64_t j = 0; j < cols && call->carry_out; j++)
-        call->carry_out[col + j] = scan_carry(type, op, totals[j]);
 }
 
 SHARED_INLINE void walk_type(enum dtype type, const struct scan_call *call, int64_t slab, int64_t col,

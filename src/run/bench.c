@@ -26,7 +26,7 @@ static bool is_chosen(const struct cursor *cursor) {
 static bool next_row(struct cursor *cursor) {
     for (; kinds[cursor->kind]; cursor->kind++, cursor->row = NULL) {
         const struct bench_table *table = kinds[cursor->kind]->bench;
-        if (!table || !(cursor->settings->kinds >> cursor->kind & 1))
+        if (!(cursor->settings->kinds >> cursor->kind & 1))
             continue;
         for (cursor->row = cursor->row ? cursor->row + 1 : table->rows; cursor->row->name; cursor->row++)
             if (is_chosen(cursor))
@@ -68,7 +68,7 @@ static bool time_trial(struct trial *trial, const struct bench_settings *setting
 
 static struct bench_result run_row(struct comm *world, struct backend *backend, const struct cursor *cursor) {
     const struct kind *kind = kinds[cursor->kind];
-    struct bench_row row = bench_row_shrunk(*cursor->row, cursor->settings->shrink);
+    struct bench_row row = bench_row_shrunk(kind->bench, *cursor->row, cursor->settings->shrink);
     struct bench_result result = {
         .kind = kind->schema.kind, .row = row, .work = kind->bench->work(&row, backend->is_gpu)};
     struct trial trial;
@@ -77,8 +77,10 @@ static struct bench_result run_row(struct comm *world, struct backend *backend, 
         trial_verify(&trial);
     result.outcome = trial.outcome;
     result.work.operations *= (double)row.count;
-    result.bytes =
-        (double)row.count * (double)size_add(job_input_bytes(&trial.job), job_output_bytes(&trial.job));
+    result.bytes = (double)row.count * (double)job_output_bytes(&trial.job);
+    for (int input = 0; input < MAX_INPUTS; input++)
+        result.bytes += (double)array_bytes(&trial.job.inputs[input]) *
+                        (trial.job.inputs[input].batched ? (double)row.count : 1);
     trial_close(&trial);
     return result;
 }

@@ -13,26 +13,30 @@ static const char *const result_names[] = {
 struct speed {
     enum ceiling ceiling;
     double rate, share;
+    const char *unit;
 };
 
 static struct speed speed_against(const struct bench_report *report, enum ceiling ceiling, double rate,
                                   int products) {
     double best = report->ceilings[ceiling];
-    return (struct speed){ceiling, rate, best > 0 ? rate * products / best : 0};
+    return (struct speed){ceiling, rate, best > 0 ? rate * products / best : 0,
+                          ceiling == CEILING_COPY ? "B" : "op"};
 }
 
 static struct speed speed_of(const struct bench_report *report, const struct bench_result *result) {
     struct bench_work work = result->work;
+    if (work.unit)
+        return (struct speed){.rate = work.operations / result->seconds, .unit = work.unit};
     struct speed computing =
         speed_against(report, work.ceiling, work.operations / result->seconds, work.products);
     struct speed moving = speed_against(report, CEILING_COPY, result->bytes / result->seconds, 1);
     return moving.share > computing.share ? moving : computing;
 }
 
-static struct phrase phrase_rate(enum ceiling ceiling, double rate) {
-    bool tera = rate >= 1e12;
-    return phrase_format("%.2f %s%s/s", rate / (tera ? 1e12 : 1e9), tera ? "T" : "G",
-                         ceiling == CEILING_COPY ? "B" : "op");
+static struct phrase phrase_rate(struct speed speed) {
+    int power = speed.rate >= 1e12 ? 2 : speed.rate >= 1e9 ? 1 : 0;
+    return phrase_format("%.2f %c%s/s", speed.rate / (double[]){1e6, 1e9, 1e12}[power], "MGT"[power],
+                         speed.unit);
 }
 
 // With the comma that follows it.
@@ -67,9 +71,10 @@ static void start_table(const struct bench_report *report, const struct devices 
     printf("ceilings:");
     for (int ceiling = 0, printed = 0; ceiling < CEILINGS; ceiling++)
         if (report->ceilings[ceiling] > 0)
-            printf("%s %s %s", printed++ ? "," : "", ceiling_names[ceiling],
-                   phrase_rate((enum ceiling)ceiling, report->ceilings[ceiling]).text);
-    printf("\n\n%-20s  %-17s  %4s  %10s  %13s  %-18s  %s\n", "row", "size", "runs", "time (ms)", "rate",
+            printf(
+                "%s %s %s", printed++ ? "," : "", ceiling_names[ceiling],
+                phrase_rate(speed_against(report, (enum ceiling)ceiling, report->ceilings[ceiling], 1)).text);
+    printf("\n\n%-24s  %-21s  %4s  %10s  %14s  %-18s  %s\n", "row", "size", "runs", "time (ms)", "rate",
            "share of ceiling", "result");
 }
 
@@ -90,13 +95,19 @@ static void print_json_row(const struct bench_report *report, const struct bench
         struct speed speed = speed_of(report, result);
         printf("\"seconds\": %.6g, \"repeats\": %d, \"operations\": %.6g, \"bytes\": %.0f, ", result->seconds,
                result->repeats, result->work.operations, result->bytes);
-        print_json_text("ceiling", ceiling_names[speed.ceiling]);
-        printf("\"rate\": %.6g, \"share\": %.6g, ", speed.rate, speed.share);
+        print_json_text("unit", speed.unit);
+        printf("\"rate\": %.6g, ", speed.rate);
+        if (!result->work.unit) {
+            print_json_text("ceiling", ceiling_names[speed.ceiling]);
+            printf("\"share\": %.6g, ", speed.share);
+        }
     } else {
         print_json_text("reason", result->outcome.reason.text);
     }
     if (row->modulus)
         printf("\"modulus\": %" PRIu64 ", ", row->modulus);
+    if (row->inner)
+        printf("\"inner\": %" PRId64 ", ", row->inner);
     printf("\"count\": %" PRId64 ", \"rows\": %" PRId64 ", \"cols\": %" PRId64 "}\n", row->count, row->rows,
            row->cols);
 }
@@ -105,7 +116,9 @@ static void print_table_row(const struct bench_report *report, const struct benc
     const struct bench_row *row = &result->row;
     struct phrase size = row->count > 1 ? phrase_format("%" PRId64 " of ", row->count) : (struct phrase){""};
     phrase_append(&size, "%" PRId64 "x%" PRId64, row->rows, row->cols);
-    printf("%-20s  %-17s  ", row->name, size.text);
+    if (row->inner)
+        phrase_append(&size, "x%" PRId64, row->inner);
+    printf("%-24s  %-21s  ", row->name, size.text);
     if (result->outcome.result != TRIAL_PASSED) {
         printf("%s: %s\n", result_names[result->outcome.result], result->outcome.reason.text);
         return;
@@ -114,9 +127,8 @@ static void print_table_row(const struct bench_report *report, const struct benc
     struct phrase share = phrase_format("%5.1f%% of %s", 100 * speed.share, ceiling_names[speed.ceiling]);
     if (speed.ceiling != CEILING_COPY && result->work.products > 1)
         phrase_append(&share, "/%d", result->work.products);
-    printf("%4d  %10.3f  %13s  %-18s  %s\n", result->repeats, 1e3 * result->seconds,
-           phrase_rate(speed.ceiling, speed.rate).text, speed.share > 0 ? share.text : "",
-           result_names[TRIAL_PASSED]);
+    printf("%4d  %10.3f  %14s  %-18s  %s\n", result->repeats, 1e3 * result->seconds, phrase_rate(speed).text,
+           speed.share > 0 ? share.text : "", result_names[TRIAL_PASSED]);
 }
 
 void bench_report_row(struct bench_report *report, const struct bench_result *result) {

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-static struct tile tile_of(const struct piece *piece) {
-    return (struct tile){piece->first, 0, piece->count, 1};
+static struct tile tile_of(const struct piece *piece, int64_t run) {
+    return (struct tile){piece->first + run * piece->run_step, 0, piece->run_length, 1};
 }
 
 // Moves on to the next task, and returns whether there is one.
@@ -59,10 +59,12 @@ static void read_own(struct clerk *clerk, const struct job_record *record, struc
         if (!record->job.inputs[input].present || input_is_shared(&record->job, input))
             continue;
         char *data = task->own->data + task->layout.inputs[input];
-        if (task->order.is_piece)
-            problem_file_read_tile(&clerk->books->problems, record, input, tile_of(&task->order.piece),
-                                   &verdicts, data);
-        else
+        const struct piece *piece = &task->order.piece;
+        int64_t run_bytes = piece->run_length * dtype_size(record->job.inputs[input].type);
+        for (int64_t run = 0; run < piece->runs; run++)
+            problem_file_read_tile(&clerk->books->problems, record, input, tile_of(piece, run), &verdicts,
+                                   data + run * run_bytes);
+        if (!task->order.is_piece)
             problem_file_read(&clerk->books->problems, record, input, &verdicts, data);
     }
 }
@@ -110,8 +112,11 @@ static void write_piece(struct clerk *clerk, const struct job_record *record, st
     struct assembly *assembly = &clerk->assemblies[task->order.job_index];
     struct verdicts verdict = task_verdicts(task);
     if (verdicts_is_open(&verdict, 0)) {
-        result_file_write_tile(books->results, record, 0, 0, tile_of(&task->order.piece),
-                               task->own->data + task->layout.outputs[0]);
+        const struct piece *piece = &task->order.piece;
+        int64_t run_bytes = piece->run_length * dtype_size(record->job.outputs[0].type);
+        for (int64_t run = 0; run < piece->runs; run++)
+            result_file_write_tile(books->results, record, 0, 0, tile_of(piece, run),
+                                   task->own->data + task->layout.outputs[0] + run * run_bytes);
     } else if (status_is_answer(assembly->status)) {
         assembly->status = task->statuses[0];
         assembly->cause = task->causes.causes[0].text;

@@ -5,6 +5,7 @@
 #include "run/worker.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct hand {
     struct queue tasks; // away at this rank, oldest first
@@ -17,15 +18,14 @@ struct dealer {
     struct worker worker;
     struct clerk clerk;
     struct hand *hands;
+    void *carry; // for the next piece
     int last_rank;
     int64_t undealt, away, dealt, kept;
 };
 
 // The least loaded rank with room, in rotation, or -1.
-static int choose_rank(const struct dealer *dealer, const struct task *task) {
+static int choose_rank(const struct dealer *dealer) {
     int ranks = dealer->world->size;
-    if (task->order.piece.continues)
-        return dealer->hands[dealer->last_rank].load < TASKS_PER_RANK ? dealer->last_rank : -1;
     // Towards the end, a task that waits behind a slow one would leave another rank idle.
     int lightest = ranks == 1 || dealer->undealt > 2 * (int64_t)ranks ? TASKS_PER_RANK : 1;
     int chosen = -1;
@@ -72,6 +72,20 @@ static bool take_back(struct dealer *dealer) {
     return true;
 }
 
+// Pieces come in order. Working out their carries here overlaps the file's thread, and frees them of each
+// other.
+static struct task *next_task(struct dealer *dealer) {
+    struct task *task = queue_pop(&dealer->clerk.ready);
+    if (task && task->order.is_piece) {
+        const struct task_order *order = &task->order;
+        char *data = task->own->data;
+        memcpy(data + task->layout.carry, dealer->carry, (size_t)order->piece.carry_bytes);
+        kind_of(&order->job)
+            ->advance_carry(&order->job, &order->piece, data + task->layout.inputs[0], dealer->carry);
+    }
+    return task;
+}
+
 static void deal(struct dealer *dealer, struct board *board) {
     struct task *next = NULL;
     double pause = 0;
@@ -79,8 +93,8 @@ static void deal(struct dealer *dealer, struct board *board) {
         uint64_t seen = board_changes(board);
         bool busy = take_back(dealer);
         if (!next)
-            next = queue_pop(&dealer->clerk.ready);
-        int rank = next ? choose_rank(dealer, next) : -1;
+            next = next_task(dealer);
+        int rank = next ? choose_rank(dealer) : -1;
         if (rank >= 0) {
             give(dealer, rank, next);
             next = NULL;
@@ -97,6 +111,7 @@ static void deal(struct dealer *dealer, struct board *board) {
 bool deal_batches(struct comm *world, struct backend *backend, struct books *books) {
     struct board board = BOARD_INITIALIZER;
     struct dealer dealer = {.world = world,
+                            .carry = malloc(MOST_CARRY_BYTES),
                             .last_rank = world->size - 1,
                             .hands = calloc((size_t)world->size, sizeof(struct hand))};
     for (int rank = 0; rank < world->size && dealer.hands; rank++)
@@ -104,7 +119,7 @@ bool deal_batches(struct comm *world, struct backend *backend, struct books *boo
     for (int64_t i = 0; i < books->problems.job_count; i++)
         dealer.undealt += books->plans[i].tasks;
 
-    bool working = dealer.hands && worker_start(&dealer.worker, backend, &board);
+    bool working = dealer.hands && dealer.carry && worker_start(&dealer.worker, backend, &board);
     int unready = comm_first_rank(world, !working);
     bool dealing = working && unready < 0 && clerk_start(&dealer.clerk, books, backend, world->size, &board);
     if (dealing) {
@@ -117,6 +132,7 @@ bool deal_batches(struct comm *world, struct backend *backend, struct books *boo
         wire_end(world, rank);
     if (working)
         worker_stop(&dealer.worker);
+    free(dealer.carry);
     free(dealer.hands);
     books->tasks_dealt = dealer.dealt;
     books->tasks_kept = dealer.kept;

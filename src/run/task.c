@@ -10,7 +10,7 @@ static int64_t take(int64_t *used, int64_t bytes) {
 
 static int64_t bytes_in_task(const struct task_order *order, const struct job_array *array) {
     if (order->is_piece && array->present)
-        return order->piece.count * dtype_size(array->type);
+        return order->piece.runs * order->piece.run_length * dtype_size(array->type);
     return size_mul(order->count, array_bytes(array));
 }
 
@@ -21,6 +21,7 @@ struct task_layout task_layout_of(const struct task_order *order) {
         layout.inputs[i] = input_is_shared(job, i)
                                ? take(&layout.shared_bytes, array_bytes(&job->inputs[i]))
                                : take(&layout.bytes, bytes_in_task(order, &job->inputs[i]));
+    layout.carry = take(&layout.bytes, order->piece.carry_bytes);
     layout.input_bytes = layout.bytes;
     for (int i = 0; i < MAX_OUTPUTS; i++)
         layout.outputs[i] = take(&layout.bytes, bytes_in_task(order, &job->outputs[i]));
@@ -59,7 +60,9 @@ struct batch task_batch(struct task *task, struct verdicts *verdicts) {
     struct batch batch = {.job = job,
                           .count = task->order.count,
                           .verdicts = verdicts,
-                          .piece = task->order.is_piece ? &task->order.piece : NULL};
+                          .piece = task->order.is_piece ? &task->order.piece : NULL,
+                          .carry =
+                              task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};
     for (int i = 0; i < MAX_INPUTS; i++) {
         // Shared inputs that are all empty have no buffer of their own.
         const struct buffer *buffer = input_is_shared(job, i) && task->shared ? task->shared : task->own;

@@ -14,10 +14,10 @@ struct task_order {
     struct piece piece;
 };
 
-// Byte offsets. The task's own buffer has its inputs, then its outputs. Inputs that the problems of a job
-// share lie in a second buffer, which goes to each rank once.
+// Byte offsets. The task's own buffer has its inputs and carry, then its outputs. Inputs that the problems of
+// a job share lie in a second buffer, which goes to each rank once.
 struct task_layout {
-    int64_t inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    int64_t inputs[MAX_INPUTS], carry, outputs[MAX_OUTPUTS];
     int64_t input_bytes, bytes, shared_bytes;
 };
 

@@ -3,21 +3,28 @@
 #include "base/clock.h"
 #include "jobs/batch.h"
 
-// Gives the batch what outlasts a task: the carry, and the job's shared inputs.
+// A keepsake only saves time, so the job goes without one where memory is tight.
+static struct keepsake make_keepsake(struct backend *backend, const struct job *job) {
+    const struct kind *kind = kind_of(job);
+    int64_t bytes = kind->keepsake_bytes ? kind->keepsake_bytes(job, backend->is_gpu) : 0;
+    if (bytes == 0 || backend_failed(backend) || bytes > backend_free_bytes(backend) / KEEPSAKE_PARTS)
+        return (struct keepsake){0};
+    struct keepsake keepsake = {backend_alloc(backend, bytes, 1)};
+    backend_take_fault(backend);
+    return keepsake;
+}
+
+// Gives the batch what outlasts a task: the job's shared inputs and its keepsake.
 static void lend_kept_memory(struct worker *worker, const struct task_order *order, struct batch *batch) {
     struct backend *backend = worker->backend;
-    bool new_carry = order->piece.carry_bytes != worker->carry_bytes;
-    if (new_carry || order->job_index != worker->job_index) {
+    if (order->job_index != worker->job_index) {
         residents_drop(&worker->residents, backend);
-        if (new_carry) {
-            backend_release(backend, NULL);
-            worker->carry = backend_alloc(backend, order->piece.carry_bytes, 1);
-            worker->carry_bytes = worker->carry ? order->piece.carry_bytes : 0;
-        }
+        backend_release(backend, NULL);
         worker->job_index = order->job_index;
         residents_upload(&worker->residents, backend, batch);
+        worker->keepsake = make_keepsake(backend, batch->job);
     }
-    batch->carry = worker->carry;
+    batch->keepsake = worker->keepsake.memory ? &worker->keepsake : NULL;
     for (int input = 0; input < MAX_INPUTS; input++)
         batch->resident_inputs[input] = worker->residents.inputs[input].data;
 }
@@ -35,6 +42,9 @@ static void run_task(struct worker *worker, struct task *task) {
     if (!backend_failed(backend))
         kind_of(batch.job)->run_batch(backend, &batch);
     backend_release(backend, mark);
+    backend->ops->finish(backend);
+    if (backend_failed(backend))
+        worker->keepsake.filled = 0;
     reject_on_fault(backend, &verdicts);
     task->has_outputs = true;
     task->seconds.move += backend->transfer_seconds;

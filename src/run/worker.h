@@ -7,10 +7,9 @@
 struct worker {
     struct backend *backend;
     struct queue inbox, outbox;
-    void *carry; // from one piece to the next; the oldest allocation of the back end
-    int64_t carry_bytes;
     int64_t job_index;          // of the latest task
-    struct residents residents; // of that job; they lie above the carry
+    struct residents residents; // of that job
+    struct keepsake keepsake;   // likewise
     pthread_t thread;
 };
 

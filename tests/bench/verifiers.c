@@ -23,14 +23,19 @@ static void expect(struct trial *trial, bool passes, const char *after) {
 // The change is small, and keeps a residue a residue.
 static void expect_change_to_fail(struct trial *trial, int output, int64_t index, const char *name) {
     struct matrix m = trial->outputs[output];
-    uint64_t bits = load_integer(m.data, dtype_size(m.type) == 4 ? DTYPE_U32 : DTYPE_U64, index);
-    if (dtype_is_real(m.type))
+    size_t size = (size_t)dtype_size(m.type);
+    char *place = (char *)m.data + (size_t)index * size;
+    uint64_t bits = 0;
+    memcpy(&bits, place, size);
+    if (m.type == DTYPE_U8)
+        *place = (char)!bits;
+    else if (dtype_is_real(m.type))
         store_real(m.data, m.type, index,
                    load_real(m.data, m.type, index) + (m.type == DTYPE_F32 ? 100 : 1e-4));
     else
         store_integer(m.data, m.type, index, bits == 0 ? 1 : bits - 1);
     expect(trial, false, phrase_format("a change to %s[%lld]", name, (long long)index).text);
-    store_integer(m.data, m.type, index, bits);
+    memcpy(place, &bits, size);
 }
 
 static void damage_outputs(struct trial *trial) {
@@ -50,7 +55,7 @@ static void test_row(struct backend *backend, int kind, const struct bench_row *
     struct comm alone = comm_alone();
     struct trial trial;
     double seconds = 0;
-    if (trial_open(&trial, backend, &alone, kind, bench_row_shrunk(*row, SHRINK)) &&
+    if (trial_open(&trial, backend, &alone, kind, bench_row_shrunk(kinds[kind]->bench, *row, SHRINK)) &&
         trial_run(&trial, &seconds)) {
         damage_outputs(&trial);
         expect(&trial, true, "a run");
@@ -80,12 +85,9 @@ static void test_lack_of_memory(struct backend *backend, int kind, const struct 
 int main(void) {
     struct backend backend = {.threads = 2, .memory_limit = GIB, .host_memory_limit = GIB};
     cpu_backend_open(&backend);
-    for (int kind = 0; kinds[kind]; kind++) {
-        if (!kinds[kind]->bench)
-            continue;
+    for (int kind = 0; kinds[kind]; kind++)
         for (const struct bench_row *row = kinds[kind]->bench->rows; row->name; row++)
             (row->lists == LIST_HUGE ? test_lack_of_memory : test_row)(&backend, kind, row);
-    }
     backend_close(&backend);
     printf("%d checks, %d failed\n", checks, failures);
     return checks > 0 && failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

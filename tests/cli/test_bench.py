@@ -19,11 +19,11 @@ def test_every_row_is_verified(ranks):
     found = report("--repeats", "2", ranks=ranks)
     assert (found["device"], found["ranks"]) == (DEVICE, ranks)
     assert set(found["ceilings"]) == {"copy", "dgemm", "sgemm"} | ({"int8"} if DEVICE == "gpu" else set())
-    assert {row["kind"] for row in found["rows"]} >= {"solve", "rref"}
+    assert {row["kind"] for row in found["rows"]} == {"solve", "rref", "scan", "polymul", "knapsack"}
     assert len({row["name"] for row in found["rows"]}) == len(found["rows"])
     for row in found["rows"]:
         assert (row["result"], row["repeats"]) == ("verified", 2), row
-        amount = row["bytes" if row["ceiling"] == "copy" else "operations"]
+        amount = row["bytes" if row["unit"] == "B" else "operations"]
         assert row["rate"] * row["seconds"] == pytest.approx(amount, rel=1e-4)
 
 
@@ -37,6 +37,7 @@ def test_huge_rows_run_once():
     assert [(row["name"], row["result"], row["repeats"]) for row in rows] == [
         ("solve-f64-65536", "verified", 1),
         ("rref-p16-65536", "verified", 1),
+        ("scan-flat-5e9", "verified", 1),
     ]
 
 
@@ -54,8 +55,7 @@ def test_table_has_a_line_per_row():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["knapsack"], '"knapsack" has no benchmark; the kinds with benchmarks are solve, rref'),
-        (["sovle"], '"sovle" is not a kind'),
+        (["sovle"], '"sovle" is not a kind; the kinds are solve, rref, scan, polymul, knapsack'),
         (["--only", "nothing"], "none of the rows"),
         (["--repeats", "0"], '--repeats is "0"; it must be a whole number from 1 to 1000'),
     ],

@@ -102,16 +102,11 @@ def test_no_room_for_the_results():
 
 
 def test_a_killed_run_leaves_true_statuses(rng):
-    endless = rng.integers(1, 1000, 2000) * 2
+    a = rng.integers(0, 65521, (400, 500))
     write(
         {
             "a_quick": dict(kind="scan", x=np.arange(1000)),
-            "b_slow": dict(
-                kind="knapsack",
-                weights=endless,
-                values=endless + rng.integers(0, 2, 2000),
-                capacity=np.full(200000, 999_999),
-            ),
+            "b_slow": dict(kind="rref", a=a, modulus=np.full(50000, 65521), outputs="none"),
         }
     )
     with subprocess.Popen(command("run", "in.h5", "-o", "out.h5", "--device", "cpu", "--quiet")) as process:
@@ -125,4 +120,4 @@ def test_a_killed_run_leaves_true_statuses(rng):
     assert results["a_quick"]["status"] == OK and results["a_quick"]["y"][-1] == 499500
     slow = results["b_slow"]
     assert set(slow["status"]) - {OK} == {PENDING}
-    assert (slow["weight"][slow["status"] == OK] == 999_998).all()
+    assert (slow["rank"][slow["status"] == OK] == 400).all()

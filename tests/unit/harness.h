@@ -102,6 +102,7 @@ void test_panel(struct test *t);
 void test_small(struct test *t);
 void test_scan(struct test *t);
 void test_poly(struct test *t);
+void test_knapsack_rows(struct test *t);
 void test_knapsack(struct test *t);
 void test_seats(struct test *t);
 void test_placement(struct test *t);

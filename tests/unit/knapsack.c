@@ -1,94 +1,11 @@
-// knapsack_rows, the state-list search, and the two together.
-#include "jobs/knapsack/core.h"
+// The ways to an optimal item set, each alone and all together.
+#include "jobs/knapsack/dense.h"
 #include "jobs/knapsack/optimize.h"
-#include "tests/unit/harness.h"
+#include "jobs/knapsack/search.h"
+#include "tests/unit/plain_knapsack.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
-
-// Row i is the profile of the first i items.
-static uint64_t *plain_table(struct test *t, const struct knapsack_item *items, int64_t count,
-                             int64_t capacity) {
-    int64_t cells = capacity + 1;
-    uint64_t *table = test_alloc(t, (count + 1) * cells, sizeof *table);
-    for (int64_t i = 0; i < count; i++) {
-        for (int64_t c = 0; c < cells; c++) {
-            uint64_t with =
-                c >= items[i].weight ? table[i * cells + c - items[i].weight] + (uint64_t)items[i].value : 0;
-            with = with > KNAPSACK_OVERFLOW ? KNAPSACK_OVERFLOW : with;
-            table[(i + 1) * cells + c] = with > table[i * cells + c] ? with : table[i * cells + c];
-        }
-    }
-    return table;
-}
-
-static void check_set(struct test *t, const struct knapsack_item *items, int64_t count, const uint8_t *taken,
-                      int64_t capacity, uint64_t optimum) {
-    int128 weight = 0;
-    int128 value = 0;
-    for (int64_t i = 0; i < count; i++) {
-        CHECK(t, taken[i] <= 1);
-        weight += taken[i] ? items[i].weight : 0;
-        value += taken[i] ? items[i].value : 0;
-    }
-    CHECK(t, weight <= capacity);
-    CHECK(t, optimum >= KNAPSACK_OVERFLOW ? value >= KNAPSACK_OVERFLOW : value == optimum);
-}
-
-static void check_rows(struct test *t, int round) {
-    bool one_size = round % 2;
-    int64_t most_items = random_size(t, 24);
-    int64_t most_capacity = random_size(t, round % 3 ? 3000 : 150000);
-    int64_t value_limit = round % 5 == 4 ? INT64_MAX / 4 : round % 5 == 3 ? (int64_t)1 << 40 : 1000;
-    struct knapsack_call call = {.count = 1 + random_size(t, 3), .narrow = value_limit == 1000};
-    test_context(t, "round %d: %" PRId64 " x %" PRId64 " items, capacity %" PRId64, round, call.count,
-                 most_items, most_capacity);
-    struct knapsack_instance *instances = test_alloc(t, call.count, sizeof *instances);
-    struct knapsack_item *items = test_alloc(t, call.count * most_items, sizeof *items);
-    int64_t total = 0;
-    for (int64_t i = 0, words = 0; i < call.count; i++) {
-        instances[i] = (struct knapsack_instance){total, most_items, most_capacity, words};
-        if (!one_size) {
-            instances[i].items = random_below(t, most_items + 1);
-            instances[i].capacity = random_below(t, most_capacity + 1);
-        }
-        total += instances[i].items;
-        words += knapsack_words(&instances[i]);
-    }
-    for (int64_t i = 0; i < total; i++) {
-        items[i].weight = i % 11 == 10 ? INT64_MAX : random_size(t, most_capacity / 4 + 2);
-        items[i].value = random_size(t, value_limit);
-    }
-    int64_t cells = one_size ? most_capacity + 1 : 0;
-    struct pair taken = pair_dense(t, DTYPE_U8, 1, total);
-    struct pair optima = pair_dense(t, DTYPE_U64, call.count, 1);
-    struct pair profiles = pair_dense(t, DTYPE_U64, call.count, cells);
-    struct pair tables = pair_dense(t, DTYPE_U64, call.count, (most_items + 1) * cells);
-    call.instances = instances;
-    call.items = backend_input(t->backend, items, total * (int64_t)sizeof *items);
-    call.taken = round % 7 == 6 ? NULL : taken.device.data;
-    call.optimum = optima.device.data;
-    call.profile = one_size ? profiles.device.data : NULL;
-    call.table = round % 4 == 1 ? tables.device.data : NULL;
-    t->backend->ops->knapsack_rows(t->backend, &call);
-    pair_download(t, &taken);
-    pair_download(t, &optima);
-    pair_download(t, &profiles);
-    pair_download(t, &tables);
-
-    for (int64_t i = 0; i < call.count; i++) {
-        struct knapsack_instance one = instances[i];
-        const uint64_t *table = plain_table(t, items + one.first_item, one.items, one.capacity);
-        const uint64_t *profile = table + one.items * (one.capacity + 1);
-        CHECK(t, integer_at(optima.host, i, 0) == profile[one.capacity]);
-        CHECK(t, !call.profile || memcmp(matrix_row(profiles.host, i), profile, (size_t)cells * 8) == 0);
-        CHECK(t, !call.table || memcmp(matrix_row(tables.host, i), table, (size_t)tables.host.cols * 8) == 0);
-        if (call.taken)
-            check_set(t, items + one.first_item, one.items, (uint8_t *)taken.host.data + one.first_item,
-                      one.capacity, profile[one.capacity]);
-    }
-}
 
 struct problem {
     int64_t count, capacity;
@@ -130,16 +47,54 @@ static uint64_t plain_optimum(struct test *t, const struct problem *p) {
     return plain_table(t, p->items, p->count, p->capacity)[(p->count + 1) * (p->capacity + 1) - 1];
 }
 
-static enum search_end search(struct test *t, const struct problem *p, int64_t byte_limit) {
+enum way { ON_HOST, ON_BACKEND, FROM_BOTH_ENDS_ON_HOST, FROM_BOTH_ENDS_ON_BACKEND, RACE, WAYS };
+
+static void search(struct test *t, const struct problem *p, enum way way) {
     struct knapsack k = knapsack_prepare(p->weights, p->values, p->count, p->capacity,
                                          test_alloc(t, p->count, sizeof(struct candidate)), p->taken);
-    return knapsack_is_settled(&k) ? SEARCH_OPTIMAL : knapsack_search(&k, (double)INFINITY, byte_limit);
+    if (knapsack_is_settled(&k))
+        return;
+    if (way == RACE) {
+        CHECK(t, search_race(t->backend, &k, (double)INFINITY) == SEARCH_OPTIMAL);
+        return;
+    }
+    struct store store = {way % 2 ? t->backend : NULL, GIB};
+    struct search search;
+    search_open(&search, &k, &store, way < FROM_BOTH_ENDS_ON_HOST ? FROM_THE_BREAK : FROM_BOTH_ENDS);
+    while (search_run(&search, 2 * search.steps + 1) == SEARCH_OUT_OF_STEPS && way == ON_HOST) {
+        knapsack_lower_ceiling(&k);
+        search_try_one_more(&search);
+    }
+    CHECK(t, search_run(&search, (double)INFINITY) == SEARCH_OPTIMAL);
+    search_close(&search);
+    CHECK(t, store.spare_bytes == GIB && !backend_failed(t->backend));
 }
 
 static void check_search(struct test *t, int round) {
     int64_t count = random_size(t, 150);
-    struct problem p = random_problem(t, count, 2 + random_size(t, 300), round % 6);
-    CHECK(t, search(t, &p, GIB) == SEARCH_OPTIMAL);
+    struct problem p = random_problem(t, count, 2 + random_size(t, round % 11 ? 300 : 3000), round % 6);
+    search(t, &p, round % WAYS);
+    check_set(t, p.items, p.count, p.taken, p.capacity, plain_optimum(t, &p));
+}
+
+// Lists long enough for many tiles and several threads. Dense rows vouch for the optimum.
+static void check_long_lists(struct test *t, int round) {
+    struct problem p = random_problem(t, 44, 40000, 5);
+    p.capacity = 400001;
+    search(t, &p, round % 2 ? ON_BACKEND : FROM_BOTH_ENDS_ON_BACKEND);
+    check_set(t, p.items, p.count, p.taken, p.capacity, plain_optimum(t, &p));
+}
+
+static void check_halving(struct test *t, int round) {
+    int64_t count = random_size(t, 60);
+    struct problem p = random_problem(t, count, 2 + random_size(t, round % 4 ? 300 : 9000), round % 6);
+    for (int64_t i = 0; i < count && round % 5 == 0; i++)
+        p.items[i].value <<= 30;
+    struct dense_queue queue = dense_open(t->backend, p.items, p.taken, 1 + random_size(t, 4));
+    queue.most_bytes = random_size(t, count * p.capacity / 8 + 1);
+    dense_add(&queue, (struct knapsack_instance){0, count, p.capacity});
+    dense_flush(&queue);
+    CHECK(t, !backend_failed(t->backend));
     check_set(t, p.items, p.count, p.taken, p.capacity, plain_optimum(t, &p));
 }
 
@@ -155,7 +110,7 @@ static void check_huge_numbers(struct test *t, int round) {
         }
         best = weight <= (uint64_t)p.capacity && value > best ? value : best;
     }
-    CHECK(t, search(t, &p, GIB) == SEARCH_OPTIMAL);
+    search(t, &p, round / 30 % WAYS);
     check_set(t, p.items, p.count, p.taken, p.capacity,
               best > KNAPSACK_OVERFLOW ? KNAPSACK_OVERFLOW : (uint64_t)best);
 }
@@ -166,7 +121,7 @@ static enum status optimize(struct test *t, const struct problem *p) {
     struct verdicts verdicts = {0, 1, &status, &causes};
     knapsack_optimize(t->backend,
                       &(struct knapsack_group){
-                          1, p->count, {p->weights}, {p->values}, {&p->capacity}, p->taken, &verdicts});
+                          1, p->count, {p->weights}, {p->values}, {&p->capacity}, p->taken, &verdicts, 1});
     CHECK(t, !backend_failed(t->backend));
     return status;
 }
@@ -178,19 +133,26 @@ static void check_optimize(struct test *t, int round) {
     check_set(t, p.items, p.count, p.taken, p.capacity, plain_optimum(t, &p));
 }
 
-static void check_too_large(struct test *t, int round) {
-    (void)round;
-    struct problem p = random_problem(t, 80, (int64_t)1 << 55, 5);
-    int64_t limit = t->backend->host_memory_limit;
-    t->backend->host_memory_limit = 4 * MIB;
-    CHECK(t, optimize(t, &p) == STATUS_TOO_LARGE);
-    t->backend->host_memory_limit = limit;
+// Only lists from both ends can do this, and only in enough memory.
+static void check_subset_sum(struct test *t, int round) {
+    struct problem p = random_problem(t, 34, (int64_t)1 << 55, 4);
+    p.capacity = 0;
+    for (int64_t i = 0; i < p.count; i += 2)
+        p.capacity += p.weights[i];
+    struct backend limits = *t->backend;
+    t->backend->memory_limit = t->backend->host_memory_limit = round ? 2 * MIB : 64 * MIB;
+    CHECK(t, optimize(t, &p) == (round ? STATUS_TOO_LARGE : STATUS_OK));
+    t->backend->memory_limit = limits.memory_limit;
+    t->backend->host_memory_limit = limits.host_memory_limit;
+    if (round == 0)
+        check_set(t, p.items, p.count, p.taken, p.capacity, (uint64_t)p.capacity);
 }
 
 void test_knapsack(struct test *t) {
-    test_rounds(t, 84, check_rows);
-    test_rounds(t, 600, check_search);
+    test_rounds(t, 900, check_search);
     test_rounds(t, 600, check_huge_numbers);
+    test_rounds(t, 4, check_long_lists);
+    test_rounds(t, 120, check_halving);
     test_rounds(t, 240, check_optimize);
-    test_rounds(t, 1, check_too_large);
+    test_rounds(t, 2, check_subset_sum);
 }

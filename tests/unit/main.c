@@ -13,12 +13,12 @@ enum { EXIT_SKIPPED = 77 };
 static const struct {
     const char *name;
     void (*run)(struct test *t);
-} suites[] = {{"modular", test_modular},    {"elementwise", test_elementwise},
-              {"products", test_products},  {"panel", test_panel},
-              {"small", test_small},        {"scan", test_scan},
-              {"poly", test_poly},          {"knapsack", test_knapsack},
-              {"seats", test_seats},        {"placement", test_placement},
-              {"residents", test_residents}};
+} suites[] = {{"modular", test_modular},     {"elementwise", test_elementwise},
+              {"products", test_products},   {"panel", test_panel},
+              {"small", test_small},         {"scan", test_scan},
+              {"poly", test_poly},           {"knapsack_rows", test_knapsack_rows},
+              {"knapsack", test_knapsack},   {"seats", test_seats},
+              {"placement", test_placement}, {"residents", test_residents}};
 
 int main(int argc, char **argv) {
     if (argc < 3)

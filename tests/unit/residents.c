@@ -41,11 +41,8 @@ static int64_t uploads(struct test *t, struct backend *backend) {
     struct worker worker;
     uploaded_entries = 0;
     CHECK(t, worker_start(&worker, backend, &board));
-    for (int64_t i = 0; i < (int64_t)2 * TASKS; i++) {
-        struct task *task = sweep_task(t, i / TASKS, i % TASKS * 2);
-        task->order.piece.carry_bytes = 64 * (i / TASKS); // moves what lies below the matrix
-        queue_push(&worker.inbox, task);
-    }
+    for (int64_t i = 0; i < (int64_t)2 * TASKS; i++)
+        queue_push(&worker.inbox, sweep_task(t, i / TASKS, i % TASKS * 2));
     worker_stop(&worker);
     for (int64_t i = 0; i < (int64_t)2 * TASKS; i++) {
         const struct task *task = queue_pop(&worker.outbox);

@@ -5,14 +5,16 @@
 #include <inttypes.h>
 
 static void choose_shape(struct test *t, struct scan_call *call, int round) {
-    // Long lines, many short ones, a narrow inner axis, a wide one, and one deep enough for three levels of
-    // tiles.
-    const int64_t most[][3] = {{2, 300000, 1}, {3000, 70, 1}, {3, 20000, 9},  {3, 700, 200},
-                               {40, 90, 1500}, {20, 300, 40}, {1, 140000, 40}};
-    int style = round % 50 == 49 ? 6 : round % 7 % 6;
-    call->outer = max_size(1, random_size(t, most[style][0]));
-    call->length = style == 6 ? most[style][1] : max_size(1, random_size(t, most[style][1]));
-    call->inner = style == 6 ? 17 : max_size(1, random_size(t, most[style][2]));
+    // Long lines, many short ones, a narrow inner axis, wider ones, rows of a few elements, lines that are
+    // walked, and two shapes that are deep enough for several levels of tiles.
+    const int64_t most[][3] = {{2, 300000, 1}, {3000, 70, 1}, {3, 20000, 9}, {3, 700, 200}, {40, 90, 1500},
+                               {20, 300, 40},  {500, 7, 300}, {9, 3000, 70}, {300, 40, 12}};
+    const int64_t fixed[][3] = {{1, 140000, 17}, {2, 20011, 131}, {3, 41, 22001}, {1, 1200007, 1}};
+    const int64_t *sizes = round % 13 == 12 ? fixed[round / 13 % COUNT_OF(fixed)] : NULL;
+    const int64_t *limits = most[round % COUNT_OF(most)];
+    call->outer = sizes ? sizes[0] : max_size(1, random_size(t, limits[0]));
+    call->length = sizes ? sizes[1] : max_size(1, random_size(t, limits[1]));
+    call->inner = sizes ? sizes[2] : max_size(1, random_size(t, limits[2]));
 }
 
 static void fill(struct test *t, const struct scan_call *call, struct matrix x) {
@@ -75,21 +77,28 @@ static void check_real_line(struct test *t, const struct scan_call *call, struct
     }
 }
 
-// The same scan, with the one slab cut in two.
-static void scan_in_pieces(struct test *t, struct scan_call call) {
+// The same scan, with the one slab cut in two. Some calls' x and y are then aligned differently.
+static void scan_in_pieces(struct test *t, struct scan_call call, const void *host_x) {
     int64_t cut = 1 + random_below(t, call.length - 1);
-    int64_t offset = cut * call.inner * dtype_size(call.type);
+    int64_t size = dtype_size(call.type);
+    int64_t offset = cut * call.inner * size;
     struct scan_call pieces[] = {call, call};
     pieces[0].length = cut;
     pieces[1].length = call.length - cut;
-    pieces[1].x = (const char *)call.x + offset;
+    pieces[1].x = random_flag(t) ? (const char *)call.x + offset
+                                 : backend_input(t->backend, (const char *)host_x + offset,
+                                                 pieces[1].length * call.inner * size);
     pieces[1].y = (char *)call.y + offset;
-    struct pair carry = pair_dense(t, DTYPE_U8, call.inner, sizeof(struct scan_total));
-    pieces[call.reverse].carry_out = carry.device.data;
-    pieces[!call.reverse].carry_in = carry.device.data;
-    t->backend->ops->scan(t->backend, &pieces[call.reverse]);
-    t->backend->ops->scan(t->backend, &pieces[!call.reverse]);
-    pair_download(t, &carry);
+    struct scan_total *carry = test_alloc(t, call.inner, sizeof *carry);
+    for (int64_t j = 0; j < call.inner; j++) {
+        carry[j] = scan_identity(call.type, call.op);
+        for (int64_t i = 0; i < pieces[call.reverse].length; i++)
+            carry[j] = scan_take(call.type, call.op, carry[j], host_x,
+                                 (call.reverse ? call.length - 1 - i : i) * call.inner + j);
+    }
+    pieces[!call.reverse].carry = backend_input(t->backend, carry, call.inner * (int64_t)sizeof *carry);
+    t->backend->ops->scan(t->backend, &pieces[0]);
+    t->backend->ops->scan(t->backend, &pieces[1]);
 }
 
 static void check_scan(struct test *t, int round) {
@@ -113,7 +122,7 @@ static void check_scan(struct test *t, int round) {
     call.x = x.device.data;
     call.y = y.device.data;
     if (in_pieces)
-        scan_in_pieces(t, call);
+        scan_in_pieces(t, call, x.host.data);
     else
         t->backend->ops->scan(t->backend, &call);
     pair_download(t, &y);
@@ -157,6 +166,6 @@ static void check_product_range(struct test *t, int round) {
 }
 
 void test_scan(struct test *t) {
-    test_rounds(t, 224, check_scan);
+    test_rounds(t, 320, check_scan);
     test_rounds(t, 2, check_product_range);
 }

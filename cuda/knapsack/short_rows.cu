@@ -1,0 +1,160 @@
+// Knapsack rows that fit a block, which takes one instance through all its items. A warp owns a stretch of
+// the row, and keeps it both in shared memory and in registers, 128 bytes to a thread. It writes only when an
+// item changes its stretch, and sleeps while all items so far fit below it. Speed: shared-memory reads, one
+// per cell.
+#include "cuda/knapsack/rows.cuh"
+
+namespace {
+
+constexpr int MOST_THREADS = 1024;
+constexpr int HELD_BYTES = 128;
+constexpr int STRETCH_BYTES = HELD_BYTES * WARP;
+
+// One more stretch lies below the row, for the cells that an item does not fit.
+template <typename Cell>
+struct Stretch {
+    static constexpr int HELD = HELD_BYTES / sizeof(Cell);
+    static constexpr int CELLS = HELD * WARP;
+    Cell own[HELD];
+    int first = warp_id() * CELLS;
+    Cell *shared = dynamic_shared<Cell>() + CELLS + first + lane_id();
+
+    __device__ void fill(Cell value) {
+#pragma unroll
+        for (int k = 0; k < HELD; k++)
+            own[k] = value;
+    }
+
+    __device__ void publish() const {
+#pragma unroll
+        for (int k = 0; k < HELD; k++)
+            shared[k * WARP] = own[k];
+    }
+
+    static __device__ Cell plus(Cell cell, Cell value) {
+        return sizeof(Cell) == 4 ? cell + value : min(cell + value, static_cast<Cell>(KNAPSACK_OVERFLOW));
+    }
+
+    __device__ bool gains(int weight, Cell value) const {
+        if (first < weight) { // one warp at most; the item is to bring those cells to 0
+            for (int cell = first - weight + lane_id(); cell < 0; cell += WARP)
+                dynamic_shared<Cell>()[CELLS + cell] = 0 - value;
+            __syncwarp();
+        }
+        bool gains = false;
+#pragma unroll
+        for (int k = 0; k < HELD; k++)
+            gains |= plus(shared[k * WARP - weight], value) > own[k];
+        return __any_sync(ALL_LANES, gains);
+    }
+
+    // Lane k returns the k-th word of decisions. There are no registers to keep what `gains` has read.
+    template <bool DECIDES>
+    __device__ unsigned take(int weight, Cell value) {
+        const volatile Cell *source = shared - weight;
+        unsigned word = 0;
+#pragma unroll
+        for (int k = 0; k < HELD; k++) {
+            Cell with = plus(source[k * WARP], value);
+            if (DECIDES) {
+                unsigned takers = __ballot_sync(ALL_LANES, with > own[k]);
+                word = lane_id() == k ? takers : word;
+            }
+            own[k] = max(own[k], with);
+        }
+        return word;
+    }
+};
+
+template <typename Cell>
+struct Row {
+    Stretch<Cell> stretch;
+    int capacity;
+    int awake = 0; // cells; the others are all worth `value_so_far`
+    int weight_so_far = 0;
+    Cell value_so_far = 0;
+
+    // Returns this lane's word of decisions. The whole block calls this.
+    template <bool DECIDES>
+    __device__ unsigned add(int weight, Cell value) {
+        constexpr int CELLS = Stretch<Cell>::CELLS;
+        weight_so_far = min(weight_so_far + weight, capacity);
+        if (weight_so_far >= awake) {
+            if (stretch.first >= awake && stretch.first <= weight_so_far) {
+                stretch.fill(value_so_far);
+                stretch.publish();
+            }
+            awake = (weight_so_far / CELLS + 1) * CELLS;
+            __syncthreads();
+        }
+        value_so_far = stretch.plus(value_so_far, value);
+        bool changes =
+            stretch.first < awake && stretch.first + CELLS > weight && stretch.gains(weight, value);
+        unsigned word = stretch.first < awake ? 0 : ALL_LANES;
+        if (changes)
+            word = stretch.template take<DECIDES>(weight, value);
+        if (__syncthreads_or(changes)) {
+            if (changes)
+                stretch.publish();
+            __syncthreads();
+        }
+        return word;
+    }
+};
+
+template <typename Cell, bool DECIDES>
+__global__ void __launch_bounds__(MOST_THREADS) short_rows(knapsack_call call, int64_t most_cells) {
+    constexpr int HELD = Stretch<Cell>::HELD;
+    const knapsack_instance &instance = call.instances[blockIdx.x];
+    if (instance.capacity >= most_cells)
+        return;
+    Row<Cell> row;
+    row.capacity = static_cast<int>(instance.capacity);
+    int row_words = row.capacity / WARP + 1;
+    int own_word = row.stretch.first / WARP + lane_id();
+    for (int64_t first = 0; first < instance.items; first += WARP) { // each lane fetches one item
+        int count = static_cast<int>(min(instance.items - first, int64_t{WARP}));
+        knapsack_item item = call.items[instance.first_item + first + min(lane_id(), count - 1)];
+        int own_weight = item.value > 0 && item.weight <= row.capacity ? static_cast<int>(item.weight) : -1;
+        uint32_t *bits = DECIDES ? call.bits + instance.first_word + first * row_words + own_word : nullptr;
+        for (int i = 0; i < count; i++) {
+            int weight = __shfl_sync(ALL_LANES, own_weight, i);
+            Cell value = __shfl_sync(ALL_LANES, static_cast<Cell>(item.value), i);
+            unsigned word = weight < 0 ? 0 : row.template add<DECIDES>(weight, value);
+            if (DECIDES && lane_id() < HELD && own_word < row_words)
+                bits[i * row_words] = word;
+        }
+    }
+    if (!call.profile)
+        return;
+    if (row.stretch.first >= row.awake)
+        row.stretch.fill(row.value_so_far);
+    int first_cell = row.stretch.first + lane_id();
+    uint64_t *profile = call.profile + int64_t{blockIdx.x} * (row.capacity + 1) + first_cell;
+#pragma unroll
+    for (int k = 0; k < HELD; k++)
+        if (k * WARP <= row.capacity - first_cell)
+            profile[k * WARP] = row.stretch.own[k];
+}
+
+} // namespace
+
+int64_t gpu_short_row_cells(const backend *backend, bool narrow) {
+    int64_t threads = min_size(MOST_THREADS, (device_of(backend).shared_bytes / STRETCH_BYTES - 1) * WARP);
+    return threads * HELD_BYTES / (narrow ? 4 : 8);
+}
+
+void gpu_short_rows(backend *backend, const knapsack_call &call, const knapsack_call &on_device) {
+    int64_t most_cells = gpu_short_row_cells(backend, call.narrow);
+    int64_t cells = 0;
+    for (int64_t i = 0; i < call.count; i++)
+        if (call.instances[i].capacity < most_cells)
+            cells = max_size(cells, call.instances[i].capacity + 1);
+    int64_t bytes = round_up(cells * (call.narrow ? 4 : 8), STRETCH_BYTES);
+    auto kernel = call.narrow ? call.bits ? short_rows<uint32_t, true> : short_rows<uint32_t, false>
+                  : call.bits ? short_rows<uint64_t, true>
+                              : short_rows<uint64_t, false>;
+    launch(backend, "short_rows", kernel,
+           {cells ? call.count : 0, static_cast<int>(bytes / HELD_BYTES), bytes + STRETCH_BYTES}, on_device,
+           most_cells);
+}

@@ -1,0 +1,254 @@
+// The levels of a transform that lie within 4096 neighbouring residues. A block owns such a tile, which is
+// part of a long transform or several short ones. A thread holds 16 residues, and takes them through four
+// levels between exchanges in shared memory: first 256 apart, then 16 apart, then neighbours, which end in
+// leaves. Speed: integer multiplications.
+#include "cuda/poly/transform.cuh"
+
+namespace {
+
+constexpr int HELD = 16;
+constexpr int THREADS = 256;
+constexpr int MOST_PER_TILE = 1 << (LOG_TILE - POLY_MIN_LOG);
+static_assert(HELD * THREADS == 1 << LOG_TILE);
+
+// Sixteen threads share a shelf of 256 residues. Its size and that of its rows keep accesses to different
+// banks.
+constexpr int SHELF = 336;
+constexpr int ROW = 20;
+
+using Held = uint32_t[HELD];
+
+struct Windows {
+    Window of[MOST_PER_TILE];
+    const modulus *moduli[MOST_PER_TILE];
+};
+
+struct Tile {
+    const Transform &transform;
+    uint32_t *words;
+
+    __device__ bool is_whole() const {
+        return transform.log_size <= LOG_TILE;
+    }
+    __device__ int skipped_levels() const {
+        return LOG_TILE - transform.log_size;
+    }
+    __device__ unsigned node() const {
+        unsigned tiles = is_whole() ? 1 : 1U << -skipped_levels();
+        return tiles + (blockIdx.x & (tiles - 1));
+    }
+    __device__ int64_t first() const {
+        return int64_t{blockIdx.x} << LOG_TILE;
+    }
+    __device__ bool describes_window() const {
+        return is_whole() && threadIdx.x < 1U << skipped_levels();
+    }
+    __device__ int64_t described_transform() const {
+        return (first() >> transform.log_size) + threadIdx.x;
+    }
+    __device__ int owner(int i) const {
+        return (i * THREADS + threadIdx.x) >> transform.log_size;
+    }
+    __device__ Spot spot(const Window *windows, int i) const {
+        return {windows[owner(i)],
+                static_cast<int>(i * THREADS + threadIdx.x) & ((1 << transform.log_size) - 1)};
+    }
+
+    // The places of a thread's values in the first exchange, and in the second.
+    __device__ uint32_t &across_shelves(int i) const {
+        return words[i * SHELF + threadIdx.x];
+    }
+    __device__ uint32_t &along_shelf(int i) const {
+        return words[threadIdx.x / HELD * SHELF + i * HELD + threadIdx.x % HELD];
+    }
+    __device__ uint32_t &across_rows(int i) const {
+        return words[threadIdx.x / HELD * SHELF + i * ROW + threadIdx.x % HELD];
+    }
+    __device__ uint32_t *own_row() const {
+        return &words[threadIdx.x / HELD * SHELF + threadIdx.x % HELD * ROW];
+    }
+};
+
+__device__ void read_neighbours(Held &x, const uint32_t *from) {
+#pragma unroll
+    for (int i = 0; i < HELD; i += 4) {
+        uint4 four = *reinterpret_cast<const uint4 *>(from + i);
+        x[i] = four.x, x[i + 1] = four.y, x[i + 2] = four.z, x[i + 3] = four.w;
+    }
+}
+
+__device__ void write_neighbours(uint32_t *to, const Held &x) {
+#pragma unroll
+    for (int i = 0; i < HELD; i += 4)
+        *reinterpret_cast<uint4 *>(to + i) = {x[i], x[i + 1], x[i + 2], x[i + 3]};
+}
+
+template <typename Place>
+__device__ void read_each(Held &x, Place place) {
+#pragma unroll
+    for (int i = 0; i < HELD; i++)
+        x[i] = place(i);
+}
+
+template <typename Place>
+__device__ void write_each(const Held &x, Place place) {
+#pragma unroll
+    for (int i = 0; i < HELD; i++)
+        place(i) = x[i];
+}
+
+// Leaves each thread with 16 neighbours.
+template <bool LAZY, int LOG_LEAF>
+__device__ void forward(Held &x, const Tile &tile, const Source &source, const Windows &windows) {
+    const Transform &transform = tile.transform;
+    if (tile.is_whole())
+        load_given(
+            x, source, transform, [&](int i) { return tile.spot(windows.of, i); },
+            [&](int i) { return windows.moduli[tile.owner(i)]; });
+    else
+        read_each(x, [&](int i) { return source.residues[tile.first() + threadIdx.x + i * THREADS]; });
+    take_levels<LAZY, false>(x, transform, tile.node(), tile.skipped_levels(), 4);
+    __syncthreads();
+    write_each(x, [&](int i) -> uint32_t & { return tile.across_shelves(i); });
+    __syncthreads();
+    read_each(x, [&](int i) { return tile.along_shelf(i); });
+    take_levels<LAZY, false>(x, transform, tile.node() * HELD + threadIdx.x / HELD, tile.skipped_levels() - 4,
+                             4);
+    __syncwarp();
+    write_each(x, [&](int i) -> uint32_t & { return tile.across_rows(i); });
+    __syncwarp();
+    read_neighbours(x, tile.own_row());
+    take_levels<LAZY, false>(x, transform, tile.node() * THREADS + threadIdx.x, 0, 4 - LOG_LEAF);
+}
+
+template <bool LAZY, int LOG_LEAF>
+__device__ void inverse(Held &x, const Tile &tile) {
+    const Transform &transform = tile.transform;
+    take_levels<LAZY, true>(x, transform, tile.node() * THREADS + threadIdx.x, 0, 4 - LOG_LEAF);
+    write_neighbours(tile.own_row(), x);
+    __syncwarp();
+    read_each(x, [&](int i) { return tile.across_rows(i); });
+    take_levels<LAZY, true>(x, transform, tile.node() * HELD + threadIdx.x / HELD, tile.skipped_levels() - 4,
+                            4);
+    __syncwarp();
+    write_each(x, [&](int i) -> uint32_t & { return tile.along_shelf(i); });
+    __syncthreads();
+    read_each(x, [&](int i) { return tile.across_shelves(i); });
+    take_levels<LAZY, true>(x, transform, tile.node(), tile.skipped_levels(), 4);
+}
+
+// a = a·b in each of the thread's leaves.
+template <bool LAZY, int LEAF>
+__device__ void multiply_leaves(Held &a, const Held &b, const Tile &tile) {
+    const Transform &transform = tile.transform;
+    montgomery q = transform.q;
+    unsigned first_node = (tile.node() * THREADS + threadIdx.x) * (HELD / LEAF);
+#pragma unroll
+    for (int leaf = 0; leaf < HELD / LEAF; leaf++) {
+        twiddle w = twiddle_at < LEAF == HELD ? 1 : 2 > (transform.twiddles[0] + first_node / 2, leaf / 2);
+        uint32_t left[LEAF];
+        uint32_t right[2 * LEAF]; // wrapped, then plain
+#pragma unroll
+        for (int i = 0; i < LEAF; i++) {
+            left[i] = ntt_settle_forward(LAZY, a[leaf * LEAF + i], q);
+            ntt_leaf_factor(LAZY, b[leaf * LEAF + i], transform.scale, w, (first_node + leaf) % 2, q,
+                            &right[LEAF + i], &right[i]);
+        }
+#pragma unroll
+        for (int degree = 0; degree < LEAF; degree++) {
+            uint64_t sum = 0;
+#pragma unroll
+            for (int i = 0; i < LEAF; i++)
+                sum = LAZY ? sum + uint64_t{left[i]} * right[LEAF + degree - i]
+                           : ntt_add(static_cast<uint32_t>(sum),
+                                     ntt_mul(left[i], right[LEAF + degree - i], q), q);
+            a[leaf * LEAF + degree] = LAZY ? ntt_close_sum(sum, LEAF, q) : static_cast<uint32_t>(sum);
+        }
+    }
+}
+
+__device__ void describe(Windows &windows, const Tile &tile, const Source &source) {
+    if (tile.describes_window())
+        windows.of[threadIdx.x] =
+            source.window(tile.transform.log_size, tile.described_transform(), &windows.moduli[threadIdx.x]);
+}
+
+template <bool LAZY, int LOG_LEAF>
+__global__ void __launch_bounds__(THREADS)
+    finish_spectrum(Transform transform, Source source, uint32_t *spectrum) {
+    __shared__ __align__(16) uint32_t words[HELD * SHELF];
+    __shared__ Windows windows;
+    Tile tile = {transform, words};
+    describe(windows, tile, source);
+    __syncthreads();
+    Held x;
+    forward<LAZY, LOG_LEAF>(x, tile, source, windows);
+    int64_t own = tile.first() + threadIdx.x * HELD;
+    if (own >> transform.log_size < source.factor.transforms)
+        write_neighbours(spectrum + own, x);
+}
+
+template <bool LAZY, int LOG_LEAF>
+__device__ void get_factor(Held &x, const Tile &tile, const Source &source, const Windows &windows,
+                           const Sink &sink) {
+    if (!source.factor.is_kept_as_spectrum) {
+        forward<LAZY, LOG_LEAF>(x, tile, source, windows);
+        return;
+    }
+    int log_size = tile.transform.log_size;
+    int64_t own = tile.first() + threadIdx.x * HELD;
+    int64_t index = min(own >> log_size, sink.transforms - 1);
+    int64_t product = sink.segments > 1 ? index / sink.segments : index;
+    index = poly_transform_index(&source.factor, product, index - product * sink.segments);
+    read_neighbours(x, source.residues + (index << log_size) + (own & ((1 << log_size) - 1)));
+}
+
+template <bool LAZY, int LOG_LEAF>
+__global__ void __launch_bounds__(THREADS, LOG_LEAF == LOG_SHORT_LEAF ? 4 : 3)
+    multiply_tiles(Transform transform, Source a, Source b, uint32_t *residues, Sink sink) {
+    __shared__ __align__(16) uint32_t words[HELD * SHELF];
+    __shared__ Windows a_windows, b_windows;
+    __shared__ Window c_windows[MOST_PER_TILE];
+    Tile tile = {transform, words};
+    if (tile.is_whole()) {
+        describe(a_windows, tile, a);
+        describe(b_windows, tile, b);
+        if (tile.describes_window())
+            c_windows[threadIdx.x] = sink.window(transform.log_size, tile.described_transform());
+        __syncthreads();
+    }
+    Held x, y;
+    get_factor<LAZY, LOG_LEAF>(y, tile, b, b_windows, sink);
+    get_factor<LAZY, LOG_LEAF>(x, tile, a, a_windows, sink);
+    multiply_leaves<LAZY, 1 << LOG_LEAF>(x, y, tile);
+    inverse<LAZY, LOG_LEAF>(x, tile);
+    if (tile.is_whole())
+        store_product<LAZY>(x, sink, transform.q, [&](int i) { return tile.spot(c_windows, i); });
+    else
+        write_each(x,
+                   [&](int i) -> uint32_t & { return residues[tile.first() + threadIdx.x + i * THREADS]; });
+}
+
+Grid grid_of(const Transform &transform, int64_t transforms) {
+    return {ceil_div(transforms << transform.log_size, 1 << LOG_TILE), THREADS};
+}
+
+} // namespace
+
+void gpu_finish_spectrum(backend *backend, const Transform &transform, const Source &source,
+                         uint32_t *spectrum) {
+    auto kernel = !transform.is_lazy                     ? finish_spectrum<false, LOG_SHORT_LEAF>
+                  : transform.log_leaf == LOG_SHORT_LEAF ? finish_spectrum<true, LOG_SHORT_LEAF>
+                                                         : finish_spectrum<true, LOG_LONG_LEAF>;
+    launch(backend, "finish_spectrum", kernel, grid_of(transform, source.factor.transforms), transform,
+           source, spectrum);
+}
+
+void gpu_multiply_tiles(backend *backend, const Transform &transform, const Source &a, const Source &b,
+                        uint32_t *residues, const Sink &sink) {
+    auto kernel = !transform.is_lazy                     ? multiply_tiles<false, LOG_SHORT_LEAF>
+                  : transform.log_leaf == LOG_SHORT_LEAF ? multiply_tiles<true, LOG_SHORT_LEAF>
+                                                         : multiply_tiles<true, LOG_LONG_LEAF>;
+    launch(backend, "multiply_tiles", kernel, grid_of(transform, sink.transforms), transform, a, b, residues,
+           sink);
+}

@@ -1,0 +1,185 @@
+// What the kernels of a transform share: levels in registers, and the way in and out.
+//
+// Twiddles lie in a heap: node 1 is the whole transform, and a node's halves are nodes 2h and 2h+1.
+// Transforms that are shorter than a tile stand side by side in it, as if they were the blocks of some level.
+#pragma once
+
+#include "cuda/device.cuh"
+
+constexpr int LOG_TILE = POLY_LOG_TILE;
+
+struct Transform {
+    montgomery q;
+    twiddle unit, word, scale;
+    int log_size, log_leaf;
+    bool is_lazy;
+    const twiddle *twiddles[2]; // forward and inverse
+};
+
+// The positions of a transform that are coefficients of a factor or a product.
+struct __align__(16) Window {
+    char *origin; // of position 0
+    int first;
+    unsigned count;
+
+    __device__ bool has(int position) const {
+        return static_cast<unsigned>(position - first) < count;
+    }
+};
+
+// A factor on its way into the transforms.
+struct Source {
+    poly_factor factor;
+    const modulus *moduli;
+    int64_t modulus_step;
+    uint64_t plain_below; // smaller numbers need no reduction by their modulus
+    bool is_wide;         // after which they may still be too large for the prime
+    uint32_t *residues;   // NULL while it is as given; then its transforms, finished or not
+
+    __device__ Window window(int log_size, int64_t transform, const modulus **m) const {
+        int64_t problem = factor.segments > 1 ? transform / factor.segments : transform;
+        int64_t start = poly_segment_start(log_size, factor.overlap, transform - problem * factor.segments);
+        int64_t first = max_size(0, -start);
+        int64_t end = clamp_size(factor.length - start, first, int64_t{1} << log_size);
+        *m = moduli + problem * modulus_step;
+        char *data = static_cast<char *>(const_cast<void *>(factor.given.data));
+        return {data + (problem * factor.given.step + start) * dtype_size(factor.given.type),
+                static_cast<int>(first),
+                transform < factor.transforms ? static_cast<unsigned>(end - first) : 0};
+    }
+};
+
+// Products on their way out.
+struct Sink {
+    uint32_t *out; // `kept` coefficients each
+    int64_t transforms, segments, overlap, kept;
+    poly_finish finish;
+
+    __device__ Window window(int log_size, int64_t transform) const {
+        int64_t product = segments > 1 ? transform / segments : transform;
+        int64_t start = poly_segment_start(log_size, overlap, transform - product * segments);
+        int64_t end = min_size(kept - start, int64_t{1} << log_size);
+        return {reinterpret_cast<char *>(out + product * kept + start), static_cast<int>(overlap),
+                transform < transforms ? static_cast<unsigned>(end - overlap) : 0};
+    }
+};
+
+// Where a thread's i-th value lies.
+struct Spot {
+    Window window;
+    int position;
+};
+
+static __device__ __noinline__ uint64_t reduce_given(uint64_t bits, bool is_signed, const modulus *m) {
+    return load_residue(&bits, is_signed ? DTYPE_I64 : DTYPE_U64, 0, *m);
+}
+
+// Values [FROM, FROM + COUNT). All their loads are in flight before the first is looked at.
+template <typename Word, int FROM, int COUNT, int HELD, typename Locate, typename ModulusOf>
+__device__ void load_words(uint32_t (&x)[HELD], const Source &source, const Transform &transform,
+                           Locate locate, ModulusOf modulus_of) {
+    Word words[COUNT];
+    Word largest = 0;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        Spot spot = locate(FROM + i);
+        words[i] = spot.window.has(spot.position)
+                       ? __ldg(reinterpret_cast<const Word *>(spot.window.origin) + spot.position)
+                       : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        largest = max(largest, words[i]);
+    if (largest < source.plain_below && !source.is_wide) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            x[FROM + i] = static_cast<uint32_t>(words[i]);
+        return;
+    }
+    bool is_signed = dtype_is_signed_integer(source.factor.given.type);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        uint64_t residue = words[i];
+        if (residue >= source.plain_below)
+            residue = reduce_given(is_signed ? static_cast<std::make_signed_t<Word>>(words[i]) : residue,
+                                   is_signed, modulus_of(FROM + i));
+        x[FROM + i] = source.is_wide ? ntt_narrow(residue, transform.unit, transform.word, transform.q)
+                                     : static_cast<uint32_t>(residue);
+    }
+}
+
+template <int HELD, typename Locate, typename ModulusOf>
+__device__ void load_given(uint32_t (&x)[HELD], const Source &source, const Transform &transform,
+                           Locate locate, ModulusOf modulus_of) {
+    if (dtype_size(source.factor.given.type) == 4) {
+        load_words<uint32_t, 0, HELD>(x, source, transform, locate, modulus_of);
+    } else {
+        load_words<uint64_t, 0, HELD / 2>(x, source, transform, locate, modulus_of);
+        load_words<uint64_t, HELD / 2, HELD / 2>(x, source, transform, locate, modulus_of);
+    }
+}
+
+template <bool LAZY, int HELD, typename Locate>
+__device__ void store_product(uint32_t (&x)[HELD], const Sink &sink, montgomery q, Locate locate) {
+#pragma unroll
+    for (int i = 0; i < HELD; i++)
+        x[i] = ntt_settle(LAZY, x[i], q);
+    if (sink.finish.modulus) {
+#pragma unroll
+        for (int i = 0; i < HELD; i++)
+            x[i] = poly_finish_residue(x[i], sink.finish);
+    }
+#pragma unroll
+    for (int i = 0; i < HELD; i++) {
+        Spot spot = locate(i);
+        if (spot.window.has(spot.position))
+            reinterpret_cast<uint32_t *>(spot.window.origin)[spot.position] = x[i];
+    }
+}
+
+// The twiddle of node `first + block`, where `first` is even unless it is a level's only one.
+template <int BLOCKS>
+__device__ twiddle twiddle_at(const twiddle *first, int block) {
+    if (BLOCKS == 1) {
+        uint2 one = __ldg(reinterpret_cast<const uint2 *>(first));
+        return {one.x, one.y};
+    }
+    uint4 two = __ldg(reinterpret_cast<const uint4 *>(first) + block / 2);
+    return block % 2 ? twiddle{two.z, two.w} : twiddle{two.x, two.y};
+}
+
+// A thread holds evenly spaced values of the block at `node`, and takes them through levels [from, to) below
+// it.
+template <bool LAZY, bool INVERSE, int HELD, int STEP = 0>
+__device__ void take_levels(uint32_t (&x)[HELD], const Transform &transform, unsigned node, int from,
+                            int to) {
+    constexpr int LEVELS = HELD == 32 ? 5 : 4;
+    constexpr int DEPTH = INVERSE ? LEVELS - 1 - STEP : STEP;
+    constexpr int HALF = HELD >> (DEPTH + 1);
+    if (DEPTH >= from && DEPTH < to) {
+#pragma unroll
+        for (int block = 0; block < 1 << DEPTH; block++) {
+            twiddle w = twiddle_at<1 << DEPTH>(transform.twiddles[INVERSE] + (node << DEPTH), block);
+#pragma unroll
+            for (int i = 2 * HALF * block; i < 2 * HALF * block + HALF; i++)
+                ntt_butterfly(LAZY, INVERSE, &x[i], &x[i + HALF], w, transform.q);
+        }
+    }
+    if constexpr (STEP + 1 < LEVELS)
+        take_levels<LAZY, INVERSE, HELD, STEP + 1>(x, transform, node, from, to);
+}
+
+// Transforms longer than a tile: the levels above the tiles. Forwards, they fill the source's residues.
+void gpu_forward_outer_levels(backend *backend, const Transform &transform, Source *source,
+                              uint32_t *residues);
+void gpu_inverse_outer_levels(backend *backend, const Transform &transform, uint32_t *residues,
+                              const Sink &sink);
+
+// The levels within tiles, forwards only.
+void gpu_finish_spectrum(backend *backend, const Transform &transform, const Source &source,
+                         uint32_t *spectrum);
+
+// The same for both factors, their product, and the inverse levels. That goes to the sink if the transforms
+// fit a tile, and otherwise to `residues`, which may be a factor's.
+void gpu_multiply_tiles(backend *backend, const Transform &transform, const Source &a, const Source &b,
+                        uint32_t *residues, const Sink &sink);

@@ -1,0 +1,157 @@
+// Benchmark rows of the kind `knapsack`, checked against the plain list of all undominated states. A row's
+// `cols` is its capacity.
+#include "jobs/bench/draws.h"
+#include "jobs/bench/trial.h"
+#include "jobs/knapsack/fields.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+// Profiles have weights to a hundredth of the capacity. With TIED, values are nearly the weights, so that no
+// stretch of a row can be passed over. Then come Pisinger's classes with numbers to 1000, and a sweep of
+// capacities.
+enum { PROFILE, TIED_PROFILE, UNCORRELATED, WEAKLY_CORRELATED, STRONGLY_CORRELATED, SWEEP };
+
+static const struct bench_row rows[] = {
+    {"profile-1320x32767", LIST_GPU, 1320, 1000, 32767, DTYPE_I64, PROFILE},
+    {"profile-1e8", LIST_GPU, 1, 1000, 100000000, DTYPE_I64, PROFILE},
+    {"profile-1e8-tied", LIST_GPU, 1, 1000, 100000000, DTYPE_I64, TIED_PROFILE},
+    {"profile-64x32767", LIST_CPU, 64, 1000, 32767, DTYPE_I64, PROFILE},
+    {"profile-1e6-tied", LIST_CPU, 1, 1000, 1000000, DTYPE_I64, TIED_PROFILE},
+    {"knapsack-uncorrelated", LIST_BOTH, 1, 10000, 49877, DTYPE_I64, UNCORRELATED},
+    {"knapsack-weak", LIST_BOTH, 1, 10000, 49877, DTYPE_I64, WEAKLY_CORRELATED},
+    {"knapsack-strong", LIST_BOTH, 1, 10000, 49519, DTYPE_I64, STRONGLY_CORRELATED},
+    {"knapsack-sweep", LIST_BOTH, 10000, 1000, 250000, DTYPE_I64, SWEEP},
+    {0}};
+
+static struct bench_row shrink(struct bench_row row, int64_t factor) {
+    row.count = max_size(row.count / factor, min_size(row.count, 3));
+    row.rows = max_size(row.rows / factor, 200);
+    row.cols = max_size(row.cols / factor, 2000);
+    return row;
+}
+
+static bool has_profile(const struct bench_row *row) {
+    return row->variant == PROFILE || row->variant == TIED_PROFILE;
+}
+
+static void describe(const struct bench_row *row, struct job_record *record) {
+    struct bench_row items = {.count = row->variant == SWEEP ? 1 : row->count, .rows = row->rows};
+    struct bench_row capacities = {.count = row->variant == SWEEP ? row->count : 1};
+    record->sources[KNAPSACK_WEIGHTS] = record->sources[KNAPSACK_VALUES] = bench_source(&items, DTYPE_I64, 1);
+    record->sources[KNAPSACK_CAPACITY] = bench_source(&capacities, DTYPE_I64, 0);
+    record->sources[KNAPSACK_CAPACITY].largest = (uint64_t)row->cols;
+    record->outputs_given = record->output_named[KNAPSACK_TAKEN] = true;
+    record->output_named[KNAPSACK_PROFILE] = has_profile(row);
+}
+
+static struct bench_work work(const struct bench_row *row, bool on_gpu) {
+    (void)on_gpu;
+    return (struct bench_work){has_profile(row) ? (double)row->rows * (double)row->cols : (double)row->rows,
+                               .unit = has_profile(row) ? "cell" : "item"};
+}
+
+static struct knapsack_item item_at(const struct bench_row *row, int64_t line) {
+    int64_t range = has_profile(row) ? row->cols / 100 : 1000;
+    int64_t grain = row->variant == TIED_PROFILE ? range / 2000 + 1 : 1; // keeps the check's list short
+    int64_t weight = (1 + draw_index(1, line, range / grain)) * grain;
+    const int64_t values[] = {[PROFILE] = 1 + draw_index(2, line, 1000000),
+                              [TIED_PROFILE] = weight + draw_index(2, line, grain / 8 + 2),
+                              [UNCORRELATED] = 1 + draw_index(2, line, range),
+                              [WEAKLY_CORRELATED] = max_size(weight + draw_index(2, line, 201) - 100, 1),
+                              [STRONGLY_CORRELATED] = weight + 100,
+                              [SWEEP] = weight + 100};
+    return (struct knapsack_item){weight, values[row->variant]};
+}
+
+static int64_t capacity_of(const struct bench_row *row, int64_t problem) {
+    return row->variant == SWEEP ? row->cols * (problem + 1) / row->count : row->cols;
+}
+
+static void generate_run(const struct bench_row *row, int input, int64_t first, int64_t count, void *data) {
+    for (int64_t i = 0; i < count; i++)
+        ((int64_t *)data)[i] = input == KNAPSACK_CAPACITY  ? capacity_of(row, first + i)
+                               : input == KNAPSACK_WEIGHTS ? item_at(row, first + i).weight
+                                                           : item_at(row, first + i).value;
+}
+
+struct staircase {
+    struct knapsack_item *steps; // NULL if memory ran out
+    int64_t count;
+};
+
+static struct staircase with_item(struct staircase old, struct knapsack_item item, int64_t capacity) {
+    struct staircase next = {malloc(2 * (size_t)old.count * sizeof *old.steps), 0};
+    for (int64_t i = 0, j = 0; next.steps && j < old.count;) {
+        struct knapsack_item step = {old.steps[j].weight + item.weight, old.steps[j].value + item.value};
+        if (i < old.count && old.steps[i].weight <= step.weight)
+            step = old.steps[i++];
+        else
+            j++;
+        if (step.weight > capacity || (next.count > 0 && step.value <= next.steps[next.count - 1].value))
+            continue;
+        next.count -= next.count > 0 && next.steps[next.count - 1].weight == step.weight;
+        next.steps[next.count++] = step;
+    }
+    free(old.steps);
+    return next;
+}
+
+static struct staircase staircase_of(const struct bench_row *row, int64_t first_line) {
+    struct staircase staircase = {calloc(1, sizeof *staircase.steps), 1};
+    for (int64_t i = 0; i < row->rows && staircase.steps && staircase.count > 0; i++)
+        staircase = with_item(staircase, item_at(row, first_line + i), row->cols);
+    return staircase;
+}
+
+static bool is_right(const struct trial *trial, int64_t i, struct staircase staircase,
+                     const int64_t *profiles) {
+    const struct bench_row *row = &trial->row;
+    int64_t first_line = row->variant == SWEEP ? 0 : (trial->first + i) * row->rows;
+    int64_t capacity = capacity_of(row, trial->first + i);
+    const uint8_t *taken = (const uint8_t *)trial->outputs[KNAPSACK_TAKEN].data + i * row->rows;
+    struct knapsack_item total = {0};
+    bool right = staircase.steps && staircase.count > 0;
+    for (int64_t j = 0; j < row->rows; j++) {
+        right &= taken[j] <= 1;
+        total.weight += taken[j] * item_at(row, first_line + j).weight;
+        total.value += taken[j] * item_at(row, first_line + j).value;
+    }
+    int64_t step = 0;
+    for (int64_t c = profiles ? 0 : capacity; c <= capacity && right; c++) {
+        while (step + 1 < staircase.count && staircase.steps[step + 1].weight <= c)
+            step++;
+        right = !profiles || profiles[i * (capacity + 1) + c] == staircase.steps[step].value;
+    }
+    return right && total.weight <= capacity && total.value == staircase.steps[step].value &&
+           total.value == ((const int64_t *)trial->outputs[KNAPSACK_VALUE].data)[i] &&
+           total.weight == ((const int64_t *)trial->outputs[KNAPSACK_WEIGHT].data)[i];
+}
+
+static void verify(struct trial *trial) {
+    const struct bench_row *row = &trial->row;
+    trial_require_ok(trial);
+    const int64_t *profiles = has_profile(row) ? trial_whole_output(trial, KNAPSACK_PROFILE).data : NULL;
+    struct staircase shared = row->variant == SWEEP ? staircase_of(row, 0) : (struct staircase){0};
+    int64_t wrong = INT64_MAX;
+#pragma omp parallel for num_threads(trial->backend->threads) reduction(min : wrong)
+    for (int64_t i = 0; i < trial->count; i++) {
+        struct staircase own =
+            row->variant == SWEEP ? (struct staircase){0} : staircase_of(row, (trial->first + i) * row->rows);
+        if (!is_right(trial, i, row->variant == SWEEP ? shared : own, profiles))
+            wrong = min_size(wrong, trial->first + i);
+        free(own.steps);
+    }
+    free(shared.steps);
+    if (wrong != INT64_MAX)
+        trial_fail(trial, phrase_format("problem %" PRId64 " is wrong", wrong));
+}
+
+const struct bench_table knapsack_bench = {.rows = rows,
+                                           .resident_batch_outputs = 1 << KNAPSACK_PROFILE,
+                                           .has_host_inputs = true,
+                                           .shrink = shrink,
+                                           .describe = describe,
+                                           .work = work,
+                                           .generate_run = generate_run,
+                                           .verify = verify};

@@ -1,0 +1,88 @@
+// The kind `scan`: prefix sums, products, minima and maxima along one axis.
+#include "jobs/batch.h"
+#include "jobs/scan/pieces.h"
+#include "jobs/shapes.h"
+
+#include <inttypes.h>
+
+static const char *const op_choices[] = {
+    [SCAN_SUM] = "sum", [SCAN_PROD] = "prod", [SCAN_MIN] = "min", [SCAN_MAX] = "max", NULL};
+
+static int64_t default_axis(const struct source *x, bool column_major) {
+    if (!column_major)
+        return -1;
+    for (int axis = 0; axis < x->axes; axis++)
+        if (x->shape[x->axes - 1 - axis] > 1)
+            return axis;
+    return 0;
+}
+
+static enum dtype widened(enum dtype type) {
+    return dtype_is_real(type) ? type : dtype_is_signed_integer(type) ? DTYPE_I64 : DTYPE_U64;
+}
+
+static bool validate(struct job_record *record) {
+    struct job *job = &record->job;
+    const struct source *x = &record->sources[SCAN_X];
+    if (x->axes == 0)
+        return job_error(record, "x", "is a scalar; scan needs at least one axis");
+    if (!record->option_given[SCAN_AXIS])
+        job->options[SCAN_AXIS] = default_axis(x, job->column_major);
+    int64_t axis = job->options[SCAN_AXIS];
+    if (axis < -x->axes || axis >= x->axes)
+        return job_error(record, "axis", "is %" PRId64 ", but x has shape %s; it must be from %d to %d", axis,
+                         phrase_shape(x->axes, x->shape).text, -x->axes, x->axes - 1);
+    axis = (axis + x->axes) % x->axes;
+    if (job->column_major)
+        axis = x->axes - 1 - axis;
+
+    job->derived[SCAN_OUTER] = job->derived[SCAN_LENGTH] = job->derived[SCAN_INNER] = 1;
+    for (int i = 0; i < x->axes; i++) {
+        int64_t *size = &job->derived[i < axis ? SCAN_OUTER : i == axis ? SCAN_LENGTH : SCAN_INNER];
+        *size = size_mul(*size, x->shape[i]);
+    }
+    job->inputs[SCAN_X] = (struct job_array){.present = true,
+                                             .type = widened(x->type),
+                                             .axes = 1,
+                                             .rows = source_elements(x),
+                                             .cols = 1,
+                                             .tensor = true};
+    job->outputs[SCAN_Y] = job->inputs[SCAN_X];
+    return true;
+}
+
+static double cost(const struct job *job) {
+    return 4 * (double)job->inputs[SCAN_X].rows;
+}
+
+static void run_batch(struct backend *backend, const struct batch *batch) {
+    if (batch->job->inputs[SCAN_X].rows == 0)
+        return;
+    struct scan_call call = scan_call_of(batch->job, batch->piece);
+    int64_t bytes = call.outer * call.length * call.inner * dtype_size(call.type);
+    const void *resident = batch->resident_inputs[SCAN_X];
+    void *y = batch->outputs[SCAN_Y];
+    call.carry = backend_input(backend, batch->carry, call.inner * (int64_t)sizeof *call.carry);
+    call.x = resident ? resident : backend_input(backend, batch->inputs[SCAN_X], bytes);
+    call.y = batch->resident_outputs[SCAN_Y] ? y : backend_output(backend, y, bytes);
+    backend->ops->scan(backend, &call);
+    if (!batch->resident_outputs[SCAN_Y])
+        backend_fetch(backend, y, call.y, bytes);
+}
+
+const struct kind scan_kind = {
+    .schema = {.kind = "scan",
+               .inputs = {[SCAN_X] = {"x", "a data"}},
+               .options = {[SCAN_AXIS] = {"axis", "axes dim dims dimension", OPTION_INTEGER},
+                           [SCAN_OPERATION] = {"op", "ops operation operator", OPTION_CHOICE, op_choices},
+                           [SCAN_EXCLUSIVE] = {"exclusive", "inclusive", OPTION_BOOLEAN},
+                           [SCAN_REVERSE] = {"reverse", "backward backwards direction", OPTION_BOOLEAN}},
+               .outputs = {[SCAN_Y] = {"y"}}},
+    .validate = validate,
+    .cost = cost,
+    .run_batch = run_batch,
+    .piece_count = scan_piece_count,
+    .piece = scan_piece,
+    .advance_carry = scan_advance_carry,
+    .bench = &scan_bench,
+};
