@@ -126,3 +126,8 @@ __device__ inline ulonglong2 load_volatile(const ulonglong2 *place) {
 __device__ inline void store_volatile(ulonglong2 *place, ulonglong2 pair) {
     asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" : : "l"(place), "l"(pair.x), "l"(pair.y));
 }
+
+// Into the L2 cache.
+__device__ inline void prefetch(const void *place) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(place));
+}

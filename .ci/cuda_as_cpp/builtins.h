@@ -14,6 +14,8 @@ void __barrier_sync(unsigned barrier);
 void __syncwarp();
 void __threadfence();
 void __nanosleep(unsigned nanoseconds);
+int __syncthreads_or(int vote);
+int __clz(unsigned bits);
 int __ffs(unsigned bits);
 unsigned __ballot_sync(unsigned lanes, bool vote);
 int __all_sync(unsigned lanes, bool vote);

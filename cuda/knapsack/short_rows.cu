@@ -1,7 +1,7 @@
 // Knapsack rows that fit a block, which takes one instance through all its items. A warp owns a stretch of
-// the row, and keeps it both in shared memory and in registers, 128 bytes to a thread. It writes only when an
-// item changes its stretch, and sleeps while all items so far fit below it. Speed: shared-memory reads, one
-// per cell.
+// the row, and keeps it both in shared memory and in registers, 128 bytes to a thread. It sleeps while all
+// items so far fit below it, reads only if a glance cannot rule a gain out, and writes only after a gain.
+// Speed: two barriers per item, and shared-memory reads.
 #include "cuda/knapsack/rows.cuh"
 
 namespace {
@@ -35,17 +35,26 @@ struct Stretch {
         return sizeof(Cell) == 4 ? cell + value : min(cell + value, static_cast<Cell>(KNAPSACK_OVERFLOW));
     }
 
+    // Rows never fall, so two cells around each 32 can often rule a gain out. They are staggered, to meet
+    // different banks.
+    __device__ bool may_gain(int weight, Cell value) const {
+        if (weight < 2 * WARP || first < weight)
+            return true;
+        const Cell *staggered = shared - lane_id() + lane_id() % HELD * (WARP + 1);
+        return __any_sync(ALL_LANES, staggered[1 - WARP] - staggered[WARP - 1 - weight] < value);
+    }
+
     __device__ bool gains(int weight, Cell value) const {
         if (first < weight) { // one warp at most; the item is to bring those cells to 0
             for (int cell = first - weight + lane_id(); cell < 0; cell += WARP)
                 dynamic_shared<Cell>()[CELLS + cell] = 0 - value;
             __syncwarp();
         }
-        bool gains = false;
+        Cell least_rise = value;
 #pragma unroll
         for (int k = 0; k < HELD; k++)
-            gains |= plus(shared[k * WARP - weight], value) > own[k];
-        return __any_sync(ALL_LANES, gains);
+            least_rise = min(least_rise, own[k] - shared[k * WARP - weight]);
+        return __any_sync(ALL_LANES, least_rise < value);
     }
 
     // Lane k returns the k-th word of decisions. There are no registers to keep what `gains` has read.
@@ -88,8 +97,8 @@ struct Row {
             __syncthreads();
         }
         value_so_far = stretch.plus(value_so_far, value);
-        bool changes =
-            stretch.first < awake && stretch.first + CELLS > weight && stretch.gains(weight, value);
+        bool changes = stretch.first < awake && stretch.first + CELLS > weight &&
+                       stretch.may_gain(weight, value) && stretch.gains(weight, value);
         unsigned word = stretch.first < awake ? 0 : ALL_LANES;
         if (changes)
             word = stretch.template take<DECIDES>(weight, value);

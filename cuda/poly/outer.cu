@@ -79,19 +79,23 @@ __global__ void __launch_bounds__(THREADS, 3)
     Slice slice(transform.log_size, pass);
     residues += slice.transform << transform.log_size;
     uint32_t x[HELD];
+    int first_level = 0;
     if (pass.level == 0) {
         const modulus *m = nullptr;
         Window window = source.window(transform.log_size, slice.transform, &m);
-        load_given(
-            x, source, transform,
-            [&](int i) {
-                return Spot{window, slice.spread_first + i * slice.spread_step};
-            },
-            [&](int) { return m; });
+        auto locate = [&](int i) { return Spot{window, slice.spread_first + i * slice.spread_step}; };
+        load_given<0, HELD / 2>(x, source, transform, locate, [&](int) { return m; });
+        // With an upper half of zeros, the first level is a copy.
+        first_level = window.first + window.count <= 1U << (transform.log_size - 1);
+        if (first_level == 0)
+            load_given<HELD / 2, HELD / 2>(x, source, transform, locate, [&](int) { return m; });
+        else
+            for (int i = 0; i < HELD / 2; i++)
+                x[HELD / 2 + i] = x[i];
     } else {
         load_residues(x, residues + slice.spread_first, slice.spread_step);
     }
-    take_levels<LAZY, false>(x, transform, slice.node, 0, pass.levels);
+    take_levels<LAZY, false>(x, transform, slice.node, first_level, pass.levels);
     if (pass.levels > LOG_HELD) {
         slice.exchange<true>(x);
         take_levels<LAZY, false>(x, transform, slice.lower_node, 2 * LOG_HELD - pass.levels, LOG_HELD);

@@ -57,15 +57,32 @@ __device__ void visit_coefficients(const polymul_call &call, Visit visit) {
     }
 }
 
-// With one modulus, its weights are an argument. Speed: memory.
-template <bool IS_SWEEP>
 __global__ void __launch_bounds__(THREADS)
-    recombine(polymul_call call, poly_residues residues, crt_weights only, const crt_weights *weights) {
+    recombine(polymul_call call, poly_residues residues, const crt_weights *weights) {
     visit_coefficients(call, [&](int64_t problem, int64_t degree) {
         store_integer(
             call.c, call.type, problem * call.c_length + degree,
-            poly_recombine_at(&call, &residues, IS_SWEEP ? weights + problem : &only, problem, degree));
+            poly_recombine_at(&call, &residues, weights + problem * call.modulus_step, problem, degree));
     });
+}
+
+// For one modulus and nothing to wrap, when the residues lie as c does. Speed: memory.
+template <int PRIMES>
+__global__ void __launch_bounds__(THREADS)
+    recombine_plainly(void *c, dtype type, poly_residues residues, crt_weights weights) {
+    int64_t first = int64_t{blockIdx.x} * THREADS * PER_THREAD + threadIdx.x;
+    uint32_t held[PER_THREAD][PRIMES];
+#pragma unroll
+    for (int i = 0; i < PER_THREAD; i++)
+        for (int prime = 0; prime < PRIMES; prime++)
+            held[i][prime] =
+                residues
+                    .data[prime * residues.prime_step + min(first + i * THREADS, residues.prime_step - 1)];
+#pragma unroll
+    for (int i = 0; i < PER_THREAD; i++)
+        if (first + i * THREADS < residues.prime_step)
+            store_integer(c, type, first + i * THREADS,
+                          crt_combine(&residues.basis, PRIMES, &weights, held[i], 1));
 }
 
 __global__ void __launch_bounds__(THREADS) schoolbook(polymul_call call) {
@@ -79,8 +96,8 @@ Grid coefficient_grid(const polymul_call &call) {
 
 Transform start_transform(backend *backend, const poly_plan &plan, const ntt_prime &prime, twiddle *heaps,
                           int nodes) {
-    Transform transform = {prime.q,       prime.unit,    prime.word,   prime.scale,
-                           plan.log_size, plan.log_leaf, plan.is_lazy, {heaps, heaps + nodes}};
+    Transform transform = {prime.q,       prime.scale,  plan.log_size,
+                           plan.log_leaf, plan.is_lazy, {heaps, heaps + nodes}};
     launch(backend, "fill_twiddles", fill_twiddles, {nodes / 256, 64}, heaps, nodes, prime, transform,
            plan.is_negacyclic);
     return transform;
@@ -91,7 +108,7 @@ Source prepare_factor(backend *backend, Scratch &scratch, const polymul_call &ca
                       const Transform &transform, uint32_t *room) {
     const poly_request &request = call.plan->request;
     Source source = {poly_factor_of(&call, which), call.moduli, call.modulus_step, request.smallest_modulus,
-                     request.largest_modulus > 4 * uint64_t{transform.q.prime}};
+                     poly_is_wide(call.plan, which, transform.q.prime)};
     if (!source.factor.is_reduced) {
         modulus prime = modulus_make(transform.q.prime);
         source = {source.factor, scratch.copy_of(&prime, 1), 0, prime.value, false};
@@ -133,16 +150,21 @@ void multiply_modulo_prime(backend *backend, const polymul_call &call, int prime
 }
 
 void recombine_all(backend *backend, const polymul_call &call, const poly_residues &residues) {
-    Scratch scratch(backend);
-    if (call.modulus_step == 0) {
-        crt_weights only = crt_weights_of(&residues.basis, modulus_make(call.plan->request.largest_modulus));
-        launch(backend, "recombine", recombine<false>, coefficient_grid(call), call, residues, only, nullptr);
+    if (call.modulus_step == 0 && residues.kept == call.c_length && poly_product_count(&call) == call.count) {
+        const decltype(&recombine_plainly<1>) kernels[POLY_MAX_PRIMES] = {
+            recombine_plainly<1>, recombine_plainly<2>, recombine_plainly<3>,
+            recombine_plainly<4>, recombine_plainly<5>, recombine_plainly<6>};
+        launch(backend, "recombine_plainly", kernels[residues.basis.count - 1], coefficient_grid(call),
+               call.c, call.type, residues,
+               crt_weights_of(&residues.basis, modulus_make(call.plan->request.largest_modulus)));
         return;
     }
-    crt_weights *weights = scratch.array<crt_weights>(call.count);
-    launch(backend, "weigh_moduli", weigh_moduli, striding_grid(backend, call.count), weights, residues.basis,
-           call.moduli, call.count);
-    launch(backend, "recombine", recombine<true>, coefficient_grid(call), call, residues, {}, weights);
+    Scratch scratch(backend);
+    int64_t moduli = call.modulus_step ? call.count : 1;
+    crt_weights *weights = scratch.array<crt_weights>(moduli);
+    launch(backend, "weigh_moduli", weigh_moduli, striding_grid(backend, moduli), weights, residues.basis,
+           call.moduli, moduli);
+    launch(backend, "recombine", recombine, coefficient_grid(call), call, residues, weights);
 }
 
 void poly_mul_ntt(backend *backend, const polymul_call &call) {

@@ -8,8 +8,8 @@ namespace {
 
 constexpr int HELD = 16;
 constexpr int THREADS = 256;
-constexpr int MOST_PER_TILE = 1 << (LOG_TILE - POLY_MIN_LOG);
-static_assert(HELD * THREADS == 1 << LOG_TILE);
+constexpr int RUNS = HELD * THREADS / WARP; // of 32 residues, each within one transform
+static_assert(HELD * THREADS == 1 << LOG_TILE && WARP == 1 << POLY_MIN_LOG && THREADS == 2 * RUNS);
 
 // Sixteen threads share a shelf of 256 residues. Its size and that of its rows keep accesses to different
 // banks.
@@ -18,9 +18,13 @@ constexpr int ROW = 20;
 
 using Held = uint32_t[HELD];
 
+struct Sources {
+    Source of[2];
+};
+
 struct Windows {
-    Window of[MOST_PER_TILE];
-    const modulus *moduli[MOST_PER_TILE];
+    Window of[RUNS];
+    const modulus *moduli[RUNS];
 };
 
 struct Tile {
@@ -40,18 +44,16 @@ struct Tile {
     __device__ int64_t first() const {
         return int64_t{blockIdx.x} << LOG_TILE;
     }
-    __device__ bool describes_window() const {
-        return is_whole() && threadIdx.x < 1U << skipped_levels();
-    }
+
+    // Each thread works out the window of one run, for the block.
     __device__ int64_t described_transform() const {
-        return (first() >> transform.log_size) + threadIdx.x;
+        return (first() + threadIdx.x % RUNS * WARP) >> transform.log_size;
     }
-    __device__ int owner(int i) const {
-        return (i * THREADS + threadIdx.x) >> transform.log_size;
+    __device__ int described_position() const {
+        return static_cast<int>(threadIdx.x % RUNS * WARP) & ((1 << transform.log_size) - 1);
     }
-    __device__ Spot spot(const Window *windows, int i) const {
-        return {windows[owner(i)],
-                static_cast<int>(i * THREADS + threadIdx.x) & ((1 << transform.log_size) - 1)};
+    static __device__ int run_of(int i) {
+        return i * (THREADS / WARP) + warp_id();
     }
 
     // The places of a thread's values in the first exchange, and in the second.
@@ -97,17 +99,46 @@ __device__ void write_each(const Held &x, Place place) {
         place(i) = x[i];
 }
 
+// Values `gap` apart become copies of one of the first eight.
+template <int GAP>
+__device__ void double_up(Held &x) {
+#pragma unroll
+    for (int i = HELD - 1; i > 0; i--)
+        x[i] = x[i / (2 * GAP) * GAP + i % GAP];
+}
+
+// Returns how many levels that has done: if the upper half of each transform is zeros, the first is a copy.
+__device__ int load_whole(Held &x, const Tile &tile, const Source &source, const Windows &windows) {
+    int half = 1 << (tile.transform.log_size - 1);
+    bool is_padded = half >= THREADS && source.factor.length <= half && source.factor.overlap == 0;
+    int gap = is_padded ? half / THREADS : HELD;
+    auto run_of = [&](int i) { return Tile::run_of(i + (i & -gap)); };
+    auto locate = [&](int i) { return Spot{windows.of[run_of(i)], lane_id()}; };
+    auto modulus_of = [&](int i) { return windows.moduli[run_of(i)]; };
+    load_given<0, HELD / 2>(x, source, tile.transform, locate, modulus_of);
+    if (gap == HELD)
+        load_given<HELD / 2, HELD / 2>(x, source, tile.transform, locate, modulus_of);
+    else if (gap == 8)
+        double_up<8>(x);
+    else if (gap == 4)
+        double_up<4>(x);
+    else if (gap == 2)
+        double_up<2>(x);
+    else
+        double_up<1>(x);
+    return is_padded;
+}
+
 // Leaves each thread with 16 neighbours.
 template <bool LAZY, int LOG_LEAF>
 __device__ void forward(Held &x, const Tile &tile, const Source &source, const Windows &windows) {
     const Transform &transform = tile.transform;
+    int first_level = tile.skipped_levels();
     if (tile.is_whole())
-        load_given(
-            x, source, transform, [&](int i) { return tile.spot(windows.of, i); },
-            [&](int i) { return windows.moduli[tile.owner(i)]; });
+        first_level += load_whole(x, tile, source, windows);
     else
         read_each(x, [&](int i) { return source.residues[tile.first() + threadIdx.x + i * THREADS]; });
-    take_levels<LAZY, false>(x, transform, tile.node(), tile.skipped_levels(), 4);
+    take_levels<LAZY, false>(x, transform, tile.node(), first_level, 4);
     __syncthreads();
     write_each(x, [&](int i) -> uint32_t & { return tile.across_shelves(i); });
     __syncthreads();
@@ -168,9 +199,9 @@ __device__ void multiply_leaves(Held &a, const Held &b, const Tile &tile) {
 }
 
 __device__ void describe(Windows &windows, const Tile &tile, const Source &source) {
-    if (tile.describes_window())
-        windows.of[threadIdx.x] =
-            source.window(tile.transform.log_size, tile.described_transform(), &windows.moduli[threadIdx.x]);
+    int run = threadIdx.x % RUNS;
+    windows.of[run] = source.window(tile.transform.log_size, tile.described_transform(), &windows.moduli[run])
+                          .from(tile.described_position(), dtype_size(source.factor.given.type));
 }
 
 template <bool LAZY, int LOG_LEAF>
@@ -179,7 +210,8 @@ __global__ void __launch_bounds__(THREADS)
     __shared__ __align__(16) uint32_t words[HELD * SHELF];
     __shared__ Windows windows;
     Tile tile = {transform, words};
-    describe(windows, tile, source);
+    if (threadIdx.x < RUNS)
+        describe(windows, tile, source);
     __syncthreads();
     Held x;
     forward<LAZY, LOG_LEAF>(x, tile, source, windows);
@@ -205,25 +237,31 @@ __device__ void get_factor(Held &x, const Tile &tile, const Source &source, cons
 
 template <bool LAZY, int LOG_LEAF>
 __global__ void __launch_bounds__(THREADS, LOG_LEAF == LOG_SHORT_LEAF ? 4 : 3)
-    multiply_tiles(Transform transform, Source a, Source b, uint32_t *residues, Sink sink) {
+    multiply_tiles(Transform transform, Sources sources, uint32_t *residues, Sink sink) {
     __shared__ __align__(16) uint32_t words[HELD * SHELF];
-    __shared__ Windows a_windows, b_windows;
-    __shared__ Window c_windows[MOST_PER_TILE];
+    __shared__ Windows windows[2];
+    __shared__ Window c_windows[RUNS];
     Tile tile = {transform, words};
     if (tile.is_whole()) {
-        describe(a_windows, tile, a);
-        describe(b_windows, tile, b);
-        if (tile.describes_window())
-            c_windows[threadIdx.x] = sink.window(transform.log_size, tile.described_transform());
+        describe(windows[threadIdx.x / RUNS], tile, sources.of[threadIdx.x / RUNS]);
+        if (threadIdx.x < RUNS)
+            c_windows[threadIdx.x] = sink.window(transform.log_size, tile.described_transform())
+                                         .from(tile.described_position(), sizeof(uint32_t));
         __syncthreads();
     }
-    Held x, y;
-    get_factor<LAZY, LOG_LEAF>(y, tile, b, b_windows, sink);
-    get_factor<LAZY, LOG_LEAF>(x, tile, a, a_windows, sink);
+    Held x = {};
+    Held y;
+#pragma unroll 1 // so that the code fits the instruction cache
+    for (int which = 0; which < 2; which++) {
+        read_each(y, [&](int i) { return x[i]; });
+        get_factor<LAZY, LOG_LEAF>(x, tile, sources.of[which], windows[which], sink);
+    }
     multiply_leaves<LAZY, 1 << LOG_LEAF>(x, y, tile);
     inverse<LAZY, LOG_LEAF>(x, tile);
     if (tile.is_whole())
-        store_product<LAZY>(x, sink, transform.q, [&](int i) { return tile.spot(c_windows, i); });
+        store_product<LAZY>(x, sink, transform.q, [&](int i) {
+            return Spot{c_windows[Tile::run_of(i)], lane_id()};
+        });
     else
         write_each(x,
                    [&](int i) -> uint32_t & { return residues[tile.first() + threadIdx.x + i * THREADS]; });
@@ -249,6 +287,6 @@ void gpu_multiply_tiles(backend *backend, const Transform &transform, const Sour
     auto kernel = !transform.is_lazy                     ? multiply_tiles<false, LOG_SHORT_LEAF>
                   : transform.log_leaf == LOG_SHORT_LEAF ? multiply_tiles<true, LOG_SHORT_LEAF>
                                                          : multiply_tiles<true, LOG_LONG_LEAF>;
-    launch(backend, "multiply_tiles", kernel, grid_of(transform, sink.transforms), transform, a, b, residues,
-           sink);
+    launch(backend, "multiply_tiles", kernel, grid_of(transform, sink.transforms), transform, {{a, b}},
+           residues, sink);
 }

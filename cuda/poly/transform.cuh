@@ -10,7 +10,7 @@ constexpr int LOG_TILE = POLY_LOG_TILE;
 
 struct Transform {
     montgomery q;
-    twiddle unit, word, scale;
+    twiddle scale;
     int log_size, log_leaf;
     bool is_lazy;
     const twiddle *twiddles[2]; // forward and inverse
@@ -22,6 +22,9 @@ struct __align__(16) Window {
     int first;
     unsigned count;
 
+    __device__ Window from(int position, int64_t size) const {
+        return {origin + position * size, first - position, count};
+    }
     __device__ bool has(int position) const {
         return static_cast<unsigned>(position - first) < count;
     }
@@ -70,8 +73,11 @@ struct Spot {
     int position;
 };
 
-static __device__ __noinline__ uint64_t reduce_given(uint64_t bits, bool is_signed, const modulus *m) {
-    return load_residue(&bits, is_signed ? DTYPE_I64 : DTYPE_U64, 0, *m);
+// Out of line, to keep the code of the usual case short.
+static __device__ __noinline__ uint32_t admit(uint64_t bits, bool is_signed, const modulus *m, bool is_wide,
+                                              montgomery q) {
+    uint64_t residue = load_residue(&bits, is_signed ? DTYPE_I64 : DTYPE_U64, 0, *m);
+    return is_wide ? ntt_narrow(residue, q) : static_cast<uint32_t>(residue);
 }
 
 // Values [FROM, FROM + COUNT). All their loads are in flight before the first is looked at.
@@ -79,7 +85,6 @@ template <typename Word, int FROM, int COUNT, int HELD, typename Locate, typenam
 __device__ void load_words(uint32_t (&x)[HELD], const Source &source, const Transform &transform,
                            Locate locate, ModulusOf modulus_of) {
     Word words[COUNT];
-    Word largest = 0;
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         Spot spot = locate(FROM + i);
@@ -87,36 +92,36 @@ __device__ void load_words(uint32_t (&x)[HELD], const Source &source, const Tran
                        ? __ldg(reinterpret_cast<const Word *>(spot.window.origin) + spot.position)
                        : 0;
     }
+    Word largest_plain = static_cast<Word>(min(source.plain_below - 1, uint64_t{static_cast<Word>(-1)}));
+    bool needs_reduction = false;
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        largest = max(largest, words[i]);
-    if (largest < source.plain_below && !source.is_wide) {
+        needs_reduction |= words[i] > largest_plain;
+    if (needs_reduction) {
+        bool is_signed = dtype_is_signed_integer(source.factor.given.type);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            uint64_t bits = is_signed ? static_cast<std::make_signed_t<Word>>(words[i]) : uint64_t{words[i]};
+            x[FROM + i] = admit(bits, is_signed, modulus_of(FROM + i), source.is_wide, transform.q);
+        }
+    } else if (source.is_wide) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            x[FROM + i] = ntt_narrow(words[i], transform.q);
+    } else {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             x[FROM + i] = static_cast<uint32_t>(words[i]);
-        return;
-    }
-    bool is_signed = dtype_is_signed_integer(source.factor.given.type);
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        uint64_t residue = words[i];
-        if (residue >= source.plain_below)
-            residue = reduce_given(is_signed ? static_cast<std::make_signed_t<Word>>(words[i]) : residue,
-                                   is_signed, modulus_of(FROM + i));
-        x[FROM + i] = source.is_wide ? ntt_narrow(residue, transform.unit, transform.word, transform.q)
-                                     : static_cast<uint32_t>(residue);
     }
 }
 
-template <int HELD, typename Locate, typename ModulusOf>
+template <int FROM, int COUNT, int HELD, typename Locate, typename ModulusOf>
 __device__ void load_given(uint32_t (&x)[HELD], const Source &source, const Transform &transform,
                            Locate locate, ModulusOf modulus_of) {
-    if (dtype_size(source.factor.given.type) == 4) {
-        load_words<uint32_t, 0, HELD>(x, source, transform, locate, modulus_of);
-    } else {
-        load_words<uint64_t, 0, HELD / 2>(x, source, transform, locate, modulus_of);
-        load_words<uint64_t, HELD / 2, HELD / 2>(x, source, transform, locate, modulus_of);
-    }
+    if (dtype_size(source.factor.given.type) == 4)
+        load_words<uint32_t, FROM, COUNT>(x, source, transform, locate, modulus_of);
+    else
+        load_words<uint64_t, FROM, COUNT>(x, source, transform, locate, modulus_of);
 }
 
 template <bool LAZY, int HELD, typename Locate>

@@ -1,10 +1,11 @@
-// Scans of many lines that lie side by side. A thread owns LINES of them and has ROWS loads of each in
-// flight; a warp reads a run of neighbours. Speed: memory.
+// Scans of many lines that lie side by side. A thread owns a line, or several short ones, and a warp reads a
+// run of neighbours. Speed: memory.
 #include "cuda/scan/monoid.cuh"
 
 namespace {
 
-constexpr int THREADS = 256;
+constexpr int FEW_THREADS = 256;
+constexpr int MANY_THREADS = 1024;
 
 template <typename M>
 struct Walker {
@@ -21,8 +22,8 @@ struct Walker {
     }
 
     template <int ROWS>
-    __device__ void load(const scan_call &call, Word (&words)[ROWS], int rows) const {
-        const Word *x = static_cast<const Word *>(call.x) + index;
+    __device__ void load(const scan_call &call, int rows_ahead, Word (&words)[ROWS], int rows) const {
+        const Word *x = static_cast<const Word *>(call.x) + index + rows_ahead * step;
 #pragma unroll
         for (int i = 0; i < ROWS; i++, x += step)
             words[i] = i < rows ? *x : Word{0};
@@ -39,46 +40,67 @@ struct Walker {
     }
 };
 
-template <typename M, int LINES, int ROWS>
-__global__ void __launch_bounds__(THREADS, 4) walk_lines(scan_call call) {
+template <typename M, int LINES>
+__global__ void __launch_bounds__(FEW_THREADS, 4) walk_short_lines(scan_call call) {
+    constexpr int ROWS = 4;
     Walker<M> walkers[LINES];
-    int64_t first = int64_t{blockIdx.x} * LINES * THREADS + threadIdx.x;
+    int64_t first = int64_t{blockIdx.x} * LINES * FEW_THREADS + threadIdx.x;
     int64_t lines = call.outer * call.inner;
-    if (first >= lines)
-        return;
 #pragma unroll
     for (int k = 0; k < LINES; k++)
-        walkers[k].start(call, min(first + k * THREADS, lines - 1));
-    auto take_rows = [&](int rows) {
+        walkers[k].start(call, min(first + k * FEW_THREADS, lines - 1));
+    for (int left = static_cast<int>(call.length); left > 0; left -= ROWS) {
         typename M::Word words[LINES][ROWS];
 #pragma unroll
         for (int k = 0; k < LINES; k++)
-            walkers[k].load(call, words[k], rows);
+            walkers[k].load(call, 0, words[k], left);
 #pragma unroll
         for (int k = 0; k < LINES; k++)
-            walkers[k].store(call, words[k], LINES == 1 || first + k * THREADS < lines ? rows : 0);
-    };
-#pragma unroll 1
-    for (int64_t left = call.length; left >= ROWS; left -= ROWS)
-        take_rows(ROWS);
-    take_rows(static_cast<int>(call.length % ROWS));
+            walkers[k].store(call, words[k], first + k * FEW_THREADS < lines ? left : 0);
+    }
 }
 
-template <typename M, int LINES, int ROWS>
-void walk(backend *backend, const scan_call &call) {
-    launch(backend, "walk_lines", walk_lines<M, LINES, ROWS>,
-           {ceil_div(call.outer * call.inner, LINES * THREADS), THREADS}, call);
+// The warps keep in step. Where rows are not aligned, neighbours share sectors of memory, and warps that
+// drift apart would each fetch and write those, which halves the speed.
+template <typename M, int ROWS>
+__global__ void __launch_bounds__(MANY_THREADS) walk_lines(scan_call call) {
+    int64_t lines = call.outer * call.inner;
+    bool has_line = grid_thread() < lines;
+    Walker<M> walker;
+    walker.start(call, min(grid_thread(), lines - 1));
+    typename M::Word now[ROWS], next[ROWS];
+    int64_t left = call.length;
+    walker.load(call, 0, next, static_cast<int>(min(left, int64_t{ROWS})));
+#pragma unroll 1
+    for (; left >= 2 * ROWS; left -= ROWS) {
+        for (int i = 0; i < ROWS; i++)
+            now[i] = next[i];
+        __syncthreads();
+        walker.load(call, ROWS, next, ROWS);
+        if (has_line)
+            walker.store(call, now, ROWS);
+    }
+    int rows = has_line ? static_cast<int>(left) : 0;
+    walker.load(call, ROWS, now, rows - ROWS);
+    walker.store(call, next, rows);
+    walker.store(call, now, rows - ROWS);
 }
 
 } // namespace
 
 void gpu_scan_by_lines(backend *backend, const scan_call &call) {
+    int64_t lines = call.outer * call.inner;
     with_monoid(call, [&](auto monoid) {
         using M = decltype(monoid);
-        constexpr int WORDS = 64 / sizeof(typename M::Word);
+        constexpr int SIZE = sizeof(typename M::Word);
         if (call.length <= SCAN_SHORT_LINE)
-            walk<M, WORDS / 4, 4>(backend, call);
+            launch(backend, "walk_short_lines", walk_short_lines<M, 16 / SIZE>,
+                   {ceil_div(lines, 16 / SIZE * FEW_THREADS), FEW_THREADS}, call);
+        else if (lines * SIZE >= SCAN_WALK_CROWD)
+            launch(backend, "walk_lines", walk_lines<M, 4>,
+                   {ceil_div(lines, SIZE / 4 * FEW_THREADS), SIZE / 4 * FEW_THREADS}, call);
         else
-            walk<M, 1, WORDS>(backend, call);
+            launch(backend, "walk_lines", walk_lines<M, 8>, {ceil_div(lines, MANY_THREADS), MANY_THREADS},
+                   call);
     });
 }

@@ -4,8 +4,7 @@
 
 void gpu_scan(backend *backend, const scan_call *call) {
     bool has_many_lines = call->outer * call->inner >= SCAN_WALK_LINES || call->length <= SCAN_WALK_LENGTH;
-    int64_t row_bytes = call->inner * dtype_size(call->type);
-    bool is_wide =
-        call->length > SCAN_WALK_LENGTH ? row_bytes >= SCAN_WALK_ROW_BYTES : call->inner > SCAN_TILE_THREADS;
-    (has_many_lines && is_wide ? gpu_scan_by_lines : gpu_scan_by_tiles)(backend, *call);
+    bool suits_tiles = call->inner <= SCAN_TILE_THREADS &&
+                       (call->outer >= SCAN_MANY_SLABS || call->length <= SCAN_WALK_LENGTH);
+    (has_many_lines && !suits_tiles ? gpu_scan_by_lines : gpu_scan_by_tiles)(backend, *call);
 }

@@ -13,7 +13,7 @@ struct Tiles {
     int cols, runs, rows; // of a full tile; a run is one thread's rows
     unsigned col_divider; // turns a division by `cols` of a number to 256 into a product
     unsigned line_starts; // a bit at each multiple of the length
-    bool is_flat;         // a tile is one stretch of memory, aligned alike in x and y
+    int stride;           // between its rows in shared memory
     int64_t down;
     unsigned across;
 

@@ -1,16 +1,18 @@
-// Benchmark rows of the kind `knapsack`, checked against the plain list of all undominated states. A row's
-// `cols` is its capacity.
+// Benchmark rows of the kind `knapsack`, checked against a plain row or, for large capacities, the plain list
+// of all undominated states. A row's `cols` is its capacity.
 #include "jobs/bench/draws.h"
 #include "jobs/bench/trial.h"
 #include "jobs/knapsack/fields.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Profiles have weights to a hundredth of the capacity. With TIED, values are nearly the weights, so that no
 // stretch of a row can be passed over. Then come Pisinger's classes with numbers to 1000, and a sweep of
 // capacities.
 enum { PROFILE, TIED_PROFILE, UNCORRELATED, WEAKLY_CORRELATED, STRONGLY_CORRELATED, SWEEP };
+enum { LONGEST_PLAIN_ROW = 1000000 };
 
 static const struct bench_row rows[] = {
     {"profile-1320x32767", LIST_GPU, 1320, 1000, 32767, DTYPE_I64, PROFILE},
@@ -77,11 +79,17 @@ static void generate_run(const struct bench_row *row, int input, int64_t first, 
 
 struct staircase {
     struct knapsack_item *steps; // NULL if memory ran out
-    int64_t count;
+    int64_t count, room;
 };
 
-static struct staircase with_item(struct staircase old, struct knapsack_item item, int64_t capacity) {
-    struct staircase next = {malloc(2 * (size_t)old.count * sizeof *old.steps), 0};
+// `next` is overwritten, and may move.
+static struct staircase with_item(struct staircase old, struct knapsack_item item, int64_t capacity,
+                                  struct staircase next) {
+    if (next.room < 2 * old.count) {
+        free(next.steps);
+        next = (struct staircase){malloc(4 * (size_t)old.count * sizeof *old.steps), 0, 4 * old.count};
+    }
+    next.count = 0;
     for (int64_t i = 0, j = 0; next.steps && j < old.count;) {
         struct knapsack_item step = {old.steps[j].weight + item.weight, old.steps[j].value + item.value};
         if (i < old.count && old.steps[i].weight <= step.weight)
@@ -93,15 +101,42 @@ static struct staircase with_item(struct staircase old, struct knapsack_item ite
         next.count -= next.count > 0 && next.steps[next.count - 1].weight == step.weight;
         next.steps[next.count++] = step;
     }
-    free(old.steps);
     return next;
 }
 
+// With a step at every capacity.
+static struct staircase plain_row(const struct bench_row *row, int64_t first_line) {
+    int64_t cells = row->cols + 1;
+    int32_t *rows_in_turn = calloc(2 * (size_t)cells, sizeof *rows_in_turn); // these optima are small
+    struct staircase all = {rows_in_turn ? malloc((size_t)cells * sizeof *all.steps) : NULL, cells};
+    for (int64_t i = 0; i < row->rows && all.steps; i++) {
+        const int32_t *restrict old = rows_in_turn + i % 2 * cells;
+        int32_t *restrict next = rows_in_turn + (i + 1) % 2 * cells;
+        struct knapsack_item item = item_at(row, first_line + i);
+        memcpy(next, old, (size_t)min_size(item.weight, cells) * sizeof *next);
+        for (int64_t c = item.weight; c < cells; c++) {
+            int32_t with = old[c - item.weight] + (int32_t)item.value;
+            next[c] = with > old[c] ? with : old[c];
+        }
+    }
+    for (int64_t c = 0; c < cells && all.steps; c++)
+        all.steps[c] = (struct knapsack_item){c, rows_in_turn[row->rows % 2 * cells + c]};
+    free(rows_in_turn);
+    return all;
+}
+
 static struct staircase staircase_of(const struct bench_row *row, int64_t first_line) {
-    struct staircase staircase = {calloc(1, sizeof *staircase.steps), 1};
-    for (int64_t i = 0; i < row->rows && staircase.steps && staircase.count > 0; i++)
-        staircase = with_item(staircase, item_at(row, first_line + i), row->cols);
-    return staircase;
+    if (row->cols <= LONGEST_PLAIN_ROW && row->variant != TIED_PROFILE)
+        return plain_row(row, first_line);
+    struct staircase now = {calloc(1, sizeof *now.steps), 1, 1};
+    struct staircase spare = {0};
+    for (int64_t i = 0; i < row->rows && now.steps && now.count > 0; i++) {
+        struct staircase next = with_item(now, item_at(row, first_line + i), row->cols, spare);
+        spare = now;
+        now = next;
+    }
+    free(spare.steps);
+    return now;
 }
 
 static bool is_right(const struct trial *trial, int64_t i, struct staircase staircase,
@@ -117,7 +152,7 @@ static bool is_right(const struct trial *trial, int64_t i, struct staircase stai
         total.weight += taken[j] * item_at(row, first_line + j).weight;
         total.value += taken[j] * item_at(row, first_line + j).value;
     }
-    int64_t step = 0;
+    int64_t step = staircase.count == row->cols + 1 && !profiles ? capacity : 0;
     for (int64_t c = profiles ? 0 : capacity; c <= capacity && right; c++) {
         while (step + 1 < staircase.count && staircase.steps[step + 1].weight <= c)
             step++;

@@ -85,18 +85,28 @@ static inline uint64_t term(const struct polynomial *p, int64_t degree) {
                    : coefficient(p->row, p->input, p->first + degree);
 }
 
-// Returns the modulus itself if a coefficient is no residue.
+// Of BENCH_RUN terms from `first` on, or the modulus itself if one of them is no residue.
+static uint64_t evaluate_run(const struct polynomial *p, int64_t first, uint64_t point, struct modulus m) {
+    uint64_t value = 0;
+    for (int64_t degree = min_size(first + BENCH_RUN, p->length) - 1; degree >= first; degree--) {
+        if (term(p, degree) >= m.value)
+            return m.value;
+        value = mod_add(mod_mul(value, point, m), term(p, degree), m);
+    }
+    return mod_mul(value, mod_pow(point, (uint64_t)first, m), m);
+}
+
+// Likewise.
 static uint64_t evaluate(const struct polynomial *p, uint64_t point, struct modulus m, int threads) {
+    if (p->length <= BENCH_RUN)
+        return evaluate_run(p, 0, point, m);
     uint128 sum = 0;
     bool are_residues = true;
 #pragma omp parallel for num_threads(threads) reduction(+ : sum) reduction(&& : are_residues)
     for (int64_t first = 0; first < p->length; first += BENCH_RUN) {
-        uint64_t value = 0;
-        for (int64_t degree = min_size(first + BENCH_RUN, p->length) - 1; degree >= first; degree--) {
-            are_residues = are_residues && term(p, degree) < m.value;
-            value = mod_add(mod_mul(value, point, m), term(p, degree), m);
-        }
-        sum += mod_mul(value, mod_pow(point, (uint64_t)first, m), m);
+        uint64_t value = evaluate_run(p, first, point, m);
+        are_residues = are_residues && value < m.value;
+        sum += value;
     }
     return are_residues ? mod_reduce_128(sum, m) : m.value;
 }

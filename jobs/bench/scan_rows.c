@@ -19,8 +19,8 @@ static const struct bench_row rows[] = {
     {"scan-narrow-0", LIST_GPU, 1, 1, FLAT / 4, DTYPE_F32, .inner = 4},
     {"scan-narrow-1", LIST_GPU, 1, FLAT / 4, 4, DTYPE_F32, .inner = 1},
     {"scan-257x1023x127-0", LIST_CPU, 1, 1, 257, DTYPE_F32, .inner = 129921},
-    {"scan-257x1023x127-1", LIST_CPU, 1, 257, 1023, DTYPE_F32, BENCH_REVERSE, .inner = 127},
-    {"scan-257x1023x127-2", LIST_CPU, 1, 262911, 127, DTYPE_F32, BENCH_EXCLUSIVE, .inner = 1},
+    {"scan-257x1023x127-1", LIST_CPU, 1, 257, 1023, DTYPE_F32, .inner = 127},
+    {"scan-257x1023x127-2", LIST_CPU, 1, 262911, 127, DTYPE_F32, .inner = 1},
     {"scan-flat-5e9", LIST_HUGE, 1, 1, 5000000001, DTYPE_F32, .inner = 1},
     {0}};
 

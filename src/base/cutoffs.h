@@ -79,13 +79,15 @@
 #define SCAN_PIECE_ELEMENTS (2 * MIB)
 #define SCAN_PIECE_COLS (128 * KIB) // so that a piece's carry is small beside it
 #define SCAN_TILE_THREADS 256
-#define SCAN_WALK_LINES 65536   // side by side; with so many, one thread per line fills a GPU,
-#define SCAN_WALK_ROW_BYTES 256 // if rows are at least this wide
-#define SCAN_WALK_LENGTH 33     // shorter lines are walked only if a row is wider than a tile
+#define SCAN_MANY_SLABS 512     // a block each, if their rows fit a tile
+#define SCAN_WALK_LINES 49152   // otherwise, so many lines side by side get a thread each
+#define SCAN_WALK_LENGTH 16     // and so do any that are this short, if their rows do not fit a tile
+#define SCAN_WALK_CROWD 2097152 // bytes in a row of all lines, past which fewer loads are in flight
 #define SCAN_SHORT_LINE 6       // a thread walks several such lines at once
 #define SCAN_FLAT_COLS 64       // wider rows are cut into strips, unless a whole slab fits a tile
-#define SCAN_STRIP_BYTES 128
-#define SCAN_RADIX_SHIFT 0
+#define SCAN_STRIP_BYTES 256
+#define SCAN_PREFETCH_TILES 128
+#define SCAN_MOST_LOG_RADIX 6
 
 // Polynomial products
 #define POLY_LOG_TILE 12    // a GPU multiplies transforms up to this size in one kernel,

@@ -14,9 +14,10 @@
 
 enum { NTT_MAX_LOG = 27, NTT_LAZY_BITS = 30 };
 
-// The two words that arithmetic needs, small enough to stay in registers.
+// The words that arithmetic needs, small enough to stay in registers.
 struct montgomery {
     uint32_t prime, inverse; // of the prime, modulo R = 2^32
+    uint32_t negated, twice; // spelt out, or compilers would work them out again in every butterfly
 };
 
 // A constant factor w. If lazy: w and Shoup's w·R/p. Otherwise w·R, and that times the prime's inverse.
@@ -29,8 +30,7 @@ struct ntt_prime {
     struct montgomery q;
     uint32_t one;                   // Montgomery
     uint32_t roots[2][NTT_MAX_LOG]; // [0][b] has order 2^(b+2), and [1][b] is its inverse; Montgomery
-    struct twiddle unit, word;      // 1 and R
-    struct twiddle scale; // undoes a leaf's 1/R and the inverse's doublings, and readies Chinese remaindering
+    struct twiddle scale; // undoes every 1/R and the inverse's doublings, and readies Chinese remaindering
 };
 
 SHARED_INLINE uint32_t high_word(uint32_t a, uint32_t b) {
@@ -43,7 +43,12 @@ SHARED_INLINE uint32_t high_word(uint32_t a, uint32_t b) {
 
 // Takes x below twice the bound.
 SHARED_INLINE uint32_t ntt_trim(uint32_t x, uint32_t bound) {
-    return x - bound < x ? x - bound : x;
+#ifdef __CUDA_ARCH__
+    return min(x, x - bound);
+#else
+    uint32_t less = x - bound;
+    return less < x ? less : x;
+#endif
 }
 
 SHARED_INLINE uint32_t ntt_sub(uint32_t a, uint32_t b, struct montgomery q) {
@@ -68,7 +73,7 @@ SHARED_INLINE struct twiddle ntt_twiddle(bool lazy, uint32_t montgomery, struct 
 // Takes any x.
 SHARED_INLINE uint32_t ntt_times(bool lazy, uint32_t x, struct twiddle w, struct montgomery q) {
     if (lazy)
-        return x * w.value - high_word(x, w.companion) * q.prime;
+        return x * w.value + high_word(x, w.companion) * q.negated;
     return ntt_sub(high_word(x, w.value), high_word(x * w.companion, q.prime), q);
 }
 
@@ -79,12 +84,13 @@ SHARED_INLINE uint32_t ntt_settle(bool lazy, uint32_t x, struct montgomery q) {
 
 // The same from a forward value.
 SHARED_INLINE uint32_t ntt_settle_forward(bool lazy, uint32_t x, struct montgomery q) {
-    return lazy ? ntt_trim(ntt_trim(x, 2 * q.prime), q.prime) : x;
+    return lazy ? ntt_trim(ntt_trim(x, q.twice), q.prime) : x;
 }
 
-// From any number to a lazy forward value.
-SHARED_INLINE uint32_t ntt_narrow(uint64_t x, struct twiddle unit, struct twiddle word, struct montgomery q) {
-    return ntt_times(true, (uint32_t)x, unit, q) + ntt_times(true, (uint32_t)(x >> 32), word, q);
+// From any number to a lazy forward value that is 1/R of it. The prime is above 2^29.
+SHARED_INLINE uint32_t ntt_narrow(uint64_t x, struct montgomery q) {
+    uint32_t high = ntt_trim(ntt_trim((uint32_t)(x >> 32), 4 * q.prime), q.twice);
+    return high + q.prime - high_word((uint32_t)x * q.inverse, q.prime);
 }
 
 // From a sum of up to 16 products of values below p, to a lazy inverse value that is 1/R of it.
@@ -96,12 +102,11 @@ SHARED_INLINE uint32_t ntt_close_sum(uint64_t sum, int terms, struct montgomery 
 
 SHARED_INLINE void ntt_butterfly(bool lazy, bool inverse, uint32_t *u, uint32_t *v, struct twiddle w,
                                  struct montgomery q) {
-    uint32_t twice = 2 * q.prime;
-    uint32_t low = lazy && !inverse ? ntt_trim(*u, twice) : *u;
+    uint32_t low = lazy && !inverse ? ntt_trim(*u, q.twice) : *u;
     uint32_t high = inverse ? *v : ntt_times(lazy, *v, w, q);
     uint32_t sum = lazy ? low + high : ntt_add(low, high, q);
-    uint32_t difference = lazy ? low - high + twice : ntt_sub(low, high, q);
-    *u = lazy && inverse ? ntt_trim(sum, twice) : sum;
+    uint32_t difference = lazy ? low - high + q.twice : ntt_sub(low, high, q);
+    *u = lazy && inverse ? ntt_trim(sum, q.twice) : sum;
     *v = inverse ? ntt_times(lazy, difference, w, q) : difference;
 }
 

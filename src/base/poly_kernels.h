@@ -134,9 +134,10 @@ SHARED_INLINE uint64_t poly_recombine_at(const struct polymul_call *call,
                                          const struct poly_residues *residues,
                                          const struct crt_weights *weights, int64_t problem, int64_t degree) {
     const uint32_t *own = residues->data + problem * residues->problem_step + degree;
-    uint64_t low = crt_combine(&residues->basis, weights, own, residues->prime_step);
+    uint64_t low = crt_combine(&residues->basis, residues->basis.count, weights, own, residues->prime_step);
     if (degree + call->c_length >= residues->kept)
         return low;
-    uint64_t high = crt_combine(&residues->basis, weights, own + call->c_length, residues->prime_step);
+    uint64_t high = crt_combine(&residues->basis, residues->basis.count, weights, own + call->c_length,
+                                residues->prime_step);
     return wrap_coefficient(call->wrap, low, high, weights->m);
 }

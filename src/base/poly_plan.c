@@ -30,16 +30,16 @@ static int log_roots_needed(const struct poly_plan *plan) {
 static struct ntt_prime make_prime(const struct poly_plan *plan, int index) {
     uint32_t value = plan->is_own ? (uint32_t)plan->request.largest_modulus : transform_primes[index];
     struct modulus p = modulus_make(value);
-    struct ntt_prime prime = {.q = {value, value}, .one = to_montgomery(1, p)};
+    struct ntt_prime prime = {.q = {value, value, 0 - value, 2 * value}, .one = to_montgomery(1, p)};
     for (int step = 0; step < 4; step++) // Newton's iteration doubles the 3 bits that are right at first
         prime.q.inverse *= 2 - value * prime.q.inverse;
-    prime.unit = ntt_twiddle(plan->is_lazy, prime.one, prime.q);
-    prime.word = ntt_twiddle(plan->is_lazy, to_montgomery(prime.one, p), prime.q);
 
     uint64_t divisor = (uint64_t)1 << (plan->log_size - plan->log_leaf);
     for (int other = 0; other < plan->prime_count; other++)
         divisor = other == index ? divisor : mod_reduce(divisor * transform_primes[other], p);
     uint64_t scale = mod_mul(prime.one, mod_inverse(divisor, p), p);
+    for (int which = 0; which < 2; which++)
+        scale = poly_is_wide(plan, which, value) ? mod_mul(scale, prime.one, p) : scale;
     prime.scale = ntt_twiddle(plan->is_lazy, to_montgomery(scale, p), prime.q);
 
     uint64_t root = root_of_unity(log_roots_needed(plan), p);

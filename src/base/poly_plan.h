@@ -39,6 +39,11 @@ struct poly_plan {
 
 C_LINKAGE struct poly_plan poly_plan_make(struct poly_request request);
 
+// Whether a factor's residues may be too large for a transform, and so are narrowed on their way in.
+static inline bool poly_is_wide(const struct poly_plan *plan, int which, uint32_t prime) {
+    return plan->request.magnitudes[which] == 0 && plan->request.largest_modulus > 4 * (uint64_t)prime;
+}
+
 // Where a segment starts, in a and in the product. The first starts before them.
 SHARED_INLINE int64_t poly_segment_start(int log_size, int64_t overlap, int64_t segment) {
     return segment * (((int64_t)1 << log_size) - overlap) - overlap;
@@ -76,12 +81,14 @@ SHARED_INLINE struct crt_weights crt_weights_of(const struct crt_basis *basis, s
     return weights;
 }
 
-SHARED_INLINE uint64_t crt_combine(const struct crt_basis *basis, const struct crt_weights *weights,
-                                   const uint32_t *residues, int64_t prime_step) {
+// `count` is the basis's, and may be a constant.
+SHARED_INLINE uint64_t crt_combine(const struct crt_basis *basis, int count,
+                                   const struct crt_weights *weights, const uint32_t *residues,
+                                   int64_t prime_step) {
     uint128 sum = 0;
     uint64_t fraction = basis->rounding;
     for (int i = 0; i < POLY_MAX_PRIMES; i++) {
-        if (i >= basis->count)
+        if (i >= count)
             continue;
         sum += (uint128)weights->cofactors[i] * residues[i * prime_step];
         fraction += basis->shares[i] * residues[i * prime_step];

@@ -16,15 +16,16 @@ static uint32_t pack_flags(const uint8_t *flags) {
     return word;
 }
 
+// `flags` may be NULL.
 VECTORIZED static void improve_narrow(uint32_t *row, int64_t count, int64_t weight, uint32_t value,
                                       uint8_t *restrict flags) {
     uint32_t with[STRETCH];
     for (int64_t c = 0; c < count; c++)
         with[c] = row[c - weight] + value;
-    for (int64_t c = 0; c < count; c++) {
+    for (int64_t c = 0; flags && c < count; c++)
         flags[c] = with[c] > row[c];
+    for (int64_t c = 0; c < count; c++)
         row[c] = with[c] > row[c] ? with[c] : row[c];
-    }
 }
 
 VECTORIZED static void improve_wide(uint64_t *row, int64_t count, int64_t weight, uint64_t value,
@@ -52,7 +53,7 @@ static void add_item(void *row, enum dtype type, int64_t cells, struct knapsack_
         uint8_t flags[STRETCH] = {0};
         if (type == DTYPE_U32)
             improve_narrow((uint32_t *)row + first, end - first, item.weight, (uint32_t)value,
-                           flags + (first - start));
+                           bits ? flags + (first - start) : NULL);
         else
             improve_wide((uint64_t *)row + first, end - first, item.weight, value, flags + (first - start));
         for (int64_t c = start; c < end && bits; c += 32)

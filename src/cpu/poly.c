@@ -30,12 +30,11 @@ VECTORIZED static bool copy_if_plain(uint32_t *restrict to, const uint32_t *rest
 VECTORIZED static void narrow(uint32_t *restrict to, const uint64_t *restrict from, int64_t count,
                               const struct ntt_prime *prime) {
     for (int64_t i = 0; i < count; i++)
-        to[i] = ntt_narrow(from[i], prime->unit, prime->word, prime->q);
+        to[i] = ntt_narrow(from[i], prime->q);
 }
 
 static void load_stretch(uint32_t *to, struct operand from, int64_t first, int64_t count, struct modulus m,
-                         const struct ntt_prime *prime) {
-    bool is_wide = m.value > 4 * (uint64_t)prime->q.prime;
+                         const struct ntt_prime *prime, bool is_wide) {
     uint64_t limit = from.type == DTYPE_I32 && m.value > INT32_MAX ? INT32_MAX : m.value;
     if (!is_wide && dtype_size(from.type) == 4 &&
         copy_if_plain(to, (const uint32_t *)from.data + first, count, limit))
@@ -65,7 +64,7 @@ static void transform_factor(const struct round *round, int which, int64_t index
     memset(x + own.first, 0, (size_t)(first - own.first) * sizeof *x);
     for (int64_t i = first; i < end; i += STRETCH)
         load_stretch(x + i, factor->given, problem * factor->given.step + start + i,
-                     min_size(STRETCH, end - i), m, prime);
+                     min_size(STRETCH, end - i), m, prime, poly_is_wide(call->plan, which, prime->q.prime));
     memset(x + end, 0, (size_t)(own_end - end) * sizeof *x);
     crew_meet(crew);
     transform_forward(&round->transform, x, crew);

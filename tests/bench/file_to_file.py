@@ -1,17 +1,18 @@
 """Times `quintet run` on large problems, from process start to exit, and checks every result.
 
 Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy; about 8 GiB of disk and 12 GiB of
-memory. With PyTorch, the large solve is also timed as a Python script.
+memory. With PyTorch, the large solve and the scans are also timed as a Python script. `--only huge_scan`
+needs 36 GB of disk.
 """
 
 import argparse
-import itertools
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -42,15 +43,16 @@ class Bench:
             for key, value in changes.items():
                 (file["job"] if isinstance(value, np.ndarray) else file["job"].attrs)[key] = value
 
+    def time_run(self):
+        Path(self.results).unlink(missing_ok=True)
+        start = time.perf_counter()
+        flags = ["-o", self.results, "--device", self.arguments.device, "--quiet"]
+        subprocess.run([self.arguments.quintet, "run", self.problems, *flags], check=True)
+        return time.perf_counter() - start
+
     def run(self, repeats=None, names=None):
         """Returns the median wall time, and each job's datasets, or the named ones, from the last run."""
-        times = []
-        for _ in range(repeats or self.arguments.repeats):
-            Path(self.results).unlink(missing_ok=True)
-            start = time.perf_counter()
-            flags = ["-o", self.results, "--device", self.arguments.device, "--quiet"]
-            subprocess.run([self.arguments.quintet, "run", self.problems, *flags], check=True)
-            times.append(time.perf_counter() - start)
+        times = [self.time_run() for _ in range(repeats or self.arguments.repeats)]
         with h5py.File(self.results) as file:
             jobs = {job: {name: group[name][()] for name in names or group} for job, group in file.items()}
         return statistics.median(times), jobs
@@ -66,7 +68,7 @@ def backward_error(a, x, b):
     return np.abs(b - a @ x).max() / (np.linalg.norm(a, np.inf) * np.abs(x).max() + np.abs(b).max())
 
 
-def pytorch_script(bench, a, b, quintet_wall):
+def pytorch_script(bench, quintet_wall, check_file):
     """Solves the current problem file."""
     script = Path(__file__).parent / "peers" / "torch_file.py"
     device = "cpu" if bench.arguments.device == "cpu" else "cuda"
@@ -83,10 +85,13 @@ def pytorch_script(bench, a, b, quintet_wall):
         times.append((time.perf_counter() - start, float(done.stdout.split()[-1])))
     wall, working = statistics.median_low(times)
     with h5py.File(bench.results) as file:
-        error = backward_error(a, file["x"][()], b)
-    check = f"backward error {error:.1e}; {working:.2f} s after its imports"
+        check = f"{check_file(file)}; {working:.2f} s after its imports"
     check += f"; {wall / quintet_wall:.2f} x quintet's time"
     print(f"| {name} | {wall:.2f} | | | | | {check} |", flush=True)
+
+
+def check_solution(a, b, file):
+    return f"backward error {backward_error(a, file['x'][()], b):.1e}"
 
 
 def solves(bench):
@@ -105,7 +110,7 @@ def solves(bench):
             check += f", of which rounding b causes {np.abs(exact - true_x).max():.1e}"
         report(f"solve {dtype.__name__}, n = {n}", wall, jobs, check)
         if dtype == np.float64:
-            pytorch_script(bench, a, b, wall)
+            pytorch_script(bench, wall, partial(check_solution, a, b))
 
 
 def small(bench):
@@ -159,14 +164,12 @@ def rref(bench):
     report(f"rref {m} x {n} mod {p}", wall, jobs, "echelon form, span and rank, by 4 random vectors")
 
 
-def scan_error(x, y, axis, exclusive):
+def scan_error(x, y, axis):
     """In units of eps times the sum of magnitudes so far."""
 
     def of_slice(pair):
         true = pair[0].cumsum(0, dtype=float)
-        found = pair[1][1:] if exclusive else pair[1]
-        assert not exclusive or not pair[1][0].any()
-        return np.max(np.abs(found - true[: len(found)]) / (true[: len(found)] + 1e-300))
+        return np.max(np.abs(pair[1] - true) / (true + 1e-300))
 
     order = [1 if axis == 0 else 0, axis, 2 if axis < 2 else 1]
     with ThreadPoolExecutor() as pool:
@@ -175,20 +178,43 @@ def scan_error(x, y, axis, exclusive):
         )
 
 
+def copy_seconds(bench):
+    """Of a plain h5py copy of the scan's input, which is not synced."""
+    start = time.perf_counter()
+    with h5py.File(bench.problems) as file, h5py.File(bench.results, "w") as out:
+        out["y"] = file["job/x"][()]
+    return time.perf_counter() - start
+
+
 def scans(bench):
-    shape = (bench.size(2049), bench.size(1023), 127)
-    for order in "CF":
-        x = rng.random(shape if order == "C" else shape[::-1], np.float32)
-        bench.write({"job": dict(kind="scan", x=x, order=order)})
-        for axis, exclusive in itertools.product(range(3), (False, True)):
-            bench.amend(axis=axis, exclusive=exclusive)
-            wall, jobs = bench.run(1)
-            error = scan_error(x, jobs["job"]["y"], axis if order == "C" else 2 - axis, exclusive)
-            assert error <= 64
-            name = f"cumsum float32 {' x '.join(map(str, shape))}, order {order}, axis {axis}"
-            report(
-                f"{name}, {'exclusive' if exclusive else 'inclusive'}", wall, jobs, f"error {error:.2f} eps"
-            )
+    x = rng.random((bench.size(1023), bench.size(2049), 127), np.float32)
+    bench.write({"job": dict(kind="scan", x=x)})
+    for axis in (0, 2, 1):
+        bench.amend(axis=axis)
+        wall, jobs = bench.run()
+        error = scan_error(x, jobs["job"]["y"], axis)
+        assert error <= 64
+        report(f"cumsum float32 {x.shape}, axis {axis}", wall, jobs, f"error {error:.2f} eps")
+    pytorch_script(bench, wall, lambda file: f"error {scan_error(x, file['y'][()], 1):.2f} eps")
+    print(f"| a copy by h5py | {copy_seconds(bench):.2f} | | | | | |", flush=True)
+
+
+def huge_scan(bench):
+    """One line of more than 2^32 elements: a random stretch of whole numbers, over and over."""
+    stretch = rng.integers(-8, 9, bench.size(2**24) + 1).astype(np.float32)
+    starts = range(0, 257 * len(stretch), len(stretch))
+    with h5py.File(bench.problems, "w") as file:
+        file.attrs["kind"] = "scan"
+        x = file.create_dataset("x", (starts.stop,), np.float32)
+        for start in starts:
+            x[start : start + len(stretch)] = stretch
+    wall = bench.time_run()
+    prefixes = stretch.cumsum(dtype=float)
+    with h5py.File(bench.results) as file:
+        for lap, start in enumerate(starts):
+            expected = (prefixes + lap * prefixes[-1]).astype(np.float32)
+            assert np.array_equal(file["y"][start : start + len(stretch)], expected)
+        report(f"cumsum float32 ({starts.stop},)", wall, {"/": {"seconds": file["seconds"][()]}}, "exact")
 
 
 def evaluate(polynomials, point, m):
@@ -238,55 +264,17 @@ def matrices(bench):
         report(f"solve {path.stem}, n = {len(a)}", wall, jobs, check)
 
 
-def knapsack_instances(path):
-    """Yields (values, weights, capacity) from Pisinger's two layouts, or from that of Jooken et al."""
-    text = path.read_text()
-    if path.suffix == ".csv":
-        for block in text.split("-----")[:-1]:
-            lines = block.split()
-            items = np.array([line.split(",") for line in lines if "," in line], int)
-            yield items[:, 1], items[:, 2], int(lines[lines.index("c") + 1])
-    elif path.suffix == ".in":
-        numbers = np.array(text.split(), int)
-        yield numbers[2:-1:3], numbers[3:-1:3], int(numbers[-1])
-    else:
-        numbers = np.array(text.split(), int)
-        yield numbers[2 : 2 + 2 * numbers[0] : 2], numbers[3 : 2 + 2 * numbers[0] : 2], int(numbers[1])
-
-
-def plain_optimum(instance):
-    values, weights, capacity = instance
-    row = np.zeros(capacity + 1, np.int64)
-    for value, weight in zip(values, weights):
-        if weight <= capacity:
-            np.maximum(row[weight:], row[: capacity + 1 - weight] + value, out=row[weight:])
-    return row[-1]
-
-
-def knapsacks(bench):
-    for path in bench.arguments.knapsacks:
-        instances = list(knapsack_instances(path))
-        values, weights, capacities = map(np.array, zip(*instances))
-        bench.write({"job": dict(kind="knapsack", values=values, weights=weights, capacity=capacities)})
-        wall, jobs = bench.run(1)
-        out = jobs["job"]
-        assert ((weights * out["taken"]).sum(axis=1) <= capacities).all()
-        assert (values * out["taken"]).sum(axis=1).tolist() == out["value"].tolist()
-        assert out["value"].tolist() == list(map(plain_optimum, instances))
-        found = f"optimum {out['value'][0]}" if len(instances) == 1 else f"{len(instances)} optima"
-        report(f"knapsack {path.name}", wall, jobs, found)
-
-
 def main():
-    groups = {group.__name__: group for group in (solves, small, rref, scans, products, matrices, knapsacks)}
+    groups = {group.__name__: group for group in (solves, small, rref, scans, huge_scan, products, matrices)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quintet")
-    parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))
+    parser.add_argument(
+        "--only", nargs="+", choices=groups, default=[name for name in groups if name != "huge_scan"]
+    )
     parser.add_argument("--device", default="gpu")
-    parser.add_argument("--repeats", type=int, default=3, help="of the solves, the rref and the products")
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--shrink", type=int, default=1, help="divide the large sizes by this")
     parser.add_argument("--matrices", nargs="*", type=Path, default=[], help="Matrix Market files")
-    parser.add_argument("--knapsacks", nargs="*", type=Path, default=[], help="files of integer instances")
     arguments = parser.parse_args()
     print("| Problem | Wall (s) | Read | Move | Compute | Write | Check |\n|---|--:|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -131,7 +131,7 @@ int main(int argc, char **argv) {
     bool scans = strcmp(argv[2], "scan") == 0;
     int log_elements = (int)clamp_size(argc > 3 ? strtol(argv[3], NULL, 10) : scans ? 28 : 25, 8, 30);
     double copy_rate =
-        ceiling_measure(&backend, &alone, CEILING_COPY, (int64_t)1 << max_size(14 - log_elements / 2, 0));
+        ceiling_measure(&backend, &alone, CEILING_COPY, (int64_t)1 << max_size(12 - log_elements / 2, 0));
     printf("%s; copy at %.0f GB/s\n", gpu.name, copy_rate / 1e9);
     if (scans) {
         int64_t elements = (int64_t)1 << log_elements;

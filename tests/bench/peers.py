@@ -1,7 +1,8 @@
 """Runs `quintet bench`, then other libraries on problems of the same sizes, and prints a Markdown table.
 
-On a GPU the peers are cuSOLVER and PyTorch. On CPUs they are LAPACK from quintet's own OpenBLAS, PyTorch,
-FLINT and FFLAS-FFPACK, with as many threads as quintet has. Any that is missing is named and left out.
+On a GPU the peers are cuSOLVER, CUB, cuFFT and PyTorch. On CPUs they are LAPACK from quintet's own OpenBLAS,
+PyTorch, FLINT and FFLAS-FFPACK, with as many threads as quintet has. Any that is missing is named and left
+out.
 """
 
 from __future__ import annotations
@@ -80,25 +81,34 @@ def time_program(
         raise Unavailable(complaint(built))
     outcomes = []
     for row in rows:
-        numbers = row.get("modulus", "f32" if "-f32-" in row["name"] else "f64")
-        done = execute([program, str(row["rows"]), str(row["cols"]), str(numbers)], setting.threads)
+        named_type = re.search("-(f64|i64)", row["name"])
+        numbers = row.get("modulus", named_type[1] if named_type else "f32")
+        sizes = [row["rows"], row["cols"], numbers, row["count"]]
+        done = execute([program, *map(str, sizes)], setting.threads)
         outcomes.append(as_outcome(done.stdout.strip()) if done.returncode == 0 else complaint(done))
     return outcomes
 
 
-def cusolver(setting: Setting, rows: list[Row]) -> list[Outcome]:
+def time_cuda_program(setting: Setting, rows: list[Row], source: str, libraries: list[str]) -> list[Outcome]:
     nvcc = shutil.which(os.environ.get("CUDACXX", "nvcc")) or shutil.which("/usr/local/cuda/bin/nvcc")
     if not nvcc:
         raise Unavailable("nvcc was not found")
     toolkit = Path(nvcc).resolve().parents[1]
     # The older kind of run path also serves the libraries that cuSOLVER itself needs.
-    linking = [
-        "-Xlinker",
-        f"--disable-new-dtags,-rpath={toolkit}/lib64:{toolkit}/lib",
-        "-lcusolver",
-        "-lgomp",
-    ]
-    return time_program(setting, rows, "cusolver.c", [nvcc, "-Xcompiler", "-fopenmp"], linking)
+    linking = ["-Xlinker", f"--disable-new-dtags,-rpath={toolkit}/lib64:{toolkit}/lib", *libraries, "-lgomp"]
+    return time_program(setting, rows, source, [nvcc, "-arch=native", "-Xcompiler", "-fopenmp"], linking)
+
+
+def cusolver(setting: Setting, rows: list[Row]) -> list[Outcome]:
+    return time_cuda_program(setting, rows, "cusolver.c", ["-lcusolver"])
+
+
+def cub(setting: Setting, rows: list[Row]) -> list[Outcome]:
+    return time_cuda_program(setting, rows, "cub.cu", [])
+
+
+def cufft(setting: Setting, rows: list[Row]) -> list[Outcome]:
+    return time_cuda_program(setting, rows, "cufft.cu", ["-lcufft"])
 
 
 def lapack(setting: Setting, rows: list[Row]) -> list[Outcome]:
@@ -109,6 +119,10 @@ def flint(setting: Setting, rows: list[Row]) -> list[Outcome]:
     return time_program(setting, rows, "flint.c", ["cc", "-fopenmp"], ["-lflint", "-lgmp"])
 
 
+def flint_poly(setting: Setting, rows: list[Row]) -> list[Outcome]:
+    return time_program(setting, rows, "flint_poly.c", ["cc", "-fopenmp"], ["-lflint", "-lgmp"])
+
+
 def fflas(setting: Setting, rows: list[Row]) -> list[Outcome]:
     libraries = [*openblas_of(setting.quintet), "-lgivaro", "-lgmpxx", "-lgmp"]
     return time_program(setting, rows, "fflas.cpp", ["c++", "-march=native", "-fopenmp"], libraries)
@@ -117,14 +131,10 @@ def fflas(setting: Setting, rows: list[Row]) -> list[Outcome]:
 def pytorch(setting: Setting, rows: list[Row]) -> list[Outcome]:
     if not importlib.util.find_spec("torch"):
         raise Unavailable(f"{sys.executable} has no module torch")
-    command = [sys.executable, str(SOURCES / "torch_linalg.py"), "cuda" if setting.device == "gpu" else "cpu"]
-    for row in rows:
-        command += [
-            "inverse" if row["name"].startswith("inverse") else "solve",
-            str(row["count"]),
-            str(row["rows"]),
-        ]
-    done = execute(command, setting.threads)
+    device = "cuda" if setting.device == "gpu" else "cpu"
+    done = execute(
+        [sys.executable, str(SOURCES / "torch_rows.py"), device, json.dumps(rows)], setting.threads
+    )
     outcomes = [as_outcome(text) for text in re.findall(r"result: (.*)", done.stdout)]
     return outcomes + [complaint(done)] * (len(rows) - len(outcomes))
 
@@ -143,6 +153,10 @@ PEERS = [
     Peer("PyTorch solve_ex, inv_ex", ["gpu", "cpu"], ["batch-f64-*", "inverse-f64-*"], pytorch),
     Peer("FLINT nmod_mat_rref", ["cpu"], ["rref-p*", "rref-gf2-*"], flint),
     Peer("FFLAS-FFPACK ReducedRowEchelonForm", ["cpu"], ["rref-p16-*"], fflas),
+    Peer("CUB InclusiveSum", ["gpu"], ["scan-flat", "scan-flat-?64"], cub),
+    Peer("PyTorch cumsum", ["gpu", "cpu"], ["scan-*-[012]", "scan-flat", "scan-flat-?64"], pytorch),
+    Peer("cuFFT float64, inexact", ["gpu"], ["poly-1024-ntt", "poly-2^2?-ntt", "poly-2^26-by-256"], cufft),
+    Peer("FLINT nmod_poly_mul", ["cpu"], ["poly-one-*", "poly-1024x1024-ntt"], flint_poly),
 ]
 
 
@@ -174,6 +188,8 @@ def print_cells(*cells: str) -> None:
 
 def print_row(row: Row, peer: str = "", theirs: Outcome = "") -> None:
     share = f"{row['share']:.1%} of {row['ceiling']}" if "share" in row else ""
+    if "rate" in row and not share:
+        share = f"{row['rate']:.3g} {row['unit']}s/s"
     ours = outcome_of(row)
     print_cells(row["name"], milliseconds(ours), share, peer, milliseconds(theirs), ratio(theirs, ours))
 

@@ -66,6 +66,11 @@ def solve(jobs, ranks=1, distribute="auto", code=0):
     return read()
 
 
+def tasks_kept_and_dealt(done):
+    words = next(line for line in done.stdout.splitlines() if line.startswith("rank 0 ran")).split()
+    return int(words[3]), int(words[5])
+
+
 def assert_same_bits(found, expected):
     assert found.keys() == expected.keys()
     for job, outputs in expected.items():

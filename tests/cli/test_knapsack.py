@@ -99,3 +99,47 @@ def test_limits():
         assert is_blank(results[name]["value"]) == (status == INVALID)
     assert results["at_the_limit"]["value"] == most
     assert results["no_items"]["profile"].tolist() == [0] * 4
+
+
+def test_sweeps_of_capacities(rng):
+    weights = 6 * rng.integers(0, 700, 120)
+    weights[:2] = 0, 6 * 10**6
+    capacities = np.append(rng.integers(0, 130_000, 2998), [0, -1])
+    hard = dict(weights=weights, values=weights + rng.integers(-1, 2, 120))
+    jobs = {
+        "many": dict(hard, capacity=capacities),
+        "few": dict(hard, capacity=capacities[:5], outputs="taken, profile"),
+        "everything_fits": dict(hard, capacity=np.append(capacities[:700], 2**62)),
+    }
+    results = solve({name: dict(job, kind="knapsack") for name, job in jobs.items()}, code=1)
+    *_, profile = rows_of(weights, hard["values"], 130_000)
+    for name, job in jobs.items():
+        for i, capacity in enumerate(job["capacity"]):
+            out = member(results[name], i)
+            if capacity < 0:
+                assert out["status"] == INVALID and is_blank(out["taken"])
+            else:
+                best = profile[capacity] if capacity < len(profile) else hard["values"].clip(0).sum()
+                assert_packed(weights, hard["values"], capacity, best, out)
+    assert (results["few"]["profile"] == profile[: capacities[:5].max() + 1]).all()
+    assert_same_on_all_layouts(results, BATCH_LAYOUTS, code=1)
+
+
+def optimum_by_states(weights, values, capacity):
+    states = np.zeros((1, 2), np.int64)
+    for item in zip(weights, values):
+        states = np.vstack([states, states[states[:, 0] + item[0] <= capacity] + item])
+        states = states[np.lexsort((-states[:, 1], states[:, 0]))]
+        states = states[np.append(True, states[1:, 1] > np.maximum.accumulate(states[:-1, 1]))]
+    return states[-1, 1]
+
+
+def test_instances_that_defeat_bounds_and_rows(rng):
+    """After Jooken et al.: groups of nearly equal items at a half, a quarter and so on of the capacity."""
+    capacity = 10**11
+    sizes = np.repeat([(capacity >> k) + capacity // 10**4 for k in range(1, 8)] + [0], 22)
+    weights, values = sizes + rng.integers(1, 200, (2, 2, len(sizes)))
+    results = solve({"hard": dict(kind="knapsack", weights=weights, values=values, capacity=capacity)})
+    for i, items in enumerate(zip(weights, values)):
+        assert_packed(*items, capacity, optimum_by_states(*items, capacity), member(results["hard"], i))
+    assert_same_on_all_layouts(results, [(2, "auto")])

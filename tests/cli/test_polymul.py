@@ -1,5 +1,15 @@
 import numpy as np
-from runner import BATCH_LAYOUTS, INVALID, OK, assert_same_on_all_layouts, is_blank, run, solve, write
+from runner import (
+    BATCH_LAYOUTS,
+    INVALID,
+    OK,
+    assert_same_on_all_layouts,
+    is_blank,
+    run,
+    solve,
+    tasks_kept_and_dealt,
+    write,
+)
 
 MODULI = [2, 103, 12289, 998244353, 10**9 + 7, 2**32, 2**32 + 1, 2**63, 2**64 - 1]
 
@@ -83,8 +93,39 @@ def test_empty_and_column_major_factors():
 def test_every_rank_works_and_shared_inputs_travel_once(rng):
     shared = rng.integers(0, 7, 2**17)
     write({"job": dict(kind="polymul", a=shared, b=rng.integers(0, 7, (48, 2)), modulus=7)})
-    summary = next(line for line in run(ranks=3).stdout.splitlines() if line.startswith("rank 0 ran"))
-    words = summary.split()
-    kept, dealt = int(words[3]), int(words[5])
+    done = run(ranks=3)
+    kept, dealt = tasks_kept_and_dealt(done)
     assert dealt >= 6 and 0 < kept < dealt
-    assert shared.nbytes == 2**20 and summary.endswith("sent 2.0 MiB")
+    assert shared.nbytes == 2**20 and "sent 2.0 MiB\n" in done.stdout
+
+
+def small_product(a, b, m):
+    """For factors whose product over the integers fits int64."""
+    return np.convolve(a, b) % m
+
+
+def test_shared_factors_over_several_chunks(rng):
+    long, short = rng.integers(-999, 999, (14, 300_000)), rng.integers(-999, 999, (14, 90))
+    moduli = rng.integers(2, 2**40, 14)
+    jobs = {
+        "one_signal": dict(a=long[0], b=short, modulus=10**9 + 7),
+        "one_filter": dict(a=short[0], b=long, modulus=998244353),
+        "one_filter_many_moduli": dict(a=long, b=short[0], modulus=moduli),
+        "one_product_many_moduli": dict(a=long[0], b=short[0], modulus=moduli),
+    }
+    results = solve({name: dict(job, kind="polymul") for name, job in jobs.items()})
+    for name, job in jobs.items():
+        for i, c in enumerate(results[name]["c"]):
+            a, b = (job[x][i] if job[x].ndim == 2 else job[x] for x in "ab")
+            assert np.array_equal(c, small_product(a, b, np.broadcast_to(job["modulus"], 14)[i])), name
+    assert_same_on_all_layouts(results, [(3, "auto")])
+
+
+def test_wrapped_transforms(rng):
+    a, b = rng.integers(-(2**63), 2**63, (2, 256))
+    cases = [(m, wrap) for m in [3329, 8380417, 2013265921, *MODULI] for wrap in ("cyclic", "negacyclic")]
+    results = solve(
+        {f"{m}_{wrap}": dict(kind="polymul", a=a, b=b, modulus=np.uint64(m), wrap=wrap) for m, wrap in cases}
+    )
+    for m, wrap in cases:
+        assert results[f"{m}_{wrap}"]["c"].tolist() == product(a, b, m, wrap), (m, wrap)

@@ -2,7 +2,16 @@ import itertools
 
 import numpy as np
 import pytest
-from runner import BATCH_LAYOUTS, OK, assert_same_on_all_layouts, solve
+from runner import (
+    BATCH_LAYOUTS,
+    OK,
+    assert_same_on_all_layouts,
+    read,
+    run,
+    solve,
+    tasks_kept_and_dealt,
+    write,
+)
 
 UFUNCS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
 
@@ -54,6 +63,7 @@ def test_every_type_and_mode_on_every_layout(rng):
         ((700, 77, 83), 0),
         ((700, 77, 83), 2),
         ((2, 3, 7, 310_000), 1),
+        ((2, 35, 140_001), 1),
     ],
 )
 def test_tensors_that_stream_in_pieces(rng, shape, axis):
@@ -90,3 +100,13 @@ def test_special_values_and_empty_axes():
         for op in UFUNCS:
             assert np.array_equal(results[op]["y"], expected(x, "f8", op=op), equal_nan=True)
     assert results["empty"]["y"].shape == (3, 0, 2) and results["empty"]["status"] == OK
+
+
+@pytest.mark.parametrize("op", UFUNCS)
+def test_one_line_is_dealt_to_every_rank(rng, op):
+    x = rng.choice([-1, 1], 6 * 2**21 + 5).astype("f4")
+    x[::2500001] *= np.arange(2, 8)
+    write({"line": dict(kind="scan", x=x, op=op, reverse=True)})
+    kept, dealt = tasks_kept_and_dealt(run(ranks=3))
+    assert dealt == 7 and 0 < kept < dealt
+    assert np.array_equal(read()["line"]["y"], expected(x, "f4", op=op, reverse=True))

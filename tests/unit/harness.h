@@ -107,3 +107,4 @@ void test_knapsack(struct test *t);
 void test_seats(struct test *t);
 void test_placement(struct test *t);
 void test_residents(struct test *t);
+void test_keepsakes(struct test *t);

@@ -18,7 +18,8 @@ static const struct {
               {"small", test_small},         {"scan", test_scan},
               {"poly", test_poly},           {"knapsack_rows", test_knapsack_rows},
               {"knapsack", test_knapsack},   {"seats", test_seats},
-              {"placement", test_placement}, {"residents", test_residents}};
+              {"placement", test_placement}, {"residents", test_residents},
+              {"keepsakes", test_keepsakes}};
 
 int main(int argc, char **argv) {
     if (argc < 3)

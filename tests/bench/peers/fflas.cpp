@@ -35,7 +35,7 @@ void run(void *context) {
 } // namespace
 
 int main(int argc, char **argv) {
-    require(argc == 4, "usage: fflas ROWS COLS PRIME");
+    require(argc == 5, "usage: fflas ROWS COLS PRIME 1");
     uint64_t prime = strtoull(argv[3], nullptr, 10);
     require(prime > 2 && static_cast<double>(prime) <= Field::maxCardinality(),
             "the field cannot hold this prime");

@@ -19,7 +19,7 @@ static void run(void *context) {
 }
 
 int main(int argc, char **argv) {
-    require(argc == 4, "usage: flint ROWS COLS PRIME");
+    require(argc == 5, "usage: flint ROWS COLS PRIME 1");
     int64_t rows = strtoll(argv[1], NULL, 10);
     int64_t cols = strtoll(argv[2], NULL, 10);
     uint64_t prime = strtoull(argv[3], NULL, 10);

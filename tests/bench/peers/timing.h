@@ -1,5 +1,5 @@
-// What the peers' programs share. Each takes `ROWS COLS NUMBERS`, where NUMBERS is f32, f64 or a prime,
-// checks its own result, and prints its median time in seconds.
+// What the peers' programs share. Each takes `ROWS COLS NUMBERS COUNT`, where NUMBERS is f32, f64, i64 or a
+// modulus, checks its own result, and prints its median time in seconds.
 #pragma once
 
 #include "base/clock.h"

@@ -1,7 +1,7 @@
 """usage: torch_file.py cpu|cuda IN OUT
 
-The script that one would write to solve the system in a problem file. Prints the seconds it took after its
-imports.
+The script that one would write for the system or the cumulative sum in a problem file. Prints the seconds it
+took after its imports.
 """
 
 import sys
@@ -14,10 +14,13 @@ import torch
 def main() -> None:
     start = time.perf_counter()
     device, problems, results = sys.argv[1:]
-    with h5py.File(problems) as file:
-        a, b = (torch.from_numpy(file["job"][name][()]).to(device) for name in ("a", "b"))
-    with h5py.File(results, "w") as file:
-        file["x"] = torch.linalg.solve(a, b).cpu().numpy()
+    with h5py.File(problems) as file, h5py.File(results, "w") as out:
+        job = file["job"]
+        inputs = {name: torch.from_numpy(job[name][()]).to(device) for name in job}
+        if job.attrs["kind"] == "scan":
+            out["y"] = torch.cumsum(inputs["x"], int(job.attrs["axis"])).cpu().numpy()
+        else:
+            out["x"] = torch.linalg.solve(inputs["a"], inputs["b"]).cpu().numpy()
     print(time.perf_counter() - start)
 
 
