@@ -34,7 +34,8 @@ static bool validate(struct job_record *record) {
 
 static double cost(const struct job *job) {
     int64_t length = size_add(job->inputs[INPUT_A].rows, job->inputs[INPUT_B].rows);
-    return 40 * (double)length * ceil_log2(length);
+    return 40 * (double)length *
+           ceil_log2(4 * min_size(job->inputs[INPUT_A].rows, job->inputs[INPUT_B].rows));
 }
 
 // The kernels take the longer factor first.

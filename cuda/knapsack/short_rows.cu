@@ -2,6 +2,7 @@
 // the row, and keeps it both in shared memory and in registers, 128 bytes to a thread. It sleeps while all
 // items so far fit below it, reads only if a glance cannot rule a gain out, and writes only after a gain.
 // Speed: two barriers per item, and shared-memory reads.
+#include "cuda/hopper.cuh"
 #include "cuda/knapsack/rows.cuh"
 
 namespace {
@@ -16,8 +17,11 @@ struct Stretch {
     static constexpr int HELD = HELD_BYTES / sizeof(Cell);
     static constexpr int CELLS = HELD * WARP;
     Cell own[HELD];
-    int first = warp_id() * CELLS;
-    Cell *shared = dynamic_shared<Cell>() + CELLS + first + lane_id();
+    // Shuffles keep these in registers. The compiler would work them out again for each item, from slow ones.
+    int first = __shfl_sync(ALL_LANES, warp_id() * CELLS, 0);
+    Cell *start = &keep_address(dynamic_shared<Cell>()[CELLS + first]);
+    Cell *shared = start + __shfl_sync(ALL_LANES, lane_id(), lane_id());
+    const Cell *staggered = start + __shfl_sync(ALL_LANES, lane_id() % HELD * (WARP + 1), lane_id());
 
     __device__ void fill(Cell value) {
 #pragma unroll
@@ -40,14 +44,14 @@ struct Stretch {
     __device__ bool may_gain(int weight, Cell value) const {
         if (weight < 2 * WARP || first < weight)
             return true;
-        const Cell *staggered = shared - lane_id() + lane_id() % HELD * (WARP + 1);
         return __any_sync(ALL_LANES, staggered[1 - WARP] - staggered[WARP - 1 - weight] < value);
     }
 
     __device__ bool gains(int weight, Cell value) const {
         if (first < weight) { // one warp at most; the item is to bring those cells to 0
-            for (int cell = first - weight + lane_id(); cell < 0; cell += WARP)
-                dynamic_shared<Cell>()[CELLS + cell] = 0 - value;
+#pragma unroll 1
+            for (Cell *cell = shared - weight; cell < start - first; cell += WARP)
+                *cell = 0 - value;
             __syncwarp();
         }
         Cell least_rise = value;
@@ -136,14 +140,10 @@ __global__ void __launch_bounds__(MOST_THREADS) short_rows(knapsack_call call, i
     }
     if (!call.profile)
         return;
-    if (row.stretch.first >= row.awake)
-        row.stretch.fill(row.value_so_far);
-    int first_cell = row.stretch.first + lane_id();
-    uint64_t *profile = call.profile + int64_t{blockIdx.x} * (row.capacity + 1) + first_cell;
-#pragma unroll
-    for (int k = 0; k < HELD; k++)
-        if (k * WARP <= row.capacity - first_cell)
-            profile[k * WARP] = row.stretch.own[k];
+    uint64_t *profile = call.profile + int64_t{blockIdx.x} * (row.capacity + 1);
+    for (int cell = threadIdx.x; cell <= row.capacity; cell += blockDim.x)
+        profile[cell] =
+            cell < row.awake ? dynamic_shared<Cell>()[Stretch<Cell>::CELLS + cell] : row.value_so_far;
 }
 
 } // namespace

@@ -62,8 +62,9 @@ __global__ void __launch_bounds__(FEW_THREADS, 4) walk_short_lines(scan_call cal
 
 // The warps keep in step. Where rows are not aligned, neighbours share sectors of memory, and warps that
 // drift apart would each fetch and write those, which halves the speed.
-template <typename M, int ROWS>
+template <typename M>
 __global__ void __launch_bounds__(MANY_THREADS) walk_lines(scan_call call) {
+    constexpr int ROWS = 8;
     int64_t lines = call.outer * call.inner;
     bool has_line = grid_thread() < lines;
     Walker<M> walker;
@@ -96,11 +97,7 @@ void gpu_scan_by_lines(backend *backend, const scan_call &call) {
         if (call.length <= SCAN_SHORT_LINE)
             launch(backend, "walk_short_lines", walk_short_lines<M, 16 / SIZE>,
                    {ceil_div(lines, 16 / SIZE * FEW_THREADS), FEW_THREADS}, call);
-        else if (lines * SIZE >= SCAN_WALK_CROWD)
-            launch(backend, "walk_lines", walk_lines<M, 4>,
-                   {ceil_div(lines, SIZE / 4 * FEW_THREADS), SIZE / 4 * FEW_THREADS}, call);
         else
-            launch(backend, "walk_lines", walk_lines<M, 8>, {ceil_div(lines, MANY_THREADS), MANY_THREADS},
-                   call);
+            launch(backend, "walk_lines", walk_lines<M>, {ceil_div(lines, MANY_THREADS), MANY_THREADS}, call);
     });
 }

@@ -10,8 +10,8 @@ struct Monoid {
     using Word =
         std::conditional_t<TYPE == DTYPE_F32, float, std::conditional_t<TYPE == DTYPE_F64, double, uint64_t>>;
 
-    // 64-bit words in a total; see scan_uses_extra.
     static constexpr bool IS_REAL = TYPE == DTYPE_F32 || TYPE == DTYPE_F64;
+    // 64-bit words in a total; see scan_uses_extra.
     static constexpr int PARTS =
         (TYPE == DTYPE_F64 && OP == SCAN_SUM) || (IS_REAL && OP == SCAN_PROD) ? 2 : 1;
 
@@ -67,4 +67,3 @@ void with_monoid(const scan_call &call, Action action) {
 }
 
 void gpu_scan_by_lines(backend *backend, const scan_call &call);
-void gpu_scan_by_tiles(backend *backend, const scan_call &call);

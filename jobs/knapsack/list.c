@@ -31,11 +31,11 @@ static void copy(const struct store *store, void *to, const void *from, int64_t 
         memcpy(to, from, (size_t)bytes);
 }
 
-// Takes room to grow into, if there is plenty. Histories count states in 32 bits.
+// Takes room to grow into, as far as there is memory. Histories count states in 32 bits.
 static bool make_spare(struct list *list, int64_t needed) {
     struct store *store = list->store;
     put_back(store, list->spare.states, list->spare.count * STATE_BYTES);
-    int64_t room = clamp_size(store->spare_bytes / 8 / STATE_BYTES, needed, max_size(2 * needed, LEAST_ROOM));
+    int64_t room = clamp_size(store->spare_bytes / 4 / STATE_BYTES, needed, max_size(2 * needed, LEAST_ROOM));
     struct state *states = needed <= UINT32_MAX ? get(store, room * STATE_BYTES) : NULL;
     list->spare =
         (struct state_list){states, states ? (struct history *)(states + room) : NULL, states ? room : 0};
@@ -88,7 +88,8 @@ bool list_offer(struct list *list, int64_t item, struct state_merge merge) {
     merge.from = list->now;
     merge.bit = (uint32_t)1 << list->epoch_items;
     merge.trail = list->epoch_items == 0 ? list->epoch->trail : NULL;
-    int64_t count = list->now.count;
+    // A list that nearly doubled is likely to do so again, and merging twice takes long.
+    int64_t count = list->now.count + (list->growth > list->now.count / 3 ? list->growth : 0);
     do { // again, if the list has outgrown its room
         if (count > list->spare.count && !make_spare(list, count))
             return false;
@@ -96,6 +97,7 @@ bool list_offer(struct list *list, int64_t item, struct state_merge merge) {
         count = backend ? backend->ops->knapsack->merge(backend, &merge)
                         : state_merge_span(&merge, 0, 2 * merge.from.count, 0);
     } while (count > list->spare.count);
+    list->growth = count - list->now.count;
     turn(list, count);
     list->epoch->items[list->epoch_items++] = item;
     return true;

@@ -26,6 +26,7 @@ struct list {
     struct store *store;
     struct state_list now, spare; // the spare's count is its room
     int64_t room;                 // of `now`
+    int64_t growth;               // with the latest item
     struct epoch *epoch;
     int epoch_items;
 };

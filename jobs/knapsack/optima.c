@@ -64,7 +64,7 @@ static void solve_singly(const struct optima *optima, int64_t first, int64_t cou
                                    .job_count = batch->job->count,
                                    .sweep_share = optima->sweep.share,
                                    .swept = optima->sweep.is_possible ? optima->swept + first : NULL};
-    if (group.swept && group.sweep_share < KNAPSACK_STEPS_PER_ITEM * (double)group.items) {
+    if (optima->sweep.is_possible && group.sweep_share < KNAPSACK_STEPS_PER_ITEM * (double)group.items) {
         for (int64_t i = 0; i < count; i++)
             group.swept[i] = verdicts_is_open(&verdicts, i);
         return;
@@ -81,6 +81,8 @@ void knapsack_write_optima(struct backend *backend, const struct batch *batch) {
     if (!batch->outputs[KNAPSACK_TAKEN])
         optima.taken = backend_host_scratch(backend, optima.group_size, optima.items);
     optima.swept = backend_host_alloc(backend, batch->count, sizeof *optima.swept);
+    if (!optima.swept)
+        return;
     sweep_plan(backend, batch, &optima.sweep);
     for (int64_t first = 0; first < batch->count && !backend_failed(backend); first += optima.group_size)
         solve_singly(&optima, first, min_size(optima.group_size, batch->count - first));

@@ -78,14 +78,15 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
 static bool try_other_ways(struct backend *backend, const struct knapsack_group *group, int64_t problem,
                            struct knapsack *k) {
     struct knapsack_instance core = knapsack_core(k, NULL);
-    double dense = dense_cost(backend->is_gpu, core);
-    if (group->swept && dense > group->sweep_share) {
+    double own = backend_has_room(backend, dense_bytes(backend, core)) ? dense_cost(backend->is_gpu, core)
+                                                                       : (double)INFINITY;
+    double dense = group->swept ? fmin(own, group->sweep_share) : own;
+    if (dense > race_cost(backend->is_gpu, core) && search_race(backend, k, dense) == SEARCH_OPTIMAL)
+        return false;
+    if (group->swept && dense < own) {
         group->swept[problem] = true;
         return false;
     }
-    dense = backend_has_room(backend, dense_bytes(backend, core)) ? dense : (double)INFINITY;
-    if (dense > race_cost(backend->is_gpu, core) && search_race(backend, k, dense) == SEARCH_OPTIMAL)
-        return false;
     int64_t bytes = dense_bytes(backend, knapsack_core(k, NULL));
     if (backend_has_room(backend, bytes))
         return true;

@@ -65,12 +65,16 @@ void order_sort(struct candidate *candidates, int64_t count) {
             swap(&candidates[j], &candidates[j - 1]);
 }
 
-// The bits of a positive float rise with it, about as its logarithm does.
-static uint32_t rank_of(int64_t weight, int64_t value) {
-    float rate = (float)max_size(weight, 1) / (float)max_size(value, 1);
+// The bits of a float rise with it, about as its logarithm does.
+static uint32_t rough_log(int64_t number) {
+    float real = (float)max_size(number, 1);
     uint32_t bits;
-    memcpy(&bits, &rate, sizeof bits);
+    memcpy(&bits, &real, sizeof bits);
     return bits;
+}
+
+static uint32_t rank_of(int64_t weight, int64_t value) {
+    return rough_log(weight) + (uint32_t)INT32_MAX - rough_log(value);
 }
 
 void order_roughly(struct knapsack_item *to, const int64_t *weights, const int64_t *values, int64_t count) {

@@ -3,6 +3,9 @@
 #include "base/cutoffs.h"
 #include "jobs/knapsack/search.h"
 
+// A search that starves with less than one such part of the memory gets another go, alone.
+enum { CROWDED_OUT_PARTS = 5 };
+
 int64_t search_race_bytes(const struct backend *backend) {
     return (int64_t)((double)backend_free_bytes(backend) *
                      (backend->is_gpu ? GPU_LIST_SHARE : CPU_LIST_SHARE));
@@ -18,7 +21,8 @@ static enum search_end run_alone(struct knapsack *k, struct store *store, enum s
 }
 
 enum search_end search_race(struct backend *backend, struct knapsack *k, double step_limit) {
-    struct store store = {backend, search_race_bytes(backend)};
+    int64_t bytes = search_race_bytes(backend);
+    struct store store = {backend, bytes};
     struct search searches[STRATEGIES];
     for (int strategy = 0; strategy < STRATEGIES; strategy++)
         search_open(&searches[strategy], k, &store, (enum strategy)strategy);
@@ -28,10 +32,14 @@ enum search_end search_race(struct backend *backend, struct knapsack *k, double 
         behind = searches[1].steps < searches[0].steps;
         end = search_run(&searches[behind], searches[behind].steps + 1);
     }
+    int64_t spare_before = store.spare_bytes;
     search_close(&searches[behind]);
-    if (end == SEARCH_OUT_OF_MEMORY) // the other now has all the memory, and then this one will
+    bool was_crowded_out = store.spare_bytes - spare_before < bytes / CROWDED_OUT_PARTS;
+    bool was_starved = end == SEARCH_OUT_OF_MEMORY;
+    if (was_starved) // the other now has all the memory
         end = search_run(&searches[!behind], step_limit);
-    bool may_retry = searches[behind].is_starved && end != SEARCH_OPTIMAL;
     search_close(&searches[!behind]);
-    return may_retry ? run_alone(k, &store, (enum strategy)behind, step_limit) : end;
+    if (was_starved && was_crowded_out && end != SEARCH_OPTIMAL)
+        end = run_alone(k, &store, (enum strategy)behind, step_limit);
+    return end;
 }

@@ -31,7 +31,7 @@ static bool list_by_weight(struct search *search) {
 
 void search_open(struct search *search, struct knapsack *k, struct store *store, enum strategy strategy) {
     struct side side = {.inside = k->packed - 1, .outside = k->packed};
-    *search = (struct search){k, strategy, {side, side}, calloc((size_t)k->count, 1)};
+    *search = (struct search){k, strategy, false, {side, side}, calloc((size_t)k->count, 1)};
     search->is_starved = !search->owners || !list_open(&search->sides[0].list, store) ||
                          !list_open(&search->sides[1].list, store) ||
                          (strategy == FROM_BOTH_ENDS && !list_by_weight(search));

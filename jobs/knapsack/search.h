@@ -35,6 +35,7 @@ struct discovery {
 struct search {
     struct knapsack *k;
     enum strategy strategy;
+    bool is_starved;
     struct side sides[2];
     uint8_t *owners;      // per candidate
     int64_t fixed_weight; // of candidates inside the break that this search has found cannot flip
@@ -43,7 +44,6 @@ struct search {
     int64_t merges;
     double steps;
     struct discovery discovery;
-    bool is_starved;
 };
 
 // The knapsack is not settled. Several searches may share it.

@@ -1,5 +1,7 @@
-// Every size at which one algorithm gives way to another. Those of the eliminations were chosen with `quintet
-// bench` on an H100, an H200 and an AMD EPYC core; the others are estimates for such hardware.
+// Every size at which one algorithm gives way to another. Those for GPUs were tuned on an NVIDIA H100 80GB
+// HBM3, and the eliminations' also on an H200. For CPUs, the eliminations' were tuned on an AMD EPYC core.
+// The sizes for dealing work, and the relative costs of products and knapsacks, are estimates for that H100
+// and an Ice Lake Xeon core.
 #pragma once
 
 #include "base/sizes.h"
@@ -79,20 +81,20 @@
 #define SCAN_PIECE_ELEMENTS (2 * MIB)
 #define SCAN_PIECE_COLS (128 * KIB) // so that a piece's carry is small beside it
 #define SCAN_TILE_THREADS 256
-#define SCAN_MANY_SLABS 512     // a block each, if their rows fit a tile
-#define SCAN_WALK_LINES 49152   // otherwise, so many lines side by side get a thread each
-#define SCAN_WALK_LENGTH 16     // and so do any that are this short, if their rows do not fit a tile
-#define SCAN_WALK_CROWD 2097152 // bytes in a row of all lines, past which fewer loads are in flight
-#define SCAN_SHORT_LINE 6       // a thread walks several such lines at once
-#define SCAN_FLAT_COLS 64       // wider rows are cut into strips, unless a whole slab fits a tile
+#define SCAN_MANY_SLABS 512   // a block each, if their rows fit a tile
+#define SCAN_WALK_LINES 49152 // otherwise, so many lines side by side get a thread each
+#define SCAN_WALK_LENGTH 16   // and so do any that are this short, if their rows do not fit a tile
+#define SCAN_SHORT_LINE 6     // a thread walks several such lines at once
+#define SCAN_FLAT_COLS 64     // wider rows are cut into strips, unless a whole slab fits a tile
 #define SCAN_STRIP_BYTES 256
-#define SCAN_PREFETCH_TILES 128
-#define SCAN_MOST_LOG_RADIX 6
+#define SCAN_PREFETCH_TILES 128 // ahead, into the L2 cache
+#define SCAN_MOST_LOG_RADIX 6   // of the tree of tiles' totals
 
 // Polynomial products
-#define POLY_LOG_TILE 12    // a GPU multiplies transforms up to this size in one kernel,
-#define POLY_PASS_LEVELS 10 // and takes at most so many further levels in each pass over memory
-#define POLY_LEAF_LEVELS 4  // moving a transform and multiplying its leaves cost as much as so many levels,
+#define POLY_LOG_TILE 12        // a GPU multiplies transforms up to this size in one kernel,
+#define POLY_PASS_LEVELS 10     // and takes at most so many further levels in each pass over memory
+#define POLY_LONG_LEAVES_LOG 24 // from this size on, it pays there to have fewer twiddles
+#define POLY_LEAF_LEVELS 4 // moving a transform and multiplying its leaves cost as much as so many levels,
 #define POLY_OUTER_PASS_LEVELS 4    // and such a pass as so many more
 #define POLY_LEVELS_PER_TERM 8      // per residue, that cost as much as a term of the schoolbook product
 #define POLY_TERMS_PER_SUM 3        // that cost as much as reducing and storing their sum

@@ -66,10 +66,10 @@ static int primes_needed(const struct poly_plan *plan) {
     return count;
 }
 
-// Takes the shortest leaves for which there are roots of that order.
+// Returns whether roots of that order are enough.
 static bool choose_leaf(struct poly_plan *plan, int log_roots) {
     plan->log_leaf = plan->request.has_short_leaves ? LOG_SHORT_LEAF : LOG_LONG_LEAF;
-    if (log_roots_needed(plan) > log_roots && plan->is_lazy)
+    if (plan->is_lazy && (log_roots_needed(plan) > log_roots || plan->log_size >= POLY_LONG_LEAVES_LOG))
         plan->log_leaf = LOG_LONG_LEAF;
     return log_roots_needed(plan) <= log_roots;
 }

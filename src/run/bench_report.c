@@ -25,12 +25,10 @@ static struct speed speed_against(const struct bench_report *report, enum ceilin
 
 static struct speed speed_of(const struct bench_report *report, const struct bench_result *result) {
     struct bench_work work = result->work;
-    if (work.unit)
-        return (struct speed){.rate = work.operations / result->seconds, .unit = work.unit};
     struct speed computing =
         speed_against(report, work.ceiling, work.operations / result->seconds, work.products);
     struct speed moving = speed_against(report, CEILING_COPY, result->bytes / result->seconds, 1);
-    return moving.share > computing.share ? moving : computing;
+    return work.unit || moving.share > computing.share ? moving : computing;
 }
 
 static struct phrase phrase_rate(struct speed speed) {
@@ -95,12 +93,10 @@ static void print_json_row(const struct bench_report *report, const struct bench
         struct speed speed = speed_of(report, result);
         printf("\"seconds\": %.6g, \"repeats\": %d, \"operations\": %.6g, \"bytes\": %.0f, ", result->seconds,
                result->repeats, result->work.operations, result->bytes);
-        print_json_text("unit", speed.unit);
-        printf("\"rate\": %.6g, ", speed.rate);
-        if (!result->work.unit) {
-            print_json_text("ceiling", ceiling_names[speed.ceiling]);
-            printf("\"share\": %.6g, ", speed.share);
-        }
+        print_json_text("ceiling", ceiling_names[speed.ceiling]);
+        printf("\"rate\": %.6g, \"share\": %.6g, ", speed.rate, speed.share);
+        if (result->work.unit)
+            print_json_text("operation", result->work.unit);
     } else {
         print_json_text("reason", result->outcome.reason.text);
     }
@@ -124,6 +120,8 @@ static void print_table_row(const struct bench_report *report, const struct benc
         return;
     }
     struct speed speed = speed_of(report, result);
+    if (result->work.unit)
+        speed = (struct speed){.rate = result->work.operations / result->seconds, .unit = result->work.unit};
     struct phrase share = phrase_format("%5.1f%% of %s", 100 * speed.share, ceiling_names[speed.ceiling]);
     if (speed.ceiling != CEILING_COPY && result->work.products > 1)
         phrase_append(&share, "/%d", result->work.products);

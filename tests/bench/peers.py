@@ -188,8 +188,8 @@ def print_cells(*cells: str) -> None:
 
 def print_row(row: Row, peer: str = "", theirs: Outcome = "") -> None:
     share = f"{row['share']:.1%} of {row['ceiling']}" if "share" in row else ""
-    if "rate" in row and not share:
-        share = f"{row['rate']:.3g} {row['unit']}s/s"
+    if "operation" in row:
+        share = f"{row['operations'] / row['seconds']:.3g} {row['operation']}s/s"
     ours = outcome_of(row)
     print_cells(row["name"], milliseconds(ours), share, peer, milliseconds(theirs), ratio(theirs, ours))
 

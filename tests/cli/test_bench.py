@@ -23,7 +23,7 @@ def test_every_row_is_verified(ranks):
     assert len({row["name"] for row in found["rows"]}) == len(found["rows"])
     for row in found["rows"]:
         assert (row["result"], row["repeats"]) == ("verified", 2), row
-        amount = row["bytes" if row["unit"] == "B" else "operations"]
+        amount = row["bytes" if row["ceiling"] == "copy" else "operations"]
         assert row["rate"] * row["seconds"] == pytest.approx(amount, rel=1e-4)
 
 

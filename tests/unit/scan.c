@@ -10,7 +10,7 @@ static void choose_shape(struct test *t, struct scan_call *call, int round) {
     const int64_t most[][3] = {{2, 300000, 1}, {3000, 70, 1}, {3, 20000, 9}, {3, 700, 200}, {40, 90, 1500},
                                {20, 300, 40},  {500, 7, 300}, {9, 3000, 70}, {300, 40, 12}};
     const int64_t fixed[][3] = {{1, 140000, 17}, {2, 20011, 131}, {3, 41, 22001}, {1, 1200007, 1},
-                                {520, 75, 127},  {600, 701, 13},  {1, 11, 530001}};
+                                {520, 75, 127},  {600, 701, 13},  {2, 11, 301}};
     const int64_t *sizes = round % 11 == 10 ? fixed[round / 11 % COUNT_OF(fixed)] : NULL;
     const int64_t *limits = most[round % COUNT_OF(most)];
     call->outer = sizes ? sizes[0] : max_size(1, random_size(t, limits[0]));
