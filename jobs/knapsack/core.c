@@ -56,16 +56,20 @@ struct knapsack knapsack_prepare(const int64_t *weights, const int64_t *values, 
                                  int64_t capacity, struct candidate *candidates, uint8_t *taken) {
     int64_t count = 0;
     int64_t divisor = 0;
+    int64_t value_divisor = 0;
     for (int64_t i = 0; i < items; i++) {
         taken[i] = values[i] > 0 && weights[i] == 0;
         if (values[i] > 0 && weights[i] > 0 && weights[i] <= capacity) {
             candidates[count++] = (struct candidate){weights[i], values[i], i};
             divisor = gcd(divisor, weights[i]);
+            value_divisor = gcd(value_divisor, values[i]);
         }
     }
     divisor = max_size(divisor, 1);
     for (int64_t i = 0; i < count && divisor > 1; i++)
         candidates[i].weight /= divisor;
+    for (int64_t i = 0; i < count && value_divisor > 1; i++)
+        candidates[i].value /= value_divisor;
     struct knapsack k = {candidates, count, capacity / divisor, divisor, .open_to = count, .taken = taken};
     find_break(&k);
     pack_greedily(&k);

@@ -7,7 +7,8 @@
 
 struct knapsack {
     // The items that weigh something, fit and are worth something, roughly the most valuable per weight
-    // first. Their weights, and the capacity, are divided by the weights' greatest common divisor.
+    // first. Their weights, and the capacity, are divided by the weights' greatest common divisor, and their
+    // values by the values' own.
     struct candidate *candidates;
     int64_t count, capacity, divisor;
 
