@@ -96,6 +96,7 @@ const knapsack_kernels knapsack = {
     .rows = gpu_knapsack_rows,
     .trace = gpu_knapsack_trace,
     .table = gpu_knapsack_table,
+    .read_off = gpu_knapsack_read_off,
     .split = gpu_knapsack_split,
     .merge = gpu_knapsack_merge,
     .pair = gpu_knapsack_pair,

@@ -30,6 +30,8 @@ void gpu_knapsack_rows(backend *backend, const knapsack_call *call);
 void gpu_knapsack_trace(backend *backend, const knapsack_call *call, const knapsack_query *queries,
                         int64_t count, uint8_t *taken);
 void gpu_knapsack_table(backend *backend, const knapsack_call *call, uint64_t *table);
+void gpu_knapsack_read_off(backend *backend, const uint64_t *profiles, int64_t step, state *states,
+                           int64_t count);
 int64_t gpu_knapsack_split(backend *backend, const uint64_t *rising, const uint64_t *falling, int64_t cells);
 int64_t gpu_knapsack_merge(backend *backend, const state_merge *merge);
 state_pair gpu_knapsack_pair(backend *backend, state_list few, state_list many, uint64_t room);

@@ -31,6 +31,12 @@ __global__ void __launch_bounds__(TABLE_THREADS)
     }
 }
 
+__global__ void read_off(const uint64_t *profiles, int64_t step, const state *asked, state *found,
+                         int64_t count) {
+    for (int64_t i = grid_thread(); i < count; i += grid_threads())
+        found[i] = knapsack_lightest_optimum(profiles + i * step, asked[i].weight);
+}
+
 __global__ void split(const uint64_t *rising, const uint64_t *falling, int64_t cells, Best *per_block) {
     Best best;
     for (int64_t c = grid_thread(); c < cells; c += grid_threads())
@@ -70,6 +76,15 @@ void gpu_knapsack_table(backend *backend, const knapsack_call *call, uint64_t *t
     Grid grid = {call->count * blocks, static_cast<int>(min_size(round_up(cells, WARP), TABLE_THREADS))};
     for (int64_t row = 0; row < rows && !backend_failed(backend); row += step)
         launch(backend, "table_rows", table_rows, grid, on_device, table, blocks, row, row + step);
+}
+
+void gpu_knapsack_read_off(backend *backend, const uint64_t *profiles, int64_t step, state *states,
+                           int64_t count) {
+    Scratch scratch(backend);
+    const state *asked = scratch.copy_of(states, count);
+    launch(backend, "read_off", read_off, striding_grid(backend, count), profiles, step, asked,
+           HostResult<state>(backend, states, count).data, count);
+    finish_lane(backend);
 }
 
 int64_t gpu_knapsack_split(backend *backend, const uint64_t *rising, const uint64_t *falling, int64_t cells) {

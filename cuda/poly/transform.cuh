@@ -44,7 +44,7 @@ struct Source {
         int64_t start = poly_segment_start(log_size, factor.overlap, transform - problem * factor.segments);
         int64_t first = max_size(0, -start);
         int64_t end = clamp_size(factor.length - start, first, int64_t{1} << log_size);
-        *m = moduli + problem * modulus_step;
+        *m = moduli + (transform < factor.transforms ? problem * modulus_step : 0);
         char *data = static_cast<char *>(const_cast<void *>(factor.given.data));
         return {data + (problem * factor.given.step + start) * dtype_size(factor.given.type),
                 static_cast<int>(first),

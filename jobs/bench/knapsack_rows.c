@@ -43,8 +43,7 @@ static void describe(const struct bench_row *row, struct job_record *record) {
     record->sources[KNAPSACK_WEIGHTS] = record->sources[KNAPSACK_VALUES] = bench_source(&items, DTYPE_I64, 1);
     record->sources[KNAPSACK_CAPACITY] = bench_source(&capacities, DTYPE_I64, 0);
     record->sources[KNAPSACK_CAPACITY].largest = (uint64_t)row->cols;
-    record->outputs_given = record->output_named[KNAPSACK_TAKEN] = true;
-    record->output_named[KNAPSACK_PROFILE] = has_profile(row);
+    record->outputs_given = record->output_named[KNAPSACK_PROFILE] = has_profile(row);
 }
 
 static struct bench_work work(const struct bench_row *row, bool on_gpu) {
@@ -139,28 +138,37 @@ static struct staircase staircase_of(const struct bench_row *row, int64_t first_
     return now;
 }
 
+static bool is_profile(const int64_t *profile, int64_t capacity, struct staircase staircase) {
+    bool right = true;
+    for (int64_t c = 0, step = 0; c <= capacity; c++) {
+        step += step + 1 < staircase.count && staircase.steps[step + 1].weight == c;
+        right &= profile[c] == staircase.steps[step].value;
+    }
+    return right;
+}
+
 static bool is_right(const struct trial *trial, int64_t i, struct staircase staircase,
                      const int64_t *profiles) {
     const struct bench_row *row = &trial->row;
-    int64_t first_line = row->variant == SWEEP ? 0 : (trial->first + i) * row->rows;
     int64_t capacity = capacity_of(row, trial->first + i);
+    int64_t value = ((const int64_t *)trial->outputs[KNAPSACK_VALUE].data)[i];
+    int64_t weight = ((const int64_t *)trial->outputs[KNAPSACK_WEIGHT].data)[i];
+    if (!staircase.steps || staircase.count == 0 || weight < 0 || weight > capacity)
+        return false;
+    if (has_profile(row)) {
+        const int64_t *profile = profiles + i * (capacity + 1);
+        return profiles && is_profile(profile, capacity, staircase) && profile[capacity] == value &&
+               profile[weight] == value && (weight == 0 || profile[weight - 1] < value);
+    }
+    bool right = value == staircase.steps[capacity].value; // these rows have a step at every capacity
     const uint8_t *taken = (const uint8_t *)trial->outputs[KNAPSACK_TAKEN].data + i * row->rows;
-    struct knapsack_item total = {0};
-    bool right = staircase.steps && staircase.count > 0;
+    int64_t first_line = row->variant == SWEEP ? 0 : (trial->first + i) * row->rows;
     for (int64_t j = 0; j < row->rows; j++) {
         right &= taken[j] <= 1;
-        total.weight += taken[j] * item_at(row, first_line + j).weight;
-        total.value += taken[j] * item_at(row, first_line + j).value;
+        weight -= taken[j] * item_at(row, first_line + j).weight;
+        value -= taken[j] * item_at(row, first_line + j).value;
     }
-    int64_t step = staircase.count == row->cols + 1 && !profiles ? capacity : 0;
-    for (int64_t c = profiles ? 0 : capacity; c <= capacity && right; c++) {
-        while (step + 1 < staircase.count && staircase.steps[step + 1].weight <= c)
-            step++;
-        right = !profiles || profiles[i * (capacity + 1) + c] == staircase.steps[step].value;
-    }
-    return right && total.weight <= capacity && total.value == staircase.steps[step].value &&
-           total.value == ((const int64_t *)trial->outputs[KNAPSACK_VALUE].data)[i] &&
-           total.weight == ((const int64_t *)trial->outputs[KNAPSACK_WEIGHT].data)[i];
+    return right && weight == 0 && value == 0;
 }
 
 static void verify(struct trial *trial) {

@@ -39,6 +39,11 @@ struct knapsack_rows {
 };
 
 struct knapsack_rows knapsack_start_rows(struct backend *backend, const struct batch *batch, int output);
+
+// Writes value and weight from the profiles, which saves the search if no item set is wanted.
+void knapsack_read_off_optima(struct backend *backend, const struct batch *batch,
+                              struct knapsack_rows profiles);
+
 void knapsack_finish_rows(struct backend *backend, const struct batch *batch, struct knapsack_rows rows);
 
 static inline void knapsack_reject_overflow(const struct batch *batch, int64_t problem, const char *where) {

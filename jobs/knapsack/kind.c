@@ -71,7 +71,10 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
         reject_negatives(batch, KNAPSACK_WEIGHTS, "weights");
     struct knapsack_rows profiles = knapsack_start_rows(backend, batch, KNAPSACK_PROFILE);
     struct knapsack_rows tables = knapsack_start_rows(backend, batch, KNAPSACK_TABLE);
-    knapsack_write_optima(backend, batch);
+    if (profiles.cells && !batch->outputs[KNAPSACK_TAKEN])
+        knapsack_read_off_optima(backend, batch, profiles);
+    else
+        knapsack_write_optima(backend, batch);
     knapsack_finish_rows(backend, batch, profiles);
     knapsack_finish_rows(backend, batch, tables);
 }

@@ -74,6 +74,23 @@ struct knapsack_rows knapsack_start_rows(struct backend *backend, const struct b
     return rows;
 }
 
+void knapsack_read_off_optima(struct backend *backend, const struct batch *batch,
+                              struct knapsack_rows profiles) {
+    int64_t cells = array_elements(&batch->job->outputs[KNAPSACK_PROFILE]);
+    struct state *states = backend_host_alloc(backend, batch->count, sizeof *states);
+    if (!states)
+        return;
+    for (int64_t i = 0; i < batch->count; i++)
+        states[i].weight =
+            (uint64_t)clamp_size(*(const int64_t *)batch_input(batch, KNAPSACK_CAPACITY, i), 0, cells - 1);
+    backend->ops->knapsack->read_off(backend, profiles.cells, profiles.count > 1 ? cells : 0, states,
+                                     batch->count);
+    for (int64_t i = 0; i < batch->count; i++) {
+        *(uint64_t *)batch_output(batch, KNAPSACK_VALUE, i) = states[i].value;
+        *(uint64_t *)batch_output(batch, KNAPSACK_WEIGHT, i) = states[i].weight;
+    }
+}
+
 void knapsack_finish_rows(struct backend *backend, const struct batch *batch, struct knapsack_rows rows) {
     if (!rows.cells)
         return;

@@ -45,6 +45,11 @@ struct knapsack_kernels {
     // For instances of one size, (items + 1) × (capacity + 1) cells each. It ignores the call's outputs.
     void (*table)(struct backend *backend, const struct knapsack_call *call, uint64_t *table);
 
+    // Each state comes with a capacity as its weight, and leaves as the lightest optimum within that, by its
+    // own profile. The profiles are `step` apart, and the states are on the host.
+    void (*read_off)(struct backend *backend, const uint64_t *profiles, int64_t step, struct state *states,
+                     int64_t count);
+
     // The first c below `cells` with the largest rising[c] + falling[cells - 1 - c], which stops at overflow.
     int64_t (*split)(struct backend *backend, const uint64_t *rising, const uint64_t *falling, int64_t cells);
 
@@ -83,6 +88,16 @@ SHARED_INLINE void knapsack_trace(const struct knapsack_call *call, struct knaps
         room -= takes ? call->items[instance.first_item + i].weight : 0;
         cell = (i & (group - 1)) == 0 ? room : cell;
     }
+}
+
+SHARED_INLINE struct state knapsack_lightest_optimum(const uint64_t *profile, uint64_t capacity) {
+    struct state best = {capacity, profile[capacity]};
+    for (uint64_t low = 0; low < best.weight;) {
+        uint64_t middle = (low + best.weight) / 2;
+        low = profile[middle] < best.value ? middle + 1 : low;
+        best.weight = profile[middle] < best.value ? best.weight : middle;
+    }
+    return best;
 }
 
 // One cell of the row that follows `row`.

@@ -89,6 +89,7 @@ static const struct knapsack_kernels knapsack_kernels = {
     .rows = cpu_knapsack_rows,
     .trace = cpu_knapsack_trace,
     .table = cpu_knapsack_table,
+    .read_off = cpu_knapsack_read_off,
     .split = cpu_knapsack_split,
     .merge = cpu_knapsack_merge,
     .pair = cpu_knapsack_pair,

@@ -53,6 +53,8 @@ void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call
 void cpu_knapsack_trace(struct backend *backend, const struct knapsack_call *call,
                         const struct knapsack_query *queries, int64_t count, uint8_t *taken);
 void cpu_knapsack_table(struct backend *backend, const struct knapsack_call *call, uint64_t *table);
+void cpu_knapsack_read_off(struct backend *backend, const uint64_t *profiles, int64_t step,
+                           struct state *states, int64_t count);
 int64_t cpu_knapsack_split(struct backend *backend, const uint64_t *rising, const uint64_t *falling,
                            int64_t cells);
 int64_t cpu_knapsack_merge(struct backend *backend, const struct state_merge *merge);

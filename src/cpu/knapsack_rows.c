@@ -114,6 +114,12 @@ void cpu_knapsack_table(struct backend *backend, const struct knapsack_call *cal
     }
 }
 
+void cpu_knapsack_read_off(struct backend *backend, const uint64_t *profiles, int64_t step,
+                           struct state *states, int64_t count) {
+    for (int64_t i = 0; i < count && !backend_failed(backend); i++)
+        states[i] = knapsack_lightest_optimum(profiles + i * step, states[i].weight);
+}
+
 int64_t cpu_knapsack_split(struct backend *backend, const uint64_t *rising, const uint64_t *falling,
                            int64_t cells) {
     int64_t best = 0;

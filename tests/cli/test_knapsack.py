@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 from runner import BATCH_LAYOUTS, INVALID, OK, assert_same_on_all_layouts, is_blank, member, solve
 
@@ -64,6 +66,24 @@ def test_profiles_and_tables(rng):
     assert results["sweep"]["status"][2] == INVALID and is_blank(results["sweep"]["table"][2])
     assert "taken" not in results["small"]
     assert np.array_equal(results["small"]["table"].T, list(rows_of(weights % 7, values, 20)))
+
+
+def test_optima_from_profiles_alone(rng):
+    weights, values = rng.integers(0, 900, (5, 30)), rng.integers(-50, 1000, (5, 30))
+    capacities = np.array([0, 3000, 40000, 333, 7])
+    jobs = {"batch": (weights, values), "sweep": (weights[0], values[0])}
+    results = solve(
+        {
+            name: dict(kind="knapsack", weights=w, values=v, capacity=capacities, outputs="profile")
+            for name, (w, v) in jobs.items()
+        }
+    )
+    for name, (i, capacity) in itertools.product(jobs, enumerate(capacities)):
+        own = i if name == "batch" else 0
+        *_, profile = rows_of(weights[own], values[own], 40000)
+        out = member(results[name], i)
+        assert np.array_equal(out["profile"], profile)
+        assert (out["value"], out["weight"]) == (profile[capacity], profile.searchsorted(profile[capacity]))
 
 
 def test_huge_capacity(rng):
