@@ -42,9 +42,10 @@ struct Stretch {
     // Rows never fall, so two cells around each 32 can often rule a gain out. They are staggered, to meet
     // different banks.
     __device__ bool may_gain(int weight, Cell value) const {
-        if (weight < 2 * WARP || first < weight)
+        if (weight < 2 * WARP)
             return true;
-        return __any_sync(ALL_LANES, staggered[1 - WARP] - staggered[WARP - 1 - weight] < value);
+        bool fits = first + (staggered - start) + WARP - 1 >= weight;
+        return __any_sync(ALL_LANES, fits && staggered[1 - WARP] - staggered[WARP - 1 - weight] < value);
     }
 
     __device__ bool gains(int weight, Cell value) const {

@@ -5,10 +5,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// For functions of both the host and kernels. A rare one stays out of line there, to keep unrolled loops
+// short.
 #ifdef __CUDACC__
 #define SHARED_INLINE static __host__ __device__ __forceinline__
+#define SHARED_RARE static inline __host__ __device__ __noinline__
 #else
 #define SHARED_INLINE static inline __attribute__((always_inline))
+#define SHARED_RARE static inline
 #endif
 
 #ifdef __cplusplus

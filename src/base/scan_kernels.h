@@ -61,6 +61,10 @@ SHARED_INLINE struct scan_total scan_load(enum dtype type, const void *x, int64_
     return total;
 }
 
+SHARED_RARE double scan_scaled(double value, double exponent) {
+    return ldexp(value, (int)fmin(exponent, 4096.0));
+}
+
 SHARED_INLINE void scan_store(enum dtype type, enum scan_op op, void *y, int64_t index,
                               struct scan_total total) {
     if (!dtype_is_real(type)) {
@@ -69,8 +73,9 @@ SHARED_INLINE void scan_store(enum dtype type, enum scan_op op, void *y, int64_t
     }
     double value = total.real;
     if (scan_uses_extra(type, op) && total.extra != 0 && isfinite(value))
-        value = op == SCAN_SUM ? value + total.extra
-                               : ldexp(value, (int)fmax(-4096.0, fmin(total.extra, 4096.0)));
+        value = op == SCAN_SUM          ? value + total.extra
+                : total.extra < -4096.0 ? value * 0
+                                        : scan_scaled(value, total.extra);
     store_real(y, type, index, value);
 }
 
@@ -82,13 +87,22 @@ SHARED_INLINE struct scan_total scan_add_with_error(struct scan_total a, struct 
     return a;
 }
 
+SHARED_RARE struct scan_total scan_multiply_by_parts(double a, double b) {
+    int a_exponent = 0;
+    int b_exponent = 0;
+    struct scan_total product;
+    product.real = isfinite(a) && isfinite(b) ? frexp(a, &a_exponent) * frexp(b, &b_exponent) : a * b;
+    product.extra = a_exponent + b_exponent;
+    return product;
+}
+
 SHARED_INLINE struct scan_total scan_multiply_in_range(struct scan_total a, struct scan_total b) {
     double product = a.real * b.real;
     a.extra += b.extra;
-    if (!(fabs(product) > 1e-300 && fabs(product) < 1e300) && isfinite(a.real) && isfinite(b.real)) {
-        int a_exponent, b_exponent;
-        product = frexp(a.real, &a_exponent) * frexp(b.real, &b_exponent);
-        a.extra += a_exponent + b_exponent;
+    if (!(fabs(product) > 1e-300 && fabs(product) < 1e300)) {
+        struct scan_total parts = scan_multiply_by_parts(a.real, b.real);
+        product = parts.real;
+        a.extra += parts.extra;
     }
     a.real = product;
     return a;
@@ -123,7 +137,7 @@ SHARED_INLINE struct scan_total scan_carry(enum dtype type, enum scan_op op, str
 SHARED_INLINE struct scan_total scan_take(enum dtype type, enum scan_op op, struct scan_total total,
                                           const void *x, int64_t index) {
     struct scan_total element = scan_load(type, x, index);
-    if (type == DTYPE_F64 && op == SCAN_SUM)
+    if (scan_uses_extra(type, op))
         element.extra = -0.0; // which the compiler knows that it need not add
     return scan_combine(type, op, total, element);
 }
