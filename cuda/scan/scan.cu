@@ -45,8 +45,7 @@ void scan_by_tiles(backend *backend, const scan_call &call) {
     int vector = VECTOR_BYTES / size;
     int run = size == 4 ? RUN<float> : RUN<double>;
     Tiles tiles = cut_tiles(call, run);
-    uintptr_t shift = reinterpret_cast<uintptr_t>(call.x) - reinterpret_cast<uintptr_t>(call.y);
-    bool is_flat = tiles.across == 1 && shift % VECTOR_BYTES == 0;
+    bool is_flat = tiles.across == 1;
     tiles.stride = tiles.cols + (is_flat ? 0 : vector - 1);
     tiles.stride += static_cast<int>((call.inner - tiles.stride) & (vector - 1));
     Grid grid = {tiles.down * tiles.across, static_cast<int>(round_up(tiles.runs * tiles.cols, WARP)),

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Profiles have weights to a hundredth of the capacity. With TIED, values are nearly the weights, so that no
-// stretch of a row can be passed over. Then come Pisinger's classes with numbers to 1000, and a sweep of
+// Profiles have weights to a hundredth of the capacity. With TIED, values are nearly the weights, so that few
+// stretches of a row can be passed over. Then come Pisinger's classes with numbers to 1000, and a sweep of
 // capacities.
 enum { PROFILE, TIED_PROFILE, UNCORRELATED, WEAKLY_CORRELATED, STRONGLY_CORRELATED, SWEEP };
 enum { LONGEST_PLAIN_ROW = 1000000 };

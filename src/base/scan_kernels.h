@@ -26,7 +26,7 @@ struct scan_call {
     bool exclusive, reverse;
     int64_t outer, length, inner;
     const void *x;
-    void *y;
+    void *y;                        // as far past a multiple of 16 bytes as x is
     const struct scan_total *carry; // NULL, or where each line starts from, which needs outer = 1
 };
 

@@ -78,17 +78,14 @@ static void check_real_line(struct test *t, const struct scan_call *call, struct
     }
 }
 
-// The same scan, with the one slab cut in two. Some calls' x and y are then aligned differently.
+// The same scan, with the one slab cut in two.
 static void scan_in_pieces(struct test *t, struct scan_call call, const void *host_x) {
     int64_t cut = 1 + random_below(t, call.length - 1);
-    int64_t size = dtype_size(call.type);
-    int64_t offset = cut * call.inner * size;
+    int64_t offset = cut * call.inner * dtype_size(call.type);
     struct scan_call pieces[] = {call, call};
     pieces[0].length = cut;
     pieces[1].length = call.length - cut;
-    pieces[1].x = random_flag(t) ? (const char *)call.x + offset
-                                 : backend_input(t->backend, (const char *)host_x + offset,
-                                                 pieces[1].length * call.inner * size);
+    pieces[1].x = (const char *)call.x + offset;
     pieces[1].y = (char *)call.y + offset;
     struct scan_total *carry = test_alloc(t, call.inner, sizeof *carry);
     for (int64_t j = 0; j < call.inner; j++) {
