@@ -107,7 +107,7 @@ static struct staircase with_item(struct staircase old, struct knapsack_item ite
 static struct staircase plain_row(const struct bench_row *row, int64_t first_line) {
     int64_t cells = row->cols + 1;
     int32_t *rows_in_turn = calloc(2 * (size_t)cells, sizeof *rows_in_turn); // these optima are small
-    struct staircase all = {rows_in_turn ? malloc((size_t)cells * sizeof *all.steps) : NULL, cells};
+    struct staircase all = {rows_in_turn ? calloc((size_t)cells, sizeof *all.steps) : NULL, cells};
     for (int64_t i = 0; i < row->rows && all.steps; i++) {
         const int32_t *restrict old = rows_in_turn + i % 2 * cells;
         int32_t *restrict next = rows_in_turn + (i + 1) % 2 * cells;
@@ -160,7 +160,8 @@ static bool is_right(const struct trial *trial, int64_t i, struct staircase stai
         return profiles && is_profile(profile, capacity, staircase) && profile[capacity] == value &&
                profile[weight] == value && (weight == 0 || profile[weight - 1] < value);
     }
-    bool right = value == staircase.steps[capacity].value; // these rows have a step at every capacity
+    // These rows have a step at every capacity.
+    bool right = capacity < staircase.count && value == staircase.steps[capacity].value;
     const uint8_t *taken = (const uint8_t *)trial->outputs[KNAPSACK_TAKEN].data + i * row->rows;
     int64_t first_line = row->variant == SWEEP ? 0 : (trial->first + i) * row->rows;
     for (int64_t j = 0; j < row->rows; j++) {
