@@ -12,7 +12,6 @@ void __syncthreads();
 int __syncthreads_count(int vote);
 void __barrier_sync(unsigned barrier);
 void __syncwarp();
-void __threadfence();
 void __nanosleep(unsigned nanoseconds);
 int __syncthreads_or(int vote);
 int __clz(unsigned bits);
@@ -45,5 +44,4 @@ template <typename T>
 T max(T a, T b);
 
 unsigned atomicAdd(unsigned *address, unsigned value);
-unsigned atomicExch(unsigned *address, unsigned value);
 unsigned long long atomicMax(unsigned long long *address, unsigned long long value);
