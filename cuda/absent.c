@@ -16,6 +16,12 @@ const char *gpu_toolkit(void) {
     return "no CUDA";
 }
 
+void gpu_push_range(const char *name) {
+    (void)name;
+}
+
+void gpu_pop_range(void) {}
+
 void gpu_plain_copy(struct backend *backend, struct matrix to, struct matrix from) {
     (void)to;
     (void)from;

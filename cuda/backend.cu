@@ -113,6 +113,7 @@ const backend_ops ops = {
     .allocate_pinned = gpu_allocate_pinned,
     .release_pinned = gpu_release_pinned,
     .transfer = gpu_transfer,
+    .upload_aside = gpu_upload_aside,
     .finish = finish_lane,
     .put_milestone = put_milestone,
     .await_milestone = await_milestone,

@@ -7,7 +7,8 @@ bool check(backend *backend, cudaError_t error, const char *what) {
         backend_fail(backend, error == cudaErrorMemoryAllocation ? STATUS_TOO_LARGE : STATUS_FAILED,
                      "CUDA error in %s: %s", what, cudaGetErrorString(error));
         cudaError_t state = cudaStreamQuery(stream_of(backend));
-        if (backend->on_device_lost && state != cudaSuccess && state != cudaErrorNotReady)
+        backend->is_lost = state != cudaSuccess && state != cudaErrorNotReady;
+        if (backend->is_lost && backend->on_device_lost)
             backend->on_device_lost(&backend->fault);
     }
     return !backend_failed(backend);

@@ -20,6 +20,10 @@ C_LINKAGE bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu
 // "CUDA 13.0", or "no CUDA".
 C_LINKAGE const char *gpu_toolkit(void);
 
+// Marks the calling thread's work for a profiler. Ranges nest.
+C_LINKAGE void gpu_push_range(const char *name);
+C_LINKAGE void gpu_pop_range(void);
+
 // Ceilings for benchmarks, on dense matrices. The product is c = a·bᵀ, from signed bytes to int32, with all
 // sizes multiples of 16.
 C_LINKAGE void gpu_plain_copy(struct backend *backend, struct matrix to, struct matrix from);

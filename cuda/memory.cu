@@ -70,3 +70,11 @@ void gpu_transfer(backend *backend, matrix to, matrix from) {
     }
     finish_lane(backend);
 }
+
+bool gpu_upload_aside(void *to, const void *from, int64_t bytes) {
+    if (cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread) == cudaSuccess &&
+        cudaStreamSynchronize(cudaStreamPerThread) == cudaSuccess)
+        return true;
+    cudaGetLastError();
+    return false;
+}

@@ -8,6 +8,7 @@ void gpu_release(backend *backend, void *memory, int64_t bytes);
 void *gpu_allocate_pinned(int64_t bytes);
 void gpu_release_pinned(void *memory);
 void gpu_transfer(backend *backend, matrix to, matrix from);
+bool gpu_upload_aside(void *to, const void *from, int64_t bytes);
 
 // Those of the current lane.
 void gpu_free_spares(backend *backend);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool write_attribute(hid_t group, const char *name, hid_t type, hid_t space, const void *data) {
+bool attribute_write(hid_t group, const char *name, hid_t type, hid_t space, const void *data) {
     hid_t attribute = H5Acreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     if (attribute < 0)
         return false;
@@ -18,17 +18,17 @@ static bool write_attribute(hid_t group, const char *name, hid_t type, hid_t spa
 // Closes the type.
 static bool write_scalar(hid_t group, const char *name, hid_t type, const void *value) {
     hid_t space = H5Screate(H5S_SCALAR);
-    bool written = write_attribute(group, name, type, space, value);
+    bool written = attribute_write(group, name, type, space, value);
     H5Sclose(space);
     H5Tclose(type);
     return written;
 }
 
-static bool write_integer(hid_t group, const char *name, int64_t value) {
+bool attribute_write_integer(hid_t group, const char *name, int64_t value) {
     return write_scalar(group, name, H5Tcopy(H5T_NATIVE_INT64), &value);
 }
 
-static bool write_text(hid_t group, const char *name, const char *text) {
+bool attribute_write_text(hid_t group, const char *name, const char *text) {
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, H5T_VARIABLE);
     H5Tset_cset(type, H5T_CSET_UTF8);
@@ -43,19 +43,11 @@ static bool write_boolean(hid_t group, const char *name, bool value) {
     return write_scalar(group, name, type, &(int8_t){(int8_t)value});
 }
 
-bool attributes_write_root(hid_t file, const struct provenance *provenance) {
-    return write_integer(file, "format_version", FORMAT_VERSION) &&
-           write_text(file, "quintet_version", provenance->version) &&
-           write_text(file, "command_line", provenance->command_line) &&
-           write_integer(file, "ranks", provenance->ranks) &&
-           write_text(file, "devices", provenance->devices);
-}
-
 static bool write_option(hid_t group, const struct option_field *field, int64_t value) {
     if (field->type == OPTION_CHOICE)
-        return write_text(group, field->name, field->choices[value]);
+        return attribute_write_text(group, field->name, field->choices[value]);
     return field->type == OPTION_BOOLEAN ? write_boolean(group, field->name, value)
-                                         : write_integer(group, field->name, value);
+                                         : attribute_write_integer(group, field->name, value);
 }
 
 static bool write_outputs_option(hid_t group, const struct job_record *record) {
@@ -63,14 +55,15 @@ static bool write_outputs_option(hid_t group, const struct job_record *record) {
     for (int i = 0; i < MAX_OUTPUTS; i++)
         if (record->output_named[i])
             phrase_append(&names, "%s%s", names.text[0] ? ", " : "", record->schema->outputs[i].name);
-    return !record->outputs_given || write_text(group, "outputs", names.text[0] ? names.text : "none");
+    return !record->outputs_given ||
+           attribute_write_text(group, "outputs", names.text[0] ? names.text : "none");
 }
 
-static bool copy_attribute(hid_t to, const char *name, const struct item *item) {
+bool attribute_copy(hid_t to, const char *name, const struct item *item) {
     hid_t type = H5Tcopy(item->type); // the original may be a named type of the other file
     void *data = calloc((size_t)item->elements + 1, H5Tget_size(type));
     bool read = data && (item->elements == 0 || item_read_all(item, type, data));
-    bool copied = read && write_attribute(to, name, type, item->space, data);
+    bool copied = read && attribute_write(to, name, type, item->space, data);
     if (read)
         item_reclaim(item, type, data);
     free(data);
@@ -111,7 +104,7 @@ static herr_t copy_if_users(hid_t from, const char *name, const H5A_info_t *info
         job_warning(copying->record, name, "refers to objects of the problem file, and is not copied");
     } else {
         char *new_name = unused_name(copying, name);
-        copied = new_name && copy_attribute(copying->to, new_name, &item);
+        copied = new_name && attribute_copy(copying->to, new_name, &item);
         free(new_name);
     }
     item_close(&item);
@@ -120,7 +113,7 @@ static herr_t copy_if_users(hid_t from, const char *name, const H5A_info_t *info
 
 bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record) {
     const struct schema *schema = record->schema;
-    bool written = write_text(to, "kind", schema->kind) &&
+    bool written = attribute_write_text(to, "kind", schema->kind) &&
                    write_option(to, &order_option, record->job.column_major) &&
                    write_outputs_option(to, record);
     for (int i = 0; written && schema->options[i].name; i++)

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "io/hdf.h"
-#include "io/result_file.h"
 
-bool attributes_write_root(hid_t file, const struct provenance *provenance);
+bool attribute_write(hid_t group, const char *name, hid_t type, hid_t space, const void *data);
+bool attribute_write_integer(hid_t group, const char *name, int64_t value);
+bool attribute_write_text(hid_t group, const char *name, const char *text);
+bool attribute_copy(hid_t to, const char *name, const struct item *item);
 
 // The job's kind and options, and the user's own attributes from `from`.
 bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record);

@@ -1,6 +1,6 @@
 #include "io/direct_read.h"
 
-#include <unistd.h>
+#include "io/raw.h"
 
 enum { PIECE_ELEMENTS = 65536 }; // still in a core's cache when they are checked
 
@@ -14,8 +14,7 @@ static bool is_plain(const struct item *item, enum dtype type) {
     return plain;
 }
 
-// Of the file that holds the item, which a link may have led to; or -1. It stays open as long as the item
-// does.
+// Of the file that holds the item, which a link may have led to; or -1.
 static int descriptor_of(const struct item *item) {
     hid_t file = H5Iget_file_id(item->id);
     hid_t access = H5Fget_access_plist(file);
@@ -27,26 +26,31 @@ static int descriptor_of(const struct item *item) {
     return descriptor;
 }
 
+bool item_find_place(const struct item *item, enum dtype type, struct direct_place *place) {
+    if (!is_plain(item, type))
+        return false;
+    *place = (struct direct_place){descriptor_of(item), (int64_t)H5Dget_offset(item->id)};
+    return place->descriptor >= 0 && place->offset >= 0 &&
+           size_add(place->offset, item->elements * dtype_size(type)) < SIZE_OVERFLOW;
+}
+
 bool item_read_directly(const struct item *item, struct conversion conversion, int64_t first, int64_t count,
                         void *data, int threads) {
+    struct direct_place place;
     if (threads <= 1 || count <= PIECE_ELEMENTS || conversion.read != conversion.wanted ||
-        !is_plain(item, conversion.read))
+        !item_find_place(item, conversion.read, &place))
         return false;
     int64_t size = dtype_size(conversion.read);
-    int64_t offset = (int64_t)H5Dget_offset(item->id);
-    int descriptor = descriptor_of(item);
-    if (descriptor < 0 || offset < 0)
-        return false;
     bool good = true;
 #pragma omp parallel for num_threads(threads) schedule(dynamic) reduction(&& : good)
     for (int64_t done = 0; done < count; done += PIECE_ELEMENTS) {
         int64_t elements = min_size(PIECE_ELEMENTS, count - done);
         char *piece = (char *)data + done * size;
         struct phrase why;
-        good = good &&
-               pread(descriptor, piece, (size_t)(elements * size), size_add(offset, (first + done) * size)) ==
-                   elements * size &&
-               convert_until_fault(conversion, piece, 0, elements, &why) == elements;
+        good =
+            good &&
+            raw_read(place.descriptor, place.offset + (first + done) * size, piece, elements * size) == 0 &&
+            convert_until_fault(conversion, piece, 0, elements, &why) == elements;
     }
     return good;
 }

@@ -47,12 +47,31 @@ hid_t hdf_native_type(enum dtype type) {
     return types[type];
 }
 
-bool item_open(struct item *item, hid_t group, const char *name, bool attribute) {
+hid_t hdf_open_for_reading(const char *path) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_cache(access, 0, 10007, 64 * MIB,
+                 1.0);                // for the sources of virtual datasets, whose chunks are unknown
+    H5Pset_sieve_buf_size(access, 0); // reading ahead would only waste strided tiles' time
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    if (file < 0)
+        report_error("%s: cannot be opened as an HDF5 file: %s", path, hdf_cause().text);
+    H5Pclose(access);
+    return file;
+}
+
+hid_t hdf_links_with_parents(void) {
+    hid_t creation = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(creation, 1);
+    H5Pset_char_encoding(creation, H5T_CSET_UTF8);
+    return creation;
+}
+
+static bool open_with(struct item *item, hid_t group, const char *name, bool attribute, hid_t access) {
     *item = (struct item){.id = H5I_INVALID_HID, .attribute = attribute};
     if (attribute && H5Aexists(group, name) > 0)
         item->id = H5Aopen(group, name, H5P_DEFAULT);
     if (!attribute && H5Lexists(group, name, H5P_DEFAULT) > 0)
-        item->id = H5Dopen2(group, name, H5P_DEFAULT);
+        item->id = H5Dopen2(group, name, access);
     if (item->id < 0)
         return false;
     item->type = attribute ? H5Aget_type(item->id) : H5Dget_type(item->id);
@@ -65,6 +84,14 @@ bool item_open(struct item *item, hid_t group, const char *name, bool attribute)
         item->elements = size_mul(item->elements, item->shape[axis]);
     }
     return true;
+}
+
+bool item_open(struct item *item, hid_t group, const char *name, bool attribute) {
+    return open_with(item, group, name, attribute, H5P_DEFAULT);
+}
+
+bool item_open_dataset(struct item *item, hid_t group, const char *name, hid_t access) {
+    return open_with(item, group, name, false, access);
 }
 
 void item_close(struct item *item) {
@@ -100,32 +127,32 @@ static hid_t memory_type_for(const struct item *item, enum dtype type) {
     return dtype_size(type) == 4 ? H5T_NATIVE_B32 : H5T_NATIVE_B64;
 }
 
-static bool read_box(const struct item *item, enum dtype type, const hsize_t *start, const hsize_t *count,
+static bool read_box(const struct item *item, hid_t type, const hsize_t *start, const hsize_t *count,
                      void *data) {
     // A memory space of the same shape lets HDF5 map chunks without visiting every element.
     hid_t memory = H5Screate_simple(item->axes, count, NULL);
     bool read = H5Sselect_hyperslab(item->space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-                H5Dread(item->id, memory_type_for(item, type), memory, item->space, H5P_DEFAULT, data) >= 0;
+                H5Dread(item->id, type, memory, item->space, H5P_DEFAULT, data) >= 0;
     H5Sclose(memory);
     return read;
 }
 
-static bool read_attribute_run(const struct item *item, enum dtype type, int64_t first, int64_t count,
+static bool read_attribute_run(const struct item *item, hid_t type, int64_t first, int64_t count,
                                void *data) {
-    int64_t size = dtype_size(type);
+    int64_t size = (int64_t)H5Tget_size(type);
     char *all = calloc((size_t)item->elements, (size_t)size);
-    bool read = all && item_read_all(item, memory_type_for(item, type), all);
+    bool read = all && item_read_all(item, type, all);
     if (read)
         memcpy(data, all + first * size, (size_t)(count * size));
     free(all);
     return read;
 }
 
-bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data) {
+static bool read_run(const struct item *item, hid_t type, int64_t first, int64_t count, void *data) {
     if (count == 0)
         return true;
     if (count == item->elements)
-        return item_read_all(item, memory_type_for(item, type), data);
+        return item_read_all(item, type, data);
     if (item->attribute)
         return read_attribute_run(item, type, first, count, data);
     while (count > 0) {
@@ -146,16 +173,24 @@ bool item_read_run(const struct item *item, enum dtype type, int64_t first, int6
         }
         if (!read_box(item, type, start, box, data))
             return false;
-        data = (char *)data + elements * dtype_size(type);
+        data = (char *)data + elements * (int64_t)H5Tget_size(type);
         first += elements;
         count -= elements;
     }
     return true;
 }
 
+bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data) {
+    return read_run(item, memory_type_for(item, type), first, count, data);
+}
+
+bool item_read_run_as_stored(const struct item *item, int64_t first, int64_t count, void *data) {
+    return read_run(item, item->type, first, count, data);
+}
+
 bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data) {
     const hsize_t start[] = {(hsize_t)slab, (hsize_t)tile.row, (hsize_t)tile.col};
     const hsize_t count[] = {1, (hsize_t)tile.rows, (hsize_t)tile.cols};
     int skipped = 3 - item->axes;
-    return read_box(item, type, start + skipped, count + skipped, data);
+    return read_box(item, memory_type_for(item, type), start + skipped, count + skipped, data);
 }

@@ -16,6 +16,12 @@ struct phrase hdf_unreadable(void);
 
 hid_t hdf_native_type(enum dtype type);
 
+// Negative after saying why.
+hid_t hdf_open_for_reading(const char *path);
+
+// For creating a group with UTF-8 names and any missing parents. The caller closes it.
+hid_t hdf_links_with_parents(void);
+
 struct item {
     hid_t id, type, space;
     bool attribute;
@@ -26,10 +32,14 @@ struct item {
 
 // False if there is no such attribute, or no such dataset.
 bool item_open(struct item *item, hid_t group, const char *name, bool attribute);
+bool item_open_dataset(struct item *item, hid_t group, const char *name, hid_t access);
 void item_close(struct item *item);
 
 // Reads elements [first, first + count) in the file's order, converted by HDF5.
 bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data);
+
+// The same, in the type that it has in the file.
+bool item_read_run_as_stored(const struct item *item, int64_t first, int64_t count, void *data);
 
 // Reads a tile of the last two axes; `slab` indexes the axis before them, if there is one.
 bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data);

@@ -1,4 +1,5 @@
 // Reading inputs.
+#include "io/chunks.h"
 #include "io/direct_read.h"
 #include "io/file_order.h"
 #include "io/open_inputs.h"
@@ -12,6 +13,19 @@ void close_inputs(struct open_inputs *open) {
     open->record = NULL;
 }
 
+int64_t job_cache_bytes(const struct job_record *record) {
+    int64_t bytes = 0;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        bytes = size_add(bytes, chunks_cache_bytes(&record->sources[input]));
+    return bytes;
+}
+
+static int64_t cache_share(const struct problem_file *file, const struct job_record *record, int input) {
+    double share =
+        (double)chunks_cache_bytes(&record->sources[input]) / ((double)job_cache_bytes(record) + 1);
+    return (int64_t)(share * (double)file->most_cache_bytes);
+}
+
 const struct item *open_input(struct problem_file *file, const struct job_record *record, int input) {
     struct open_inputs *open = file->open;
     hdf_start_thread();
@@ -21,7 +35,14 @@ const struct item *open_input(struct problem_file *file, const struct job_record
     struct item *item = &open->items[input];
     if (item->id <= 0) {
         hid_t group = H5Gopen2(open->file, record->path, H5P_DEFAULT);
-        item_open(item, group, record->schema->inputs[input].name, record->sources[input].attribute);
+        const char *name = record->schema->inputs[input].name;
+        if (record->sources[input].is_chunked) {
+            hid_t access = chunks_access(&record->sources[input], cache_share(file, record, input));
+            item_open_dataset(item, group, name, access);
+            H5Pclose(access);
+        } else {
+            item_open(item, group, name, record->sources[input].attribute);
+        }
         H5Gclose(group);
     }
     return item->id > 0 ? item : NULL;

@@ -1,29 +1,21 @@
 #include "io/job_reader.h"
 
+#include "io/chunks.h"
 #include "io/names.h"
 #include "io/numbers.h"
 #include "io/options.h"
 #include "io/source.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-bool same_file(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-bool parameter_visit(const struct item *item, enum dtype type,
+bool parameter_visit(const struct item *item, enum dtype type, struct range range,
                      bool (*visit)(void *context, void *values, int64_t first, int64_t count),
                      void *context) {
-    int64_t stretch = clamp_size(item->elements, 1, MIB);
+    int64_t stretch = clamp_size(range.count, 1, MIB);
     void *values = malloc((size_t)(stretch * dtype_size(type)));
     bool going = values != NULL;
-    for (int64_t first = 0; going && first < item->elements; first += stretch) {
-        int64_t count = min_size(stretch, item->elements - first);
+    for (int64_t first = range.first, end = first + range.count; going && first < end; first += stretch) {
+        int64_t count = min_size(stretch, end - first);
         going = item_read_run(item, type, first, count, values) && visit(context, values, first, count);
     }
     free(values);
@@ -52,28 +44,26 @@ static bool note_largest(void *context, void *values, int64_t first, int64_t cou
 }
 
 static bool describe_input(struct job_record *record, int input, const struct item *item,
-                           const char *protected_path) {
+                           const struct guard *guard) {
     const int64_t most_parameters = (int64_t)1 << 32; // they are all read before any work starts
     const struct input_field *field = &record->schema->inputs[input];
     struct source *source = &record->sources[input];
-    char file[PATH_MAX] = "";
-    H5Fget_name(item->id, file, sizeof file);
-    if (protected_path && same_file(file, protected_path))
-        return job_error(record, field->name, "lies in %s, which the results would replace", protected_path);
     if (!source_describe(record, field->name, item, source) ||
-        !source_check_storage(record, field->name, item))
+        !source_check_storage(record, field->name, item, guard))
         return false;
+    chunks_describe(item, source);
     if (!field->parameter)
         return true;
     if (item->elements > most_parameters)
         return job_error(record, field->name, "has shape %s; at most 2^32 values are allowed",
                          phrase_shape(item->axes, item->shape).text);
     struct largest_search search = {source, field->parameter_limit};
-    return parameter_visit(item, parameter_type(source), note_largest, &search) ||
+    struct range distinct = {0, source->is_unwritten ? 1 : item->elements};
+    return parameter_visit(item, parameter_type(source), distinct, note_largest, &search) ||
            job_error(record, field->name, "cannot be read: %s", hdf_cause().text);
 }
 
-static bool read_input(struct job_record *record, hid_t group, int input, const char *protected_path) {
+static bool read_input(struct job_record *record, hid_t group, int input, const struct guard *guard) {
     const struct input_field *field = &record->schema->inputs[input];
     struct item item;
     if (!source_open(record, group, field->name, field->parameter, &item))
@@ -85,22 +75,22 @@ static bool read_input(struct job_record *record, hid_t group, int input, const 
         return field->optional ||
                job_error(record, field->name, "is missing; %s needs a dataset%s of that name",
                          record->schema->kind, field->parameter ? " or attribute" : "");
-    bool valid = describe_input(record, input, &item, protected_path);
+    bool valid = describe_input(record, input, &item, guard);
     item_close(&item);
     return valid;
 }
 
-bool job_read(struct job_record *record, hid_t group, const char *protected_path) {
+bool job_read(struct job_record *record, hid_t group, const struct guard *guard) {
     const struct schema *schema = record->schema;
     names_warn_of_strays(record, group);
     int64_t column_major = record->job.column_major;
     bool order_given;
-    bool valid = option_read(record, group, &order_option, &column_major, &order_given);
+    bool valid = option_read(record, group, guard, &order_option, &column_major, &order_given);
     record->job.column_major = column_major;
     for (int i = 0; schema->inputs[i].name; i++)
-        valid &= read_input(record, group, i, protected_path);
+        valid &= read_input(record, group, i, guard);
     for (int i = 0; schema->options[i].name; i++)
-        valid &= option_read(record, group, &schema->options[i], &record->job.options[i],
+        valid &= option_read(record, group, guard, &schema->options[i], &record->job.options[i],
                              &record->option_given[i]);
     return option_read_outputs(record, group) && valid;
 }

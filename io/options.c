@@ -51,6 +51,13 @@ char *item_text(const struct item *item) {
     return text;
 }
 
+char *text_of(hid_t group, const char *name, bool attribute) {
+    struct item item;
+    char *text = item_open(&item, group, name, attribute) ? item_text(&item) : NULL;
+    item_close(&item);
+    return text;
+}
+
 static bool read_choice(const struct job_record *record, const char *name, const char *const *choices,
                         const struct item *item, int64_t *value) {
     char *text = item_text(item);
@@ -93,14 +100,14 @@ static bool read_value(const struct job_record *record, const struct option_fiel
     return read;
 }
 
-bool option_read(const struct job_record *record, hid_t group, const struct option_field *field,
-                 int64_t *value, bool *given) {
+bool option_read(const struct job_record *record, hid_t group, const struct guard *guard,
+                 const struct option_field *field, int64_t *value, bool *given) {
     struct item item;
     if (!source_open(record, group, field->name, true, &item))
         return false;
     *given = item.id >= 0;
-    bool read = !*given ||
-                (source_check_storage(record, field->name, &item) && read_value(record, field, &item, value));
+    bool read = !*given || (source_check_storage(record, field->name, &item, guard) &&
+                            read_value(record, field, &item, value));
     item_close(&item);
     return read;
 }

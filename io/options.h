@@ -1,6 +1,7 @@
 // The values of options, in all the forms in which languages write them.
 #pragma once
 
+#include "io/guard.h"
 #include "io/hdf.h"
 
 // The text of a string item without its padding, or NULL if it is not one. A list of strings is joined
@@ -8,8 +9,11 @@
 char *item_text(const struct item *item);
 
 // Each leaves its result alone if the option is not given, and reports what is wrong with it.
-bool option_read(const struct job_record *record, hid_t group, const struct option_field *field,
-                 int64_t *value, bool *given);
+bool option_read(const struct job_record *record, hid_t group, const struct guard *guard,
+                 const struct option_field *field, int64_t *value, bool *given);
 bool option_read_outputs(struct job_record *record, hid_t group);
 
 extern const struct option_field order_option; // 1 for column-major
+
+// The text of a group's attribute or dataset, or NULL. The caller frees it.
+char *text_of(hid_t group, const char *name, bool attribute);

@@ -2,11 +2,14 @@
 #include "io/problem_file.h"
 
 #include "base/choices.h"
+#include "base/stop.h"
 #include "io/job_reader.h"
 #include "io/open_inputs.h"
 #include "io/options.h"
 #include "io/source.h"
 
+#include <limits.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,12 +17,24 @@
 
 enum { DEEPEST = 256, MOST_GROUPS = 1 << 22 };
 
+// A few groups that link to each other can have more paths than any walk could follow.
+enum { FREE_RETURNS = 1 << 15, RETURNS_PER_GROUP = 16 };
+
+#define MOST_INPUT_BYTES ((int64_t)1 << 46)
+
 struct walk {
     struct problem_file *file;
     const struct catalogue *catalogue;
-    const char *protected_path;
-    int64_t groups, capacity;
+    const struct guard *guard;
+    unsigned long own_file;
+    void *seen; // a tree of identities
+    int64_t groups, distinct_groups, returns, input_bytes, capacity;
     bool valid;
+};
+
+struct identity {
+    unsigned long file;
+    unsigned char place[16];
 };
 
 // A group that is being walked.
@@ -28,37 +43,63 @@ struct level {
     const struct level *parent;
     const char *path;
     int depth;
-    H5O_info_t identity;
+    struct identity identity;
     char *order; // the text of its `order`, if it has one
 };
 
-static bool identify(hid_t group, const char *name, H5O_info_t *identity) {
+static bool identify(hid_t group, const char *name, struct identity *identity, bool *is_group) {
+    H5O_info_t info = {0};
+    *identity = (struct identity){0};
 #if H5_VERSION_GE(1, 12, 0)
-    return H5Oget_info_by_name(group, name, identity, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
+    bool found = H5Oget_info_by_name(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
+    memcpy(identity->place, &info.token, sizeof identity->place);
 #else
-    return H5Oget_info_by_name2(group, name, identity, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
+    bool found = H5Oget_info_by_name2(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
+    memcpy(identity->place, &info.addr, sizeof info.addr);
 #endif
+    identity->file = info.fileno;
+    *is_group = found && info.type == H5O_TYPE_GROUP;
+    return found;
+}
+
+static int compare_identities(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(struct identity));
 }
 
 static bool is_own_ancestor(const struct level *level) {
-    const H5O_info_t *mine = &level->identity;
-    for (const struct level *above = level->parent; above; above = above->parent) {
-#if H5_VERSION_GE(1, 12, 0)
-        bool same_place = memcmp(&above->identity.token, &mine->token, sizeof mine->token) == 0;
-#else
-        bool same_place = above->identity.addr == mine->addr;
-#endif
-        if (same_place && above->identity.fileno == mine->fileno)
+    for (const struct level *above = level->parent; above; above = above->parent)
+        if (compare_identities(&above->identity, &level->identity) == 0)
             return true;
-    }
     return false;
 }
 
-static char *text_of(hid_t group, const char *name, bool attribute) {
-    struct item item;
-    char *text = item_open(&item, group, name, attribute) ? item_text(&item) : NULL;
-    item_close(&item);
-    return text;
+// A linked file gets a new number whenever it is opened, so its groups are known by its inode instead.
+static bool count_visit(const struct level *level, hid_t group) {
+    struct walk *walk = level->walk;
+    char file[PATH_MAX] = "";
+    struct stat found = {0};
+    if (level->identity.file != walk->own_file && H5Fget_name(group, file, sizeof file) > 0)
+        stat(file, &found);
+    const struct guarded *guarded = guard_find(walk->guard, file);
+    if (guarded)
+        return report_error("%s:%s: lies in %s, which %s would replace", walk->file->path, level->path,
+                            guarded->path, guarded->content);
+    struct identity *lasting = malloc(sizeof *lasting);
+    struct identity **known = NULL;
+    if (lasting) {
+        *lasting = level->identity;
+        lasting->file = found.st_ino;
+        known = tsearch(lasting, &walk->seen, compare_identities);
+    }
+    bool is_new = known && *known == lasting;
+    if (!is_new)
+        free(lasting);
+    *(is_new ? &walk->distinct_groups : &walk->returns) += 1;
+    return walk->returns <= FREE_RETURNS + RETURNS_PER_GROUP * walk->distinct_groups ||
+           report_error("%s:%s: links lead back to the same %s too often; the limit is %d times, and %d more "
+                        "per group",
+                        walk->file->path, level->path, phrase_count(walk->distinct_groups, "group").text,
+                        FREE_RETURNS, RETURNS_PER_GROUP);
 }
 
 static herr_t pass_over(hid_t group, const char *name, const H5A_info_t *info, void *context) {
@@ -122,8 +163,15 @@ static bool add_job(const struct level *level, hid_t group, const char *kind) {
     if (!find_kind(walk->catalogue, &record, kind))
         return false;
     bool valid = inherit_order(level, &record);
-    if (!job_read(&record, group, walk->protected_path) || !valid || !walk->catalogue->validate(&record))
+    if (!job_read(&record, group, walk->guard) || !valid || !walk->catalogue->validate(&record))
         return false;
+    record.held = (struct range){0, record.job.count};
+    bool was_within = walk->input_bytes <= MOST_INPUT_BYTES;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        walk->input_bytes = size_add(walk->input_bytes, source_bytes(&record.sources[input]));
+    if (was_within && walk->input_bytes > MOST_INPUT_BYTES)
+        return job_error(&record, NULL, "brings the inputs to %s; the limit for one file is %s",
+                         phrase_bytes(walk->input_bytes).text, phrase_bytes(MOST_INPUT_BYTES).text);
     return append(walk, &record) || job_error(&record, NULL, "out of memory for the list of jobs");
 }
 
@@ -132,8 +180,8 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *info, 
 // Returns false to end the whole walk.
 static bool visit_group(struct level *level, hid_t group) {
     struct walk *walk = level->walk;
-    if (!identify(group, ".", &level->identity))
-        return report_error("%s:%s: %s", walk->file->path, level->path, hdf_unreadable().text);
+    if (stop_is_overdue() || !count_visit(level, group))
+        return false;
     if (is_own_ancestor(level))
         return true;
     if (level->depth > DEEPEST || ++walk->groups > MOST_GROUPS)
@@ -163,51 +211,44 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *info, 
     if (asprintf(&path, "%s/%s", parent->parent ? parent->path : "", name) < 0)
         return -1;
     bool going = true;
-    H5O_info_t target;
-    bool found = identify(group, name, &target);
+    struct level level = {.walk = parent->walk, .parent = parent, .path = path, .depth = parent->depth + 1};
+    bool is_group;
+    bool found = identify(group, name, &level.identity, &is_group);
     if (!found && info->type == H5L_TYPE_HARD) {
         going = report_error("%s:%s: %s", file, path, hdf_unreadable().text);
     } else if (!found) {
         report_warning("%s:%s: %s; any jobs there are not run", file, path, link_failure(group, name).text);
-    } else if (target.type == H5O_TYPE_GROUP) {
+    } else if (is_group) {
         hid_t child = H5Gopen2(group, name, H5P_DEFAULT);
-        going = visit_group(
-            &(struct level){.walk = parent->walk, .parent = parent, .path = path, .depth = parent->depth + 1},
-            child);
+        going = child >= 0 ? visit_group(&level, child)
+                           : report_error("%s:%s: %s", file, path, hdf_unreadable().text);
         H5Gclose(child);
     }
     free(path);
     return going ? 0 : 1;
 }
 
-static hid_t open_for_reading(const char *path) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_cache(access, 0, 10007, 64 * MIB, 1.0); // holds the chunks that one read leaves half used
-    H5Pset_sieve_buf_size(access, 0);              // reading ahead would only waste strided tiles' time
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    if (file < 0) {
-        struct phrase cause = hdf_cause();
-        report_error("%s: cannot be opened as an HDF5 file: %s", path, cause.text);
-    }
-    H5Pclose(access);
-    return file;
-}
-
 bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
-                       const char *protected_path) {
+                       const struct guard *guard) {
     hdf_start_thread();
     *file = (struct problem_file){.path = path, .open = calloc(1, sizeof *file->open)};
     if (!file->open)
         return report_error("%s: out of memory", path);
-    if (protected_path && same_file(path, protected_path))
-        return report_error("%s: is the problem file; the results need a file of their own", protected_path);
-    file->open->file = open_for_reading(path);
+    const struct guarded *guarded = guard_find(guard, path);
+    if (guarded)
+        return report_error("%s: is the problem file, which %s would replace", guarded->path,
+                            guarded->content);
+    file->open->file = hdf_open_for_reading(path);
     if (file->open->file < 0)
         return false;
     hid_t root = H5Gopen2(file->open->file, "/", H5P_DEFAULT);
-    struct walk walk = {
-        .file = file, .catalogue = catalogue, .protected_path = protected_path, .valid = true};
-    bool walked = visit_group(&(struct level){.walk = &walk, .path = "/"}, root);
+    struct walk walk = {.file = file, .catalogue = catalogue, .guard = guard, .valid = true};
+    struct level top = {.walk = &walk, .path = "/"};
+    bool walked = identify(root, ".", &top.identity, &(bool){0}) ||
+                  report_error("%s:/: %s", path, hdf_unreadable().text);
+    walk.own_file = top.identity.file;
+    walked = walked && visit_group(&top, root);
+    tdestroy(walk.seen, free);
     H5Gclose(root);
     if (walked && walk.valid && file->job_count == 0)
         return report_error("%s: holds no job; a job is a group with a string attribute named kind", path);

@@ -3,6 +3,7 @@
 
 #include "base/job.h"
 #include "base/verdicts.h"
+#include "io/guard.h"
 
 // How the file learns of the kinds.
 struct catalogue {
@@ -16,15 +17,20 @@ struct problem_file {
     const char *path;
     struct job_record *jobs; // in the order of their paths
     int64_t job_count;
-    int read_threads; // that a reader may use, where cores would otherwise be idle
+    int read_threads;         // that a reader may use, where cores would otherwise be idle
+    int64_t most_cache_bytes; // for the chunks of the job being read
+    double digest_seconds;
     struct open_inputs *open;
 };
 
-// Finds and validates every job, reporting every fault. No input may lie in `protected_path`, if given.
-// The file must be closed whatever this returns.
+// Finds and validates every job, reporting every fault. No part of it may lie in a guarded file.
+// It also fails, without a word, if a stop is overdue. The file must be closed whatever this returns.
 bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
-                       const char *protected_path);
+                       const struct guard *guard);
 void problem_file_close(struct problem_file *file);
+
+// The cache with which each chunk of its inputs is read once. Half of it will nearly do.
+int64_t job_cache_bytes(const struct job_record *record);
 
 // The readers deliver values row-major, in the input's type. They reject a problem that has a value that
 // does not convert exactly, or that cannot be read, and leave zeros in its place.

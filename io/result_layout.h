@@ -1,17 +1,35 @@
 // The HDF5 structure of a result file: every group, attribute and dataset, with no results in it yet.
+//
+// A shard's datasets have their full shapes, but room only for its own problems. Where those are some of a
+// job's, they lie in a dataset `shard_NAME`, and NAME is a virtual view that is blank elsewhere.
 #pragma once
 
+#include "io/hdf.h"
 #include "io/result_file.h"
 
-// Where a job's contiguous datasets start in the file, in bytes.
+#define SHARD_PREFIX "shard_"
+
+// Where problem 0 of a job lies in the file, or would if the file held it, in bytes.
 struct job_offsets {
     int64_t outputs[MAX_OUTPUTS];
     int64_t status, seconds;
 };
 
-// The bytes of raw data that a job adds.
+// The disk space that a job's values need in this run.
 int64_t result_layout_bytes(const struct job_record *record);
 
-// Writes the file `path`, which messages call `shown_path`, and fills in one job_offsets per job.
-bool result_layout_write(const char *path, const char *shown_path, struct problem_file *problems,
-                         const struct provenance *provenance, struct job_offsets *offsets);
+// Writes the claim's draft, and fills in one job_offsets per job. Unless a stop is overdue, it reports why it
+// fails.
+bool result_layout_write(const struct result_request *request, struct problem_file *problems,
+                         const struct provenance *provenance, const struct digest *digest,
+                         struct job_offsets *offsets);
+
+// Finds them in an existing file. Returns false if a dataset is not as the above would have made it.
+bool result_layout_find(hid_t file, int64_t file_bytes, const struct job_record *record,
+                        struct job_offsets *offsets);
+
+// The claim's draft as an empty HDF5 file; or a negative number, after saying why.
+hid_t result_layout_create(const struct claim *claim, bool has_views);
+
+// How a dataset is created so that it can be written by offset. The caller closes it.
+hid_t result_layout_reserved(void);

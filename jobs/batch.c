@@ -41,6 +41,20 @@ void batch_fetch_result(struct backend *backend, const struct batch *batch, int 
                       batch->count * array_bytes(&batch->job->outputs[output]));
 }
 
+struct batch batch_part(const struct batch *batch, struct verdicts *verdicts) {
+    int64_t first = verdicts->first - batch->verdicts->first;
+    struct batch part = *batch;
+    part.count = verdicts->count;
+    part.verdicts = verdicts;
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        part.inputs[input] = batch_input(batch, input, first);
+        part.resident_inputs[input] = resident_input(batch, input, first);
+    }
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        part.outputs[output] = batch_output(batch, output, first);
+    return part;
+}
+
 static struct matrix as_matrix(const void *data, const struct job_array *array) {
     return matrix_dense((void *)data, array->type, array->rows, array->cols);
 }

@@ -16,6 +16,9 @@ struct operand batch_operand(struct backend *backend, const struct batch *batch,
 void *batch_result(struct backend *backend, const struct batch *batch, int output);
 void batch_fetch_result(struct backend *backend, const struct batch *batch, int output, const void *result);
 
+// The problems that `verdicts`, a slice of the batch's own, is about.
+struct batch batch_part(const struct batch *batch, struct verdicts *verdicts);
+
 void batch_blank(const struct batch *batch, int output, int64_t problem);
 
 // One problem of a batch, as a team of one rank sees it. It points into itself, and so cannot be copied.

@@ -11,10 +11,11 @@
 struct piece {
     int64_t index;
     int64_t first, runs, run_length, run_step;
-    int64_t carry_bytes; // of what it needs to know of the pieces before it; at most MOST_CARRY_BYTES
+    int64_t carry_bytes;  // of what it needs to know of the pieces before it
+    int64_t carry_offset; // where rank 0 keeps that, within MOST_CARRY_BYTES
 };
 
-#define MOST_CARRY_BYTES (2 * MIB)
+#define MOST_CARRY_BYTES (64 * MIB)
 
 // Back-end memory in which a kind keeps work that all chunks of a job share.
 struct keepsake {
@@ -58,6 +59,9 @@ struct kind {
     // Arithmetic operations per problem, roughly.
     double (*cost)(const struct job *job);
 
+    // Optional: whether a problem may take far longer than that, so that chunks must be sized by trial.
+    bool (*is_unpredictable)(const struct job *job);
+
     // A fault left in the back end stands for every problem that is not yet rejected.
     void (*run_batch)(struct backend *backend, const struct batch *batch);
 
@@ -73,8 +77,11 @@ struct kind {
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);
     struct piece (*piece)(const struct job *job, int64_t index);
-    // Rank 0 calls this on each piece in turn. It turns the piece's carry into that of the next piece.
+    // Rank 0 calls this on each piece in turn. It turns the piece's carry into that of the piece which
+    // continues it.
     void (*advance_carry)(const struct job *job, const struct piece *piece, const void *input, void *carry);
+
+    bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
 
     const struct bench_table *bench;
 };

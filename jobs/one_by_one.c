@@ -10,6 +10,9 @@ static bool is_middling(const struct job *job) {
 
 static void run_one(struct backend *backend, const struct batch *batch, int64_t problem,
                     struct verdicts *verdict) {
+    backend_heed_stop(backend);
+    if (backend_failed(backend))
+        reject_on_fault(backend, verdict);
     if (!verdicts_is_open(verdict, 0))
         return;
     struct allocation *mark = backend_mark(backend);

@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "base/stop.h"
 #include "cli/commands.h"
 #include "io/result_file.h"
 
@@ -6,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command_entry *const commands[] = {&run_command, &bench_command, &devices_command};
+static const struct command_entry *const commands[] = {&run_command, &merge_command, &bench_command,
+                                                       &devices_command};
 
 static void print_help(FILE *stream) {
     fputs("usage: [mpirun -n N | srun] quintet COMMAND [arguments]\n"
@@ -37,6 +40,9 @@ static const struct command_entry *find_command(const char *name) {
 }
 
 static enum exit_code run_under_mpi(const struct command_entry *command, int argc, char **argv) {
+    double start = clock_seconds();
+    if (command && command->stops_on_signals)
+        stop_on_signals();
     struct comm world = comm_start();
     report_set_verbosity(world.rank == 0 ? VERBOSITY_NORMAL : VERBOSITY_SILENT);
     // A closed pipe or a file size limit should fail one write, not end the run without a word.
@@ -45,8 +51,8 @@ static enum exit_code run_under_mpi(const struct command_entry *command, int arg
     char *command_line = quote_command_line(argc, argv);
     enum exit_code code = EXIT_REFUSED;
     if (command)
-        code =
-            command->run(&(struct invocation){&world, argc - 1, argv + 1, command_line ? command_line : ""});
+        code = command->run(
+            &(struct invocation){&world, argc - 1, argv + 1, command_line ? command_line : "", start});
     else
         report_error("unknown command \"%s\"; see quintet --help", argv[1]);
     free(command_line);

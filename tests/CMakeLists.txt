@@ -1,4 +1,4 @@
-# Labels: unit and cli; cpu or gpu. A gpu test is skipped where there is no GPU.
+# Labels: unit and cli; cpu, gpu or slurm. The last two are skipped where the machine cannot run them.
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 add_executable(unit ${unit_sources})
 target_link_libraries(unit PRIVATE run jobs cpu gpu base m)
@@ -14,16 +14,21 @@ add_executable(grid bench/grid.c)
 target_link_libraries(grid PRIVATE run jobs comm cpu gpu base m OpenMP::OpenMP_C)
 add_executable(exchange mpi/exchange.c)
 target_link_libraries(exchange PRIVATE run elim comm base)
+add_executable(faulty_quintet faulty/faults.c ../src/main.c)
+target_link_libraries(faulty_quintet PRIVATE cli comm cpu gpu base)
+target_link_options(faulty_quintet PRIVATE
+                    LINKER:--wrap=cpu_backend_open,--wrap=gpu_backend_open,--wrap=pwrite,--wrap=fdatasync)
 
 find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1
-    QUINTET=$<TARGET_FILE:quintet> MPIEXEC=${MPIEXEC_EXECUTABLE})
+    QUINTET=$<TARGET_FILE:quintet> QUINTET_FAULTY=$<TARGET_FILE:faulty_quintet>
+    MPIEXEC=${MPIEXEC_EXECUTABLE})
 # Tests run side by side, so their ranks must neither be bound to the same cores nor spin on them.
 list(APPEND environment OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
      OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1)
 if(QUINTET_SANITIZE)
   # Open MPI leaks by design, from plug-ins that are unloaded by the time of the report.
-  list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1)
+  list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1 QUINTET_SANITIZED=1)
   set(mpi_environment LSAN_OPTIONS=detect_leaks=0)
 endif()
 
@@ -62,10 +67,13 @@ function(quintet_cli_test device suite)
                ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
 endfunction()
 
-foreach(suite solve rref scan polymul knapsack transport bench)
+foreach(suite solve rref scan polymul knapsack transport bench faults kills memory stops)
   quintet_cli_test(cpu ${suite})
   quintet_cli_test(gpu ${suite})
 endforeach()
-foreach(suite commands files placement refusals results)
+foreach(suite chunks commands files limits placement progress refusals results resume shards)
   quintet_cli_test(cpu ${suite})
 endforeach()
+
+quintet_test(cli.slurm "cli;slurm" "${mpi_environment}"
+             ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_slurm.py)

@@ -32,6 +32,12 @@ static double cost(const struct job *job) {
     return (double)job->inputs[KNAPSACK_WEIGHTS].rows * (200 + fmin(cells, typical_states));
 }
 
+// Dense rows take a known time, and a sweep's chunk has a cost that does not shrink with it.
+static bool is_unpredictable(const struct job *job) {
+    return !knapsack_is_sweep(job) && !job->outputs[KNAPSACK_PROFILE].present &&
+           !job->outputs[KNAPSACK_TABLE].present;
+}
+
 static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
     (void)on_gpu;
     return knapsack_is_sweep(job)
@@ -92,7 +98,9 @@ const struct kind knapsack_kind = {
                            [KNAPSACK_TABLE] = {"table"}}},
     .validate = validate,
     .cost = cost,
+    .is_unpredictable = is_unpredictable,
     .run_batch = run_batch,
     .keepsake_bytes = keepsake_bytes,
+    .works_on_host_inputs = true,
     .bench = &knapsack_bench,
 };

@@ -1,27 +1,36 @@
 #include "jobs/scan/pieces.h"
 
-_Static_assert(SCAN_PIECE_COLS * sizeof(struct scan_total) <= MOST_CARRY_BYTES, "a carry must fit");
+_Static_assert(sizeof(struct scan_total) * SCAN_PIECE_COLS * SCAN_PIECES_ABREAST <= MOST_CARRY_BYTES,
+               "the carries must fit");
 
-// A piece is whole slabs if they fit, else rows of one slab, or parts of them if they are very wide. The
-// pieces of a line follow each other.
+// A piece is whole slabs if they fit, else rows of one slab, or parts of them if they are very wide. Several
+// such parts go down the slab abreast, so that the file is read nearly in order.
 struct cut {
     int64_t slabs, rows, cols; // of a full piece
     int64_t along, across;     // pieces per line, and per row
 };
 
+// An element's input, output and share of the carry take less than 32 bytes.
+static int64_t piece_elements(const struct job *job) {
+    return job->piece_bytes ? clamp_size(job->piece_bytes / 32, KIB, SCAN_PIECE_ELEMENTS)
+                            : SCAN_PIECE_ELEMENTS;
+}
+
 static struct cut cut_of(const struct job *job) {
+    int64_t most = piece_elements(job);
+    int64_t most_cols = most / (SCAN_PIECE_ELEMENTS / SCAN_PIECE_COLS);
     int64_t length = job->derived[SCAN_LENGTH];
     int64_t inner = job->derived[SCAN_INNER];
-    if (length * inner <= SCAN_PIECE_ELEMENTS)
-        return (struct cut){SCAN_PIECE_ELEMENTS / (length * inner), length, inner, 1, 1};
-    int64_t across = ceil_div(inner, max_size(SCAN_PIECE_COLS, SCAN_PIECE_ELEMENTS / length));
+    if (length * inner <= most)
+        return (struct cut){most / (length * inner), length, inner, 1, 1};
+    int64_t across = ceil_div(inner, max_size(most_cols, most / length));
     int64_t cols = ceil_div(inner, across);
-    int64_t rows = min_size(SCAN_PIECE_ELEMENTS / cols, length);
+    int64_t rows = min_size(most / cols, length);
     return (struct cut){1, rows, cols, ceil_div(length, rows), ceil_div(inner, cols)};
 }
 
 int64_t scan_piece_count(const struct job *job) {
-    if (job->inputs[SCAN_X].rows <= SCAN_PIECE_ELEMENTS)
+    if (job->inputs[SCAN_X].rows <= piece_elements(job))
         return 1;
     struct cut cut = cut_of(job);
     return ceil_div(job->derived[SCAN_OUTER], cut.slabs) * cut.across * cut.along;
@@ -29,13 +38,18 @@ int64_t scan_piece_count(const struct job *job) {
 
 struct corner {
     int64_t slab, row, col;
+    int64_t step; // pieces of its lines before it
 };
 
 static struct corner corner_of(const struct job *job, struct cut cut, int64_t index) {
-    int64_t step = index % cut.along;
+    int64_t in_slab = index % (cut.along * cut.across);
+    int64_t first_part = in_slab / (cut.along * SCAN_PIECES_ABREAST) * SCAN_PIECES_ABREAST;
+    int64_t abreast = min_size(SCAN_PIECES_ABREAST, cut.across - first_part);
+    int64_t in_group = in_slab - first_part * cut.along;
+    int64_t step = in_group / abreast;
     return (struct corner){index / cut.along / cut.across * cut.slabs,
                            (job->options[SCAN_REVERSE] ? cut.along - 1 - step : step) * cut.rows,
-                           index / cut.along % cut.across * cut.cols};
+                           (first_part + in_group % abreast) * cut.cols, step};
 }
 
 struct scan_call scan_call_of(const struct job *job, const struct piece *piece) {
@@ -64,7 +78,8 @@ struct piece scan_piece(const struct job *job, int64_t index) {
     piece.first = (corner.slab * job->derived[SCAN_LENGTH] + corner.row) * piece.run_step + corner.col;
     piece.runs = cut.across > 1 ? call.length : 1;
     piece.run_length = cut.across > 1 ? call.inner : call.outer * call.length * call.inner;
-    piece.carry_bytes = index % cut.along > 0 ? call.inner * (int64_t)sizeof(struct scan_total) : 0;
+    piece.carry_bytes = corner.step > 0 ? call.inner * (int64_t)sizeof(struct scan_total) : 0;
+    piece.carry_offset = corner.col % (cut.cols * SCAN_PIECES_ABREAST) * (int64_t)sizeof(struct scan_total);
     return piece;
 }
 
@@ -101,7 +116,8 @@ SHARED_INLINE void fold_type(enum dtype type, const struct scan_call *call, stru
 }
 
 void scan_advance_carry(const struct job *job, const struct piece *piece, const void *input, void *carry) {
-    if ((piece->index + 1) % cut_of(job).along == 0)
+    struct cut cut = cut_of(job);
+    if (corner_of(job, cut, piece->index).step + 1 == cut.along)
         return; // its lines end here
     struct scan_call call = scan_call_of(job, piece);
     struct scan_total *totals = carry;

@@ -1,8 +1,9 @@
 #include "base/backend.h"
 
-#include "base/clock.h"
 #include "base/cutoffs.h"
 #include "base/report.h"
+#include "base/stop.h"
+#include "base/timeline.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,6 +34,11 @@ void backend_fail(struct backend *backend, enum status status, const char *forma
     va_start(values, format);
     vsnprintf(backend->fault.text, sizeof backend->fault.text, format, values);
     va_end(values);
+}
+
+void backend_heed_stop(struct backend *backend) {
+    if (stop_is_requested())
+        backend_fail(backend, STATUS_PENDING, "the run is stopping");
 }
 
 struct fault backend_take_fault(struct backend *backend) {
@@ -144,9 +150,9 @@ void backend_transfer(struct backend *backend, struct matrix to, struct matrix f
     if (backend_failed(backend) || matrix_is_empty(to))
         return;
     backend->ops->finish(backend); // or the kernels' time would count as the copy's
-    double start = clock_seconds();
+    struct span span = span_begin_transfer(PHASE_COPY, matrix_bytes(to));
     backend->ops->transfer(backend, to, from);
-    backend->transfer_seconds += clock_seconds() - start;
+    backend->transfer_seconds += span_end(span);
 }
 
 void backend_transfer_bytes(struct backend *backend, void *to, const void *from, int64_t bytes) {

@@ -31,6 +31,8 @@ struct backend_ops {
 
     // Between any two of host and back-end memory. It returns when the copy is complete.
     void (*transfer)(struct backend *backend, struct matrix to, struct matrix from);
+    // From pinned memory to a GPU's, by another thread, while kernels run. Returns whether it worked.
+    bool (*upload_aside)(void *to, const void *from, int64_t bytes);
     // Waits for this lane's kernels, which may run after their calls return.
     void (*finish)(struct backend *backend);
     // The first puts a milestone behind this lane's kernels so far. The second holds this lane's later
@@ -47,7 +49,7 @@ struct backend_ops {
 };
 
 struct fault {
-    enum status status; // STATUS_OK, STATUS_TOO_LARGE or STATUS_FAILED
+    enum status status; // STATUS_OK, STATUS_TOO_LARGE, STATUS_FAILED, or STATUS_PENDING for a stop
     char text[200];
 };
 
@@ -65,7 +67,8 @@ struct backend {
     int64_t memory_limit, host_memory_limit; // this rank's share; on the CPU they are one pool
     int64_t memory_used, host_memory_used;
     struct fault fault;
-    void (*on_device_lost)(const struct fault *fault); // if set, hears of a fault that no later call survives
+    bool is_lost; // the device has had a fault that no later call survives
+    void (*on_device_lost)(const struct fault *fault); // if set, hears of that at once
     double transfer_seconds;
     struct allocation *newest;
     void *staging[STAGING_BUFFERS];
@@ -80,6 +83,9 @@ C_LINKAGE void backend_fail(struct backend *backend, enum status status, const c
 static inline bool backend_failed(const struct backend *backend) {
     return backend->fault.status != STATUS_OK;
 }
+
+// Turns a request to stop into a fault. Long work calls this now and then.
+C_LINKAGE void backend_heed_stop(struct backend *backend);
 
 // Waits for the kernels, then returns the fault, if any, and clears it.
 C_LINKAGE struct fault backend_take_fault(struct backend *backend);

@@ -10,7 +10,9 @@ struct block_io {
     bool (*read)(void *context, int input, struct tile tile, void *data);
     bool (*write)(void *context, int output, struct tile tile, const void *data);
     void *context;
-    bool by_columns; // tiles of whole columns are the cheap ones
+    bool by_columns;                              // tiles of whole columns are the cheap ones
+    bool reads_across[MAX_INPUTS];                // but for these inputs it is the other way round
+    void (*advance)(void *context, double share); // optional: hears how much of the problem is done
 
     // Arrays that lie in back-end memory, and so bypass the calls above, unless their data is NULL.
     struct matrix resident_inputs[MAX_INPUTS];   // on every rank, its rows as dealt

@@ -13,8 +13,17 @@
 #define CPU_CHUNK_OPERATIONS 4e9 // per thread
 #define GPU_CHUNK_OPERATIONS 4e11
 #define CHUNK_SHRINK_LIMIT 4096.0 // balancing ranks may make a chunk this many times cheaper, no more
-#define RESIDENT_SHARE 0.8        // of a device's memory, that a problem and its job's shared inputs may fill
-#define KEEPSAKE_PARTS 3          // work that a job's chunks share may keep one such part of the free memory
+#define TRIAL_CHUNK_SECONDS 0.5   // that a chunk should take, where its cost cannot be foreseen
+#define TRIAL_CHUNK_GROWTH 16.0   // at most, from one such chunk to the next
+#define HEAVY_TASK_SHARE 0.05     // of a rank's work, from which on a task is dealt first
+#define PIECES_IN_MEMORY 16       // a problem's pieces shrink until a rank's memory holds so many
+#define LANDING_BYTES                                                                                        \
+    (CHUNK_BYTES + KIB)                 // of a task's inputs that can go to a GPU while it computes another,
+#define LEAST_LANDING_BYTES (256 * KIB) // and the least for which that pays
+#define OPERATIONS_PER_FILE_BYTE 16.0   // these two count for balancing, beside the arithmetic
+#define OPERATIONS_PER_JOB 1e5
+#define RESIDENT_SHARE 0.8 // of a device's memory, that a problem and its job's shared inputs may fill
+#define KEEPSAKE_PARTS 3   // work that a job's chunks share may keep one such part of the free memory
 
 // Elimination
 #define ROW_BLOCK 32        // rows dealt to a rank at a time
@@ -80,6 +89,7 @@
 // Scan
 #define SCAN_PIECE_ELEMENTS (2 * MIB)
 #define SCAN_PIECE_COLS (128 * KIB) // so that a piece's carry is small beside it
+#define SCAN_PIECES_ABREAST 32
 #define SCAN_TILE_THREADS 256
 #define SCAN_MANY_SLABS 512   // a block each, if their rows fit a tile
 #define SCAN_WALK_LINES 49152 // otherwise, so many lines side by side get a thread each

@@ -3,6 +3,7 @@
 
 #include "base/portable.h"
 
+// Digests of inputs depend on these numbers.
 enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64, DTYPE_U8 };
 
 SHARED_INLINE int64_t dtype_size(enum dtype type) {

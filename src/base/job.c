@@ -13,6 +13,10 @@ int64_t source_elements(const struct source *source) {
     return elements;
 }
 
+int64_t source_bytes(const struct source *source) {
+    return source->present ? size_mul(source_elements(source), dtype_size(source->type)) : 0;
+}
+
 static int64_t total_bytes(const struct job_array *arrays, int count) {
     int64_t bytes = 0;
     for (int i = 0; i < count; i++)

@@ -26,8 +26,11 @@ struct job {
     struct job_array inputs[MAX_INPUTS];
     struct job_array outputs[MAX_OUTPUTS];
     int64_t options[MAX_OPTIONS];
-    int64_t derived[3]; // what the kind worked out while validating
+    int64_t derived[3];  // what the kind worked out while validating
+    int64_t piece_bytes; // the most that a piece may take, where memory is tight; or 0
 };
+
+enum direction { ALONG_ROWS, ACROSS_ROWS, DIRECTIONS };
 
 // An input as the file holds it.
 struct source {
@@ -38,10 +41,25 @@ struct source {
     int axes;
     int64_t shape[MAX_AXES];
     uint64_t largest; // of a parameter's valid values
+    bool is_chunked, is_unwritten;
+    int64_t band_bytes[DIRECTIONS]; // of the chunks that a reader needs at once
+    int64_t cache_slots;
+    // From the plan: how it will be read, and how many bands one task draws on, if not just one.
+    enum direction direction;
+    int64_t bands;
 };
 
 struct job_seconds {
     double read, move, compute, write;
+};
+
+static inline void job_seconds_add(struct job_seconds *sum, struct job_seconds more) {
+    *sum = (struct job_seconds){sum->read + more.read, sum->move + more.move, sum->compute + more.compute,
+                                sum->write + more.write};
+}
+
+struct range {
+    int64_t first, count;
 };
 
 // All that rank 0 knows of a job.
@@ -54,6 +72,9 @@ struct job_record {
     bool option_given[MAX_OPTIONS];
     bool outputs_given;
     bool output_named[MAX_OUTPUTS];
+    struct range held;  // the problems that the result file has room for: all, or a shard's
+    bool left_out;      // of this run
+    int64_t unfinished; // of those held, at the start of this run; 0 if they are left out
     struct job_seconds seconds;
 };
 
@@ -66,6 +87,7 @@ static inline int64_t array_bytes(const struct job_array *array) {
 }
 
 int64_t source_elements(const struct source *source);
+int64_t source_bytes(const struct source *source); // as its type
 
 // Of one problem.
 int64_t job_input_bytes(const struct job *job);

@@ -13,14 +13,27 @@ void report_set_verbosity(enum verbosity level) {
     verbosity = level;
 }
 
+void report_passing(const char *line) {
+    static bool is_shown;
+    flockfile(stdout);
+    if (verbosity == VERBOSITY_NORMAL && (line[0] || is_shown))
+        printf("%s\033[K\r", line);
+    is_shown = line[0];
+    fflush(stdout);
+    funlockfile(stdout);
+}
+
 static void print_line(enum verbosity needed, FILE *stream, const char *prefix, const char *format,
                        va_list values) {
     if (verbosity < needed)
         return;
     char line[8192];
     vsnprintf(line, sizeof line, format, values);
+    flockfile(stdout);
+    report_passing("");
     fprintf(stream, "%s%s\n", prefix, line);
     fflush(stream);
+    funlockfile(stdout);
 }
 
 void report_info(const char *format, ...) {
@@ -72,6 +85,13 @@ struct phrase phrase_bytes(int64_t bytes) {
     while (bytes >> (10 * unit) >= MIB)
         unit++;
     return phrase_format("%.1f %s", (double)bytes / (double)(KIB << (10 * unit)), units[unit]);
+}
+
+struct phrase phrase_duration(double seconds) {
+    int64_t whole = (int64_t)(seconds < 1e9 ? seconds + 0.5 : 1e9);
+    if (whole < 60)
+        return phrase_format("%" PRId64 " s", whole);
+    return phrase_format("%" PRId64 ":%02d:%02d", whole / 3600, (int)(whole / 60 % 60), (int)(whole % 60));
 }
 
 struct phrase phrase_count(int64_t count, const char *noun) {

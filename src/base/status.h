@@ -16,7 +16,7 @@ enum status {
 
 enum { FINAL_STATUSES = STATUS_FAILED + 1 };
 
-enum exit_code { EXIT_ANSWERED = 0, EXIT_INCOMPLETE = 1, EXIT_REFUSED = 2 };
+enum exit_code { EXIT_ANSWERED = 0, EXIT_INCOMPLETE = 1, EXIT_REFUSED = 2, EXIT_STOPPED = 75 };
 
 static inline bool status_is_answer(int status) {
     return status < STATUS_INVALID;

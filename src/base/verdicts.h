@@ -7,7 +7,8 @@
 enum { MAX_CAUSES = 32, NO_INPUT = -1 };
 
 struct cause {
-    int64_t problem;
+    int64_t problem, count; // neighbours share a cause that names no input
+    enum status status;
     int input;       // the one at fault, or NO_INPUT
     int64_t element; // within that problem's share of the input, in the file's order
     struct phrase text;
@@ -42,7 +43,7 @@ static inline void verdicts_answer(struct verdicts *verdicts, int64_t index, enu
 
 void verdicts_answer_each(struct verdicts *verdicts, const uint8_t *statuses);
 
-// Leaves a problem without an answer. The first cause stands.
+// Leaves a problem without an answer. The first cause stands, and STATUS_PENDING needs none.
 void verdicts_reject(struct verdicts *verdicts, int64_t index, enum status status, struct phrase text);
 void verdicts_reject_all(struct verdicts *verdicts, enum status status, struct phrase text);
 void verdicts_reject_input(struct verdicts *verdicts, int64_t index, int input, int64_t element,
@@ -50,3 +51,9 @@ void verdicts_reject_input(struct verdicts *verdicts, int64_t index, int input, 
 
 // For a cause that was found in another problem, and holds for this one too.
 void verdicts_reject_like(struct verdicts *verdicts, int64_t index, enum status status, struct cause cause);
+
+// The first cause of a problem with that status, or NULL.
+const struct cause *verdicts_find_cause(const struct verdicts *verdicts, enum status status);
+
+// For another try at the problems with that status.
+void verdicts_reopen(struct verdicts *verdicts, enum status status);

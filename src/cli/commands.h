@@ -12,15 +12,17 @@ struct invocation {
     int argc; // from the command's name on
     char **argv;
     const char *command_line; // all of it, quoted for a shell
+    double start;             // of the process, by clock_seconds
 };
 
 // Every rank runs it, with the same arguments.
 struct command_entry {
     const char *name, *summary, *help;
     enum exit_code (*run)(const struct invocation *invocation);
+    bool stops_on_signals; // in its own time, instead of dying
 };
 
-extern const struct command_entry run_command, bench_command, devices_command;
+extern const struct command_entry run_command, merge_command, bench_command, devices_command;
 
 // getopt_long, which reports a bad flag itself and then returns '?'.
 int next_flag(const struct invocation *invocation, const char *short_flags, const struct option *flags);

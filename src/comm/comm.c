@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "base/stop.h"
+#include "base/timeline.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -44,19 +46,19 @@ static int piece_at(int64_t offset, int64_t bytes) {
 }
 
 void comm_send(struct comm *comm, int to, enum comm_tag tag, const void *data, int64_t bytes) {
-    double start = clock_seconds();
+    struct span span = span_begin_transfer(PHASE_SEND, bytes);
     for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
         MPI_Send((const char *)data + done, piece_at(done, bytes), MPI_BYTE, to, (int)tag, MPI_COMM_WORLD);
     comm->bytes_sent += bytes;
-    comm->seconds += clock_seconds() - start;
+    comm->seconds += span_end(span);
 }
 
 void comm_receive(struct comm *comm, int from, enum comm_tag tag, void *data, int64_t bytes) {
-    double start = clock_seconds();
+    struct span span = span_begin_transfer(PHASE_RECEIVE, bytes);
     for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
         MPI_Recv((char *)data + done, piece_at(done, bytes), MPI_BYTE, from, (int)tag, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
-    comm->seconds += clock_seconds() - start;
+    comm->seconds += span_end(span);
 }
 
 void comm_discard(struct comm *comm, int from, enum comm_tag tag, void *scratch, int64_t bytes) {
@@ -64,9 +66,9 @@ void comm_discard(struct comm *comm, int from, enum comm_tag tag, void *scratch,
         comm_receive(comm, from, tag, scratch, piece_at(done, bytes));
 }
 
-void comm_notify(int to) {
+void comm_notify(int to, enum comm_tag tag) {
     MPI_Request request;
-    MPI_Isend(NULL, 0, MPI_BYTE, to, TAG_NOTICE, MPI_COMM_WORLD, &request);
+    MPI_Isend(NULL, 0, MPI_BYTE, to, (int)tag, MPI_COMM_WORLD, &request);
     MPI_Request_free(&request);
 }
 
@@ -79,11 +81,20 @@ int comm_poll(const struct comm *comm, enum comm_tag tag) {
     return waiting ? status.MPI_SOURCE : -1;
 }
 
-int comm_take_notice(const struct comm *comm) {
-    int from = comm_poll(comm, TAG_NOTICE);
+int comm_take_notice(const struct comm *comm, enum comm_tag tag) {
+    int from = comm_poll(comm, tag);
     if (from >= 0)
-        MPI_Recv(NULL, 0, MPI_BYTE, from, TAG_NOTICE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, from, (int)tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     return from;
+}
+
+void comm_relay_stop(struct comm *comm) {
+    if (comm->rank == 0 && comm_take_notice(comm, TAG_STOP) >= 0)
+        stop_request(STOP_OTHER_RANK);
+    bool is_signalled = stop_cause() > STOP_NONE;
+    if (comm->rank != 0 && is_signalled && !comm->has_relayed_stop)
+        comm_notify(0, TAG_STOP);
+    comm->has_relayed_stop = is_signalled;
 }
 
 void comm_rest(struct comm *comm) {
@@ -94,6 +105,7 @@ void comm_rest(struct comm *comm) {
     int done = 0;
     for (int64_t nanoseconds = 1000; !done; nanoseconds = min_size(2 * nanoseconds, 1000000)) {
         nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+        comm_relay_stop(comm);
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     }
 }
@@ -101,10 +113,10 @@ void comm_rest(struct comm *comm) {
 void comm_broadcast_part(struct comm *comm, int root, void *data, int64_t bytes) {
     if (comm->size == 1)
         return;
-    double start = clock_seconds();
+    struct span span = span_begin_transfer(PHASE_EXCHANGE, bytes);
     for (int64_t done = 0; done < bytes; done += COMM_PIECE_BYTES)
         MPI_Bcast((char *)data + done, piece_at(done, bytes), MPI_BYTE, root, MPI_COMM_WORLD);
-    comm->seconds += clock_seconds() - start;
+    comm->seconds += span_end(span);
 }
 
 void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes) {
@@ -112,8 +124,14 @@ void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes) {
     comm_broadcast_part(comm, root, data, bytes);
 }
 
+int comm_hear_from_root(struct comm *comm, int value) {
+    comm_rest(comm);
+    comm_broadcast(comm, 0, &value, sizeof value);
+    return value;
+}
+
 void comm_gather_part(struct comm *comm, struct matrix tile, int64_t first_row, const int64_t *rows_of_rank) {
-    double start = clock_seconds();
+    struct span span = span_begin_transfer(PHASE_EXCHANGE, matrix_bytes(tile));
     int counts[comm->size];
     int offsets[comm->size];
     int64_t row = -first_row;
@@ -131,7 +149,7 @@ void comm_gather_part(struct comm *comm, struct matrix tile, int64_t first_row, 
                    MPI_COMM_WORLD);
     MPI_Type_free(&spaced_row);
     MPI_Type_free(&entries);
-    comm->seconds += clock_seconds() - start;
+    comm->seconds += span_end(span);
 }
 
 void comm_gather_all(struct comm *comm, const void *mine, void *all, int64_t bytes) {

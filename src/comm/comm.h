@@ -16,6 +16,7 @@ struct comm {
     struct nccl_link *nccl; // if set, it carries the blocks that are in GPU memory
     double seconds;         // that the host spent in transfers and in waiting for them
     int64_t bytes_sent;     // by this rank, from point to point
+    bool has_relayed_stop;
 
     // One per call that moves data among several ranks, however the transport cuts it up, with the bytes that
     // a rank holds afterwards. They are the same on every rank.
@@ -29,7 +30,7 @@ static inline void comm_count_collective(struct comm *comm, int64_t bytes) {
     comm->collective_bytes = size_add(comm->collective_bytes, bytes);
 }
 
-enum comm_tag { TAG_COMMAND, TAG_NOTICE, TAG_DATA };
+enum comm_tag { TAG_COMMAND, TAG_NOTICE, TAG_DATA, TAG_STOP };
 
 // Collective.
 struct comm comm_start(void);
@@ -48,8 +49,11 @@ void comm_receive(struct comm *comm, int from, enum comm_tag tag, void *data, in
 void comm_discard(struct comm *comm, int from, enum comm_tag tag, void *scratch, int64_t bytes);
 
 // A notice is an empty message. Neither side waits: with none to take, the sender's rank comes back as -1.
-void comm_notify(int to);
-int comm_take_notice(const struct comm *comm);
+void comm_notify(int to, enum comm_tag tag);
+int comm_take_notice(const struct comm *comm, enum comm_tag tag);
+
+// Ranks call this while they wait, so that a signal to any of them becomes a stop on rank 0.
+void comm_relay_stop(struct comm *comm);
 
 // The rank from which a message is waiting, or -1.
 int comm_poll(const struct comm *comm, enum comm_tag tag);
@@ -58,6 +62,10 @@ int comm_poll(const struct comm *comm, enum comm_tag tag);
 
 // A barrier that sleeps, for waits that may be long.
 void comm_rest(struct comm *comm);
+
+// Rank 0's value, for which the others may have to wait a long time.
+int comm_hear_from_root(struct comm *comm, int value);
+
 void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes);
 
 // `all` receives one item per rank. An item is at most COMM_PIECE_BYTES.

@@ -104,6 +104,13 @@ static void join_lanes(const struct elimination *e) {
     }
 }
 
+static void tell_progress(const struct elimination *e, int64_t col) {
+    const struct block_io *io = e->team->io;
+    double left = 1 - (double)col / (double)e->cols;
+    if (team_is_root(e->team) && io->advance)
+        io->advance(io->context, 1 - left * left * left);
+}
+
 bool elimination_forward(struct elimination *e) {
     put_milestone(e, ALL_DONE);
     e->backend->lane = LANE_PANEL;
@@ -111,6 +118,8 @@ bool elimination_forward(struct elimination *e) {
     for (int64_t col = 0; col < e->cols && e->rank < e->rows; col += e->panel_width) {
         struct panel panel = {
             .col = col, .cols = min_size(e->panel_width, e->cols - col), .first_pivot = e->rank};
+        backend_heed_stop(e->backend);
+        tell_progress(e, col);
         if (!elimination_choose_pivots(e, &panel) ||
             (dtype_is_real(e->field.type) && panel.pivots < panel.cols))
             break;

@@ -10,6 +10,7 @@ static void invert_lower(const struct elimination *e, struct matrix work) {
     for (int64_t first = 0; first < e->rows; first += step) {
         int64_t rows = min_size(step, e->rows - first);
         int64_t end = first + rows;
+        backend_heed_stop(e->backend);
         struct matrix solved = matrix_block(work, first, 0, rows, end);
         e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, matrix_block(e->a, first, first, rows, rows),
                                    solved);

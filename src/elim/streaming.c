@@ -36,6 +36,7 @@ void team_deliver(const struct team *team, int output, int64_t first_col, struct
 static struct matrix read_tile(const struct team *team, struct input_columns from, struct tile tile) {
     struct matrix host = team_staging(team, STAGING_ROWS, from.type, tile.rows, tile.cols);
     tile.col += from.col;
+    backend_heed_stop(team->backend);
     if (team_is_root(team) && !backend_failed(team->backend) &&
         !team->io->read(team->io->context, from.input, tile, host.data))
         backend_fail(team->backend, STATUS_FAILED, "an input could not be read");
@@ -43,7 +44,8 @@ static struct matrix read_tile(const struct team *team, struct input_columns fro
 }
 
 static struct tiling input_tiling(const struct team *team, struct input_columns from) {
-    return tiling_start(from.rows, from.cols, TILE_ELEMENTS, team->io->by_columns);
+    return tiling_start(from.rows, from.cols, TILE_ELEMENTS,
+                        team->io->by_columns != team->io->reads_across[from.input]);
 }
 
 void team_check_input(const struct team *team, struct input_columns from) {

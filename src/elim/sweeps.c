@@ -92,12 +92,14 @@ struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const s
 
 void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
                                 struct matrix pivot_rows) {
+    backend_heed_stop(e->backend);
     e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rows_below(panel, m),
                          rows_below(panel, matrix_cols(e->a, panel->col, panel->pivots)), pivot_rows);
 }
 
 struct matrix elimination_clear_above(const struct elimination *e, const struct panel *panel,
                                       struct matrix m) {
+    backend_heed_stop(e->backend);
     struct matrix pivot_rows = share(e, panel, m, 0);
     if (dtype_is_real(e->field.type)) {
         // Ranks on unlike hardware would round differently, and U's condition would magnify that.

@@ -1,11 +1,10 @@
 #include "run/buffers.h"
 
-#include "base/cutoffs.h"
-
 #include <stdlib.h>
 
-static void destroy(const struct buffer_pool *pool, struct buffer *buffer) {
-    pool->backend->ops->release_pinned(buffer->data);
+static void destroy(struct buffer_pool *pool, struct buffer *buffer) {
+    pool->bytes -= buffer->capacity;
+    pool->ops->release_pinned(buffer->data);
     free(buffer);
 }
 
@@ -25,15 +24,19 @@ struct buffer *buffer_acquire(struct buffer_pool *pool, int64_t bytes) {
     }
     if (pool->idle) // so the pool never has more buffers than were once in use together
         destroy_one_idle(pool);
-    struct buffer *buffer = bytes <= pool->backend->host_memory_limit ? calloc(1, sizeof *buffer) : NULL;
+    while (pool->idle && size_add(pool->bytes, bytes) > ring_bytes(pool->limit))
+        destroy_one_idle(pool);
+    struct buffer *buffer = bytes <= pool->limit - pool->bytes ? calloc(1, sizeof *buffer) : NULL;
     if (!buffer)
         return NULL;
-    buffer->capacity = round_up(max_size(bytes, 1), MIB);
-    buffer->data = pool->backend->ops->allocate_pinned(buffer->capacity);
-    if (buffer->data)
-        return buffer_hold(buffer);
-    free(buffer);
-    return NULL;
+    buffer->capacity = round_up(max_size(bytes, 1), clamp_size(pool->limit / 1024, 1, MIB));
+    buffer->data = pool->ops->allocate_pinned(buffer->capacity);
+    if (!buffer->data) {
+        free(buffer);
+        return NULL;
+    }
+    pool->bytes += buffer->capacity;
+    return buffer_hold(buffer);
 }
 
 struct buffer *buffer_hold(struct buffer *buffer) {
@@ -45,7 +48,7 @@ struct buffer *buffer_hold(struct buffer *buffer) {
 void buffer_release(struct buffer_pool *pool, struct buffer *buffer) {
     if (!buffer || --buffer->holders > 0)
         return;
-    if (buffer->capacity > 2 * CHUNK_BYTES) {
+    if (buffer->capacity > ring_bytes(pool->limit) / 2) {
         destroy(pool, buffer);
         return;
     }

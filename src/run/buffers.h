@@ -2,6 +2,9 @@
 #pragma once
 
 #include "base/backend.h"
+#include "base/cutoffs.h"
+
+#include <stdatomic.h>
 
 struct buffer {
     struct buffer *next;
@@ -11,9 +14,21 @@ struct buffer {
 };
 
 struct buffer_pool {
-    const struct backend *backend;
+    const struct backend_ops *ops;
+    int64_t limit;         // the rank's host memory
+    _Atomic int64_t bytes; // in all its buffers; the worker has the rest
     struct buffer *idle;
 };
+
+// What the tasks in flight may fill, unless single problems are larger.
+static inline int64_t ring_bytes(int64_t host_memory) {
+    return min_size(RING_BYTES, host_memory / 4);
+}
+
+// One being read, one being written, two at each rank, and one to spare between the threads.
+static inline int ring_tasks(int ranks) {
+    return 2 * ranks + 3;
+}
 
 // NULL if memory is short. The caller is the one holder.
 struct buffer *buffer_acquire(struct buffer_pool *pool, int64_t bytes);

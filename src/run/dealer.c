@@ -1,54 +1,40 @@
 // Rank 0's main thread during the batches: it hands tasks to whichever rank has room, its own included.
-#include "run/clerk.h"
+#include "base/clock.h"
+#include "base/stop.h"
+#include "run/hands.h"
 #include "run/phases.h"
+#include "run/reader.h"
 #include "run/wire.h"
 #include "run/worker.h"
+#include "run/writer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct hand {
-    struct queue tasks; // away at this rank, oldest first
-    int load;
-    int64_t shared_of; // one more than the job whose shared inputs it has
-};
+// For the tasks that are away at a stop. After SIGTERM, mpirun leaves the whole run about a second.
+static const double LAST_CALL_SECONDS = 0.2;
 
 struct dealer {
     struct comm *world;
+    struct books *books;
+    struct board board;
+    struct buffer_pool pool;
+    struct reader reader;
     struct worker worker;
-    struct clerk clerk;
-    struct hand *hands;
-    void *carry; // for the next piece
-    int last_rank;
-    int64_t undealt, away, dealt, kept;
+    struct writer writer;
+    struct hands hands;
+    struct queue returned; // to be dealt again
+    char *carries;         // for the pieces to come
 };
 
-// The least loaded rank with room, in rotation, or -1.
-static int choose_rank(const struct dealer *dealer) {
-    int ranks = dealer->world->size;
-    // Towards the end, a task that waits behind a slow one would leave another rank idle.
-    int lightest = ranks == 1 || dealer->undealt > 2 * (int64_t)ranks ? TASKS_PER_RANK : 1;
-    int chosen = -1;
-    for (int step = 1; step <= ranks; step++) {
-        int rank = (dealer->last_rank + step) % ranks;
-        if (dealer->hands[rank].load < lightest) {
-            lightest = dealer->hands[rank].load;
-            chosen = rank;
-        }
-    }
-    return chosen;
-}
-
 static void give(struct dealer *dealer, int rank, struct task *task) {
-    struct hand *hand = &dealer->hands[rank];
-    hand->load++;
-    dealer->last_rank = rank;
-    dealer->undealt--;
-    dealer->away++;
-    dealer->dealt++;
+    struct hand *hand = &dealer->hands.of_rank[rank];
+    hands_give(&dealer->hands, rank, task);
+    timeline_set_subject(task_subject(task));
+    dealer->books->tasks_dealt++;
     if (rank == ROOT) {
-        dealer->kept++;
-        queue_push(&dealer->worker.inbox, task);
+        dealer->books->tasks_kept++;
+        worker_give(&dealer->worker, task);
         return;
     }
     wire_give(dealer->world, rank, task, task->shared && hand->shared_of != task->order.job_index + 1);
@@ -56,85 +42,151 @@ static void give(struct dealer *dealer, int rank, struct task *task) {
     queue_push(&hand->tasks, task);
 }
 
+// Why memory left a task without any answer, or NULL.
+static const struct cause *shortage_of(struct task *task) {
+    struct verdicts verdicts = task_verdicts(task);
+    for (int64_t i = 0; i < verdicts.count; i++)
+        if (verdicts_is_open(&verdicts, i))
+            return NULL;
+    return verdicts_find_cause(&verdicts, STATUS_TOO_LARGE);
+}
+
+// A rank that is short of memory fails fast, and would otherwise swallow most of the problems.
+static bool deserves_second_try(struct dealer *dealer, int rank, struct task *task) {
+    const struct cause *shortage = shortage_of(task);
+    if (shortage && task->short_rank < 0 && dealer->hands.live > 1) {
+        task->short_rank = rank;
+        task->shortage = shortage->text;
+        struct verdicts verdicts = task_verdicts(task);
+        verdicts_reopen(&verdicts, STATUS_TOO_LARGE);
+        return true;
+    }
+    if (!shortage && task->short_rank >= 0 && !dealer->hands.of_rank[task->short_rank].was_short) {
+        dealer->hands.of_rank[task->short_rank].was_short = true;
+        report_warning("other ranks take the problems for which rank %d has no memory (%s)", task->short_rank,
+                       task->shortage.text);
+    }
+    return false;
+}
+
 static bool take_back(struct dealer *dealer) {
     int rank = ROOT;
     struct task *task = queue_pop(&dealer->worker.outbox);
     if (!task) {
-        rank = comm_take_notice(dealer->world);
+        rank = comm_take_notice(dealer->world, TAG_NOTICE);
         if (rank < 0)
             return false;
-        task = queue_pop(&dealer->hands[rank].tasks);
+        task = queue_pop(&dealer->hands.of_rank[rank].tasks);
+        timeline_set_subject(task_subject(task));
         wire_collect(dealer->world, rank, task);
     }
-    dealer->hands[rank].load--;
-    dealer->away--;
-    queue_push(&dealer->clerk.finished, task);
+    hands_take_back(&dealer->hands, rank, task);
+    if (dealer->hands.live == 0)
+        stop_request(STOP_FAULT);
+    bool goes_again = task->outcome == TASK_NOT_RUN || deserves_second_try(dealer, rank, task);
+    dealer->hands.undealt_weight += goes_again ? task->order.weight : 0;
+    queue_push(goes_again ? &dealer->returned : &dealer->writer.finished, task);
     return true;
 }
 
-// Pieces come in order. Working out their carries here overlaps the file's thread, and frees them of each
-// other.
+// Pieces come in order. Working out their carries here overlaps the reading, and frees them of each other.
+static void attach_carry(struct dealer *dealer, struct task *task) {
+    const struct task_order *order = &task->order;
+    char *carry = dealer->carries + order->piece.carry_offset;
+    memcpy(task->own->data + task->layout.carry, carry, (size_t)order->piece.carry_bytes);
+    kind_of(&order->job)
+        ->advance_carry(&order->job, &order->piece, task->own->data + task->layout.inputs[0], carry);
+}
+
 static struct task *next_task(struct dealer *dealer) {
-    struct task *task = queue_pop(&dealer->clerk.ready);
-    if (task && task->order.is_piece) {
-        const struct task_order *order = &task->order;
-        char *data = task->own->data;
-        memcpy(data + task->layout.carry, dealer->carry, (size_t)order->piece.carry_bytes);
-        kind_of(&order->job)
-            ->advance_carry(&order->job, &order->piece, data + task->layout.inputs[0], dealer->carry);
+    struct task *task = queue_pop(&dealer->returned);
+    if (task)
+        return task;
+    while ((task = queue_pop(&dealer->reader.ready)) && !task_has_buffers(task)) {
+        dealer->hands.undealt_weight -= task->order.weight;
+        queue_push(&dealer->writer.finished, task);
     }
+    if (task && task->order.is_piece)
+        attach_carry(dealer, task);
     return task;
 }
 
-static void deal(struct dealer *dealer, struct board *board) {
+static void deal(struct dealer *dealer) {
     struct task *next = NULL;
     double pause = 0;
-    for (;;) {
-        uint64_t seen = board_changes(board);
+    while (!stop_is_requested()) {
+        uint64_t seen = board_changes(&dealer->board);
+        comm_relay_stop(dealer->world);
         bool busy = take_back(dealer);
         if (!next)
             next = next_task(dealer);
-        int rank = next ? choose_rank(dealer) : -1;
+        int rank = next ? hands_choose(&dealer->hands, next) : -1;
         if (rank >= 0) {
             give(dealer, rank, next);
             next = NULL;
         }
         if (busy || rank >= 0)
             pause = 0;
-        else if (!next && dealer->away == 0 && queue_is_drained(&dealer->clerk.ready))
+        else if (!next && dealer->hands.away == 0 && queue_is_drained(&dealer->reader.ready))
             return;
         else
-            board_back_off(board, seen, &pause);
+            board_back_off(&dealer->board, seen, &pause);
     }
+    for (double end = clock_seconds() + LAST_CALL_SECONDS; dealer->hands.away > 0 && clock_seconds() < end;)
+        if (!take_back(dealer))
+            board_back_off(&dealer->board, board_changes(&dealer->board), &pause);
+}
+
+static bool run_pipeline(struct dealer *dealer, const struct backend *backend) {
+    struct reader *reader = &dealer->reader;
+    // On CPUs the cores are the worker's.
+    dealer->books->problems.read_threads = backend->is_gpu ? backend->threads : 1;
+    if (!reader_start(reader, dealer->books, backend, &dealer->pool, dealer->world->size, &dealer->board))
+        return false;
+    dealer->hands.undealt_weight = reader->agenda.weight;
+    bool has_writer = writer_start(&dealer->writer, dealer->books, &reader->spent);
+    if (has_writer) {
+        deal(dealer);
+        writer_stop(&dealer->writer);
+    } else {
+        stop_request(STOP_FAULT);
+    }
+    reader_stop(reader);
+    return has_writer;
+}
+
+static bool set_up(struct dealer *dealer, struct backend *backend) {
+    int ranks = dealer->world->size;
+    dealer->board = (struct board)BOARD_INITIALIZER;
+    dealer->pool = (struct buffer_pool){backend->ops, backend->host_memory_limit};
+    dealer->returned.board = &dealer->board;
+    dealer->carries = malloc(MOST_CARRY_BYTES); // only the pages in use take memory
+    dealer->hands = (struct hands){calloc((size_t)ranks, sizeof(struct hand)), ranks, ranks, ranks - 1};
+    for (int rank = 0; rank < ranks && dealer->hands.of_rank; rank++)
+        dealer->hands.of_rank[rank].tasks.board = &dealer->board;
+    return dealer->hands.of_rank && dealer->carries &&
+           worker_start(&dealer->worker, backend, &dealer->pool, dealer->world, &dealer->board);
 }
 
 bool deal_batches(struct comm *world, struct backend *backend, struct books *books) {
-    struct board board = BOARD_INITIALIZER;
-    struct dealer dealer = {.world = world,
-                            .carry = malloc(MOST_CARRY_BYTES),
-                            .last_rank = world->size - 1,
-                            .hands = calloc((size_t)world->size, sizeof(struct hand))};
-    for (int rank = 0; rank < world->size && dealer.hands; rank++)
-        dealer.hands[rank].tasks.board = &board;
-    for (int64_t i = 0; i < books->problems.job_count; i++)
-        dealer.undealt += books->plans[i].tasks;
-
-    bool working = dealer.hands && dealer.carry && worker_start(&dealer.worker, backend, &board);
+    static struct dealer dealer; // a worker that is left behind goes on using it
+    dealer.world = world;
+    dealer.books = books;
+    bool working = set_up(&dealer, backend);
     int unready = comm_first_rank(world, !working);
-    bool dealing = working && unready < 0 && clerk_start(&dealer.clerk, books, backend, world->size, &board);
-    if (dealing) {
-        deal(&dealer, &board);
-        clerk_stop(&dealer.clerk);
-    } else {
+    if (!working || unready >= 0 || !run_pipeline(&dealer, backend)) {
         report_error("rank %d cannot get the threads or the memory to start", unready < 0 ? ROOT : unready);
+        stop_request(STOP_FAULT);
     }
+    if (dealer.hands.live < world->size) // the problems that are left would need that rank, or may
+        stop_request(STOP_FAULT);
     for (int rank = ROOT + 1; rank < world->size && unready < 0; rank++)
         wire_end(world, rank);
-    if (working)
-        worker_stop(&dealer.worker);
-    free(dealer.carry);
-    free(dealer.hands);
-    books->tasks_dealt = dealer.dealt;
-    books->tasks_kept = dealer.kept;
-    return dealing;
+    free(dealer.carries);
+    free(dealer.hands.of_rank);
+    if (working && !worker_stop(&dealer.worker))
+        return false;
+    reader_free(&dealer.reader);
+    buffer_pool_empty(&dealer.pool);
+    return true;
 }

@@ -7,10 +7,23 @@
 #include <string.h>
 #include <unistd.h>
 
+static int64_t slurm_number(const char *name) {
+    const char *text = getenv(name);
+    return text ? max_size(strtoll(text, NULL, 10), 0) : 0;
+}
+
+static int64_t node_memory(void) {
+    int64_t installed = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
+    int64_t granted =
+        max_size(slurm_number("SLURM_MEM_PER_NODE"),
+                 size_mul(slurm_number("SLURM_MEM_PER_CPU"), slurm_number("SLURM_CPUS_ON_NODE")));
+    return granted > 0 ? min_size(size_mul(granted, MIB), installed) : installed;
+}
+
 static struct seat own_seat(const struct comm *world) {
     struct seat seat = {.node = comm_node(world),
                         .node_cores = (int)sysconf(_SC_NPROCESSORS_ONLN),
-                        .node_memory = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE)),
+                        .node_memory = node_memory(),
                         .usable_cores = omp_get_num_procs(),
                         .asked_threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : 0};
     gethostname(seat.host, sizeof seat.host - 1);
@@ -63,9 +76,13 @@ bool devices_open(struct devices *devices, struct comm *world, enum device_choic
         cpu_backend_open(backend);
     }
     backend->threads = seat->threads;
-    backend->host_memory_limit = seat_host_limit(seat);
-    backend->memory_limit = seat_memory_limit(seat, backend->is_gpu);
+    devices_apply_limits(devices, world->rank);
     return true;
+}
+
+void devices_apply_limits(struct devices *devices, int rank) {
+    devices->backend.host_memory_limit = seat_host_limit(&devices->seats[rank]);
+    devices->backend.memory_limit = seat_memory_limit(&devices->seats[rank], devices->backend.is_gpu);
 }
 
 void devices_close(struct devices *devices) {

@@ -20,6 +20,9 @@ struct devices {
 bool devices_open(struct devices *devices, struct comm *world, enum device_choice choice);
 void devices_close(struct devices *devices);
 
+// Gives the back end the memory limits of this rank's seat, after that has changed.
+void devices_apply_limits(struct devices *devices, int rank);
+
 // The transport that devices_connect would try.
 struct route devices_route(const struct devices *devices, enum transport choice);
 

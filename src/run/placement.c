@@ -58,8 +58,10 @@ static bool is_large(const struct job *job) {
 }
 
 void backlog_add(struct backlog *backlog, const struct job *job, const struct cluster *cluster) {
-    if (!is_large(job))
+    if (!is_large(job)) {
+        backlog->other_operations += (double)job->count * kind_of(job)->cost(job);
         return;
+    }
     backlog->problems = size_add(backlog->problems, job->count);
     backlog->seconds +=
         (double)job->count * seconds_whole(kind_of(job)->effort(job, cluster->on_gpu), cluster);
@@ -84,6 +86,12 @@ static bool fits_one_rank(const struct job *job, const struct cluster *cluster, 
            held_whole <= cluster->host_memory;
 }
 
+// While a problem streams to rank 0, the other ranks are idle. That costs little if they have little to do.
+static bool is_alone(const struct job *job, const struct cluster *cluster, const struct backlog *backlog) {
+    bool has_company = backlog->other_operations > kind_of(job)->cost(job) / 4;
+    return backlog->problems == 1 && !(has_company && fits_one_rank(job, cluster, PLACE_IN_BATCHES));
+}
+
 enum placement place_job(const struct job *job, const struct cluster *cluster, const struct backlog *backlog,
                          enum distribution distribution) {
     if (!kind_of(job)->run_collective)
@@ -92,7 +100,7 @@ enum placement place_job(const struct job *job, const struct cluster *cluster, c
     bool divisible = job->inputs[0].rows > ROW_BLOCK;
     if (distribution == DISTRIBUTE_ALWAYS && (job->count == 1 || divisible))
         return PLACE_IN_ROW_BLOCKS;
-    bool streams = is_large(job) && (cluster->ranks == 1 || backlog->problems == 1);
+    bool streams = is_large(job) && (cluster->ranks == 1 || is_alone(job, cluster, backlog));
     enum placement whole = streams ? PLACE_ON_ROOT : PLACE_IN_BATCHES;
     if (distribution != DISTRIBUTE_AUTO)
         return whole;

@@ -32,7 +32,8 @@ double seconds_in_row_blocks(struct effort effort, const struct cluster *cluster
 // The file's large problems, which can keep the ranks busy side by side.
 struct backlog {
     int64_t problems;
-    double seconds; // whole, one after another
+    double seconds;          // whole, one after another
+    double other_operations; // of all problems that are not large
 };
 
 void backlog_add(struct backlog *backlog, const struct job *job, const struct cluster *cluster);

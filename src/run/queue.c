@@ -1,6 +1,6 @@
 #include "run/queue.h"
 
-#include <time.h>
+#include "base/clock.h"
 
 uint64_t board_changes(struct board *board) {
     pthread_mutex_lock(&board->lock);
@@ -10,12 +10,7 @@ uint64_t board_changes(struct board *board) {
 }
 
 void board_wait(struct board *board, uint64_t changes_seen, double seconds) {
-    const int64_t second = 1000000000;
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    int64_t nanoseconds = until.tv_nsec + (int64_t)(seconds * (double)second);
-    until.tv_sec += nanoseconds / second;
-    until.tv_nsec = nanoseconds % second;
+    struct timespec until = clock_after(seconds);
     pthread_mutex_lock(&board->lock);
     if (board->changes == changes_seen)
         pthread_cond_timedwait(&board->changed, &board->lock, &until);
@@ -51,6 +46,16 @@ struct task *queue_pop(struct queue *queue) {
         queue->head = task->next;
     pthread_mutex_unlock(&queue->board->lock);
     return task;
+}
+
+struct task *queue_await(struct queue *queue) {
+    for (;;) {
+        uint64_t seen = board_changes(queue->board);
+        struct task *task = queue_pop(queue);
+        if (task || queue_is_drained(queue))
+            return task;
+        board_wait(queue->board, seen, 1);
+    }
 }
 
 void queue_close(struct queue *queue) {

@@ -33,6 +33,9 @@ void queue_push(struct queue *queue, struct task *task);
 // NULL if it is empty.
 struct task *queue_pop(struct queue *queue);
 
+// Waits for a task. NULL once the queue is drained.
+struct task *queue_await(struct queue *queue);
+
 // No more will be pushed.
 void queue_close(struct queue *queue);
 bool queue_is_drained(struct queue *queue);

@@ -74,12 +74,17 @@ int seats_distinct_cores(const struct seat *seats, int ranks) {
     return cores;
 }
 
+static int64_t within_limit(const struct seat *seat, int64_t bytes) {
+    return seat->memory_limit > 0 ? min_size(bytes, seat->memory_limit) : bytes;
+}
+
 int64_t seat_host_limit(const struct seat *seat) {
-    return seat->host_memory / 10 * 9;
+    return within_limit(seat, seat->host_memory / 10 * 9) - seat->cache_bytes;
 }
 
 int64_t seat_memory_limit(const struct seat *seat, bool on_gpu) {
-    return on_gpu ? seat->gpu.free_bytes / seat->gpu_sharers / 100 * 97 : seat_host_limit(seat);
+    return on_gpu ? within_limit(seat, seat->gpu.free_bytes / seat->gpu_sharers / 100 * 97)
+                  : seat_host_limit(seat);
 }
 
 struct route seats_route(const struct seat *seats, int ranks, enum transport choice, bool has_nccl) {

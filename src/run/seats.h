@@ -15,8 +15,9 @@ struct seat {
     cpu_set_t cores;
     int node;
     int node_cores, usable_cores;
-    int asked_threads; // by OMP_NUM_THREADS, or 0
-    int64_t node_memory;
+    int asked_threads;    // by OMP_NUM_THREADS, or 0
+    int64_t node_memory;  // or what Slurm has granted of it
+    int64_t memory_limit; // by --memory-limit, or 0
     int visible_gpus;
 
     // From seats_share_nodes.
@@ -31,6 +32,9 @@ struct seat {
 
     // From seats_share_gpus: the ranks on that GPU, this one included.
     int gpu_sharers;
+
+    // On rank 0, from the plan: host memory for the chunks of inputs.
+    int64_t cache_bytes;
 };
 
 void seats_share_nodes(struct seat *seats, int ranks);

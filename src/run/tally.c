@@ -1,6 +1,7 @@
 #include "run/tally.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // "a[7,2,2]", with the indices that HDF5 shows.
 static struct phrase place_of(const struct job_record *record, const struct cause *cause) {
@@ -19,16 +20,32 @@ static struct phrase place_of(const struct job_record *record, const struct caus
     return place;
 }
 
-static void explain(const struct job_record *record, const struct cause *cause, int status) {
+static void explain(const struct job_record *record, const struct cause *cause) {
     struct phrase place = cause->input == NO_INPUT ? (struct phrase){""} : place_of(record, cause);
-    struct phrase problem = record->job.batched ? phrase_format("problem %" PRId64, cause->problem)
-                                                : phrase_format("the problem");
-    job_error(record, place.text[0] ? place.text : NULL, "%s (%s is %s)", cause->text.text, problem.text,
-              status_name(status));
+    struct phrase problems = !record->job.batched ? phrase_format("the problem is")
+                             : cause->count == 1
+                                 ? phrase_format("problem %" PRId64 " is", cause->problem)
+                                 : phrase_format("problems %" PRId64 " to %" PRId64 " are", cause->problem,
+                                                 cause->problem + cause->count - 1);
+    job_error(record, place.text[0] ? place.text : NULL, "%s (%s %s)", cause->text.text, problems.text,
+              status_name(cause->status));
+}
+
+void tally_start(struct tally *tally) {
+    for (int status = 0; status <= STATUS_INVALID; status++)
+        tally->by_status[status] = tally->earlier[status];
+}
+
+// A shortage or a fault tends to strike chunk after chunk.
+static bool is_news(const struct tally *tally, const struct cause *cause) {
+    return cause->status == STATUS_INVALID || tally->causes_of_last_job == 0 ||
+           strcmp(cause->text.text, tally->last_cause.text) != 0;
 }
 
 void tally_add(struct tally *tally, const struct job_record *record, const struct verdicts *verdicts) {
     for (int64_t i = 0; i < verdicts->count; i++) {
+        if (verdicts->statuses[i] == STATUS_PENDING)
+            continue;
         tally->by_status[verdicts->statuses[i]]++;
         tally->unexplained += !verdicts_is_open(verdicts, i);
     }
@@ -38,20 +55,36 @@ void tally_add(struct tally *tally, const struct job_record *record, const struc
     }
     for (int i = 0; i < verdicts->causes->count && tally->causes_of_last_job < MAX_CAUSES; i++) {
         const struct cause *cause = &verdicts->causes->causes[i];
-        explain(record, cause, verdicts->statuses[cause->problem - verdicts->first]);
+        if (!is_news(tally, cause))
+            continue;
+        explain(record, cause);
+        tally->last_cause = cause->text;
         tally->causes_of_last_job++;
-        tally->unexplained--;
+        tally->unexplained -= cause->count;
     }
 }
 
-int64_t tally_answers(const struct tally *tally) {
-    int64_t answers = 0;
-    for (int status = 0; status_is_answer(status); status++)
-        answers += tally->by_status[status];
-    return answers;
+static int64_t count_up_to(const int64_t *by_status, enum status last) {
+    int64_t count = 0;
+    for (int status = 0; status <= (int)last; status++)
+        count += by_status[status];
+    return count;
 }
 
-struct phrase tally_describe(const struct tally *tally, int64_t problems) {
+int64_t tally_finished(const struct tally *tally) {
+    return count_up_to(tally->by_status, STATUS_FAILED);
+}
+
+bool tally_shows_progress(const struct tally *tally) {
+    return count_up_to(tally->by_status, STATUS_INVALID) > count_up_to(tally->earlier, STATUS_INVALID);
+}
+
+int64_t tally_answers(const struct tally *tally) {
+    return count_up_to(tally->by_status, STATUS_INCONSISTENT);
+}
+
+struct phrase tally_describe(const struct tally *tally) {
+    int64_t problems = tally->problems;
     struct phrase counts = phrase_format("%" PRId64 " ok", tally->by_status[STATUS_OK]);
     for (int status = 0; status < FINAL_STATUSES; status++) {
         if (status != STATUS_OK && tally->by_status[status] > 0)

@@ -32,14 +32,16 @@ void task_start(struct task *task, const struct task_order *order) {
     task->order = *order;
     task->layout = task_layout_of(order);
     task->own = task->shared = NULL;
+    task->outcome = TASK_NOT_RUN;
     task->has_outputs = false;
+    task->short_rank = -1;
     task->seconds = (struct job_seconds){0};
     task->causes.count = 0;
     memset(task->statuses, STATUS_OK, (size_t)order->count);
 }
 
 bool task_check_buffers(struct task *task) {
-    if (task->own && (task->shared || task->layout.shared_bytes == 0))
+    if (task_has_buffers(task))
         return true;
     struct verdicts verdicts = task_verdicts(task);
     int64_t bytes = size_add(task->layout.bytes, task->layout.shared_bytes);

@@ -20,7 +20,7 @@ static bool start_nccl(struct devices *devices, struct comm *world, struct phras
     struct seat seat = devices->seats[world->rank];
     seat.gpu.free_bytes = max_size(seat.gpu.free_bytes - taken, 0);
     comm_gather_all(world, &seat, devices->seats, sizeof seat);
-    devices->backend.memory_limit = min_size(devices->backend.memory_limit, seat_memory_limit(&seat, true));
+    devices_apply_limits(devices, world->rank);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 
 struct receipt {
+    enum task_outcome outcome;
     bool has_outputs;
     struct job_seconds seconds;
 };
@@ -61,6 +62,7 @@ void wire_collect(struct comm *world, int rank, struct task *task) {
     if (receipt.has_outputs)
         comm_receive(world, rank, TAG_DATA, task->own->data + layout->input_bytes,
                      layout->bytes - layout->input_bytes);
+    task->outcome = receipt.outcome;
     task->has_outputs = receipt.has_outputs;
     task->seconds.compute += receipt.seconds.compute;
     task->seconds.move += receipt.seconds.move + clock_seconds() - start;
@@ -68,7 +70,7 @@ void wire_collect(struct comm *world, int rank, struct task *task) {
 
 void wire_return(struct comm *world, struct task *task) {
     const struct task_layout *layout = &task->layout;
-    comm_send(world, ROOT, TAG_DATA, &(struct receipt){task->has_outputs, task->seconds},
+    comm_send(world, ROOT, TAG_DATA, &(struct receipt){task->outcome, task->has_outputs, task->seconds},
               sizeof(struct receipt));
     send_verdicts(world, ROOT, task);
     if (task->has_outputs)

@@ -7,8 +7,6 @@
 
 #include "run/task.h"
 
-enum { TASKS_PER_RANK = 2 }; // one running, one arriving
-
 enum command_type { COMMAND_TAKE, COMMAND_RETURN, COMMAND_END };
 
 struct command {

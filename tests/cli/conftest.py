@@ -1,9 +1,8 @@
-import os
 import subprocess
 
 import numpy as np
 import pytest
-from runner import BINARY, DEVICE
+from runner import BINARY, DEVICE, SEED
 
 
 def pytest_sessionstart():
@@ -22,4 +21,4 @@ def in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(int(os.environ.get("QUINTET_SEED", "1")))
+    return np.random.default_rng(SEED)

@@ -8,6 +8,8 @@ import numpy as np
 
 BINARY = os.environ["QUINTET"]
 DEVICE = os.environ.get("QUINTET_DEVICE", "cpu")
+SEED = int(os.environ.get("QUINTET_SEED", "1"))
+SANITIZED = "QUINTET_SANITIZED" in os.environ
 OK, SINGULAR, ILL_CONDITIONED, INCONSISTENT, INVALID, TOO_LARGE, FAILED = range(7)
 PENDING = 255
 
@@ -16,15 +18,14 @@ BATCH_LAYOUTS = [(2, "auto"), (3, "auto"), (5, "auto")]
 ELIMINATION_LAYOUTS = [(1, "always"), (2, "always"), (3, "never"), (3, "always"), (5, "always")]
 
 
-def command(*arguments, ranks=1):
+def command(*arguments, ranks=1, binary=BINARY):
     launcher = [os.environ.get("MPIEXEC", "mpirun"), "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
-    return [*launcher, BINARY, *arguments]
+    return [*launcher, binary, *arguments]
 
 
-def quintet(*arguments, ranks=1, **options):
-    return subprocess.run(
-        command(*arguments, ranks=ranks), capture_output=True, text=True, timeout=600, check=False, **options
-    )
+def quintet(*arguments, ranks=1, binary=BINARY, **options):
+    words = command(*arguments, ranks=ranks, binary=binary)
+    return subprocess.run(words, capture_output=True, text=True, timeout=600, check=False, **options)
 
 
 def write(jobs, path="in.h5"):
@@ -37,7 +38,7 @@ def write(jobs, path="in.h5"):
 
 
 def read(path="out.h5"):
-    """The datasets of each job, without its timings."""
+    """The datasets of each job, without its timings, or what lies behind a shard's views."""
     results = {}
 
     def visit(name, group):
@@ -45,7 +46,7 @@ def read(path="out.h5"):
             results[name] = {
                 key: item[()]
                 for key, item in group.items()
-                if isinstance(item, h5py.Dataset) and key != "seconds"
+                if isinstance(item, h5py.Dataset) and key != "seconds" and not key.startswith("shard_")
             }
 
     with h5py.File(path) as file:
@@ -58,6 +59,17 @@ def run(*flags, ranks=1, code=0):
     done = quintet("run", "in.h5", "-o", "out.h5", "--force", "--device", DEVICE, *flags, ranks=ranks)
     assert done.returncode == code, done.stderr
     return done
+
+
+def resume(*flags, ranks=1, code=0):
+    done = quintet("run", "in.h5", "-o", "out.h5", "--resume", "--device", DEVICE, *flags, ranks=ranks)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def messages(stderr):
+    """quintet's own lines, without mpirun's."""
+    return [line for line in stderr.splitlines() if line.startswith("quintet: ")]
 
 
 def solve(jobs, ranks=1, distribute="auto", code=0):

@@ -1,14 +1,12 @@
-"""The layout of result files, and what they hold when a run does not finish."""
+"""The layout of result files."""
 
 import os
 import resource
 import shlex
-import subprocess
-import time
 
 import h5py
 import numpy as np
-from runner import OK, PENDING, command, quintet, read, run, write
+from runner import quintet, run, write
 
 STATUSES = dict(
     ok=0, singular=1, ill_conditioned=2, inconsistent=3, invalid=4, too_large=5, failed=6, pending=255
@@ -99,25 +97,3 @@ def test_no_room_for_the_results():
     )
     assert done.returncode == 2 and "out.h5: cannot be written: File too large" in done.stderr
     assert os.listdir() == ["in.h5"]
-
-
-def test_a_killed_run_leaves_true_statuses(rng):
-    a = rng.integers(0, 65521, (400, 500))
-    write(
-        {
-            "a_quick": dict(kind="scan", x=np.arange(1000)),
-            "b_slow": dict(kind="rref", a=a, modulus=np.full(50000, 65521), outputs="none"),
-        }
-    )
-    with subprocess.Popen(command("run", "in.h5", "-o", "out.h5", "--device", "cpu", "--quiet")) as process:
-        try:
-            while not os.path.exists("out.h5") or read()["a_quick"]["status"] == PENDING:
-                assert process.poll() is None
-                time.sleep(0.1)
-        finally:
-            process.kill()
-    results = read()
-    assert results["a_quick"]["status"] == OK and results["a_quick"]["y"][-1] == 499500
-    slow = results["b_slow"]
-    assert set(slow["status"]) - {OK} == {PENDING}
-    assert (slow["rank"][slow["status"] == OK] == 400).all()

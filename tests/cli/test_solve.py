@@ -235,7 +235,7 @@ def test_many_small_systems(rng):
 def test_a_matrix_beyond_any_memory(ranks, distribute):
     write({"vast": dict(kind="solve", outputs="none"), "wee": dict(kind="solve", a=np.eye(200))})
     with h5py.File("in.h5", "a") as file:
-        file["vast"].create_dataset("a", (2**24, 2**24), "f8", chunks=True)
+        file["vast"].create_dataset("a", (2**21, 2**21), "f8", chunks=True)
     stderr = run("--distribute", distribute, ranks=ranks, code=1).stderr
     results = read()
     assert stderr.count("in.h5:/vast: cannot get") == 1

@@ -42,7 +42,7 @@ static void fill(const struct elimination *e) {
 }
 
 static bool traffic_is_as_counted(struct backend *backend, struct comm *world, enum dtype type) {
-    struct team team = {backend, world, NULL};
+    struct team team = {backend, world, &(struct block_io){0}};
     struct elimination e =
         elimination_start(&team, (struct field){type, modulus_make(PRIME)}, ORDER, ORDER, ORDER, 0);
     if (!team_agree(&team))

@@ -54,7 +54,9 @@ static int passes_for(struct test *t, int kind, const struct bench_row *listed) 
     struct board board = BOARD_INITIALIZER;
     struct worker worker;
     shared_passes = 0;
-    CHECK(t, worker_start(&worker, &backend, &board));
+    struct buffer_pool pool = {.limit = GIB};
+    struct comm alone = comm_alone();
+    CHECK(t, worker_start(&worker, &backend, &pool, &alone, &board));
     for (int64_t i = 0; i < TASKS; i++)
         queue_push(&worker.inbox, task_of(t, &record.job, &row, i * PER_TASK));
     worker_stop(&worker);

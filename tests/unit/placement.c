@@ -25,7 +25,7 @@ static enum placement place_beside(struct job job, struct job other, struct clus
 }
 
 static enum placement place(struct job job, struct cluster cluster) {
-    return place_beside(job, made_up_solves(SMALL, 100), cluster, DISTRIBUTE_AUTO);
+    return place_beside(job, made_up_solves(SMALL, 1), cluster, DISTRIBUTE_AUTO);
 }
 
 static void estimates(struct test *t) {
@@ -66,6 +66,8 @@ static void by_speed(struct test *t) {
 
     struct job huge = made_up_solves(VAST, 1);
     struct job many = made_up_solves(LARGE, 50);
+    struct job company = made_up_solves(SMALL, 100); // which runs beside the large one, not before it
+    CHECK(t, place_beside(made_up_solves(LARGE, 1), company, four, DISTRIBUTE_AUTO) == PLACE_IN_BATCHES);
     CHECK(t, place_beside(huge, many, four, DISTRIBUTE_AUTO) == PLACE_IN_ROW_BLOCKS);
     CHECK(t, place_beside(many, huge, four, DISTRIBUTE_AUTO) == PLACE_IN_BATCHES);
     CHECK(t, place_beside(huge, made_up_solves(VAST, 3), four, DISTRIBUTE_AUTO) == PLACE_IN_BATCHES);

@@ -40,7 +40,9 @@ static int64_t uploads(struct test *t, struct backend *backend) {
     struct board board = BOARD_INITIALIZER;
     struct worker worker;
     uploaded_entries = 0;
-    CHECK(t, worker_start(&worker, backend, &board));
+    struct buffer_pool pool = {.limit = GIB};
+    struct comm alone = comm_alone();
+    CHECK(t, worker_start(&worker, backend, &pool, &alone, &board));
     for (int64_t i = 0; i < (int64_t)2 * TASKS; i++)
         queue_push(&worker.inbox, sweep_task(t, i / TASKS, i % TASKS * 2));
     worker_stop(&worker);

@@ -1,0 +1,26 @@
+// What a result file's root attributes say of the run that made it.
+#pragma once
+
+#include "io/hdf.h"
+#include "io/result_file.h"
+
+struct result_header {
+    hid_t file;
+    struct digest digest;
+    struct shard shard;
+    struct range *held; // in a shard: per job, in the order of their paths
+    int64_t job_count;  // likewise
+    int64_t ranks;
+    struct phrase devices;
+};
+
+// Opens the file for reading, or reports why it is no result file that can be `used`, as in "resumed".
+// The header must be closed whatever this returns.
+bool result_header_open(struct result_header *header, const char *path, const char *used);
+void result_header_close(struct result_header *header);
+
+// These return false after an HDF5 error.
+bool result_header_write(hid_t file, const struct provenance *provenance, const struct digest *digest);
+bool result_header_write_shard(hid_t file, struct shard shard, const struct problem_file *problems);
+
+bool result_header_is_about_shards(const char *attribute);

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Several nodes, with one rank per GPU. Only the first node needs to see the two files:
+#
+#     sbatch slurm/nodes.sbatch problems.h5 results.h5 [flags of quintet run]
+#
+# Two minutes before its time limit the job stops and requeues itself, and it resumes when it starts again.
+# Flags of sbatch override the lines below, as in: sbatch --nodes=8 --time=4:00:00 slurm/nodes.sbatch ...
+# Submit from the checkout, or export QUINTET as the path of the program.
+#
+#SBATCH --job-name=quintet
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=4
+#SBATCH --time=1:00:00
+#SBATCH --signal=USR1@120
+#SBATCH --requeue
+#SBATCH --output=quintet-%j.log
+#SBATCH --open-mode=append
+set -euo pipefail
+
+if [[ $# -lt 2 ]]; then
+    echo "usage: sbatch nodes.sbatch IN OUT [flags of quintet run]" >&2
+    exit 2
+fi
+
+# Load here the modules that quintet was built with, such as: module load openmpi hdf5 openblas cuda
+
+# The first start needs --force or --resume if OUT exists, as any run does.
+resume=()
+((${SLURM_RESTART_COUNT:-0} == 0)) || resume=(--resume)
+
+# --device gpu makes a missing GPU an error, not an hour on CPUs. A later --device overrides it.
+# --wait ends the other ranks if one dies; --kill-on-bad-exit would also turn exit code 75 into a kill's.
+code=0
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=20 \
+    "${QUINTET:-build/quintet}" run "$1" -o "$2" --device gpu "${@:3}" "${resume[@]}" || code=$?
+((code != 75)) || scontrol requeue "$SLURM_JOB_ID"
+exit $code

@@ -1,0 +1,69 @@
+#include "io/merge.h"
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "run/tally.h"
+
+#include <string.h>
+
+static const char help[] =
+    "usage: quintet merge SHARD... -o OUT [flags]\n"
+    "\n"
+    "Joins the result files of runs with --shard 0/N to --shard N-1/N, given in any order.\n"
+    "\n"
+    "  -o, --output OUT    the result file\n"
+    "  --force             replace OUT if it exists\n"
+    "  --quiet             print only warnings and errors\n"
+    "\n"
+    "exit codes:\n"
+    "  0  every problem has an answer\n"
+    "  1  OUT is written, but some problem has none; run --resume can continue it\n"
+    "  2  a shard is missing, repeated or foreign, or OUT cannot be written;\n"
+    "     nothing was written\n";
+
+enum { FLAG_FORCE = 256, FLAG_QUIET };
+
+static enum exit_code merge_and_report(const struct merge_request *request, double start) {
+    struct merge_outcome outcome;
+    if (!merge_shards(request, &outcome))
+        return EXIT_REFUSED;
+    struct tally tally = {.problems = outcome.problems};
+    memcpy(tally.by_status, outcome.by_status, sizeof tally.by_status);
+    int64_t unanswered = tally.problems - tally_answers(&tally);
+    if (unanswered > 0)
+        report_error("%s without an answer; the status datasets of %s say which, and run --resume takes up "
+                     "all but invalid ones",
+                     phrase_count(unanswered, "problem").text, request->path);
+    report_info("%s: %s from %s in %.2f s: %s", request->path, phrase_count(tally.problems, "problem").text,
+                phrase_count(request->shard_count, "shard").text, clock_seconds() - start,
+                tally_describe(&tally).text);
+    return unanswered > 0 ? EXIT_INCOMPLETE : EXIT_ANSWERED;
+}
+
+static enum exit_code merge(const struct invocation *invocation) {
+    static const struct option flags[] = {{"output", required_argument, NULL, 'o'},
+                                          {"force", no_argument, NULL, FLAG_FORCE},
+                                          {"quiet", no_argument, NULL, FLAG_QUIET},
+                                          {0}};
+    struct merge_request request = {.provenance = {QUINTET_VERSION, invocation->command_line}};
+    bool is_root = invocation->world->rank == 0;
+    for (int flag; (flag = next_flag(invocation, "o:", flags)) != -1;) {
+        if (flag == '?')
+            return EXIT_REFUSED;
+        if (flag == 'o')
+            request.path = optarg;
+        request.replace |= flag == FLAG_FORCE;
+        if (flag == FLAG_QUIET && is_root)
+            report_set_verbosity(VERBOSITY_QUIET);
+    }
+    request.shard_paths = invocation->argv + optind;
+    request.shard_count = invocation->argc - optind;
+    if (request.shard_count == 0)
+        return refuse_usage(invocation, "merge needs the shards' result files");
+    if (!request.path || !request.path[0])
+        return refuse_usage(invocation, "merge needs a result file, as -o OUT");
+    return (enum exit_code)comm_hear_from_root(
+        invocation->world, is_root ? (int)merge_and_report(&request, invocation->start) : 0);
+}
+
+const struct command_entry merge_command = {"merge", "join the results of runs with --shard", help, merge};

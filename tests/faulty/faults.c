@@ -1,0 +1,107 @@
+// Linked into a copy of quintet, this makes one thing go wrong on one rank:
+//
+//     QUINTET_FAULT=WHAT QUINTET_FAULT_RANK=R QUINTET_FAULT_AFTER=N
+//
+// From its N-th call on, `buffer` fails pinned host allocations, `memory` fails the back end's, `disk` fails
+// writes for want of space, and `device` loses the device: a GPU by a real bad access. `journal` breaks
+// nothing, and prints each write and sync.
+#include "cpu/cpu.h"
+#include "cuda/gpu.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// The linker's --wrap gives the names in quotes their meaning.
+void real_cpu_open(struct backend *backend) __asm__("__real_cpu_backend_open");
+void faulty_cpu_open(struct backend *backend) __asm__("__wrap_cpu_backend_open");
+bool real_gpu_open(struct backend *backend, int ordinal, struct gpu_info *info,
+                   struct fault *why) __asm__("__real_gpu_backend_open");
+bool faulty_gpu_open(struct backend *backend, int ordinal, struct gpu_info *info,
+                     struct fault *why) __asm__("__wrap_gpu_backend_open");
+ssize_t real_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) __asm__("__real_pwrite");
+ssize_t faulty_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) __asm__("__wrap_pwrite");
+int real_fdatasync(int descriptor) __asm__("__real_fdatasync");
+int faulty_fdatasync(int descriptor) __asm__("__wrap_fdatasync");
+
+static const struct backend_ops *real_ops;
+static struct backend_ops faulty_ops;
+
+static long number(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+static bool strikes(const char *what) {
+    static atomic_long calls;
+    const char *wanted = getenv("QUINTET_FAULT");
+    return wanted && strcmp(wanted, what) == 0 &&
+           number("QUINTET_FAULT_RANK") == number("OMPI_COMM_WORLD_RANK") &&
+           calls++ >= number("QUINTET_FAULT_AFTER");
+}
+
+static void *allocate_pinned(int64_t bytes) {
+    return strikes("buffer") ? NULL : real_ops->allocate_pinned(bytes);
+}
+
+static void *allocate(struct backend *backend, int64_t bytes) {
+    return strikes("memory") ? NULL : real_ops->allocate(backend, bytes);
+}
+
+static void lose_device(struct backend *backend) {
+    if (backend->is_gpu) {
+        struct matrix nowhere = matrix_dense(NULL, DTYPE_F32, 1, 1);
+        backend_copy(backend, nowhere, nowhere);
+        return;
+    }
+    backend_fail(backend, STATUS_FAILED, "CUDA error in a kernel: made up");
+    backend->is_lost = true;
+}
+
+static void finish(struct backend *backend) {
+    if (strikes("device"))
+        lose_device(backend);
+    real_ops->finish(backend);
+}
+
+static void spoil(struct backend *backend) {
+    real_ops = backend->ops;
+    faulty_ops = *real_ops;
+    faulty_ops.allocate_pinned = allocate_pinned;
+    faulty_ops.allocate = allocate;
+    faulty_ops.finish = finish;
+    backend->ops = &faulty_ops;
+}
+
+void faulty_cpu_open(struct backend *backend) {
+    real_cpu_open(backend);
+    spoil(backend);
+}
+
+bool faulty_gpu_open(struct backend *backend, int ordinal, struct gpu_info *info, struct fault *why) {
+    bool is_open = real_gpu_open(backend, ordinal, info, why);
+    if (is_open)
+        spoil(backend);
+    return is_open;
+}
+
+ssize_t faulty_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
+    if (strikes("disk")) {
+        errno = ENOSPC;
+        return -1;
+    }
+    ssize_t written = real_pwrite(descriptor, data, bytes, offset);
+    if (strikes("journal"))
+        fprintf(stderr, "write %" PRId64 " %zd\n", (int64_t)offset, written);
+    return written;
+}
+
+int faulty_fdatasync(int descriptor) {
+    if (strikes("journal"))
+        fputs("sync\n", stderr);
+    return real_fdatasync(descriptor);
+}
