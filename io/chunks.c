@@ -1,5 +1,6 @@
 #include "io/chunks.h"
 
+#include "base/cutoffs.h"
 #include "io/source.h"
 
 bool chunks_shape(const struct item *item, int64_t *shape) {
@@ -26,34 +27,26 @@ void chunks_describe(const struct item *item, struct source *source) {
     while (deep < item->axes - 1 && chunk[deep] == 1)
         deep++;
     int64_t bytes = (int64_t)H5Tget_size(item->type);
-    int64_t slots = 2;
     for (int axis = 0; axis < item->axes; axis++)
         bytes = size_mul(bytes, chunk[axis]);
-    source->band_bytes[ALONG_ROWS] = bytes;
-    for (int axis = deep + 1; axis < item->axes; axis++) {
-        int64_t count = ceil_div(item->shape[axis], chunk[axis]);
-        source->band_bytes[ALONG_ROWS] = size_mul(source->band_bytes[ALONG_ROWS], count);
-        slots = size_mul(slots, (int64_t)1 << ceil_log2(count)); // as HDF5 numbers them, so that none collide
-    }
-    source->band_bytes[ACROSS_ROWS] = source->band_bytes[ALONG_ROWS];
-    if (deep == item->axes - 2) {
-        int64_t count = ceil_div(item->shape[deep], chunk[deep]);
-        source->band_bytes[ACROSS_ROWS] = size_mul(bytes, count);
-        slots = size_mul(slots, count);
-    }
-    source->cache_slots = slots;
+    int64_t *band = source->band_bytes;
+    band[ALONG_ROWS] = bytes;
+    for (int axis = deep + 1; axis < item->axes; axis++)
+        band[ALONG_ROWS] = size_mul(band[ALONG_ROWS], ceil_div(item->shape[axis], chunk[axis]));
+    band[ACROSS_ROWS] =
+        deep == item->axes - 2 ? size_mul(bytes, ceil_div(item->shape[deep], chunk[deep])) : band[ALONG_ROWS];
 }
 
-// A read may start in one band and end in the next.
+int64_t chunks_least_cache_bytes(const struct source *source) {
+    return source_bytes(source) < MIB
+               ? 0
+               : size_mul(max_size(source->bands, 1), source->band_bytes[source->direction]);
+}
+
+// A read may start in one band and end in the next, and the threads need several chunks to share.
 int64_t chunks_cache_bytes(const struct source *source) {
-    return size_mul(max_size(source->bands, 1) + 1, source->band_bytes[source->direction]);
-}
-
-hid_t chunks_access(const struct source *source, int64_t most_bytes) {
-    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    int64_t slots = clamp_size(size_mul(source->cache_slots, max_size(source->bands, 1)), 10000, 4 * MIB) | 1;
-    if (source->cache_slots > 0)
-        H5Pset_chunk_cache(access, (size_t)slots, (size_t)min_size(chunks_cache_bytes(source), most_bytes),
-                           1.0);
-    return access;
+    int64_t least = chunks_least_cache_bytes(source);
+    return least == 0 ? 0
+                      : size_add(least, max_size(source->band_bytes[source->direction],
+                                                 min_size(STAGING_BYTES, source_bytes(source))));
 }

@@ -1,5 +1,5 @@
-// Reading a chunked dataset so that each chunk is fetched and inflated once. A reader that goes through it in
-// order needs one band of chunks at a time, and the dataset's cache is sized to hold that.
+// A reader that goes through a chunked dataset in order needs one band of its chunks at a time. With a cache
+// that holds the band, each chunk is fetched and inflated once.
 #pragma once
 
 #include "io/hdf.h"
@@ -7,11 +7,9 @@
 // Returns false if it is not chunked.
 bool chunks_shape(const struct item *item, int64_t *shape);
 
-// Fills in is_chunked, is_unwritten, band_bytes and cache_slots.
+// Fills in is_chunked, is_unwritten and band_bytes.
 void chunks_describe(const struct item *item, struct source *source);
 
-// The cache that a reader of that source wants.
+// The least cache that does so, and the one that a reader wants; 0 if HDF5's own will do.
+int64_t chunks_least_cache_bytes(const struct source *source);
 int64_t chunks_cache_bytes(const struct source *source);
-
-// An access list with that cache, or as much of it as `most_bytes`. The caller closes it.
-hid_t chunks_access(const struct source *source, int64_t most_bytes);

@@ -1,5 +1,7 @@
 #include "io/hdf.h"
 
+#include "io/chunk_cache.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +52,7 @@ hid_t hdf_native_type(enum dtype type) {
 hid_t hdf_open_for_reading(const char *path) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_cache(access, 0, 10007, 64 * MIB,
-                 1.0);                // for the sources of virtual datasets, whose chunks are unknown
+                 1.0);                // for small inputs, and the sources of virtual ones
     H5Pset_sieve_buf_size(access, 0); // reading ahead would only waste strided tiles' time
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (file < 0)
@@ -90,13 +92,18 @@ bool item_open(struct item *item, hid_t group, const char *name, bool attribute)
     return open_with(item, group, name, attribute, H5P_DEFAULT);
 }
 
-bool item_open_dataset(struct item *item, hid_t group, const char *name, hid_t access) {
-    return open_with(item, group, name, false, access);
+bool item_open_uncached(struct item *item, hid_t group, const char *name) {
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, 1, 0, 1.0);
+    bool is_open = open_with(item, group, name, false, access);
+    H5Pclose(access);
+    return is_open;
 }
 
 void item_close(struct item *item) {
     if (item->id <= 0)
         return;
+    chunk_cache_close(item->cache);
     H5Sclose(item->space);
     H5Tclose(item->type);
     if (item->attribute)
@@ -129,6 +136,13 @@ static hid_t memory_type_for(const struct item *item, enum dtype type) {
 
 static bool read_box(const struct item *item, hid_t type, const hsize_t *start, const hsize_t *count,
                      void *data) {
+    if (item->cache) { // no type in memory is narrower than the file's, so the values convert in place
+        size_t elements = 1;
+        for (int axis = 0; axis < item->axes; axis++)
+            elements *= count[axis];
+        return chunk_cache_read(item, start, count, data) &&
+               H5Tconvert(item->type, type, elements, data, NULL, H5P_DEFAULT) >= 0;
+    }
     // A memory space of the same shape lets HDF5 map chunks without visiting every element.
     hid_t memory = H5Screate_simple(item->axes, count, NULL);
     bool read = H5Sselect_hyperslab(item->space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
@@ -151,7 +165,7 @@ static bool read_attribute_run(const struct item *item, hid_t type, int64_t firs
 static bool read_run(const struct item *item, hid_t type, int64_t first, int64_t count, void *data) {
     if (count == 0)
         return true;
-    if (count == item->elements)
+    if (count == item->elements && !item->cache)
         return item_read_all(item, type, data);
     if (item->attribute)
         return read_attribute_run(item, type, first, count, data);

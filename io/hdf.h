@@ -22,17 +22,21 @@ hid_t hdf_open_for_reading(const char *path);
 // For creating a group with UTF-8 names and any missing parents. The caller closes it.
 hid_t hdf_links_with_parents(void);
 
+struct chunk_cache;
+
 struct item {
     hid_t id, type, space;
     bool attribute;
     int axes;
     int64_t shape[MAX_AXES];
-    int64_t elements; // 0 for a null dataspace too
+    int64_t elements;          // 0 for a null dataspace too
+    struct chunk_cache *cache; // or NULL
 };
 
 // False if there is no such attribute, or no such dataset.
 bool item_open(struct item *item, hid_t group, const char *name, bool attribute);
-bool item_open_dataset(struct item *item, hid_t group, const char *name, hid_t access);
+bool item_open_uncached(struct item *item, hid_t group,
+                        const char *name); // a dataset that gets a cache of ours
 void item_close(struct item *item);
 
 // Reads elements [first, first + count) in the file's order, converted by HDF5.

@@ -1,4 +1,5 @@
 // Reading inputs.
+#include "io/chunk_cache.h"
 #include "io/chunks.h"
 #include "io/direct_read.h"
 #include "io/file_order.h"
@@ -13,17 +14,22 @@ void close_inputs(struct open_inputs *open) {
     open->record = NULL;
 }
 
-int64_t job_cache_bytes(const struct job_record *record) {
-    int64_t bytes = 0;
-    for (int input = 0; input < MAX_INPUTS; input++)
-        bytes = size_add(bytes, chunks_cache_bytes(&record->sources[input]));
-    return bytes;
+struct cache_need job_cache_need(const struct job_record *record) {
+    struct cache_need need = {0};
+    for (const struct source *source = record->sources; source < record->sources + MAX_INPUTS; source++)
+        need = (struct cache_need){size_add(need.least, chunks_least_cache_bytes(source)),
+                                   size_add(need.wanted, chunks_cache_bytes(source))};
+    return need;
 }
 
+// Each input gets its least, if all can, and then a share of what is left.
 static int64_t cache_share(const struct problem_file *file, const struct job_record *record, int input) {
-    double share =
-        (double)chunks_cache_bytes(&record->sources[input]) / ((double)job_cache_bytes(record) + 1);
-    return (int64_t)(share * (double)file->most_cache_bytes);
+    struct cache_need all = job_cache_need(record);
+    int64_t least = chunks_least_cache_bytes(&record->sources[input]);
+    int64_t spare = chunks_cache_bytes(&record->sources[input]) - least;
+    if (all.least >= file->most_cache_bytes)
+        return (int64_t)((double)least / (double)all.least * (double)file->most_cache_bytes) + 1;
+    return least + min_size(spare, (file->most_cache_bytes - all.least) / MAX_INPUTS);
 }
 
 const struct item *open_input(struct problem_file *file, const struct job_record *record, int input) {
@@ -35,14 +41,13 @@ const struct item *open_input(struct problem_file *file, const struct job_record
     struct item *item = &open->items[input];
     if (item->id <= 0) {
         hid_t group = H5Gopen2(open->file, record->path, H5P_DEFAULT);
+        const struct source *source = &record->sources[input];
         const char *name = record->schema->inputs[input].name;
-        if (record->sources[input].is_chunked) {
-            hid_t access = chunks_access(&record->sources[input], cache_share(file, record, input));
-            item_open_dataset(item, group, name, access);
-            H5Pclose(access);
-        } else {
-            item_open(item, group, name, record->sources[input].attribute);
-        }
+        if (chunks_cache_bytes(source) == 0)
+            item_open(item, group, name, source->attribute);
+        else if (item_open_uncached(item, group, name))
+            item->cache = chunk_cache_open(item, source->direction, cache_share(file, record, input),
+                                           file->inflate_threads);
         H5Gclose(group);
     }
     return item->id > 0 ? item : NULL;

@@ -17,7 +17,8 @@ struct problem_file {
     const char *path;
     struct job_record *jobs; // in the order of their paths
     int64_t job_count;
-    int read_threads;         // that a reader may use, where cores would otherwise be idle
+    int read_threads; // that a reader may use, where cores would otherwise be idle
+    int inflate_threads;
     int64_t most_cache_bytes; // for the chunks of the job being read
     double digest_seconds;
     struct open_inputs *open;
@@ -29,8 +30,12 @@ bool problem_file_open(struct problem_file *file, const char *path, const struct
                        const struct guard *guard);
 void problem_file_close(struct problem_file *file);
 
-// The cache with which each chunk of its inputs is read once. Half of it will nearly do.
-int64_t job_cache_bytes(const struct job_record *record);
+// Bytes of cache for a job's chunked inputs: with the least, each chunk is read about once.
+struct cache_need {
+    int64_t least, wanted;
+};
+
+struct cache_need job_cache_need(const struct job_record *record);
 
 // The readers deliver values row-major, in the input's type. They reject a problem that has a value that
 // does not convert exactly, or that cannot be read, and leave zeros in its place.

@@ -43,7 +43,6 @@ struct source {
     uint64_t largest; // of a parameter's valid values
     bool is_chunked, is_unwritten;
     int64_t band_bytes[DIRECTIONS]; // of the chunks that a reader needs at once
-    int64_t cache_slots;
     // From the plan: how it will be read, and how many bands one task draws on, if not just one.
     enum direction direction;
     int64_t bands;

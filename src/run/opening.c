@@ -38,6 +38,7 @@ static bool check_files(struct books *books, const struct seat *seat, const stru
         (settings->trace_path && !trace_file_check(settings->trace_path, &books->claim)))
         return false;
     books->problems.most_cache_bytes = seat_host_limit(seat) / 4;
+    books->problems.inflate_threads = seat->threads;
     books->is_resumed = settings->resume && books->claim.exists;
     // The other ranks are waiting, so their cores are free too.
     struct result_request request = {&books->claim, settings->shard, books->is_resumed,
@@ -50,7 +51,8 @@ static bool check_files(struct books *books, const struct seat *seat, const stru
 static int64_t cache_bytes(const struct problem_file *problems) {
     int64_t most = 0;
     for (int64_t i = 0; i < problems->job_count; i++)
-        most = max_size(most, problems->jobs[i].unfinished > 0 ? job_cache_bytes(&problems->jobs[i]) : 0);
+        most =
+            max_size(most, problems->jobs[i].unfinished > 0 ? job_cache_need(&problems->jobs[i]).wanted : 0);
     return min_size(most, problems->most_cache_bytes);
 }
 

@@ -113,7 +113,7 @@ static struct phrase describe_count(const struct job_record *record) {
 }
 
 static void warn_of_chunks(const struct problem_file *problems, const struct job_record *record) {
-    int64_t needed = job_cache_bytes(record) / 2;
+    int64_t needed = job_cache_need(record).least;
     if (needed > problems->most_cache_bytes)
         job_warning(record, NULL,
                     "is slow to read: it needs %s of its chunks at once, and has room for %s; save it with "

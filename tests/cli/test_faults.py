@@ -63,7 +63,9 @@ def test_other_ranks_stand_in_for_one_without_memory(rng, fault, rank):
 
 @pytest.mark.parametrize(("fault", "ranks"), [("buffer", 1), ("buffer", 2), ("memory", 1)])
 def test_no_memory_where_nobody_can_stand_in(rng, fault, ranks):
-    expected = unbroken({"ranks": dict(kind="rref", a=rng.integers(0, P, (4, 200, 200)), modulus=P)})
+    expected = unbroken({"ranks": dict(kind="rref", a=rng.integers(0, P, (4, 20, 20)), modulus=P)})
+    if (fault, DEVICE) == ("memory", "cpu"):  # where small matrices need none
+        expected = unbroken({"ranks": slow_ranks(rng, 4)})
     lines = messages(run_with(fault, ranks=ranks, code=1))
     assert "in.h5:/ranks: cannot get" in lines[0] and "too_large" in lines[0]
     assert len(lines) == 1 or (len(lines) == 2 and "more problem" in lines[1])
@@ -91,9 +93,16 @@ def test_other_ranks_go_on_after_a_lost_device(rng, rank):
 
 @pytest.mark.parametrize(("ranks", "distribute"), [(1, "auto"), (1, "always"), (3, "always")])
 def test_a_lost_device_that_is_needed_ends_the_run(rng, ranks, distribute):
-    jobs = {"a_quick": dict(kind="scan", x=np.arange(9)), "b": slow_ranks(rng, 40), "c": slow_ranks(rng, 3)}
+    jobs = {
+        "a_quick": dict(kind="scan", x=np.arange(9)),
+        "b": products(rng)["products"],
+        "c": slow_ranks(rng, 3),
+    }
+    if distribute == "always":
+        jobs["b"] = slow_ranks(rng, 9)
     expected = unbroken(jobs)
-    stderr = run_with("device", "--distribute", distribute, rank=ranks - 1, after=12, ranks=ranks, code=1)
+    flags = ["--distribute", "always"] if distribute == "always" else ["--memory-limit", "64M"]
+    stderr = run_with("device", *flags, rank=ranks - 1, after=12, ranks=ranks, code=1)
     (message,) = messages(stderr)
     assert "in.h5:/b: " in message and "CUDA error" in message
     found = read()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
 from runner import DEVICE, OK, SANITIZED, TOO_LARGE, command, is_blank, quintet, read, resume, run, write
@@ -86,3 +87,17 @@ def test_what_does_not_fit_is_too_large_until_there_is_room(rng):
 def test_ranks_share_what_slurm_grants(granted):
     done = quintet("devices", "--device", DEVICE, ranks=2, env=os.environ | granted)
     assert done.stdout.count("300.0 MiB") == 2
+
+
+@pytest.mark.skipif(SANITIZED or os.sysconf("SC_PHYS_PAGES") < 5_000_000, reason="it needs 20 GB of memory")
+def test_an_input_past_2_gib_reaches_another_rank():
+    rows = 2**22 + 9
+    write({"tall": dict(kind="rref", modulus=np.array([5, 7]), outputs="none")})
+    with h5py.File("in.h5", "a") as file:
+        file["tall"].create_dataset("a", (rows, 64), "i8", chunks=(4096, 64))[-3:, :3] = np.diag([1, 5, 7])
+    done = run("--distribute", "never", ranks=2)
+    assert "rank 0 ran 1 of 2 tasks, and sent 2.0 GiB" in done.stdout
+    assert read()["tall"]["pivot_rows"][:, :3].tolist() == [
+        [rows - 3, rows - 1, -1],
+        [rows - 3, rows - 2, -1],
+    ]
