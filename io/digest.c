@@ -144,12 +144,16 @@ static struct hash hash_input(struct digester *digester, struct hash hash, const
     hash = hash_text(hash, record->schema->inputs[input].name);
     hash = hash_number(hash_number(hash, source->type), source->half_precision);
     hash = hash_bytes(hash, source->shape, source->axes * (int64_t)sizeof *source->shape);
-    const struct item *item = open_input(digester->file, record, input);
-    if (!item)
-        return hash_number(hash, UNREADABLE);
-    struct hash values = is_packed(source) && !digester->decodes_all
-                             ? hash_stored(digester, item, source)
-                             : hash_values(digester, item, source->type);
+    bool as_stored = is_packed(source) && !digester->decodes_all;
+    struct hash values;
+    if (source->values && !as_stored) { // which are one block
+        values = hash_bytes(hash_number((struct hash){0}, 0), source->values, source_bytes(source));
+    } else {
+        const struct item *item = open_input(digester->file, record, input);
+        if (!item)
+            return hash_number(hash, UNREADABLE);
+        values = as_stored ? hash_stored(digester, item, source) : hash_values(digester, item, source->type);
+    }
     return hash_bytes(hash, &values, sizeof values);
 }
 

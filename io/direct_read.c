@@ -3,6 +3,7 @@
 #include "io/raw.h"
 
 enum { PIECE_ELEMENTS = 65536 }; // still in a core's cache when they are checked
+enum { LEAST_PIECES = 8 };       // for which it pays to wake the threads
 
 static bool is_plain(const struct item *item, enum dtype type) {
     if (item->attribute || H5Tequal(item->type, hdf_native_type(type)) <= 0)
@@ -37,8 +38,8 @@ bool item_find_place(const struct item *item, enum dtype type, struct direct_pla
 bool item_read_directly(const struct item *item, struct conversion conversion, int64_t first, int64_t count,
                         void *data, int threads) {
     struct direct_place place;
-    if (threads <= 1 || count <= PIECE_ELEMENTS || conversion.read != conversion.wanted ||
-        !item_find_place(item, conversion.read, &place))
+    if (threads <= 1 || count < (int64_t)LEAST_PIECES * PIECE_ELEMENTS ||
+        conversion.read != conversion.wanted || !item_find_place(item, conversion.read, &place))
         return false;
     int64_t size = dtype_size(conversion.read);
     bool good = true;

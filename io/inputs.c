@@ -60,7 +60,6 @@ struct request {
     struct tile tile;
     int64_t width; // of the whole array in the file
     int64_t count;
-    int threads;
     struct verdicts *verdicts;
 };
 
@@ -81,7 +80,7 @@ static void convert(const struct request *request, struct conversion conversion,
     }
 }
 
-static bool fetch(const struct item *item, const struct request *request, struct conversion conversion,
+static bool fetch(struct problem_file *file, const struct request *request, struct conversion conversion,
                   void *data) {
     const struct job_array *array = &request->record->job.inputs[request->input];
     struct tile tile = request->tile;
@@ -89,7 +88,17 @@ static bool fetch(const struct item *item, const struct request *request, struct
     int64_t first = slab * array_elements(array) + tile.row * tile.cols;
     int64_t count = request->count * tile.rows * tile.cols;
     bool is_run = tile.cols == request->width;
-    if (is_run && item_read_directly(item, conversion, first, count, data, request->threads))
+    const struct source *source = &request->record->sources[request->input];
+    if (is_run && source->values && conversion.read == source->type) {
+        memcpy(data, (const char *)source->values + first * dtype_size(source->type),
+               (size_t)(count * dtype_size(source->type)));
+        convert(request, conversion, data);
+        return true;
+    }
+    const struct item *item = open_input(file, request->record, request->input);
+    if (!item)
+        return false;
+    if (is_run && item_read_directly(item, conversion, first, count, data, file->read_threads))
         return true;
     bool read = is_run ? item_read_run(item, conversion.read, first, count, data)
                        : item_read_tile(item, conversion.read, slab, tile, data);
@@ -108,23 +117,20 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
                               .tile = tile_in_file(job, array, tile),
                               .width = tile_in_file(job, array, whole_tile(array)).cols,
                               .count = array->batched ? verdicts->count : 1,
-                              .threads = file->read_threads,
                               .verdicts = verdicts};
     size_t bytes = (size_t)(request.count * tile.rows * tile.cols * dtype_size(array->type));
     if (bytes == 0)
         return;
     struct conversion conversion = conversion_for(&record->sources[input], array->type, field->finite);
-    const struct item *item = open_input(file, record, input);
     bool transposed = is_transposed(job, array);
     void *scratch = transposed ? malloc(bytes) : NULL;
     void *landing = transposed ? scratch : data;
-    if (item && (scratch || !transposed) && fetch(item, &request, conversion, landing)) {
+    if ((scratch || !transposed) && fetch(file, &request, conversion, landing)) {
         if (transposed)
             transpose_each(data, landing, array->type, request.count, request.tile.rows, request.tile.cols);
     } else {
-        verdicts_reject_all(
-            verdicts, STATUS_FAILED,
-            phrase_format("%s cannot be read: %s", field->name, item ? hdf_cause().text : "it has gone"));
+        verdicts_reject_all(verdicts, STATUS_FAILED,
+                            phrase_format("%s cannot be read: %s", field->name, hdf_cause().text));
         memset(data, 0, bytes);
     }
     free(scratch);

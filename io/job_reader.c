@@ -43,6 +43,18 @@ static bool note_largest(void *context, void *values, int64_t first, int64_t cou
     return true;
 }
 
+static void keep_if_small(const struct item *item, struct source *source) {
+    int64_t bytes = source_bytes(source);
+    source->values = bytes > 0 && bytes <= 4 * KIB ? calloc(1, (size_t)bytes) : NULL;
+    if (source->values && !item_read_run(item, source->type, 0, item->elements, source->values))
+        source_drop_values(source);
+}
+
+void source_drop_values(struct source *source) {
+    free(source->values);
+    source->values = NULL;
+}
+
 static bool describe_input(struct job_record *record, int input, const struct item *item,
                            const struct guard *guard) {
     const int64_t most_parameters = (int64_t)1 << 32; // they are all read before any work starts
@@ -52,6 +64,7 @@ static bool describe_input(struct job_record *record, int input, const struct it
         !source_check_storage(record, field->name, item, guard))
         return false;
     chunks_describe(item, source);
+    keep_if_small(item, source);
     if (!field->parameter)
         return true;
     if (item->elements > most_parameters)

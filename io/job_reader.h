@@ -7,6 +7,9 @@
 // Fills in the record's sources and options by its schema. Reports every fault that it finds.
 bool job_read(struct job_record *record, hid_t group, const struct guard *guard);
 
+// Whatever that returns, each source may hold values to free.
+void source_drop_values(struct source *source);
+
 // Calls `visit` with each stretch of those of a parameter's values, as `type` (float64, int64 or uint64).
 bool parameter_visit(const struct item *item, enum dtype type, struct range range,
                      bool (*visit)(void *context, void *values, int64_t first, int64_t count), void *context);

@@ -21,6 +21,7 @@ enum { DEEPEST = 256, MOST_GROUPS = 1 << 22 };
 enum { FREE_RETURNS = 1 << 15, RETURNS_PER_GROUP = 16 };
 
 #define MOST_INPUT_BYTES ((int64_t)1 << 46)
+#define MOST_KEPT_BYTES (64 * MIB) // of small inputs' values
 
 struct walk {
     struct problem_file *file;
@@ -28,7 +29,7 @@ struct walk {
     const struct guard *guard;
     unsigned long own_file;
     void *seen; // a tree of identities
-    int64_t groups, distinct_groups, returns, input_bytes, capacity;
+    int64_t groups, distinct_groups, returns, input_bytes, kept_bytes, capacity;
     bool valid;
 };
 
@@ -152,9 +153,26 @@ static bool append(struct walk *walk, const struct job_record *record) {
         file->jobs = jobs;
         walk->capacity = 2 * walk->capacity + 16;
     }
+    char *path = strdup(record->path);
+    if (!path)
+        return false;
     file->jobs[file->job_count] = *record;
-    file->jobs[file->job_count].path = strdup(record->path);
-    return file->jobs[file->job_count++].path != NULL;
+    file->jobs[file->job_count++].path = path;
+    return true;
+}
+
+static void drop_values(struct job_record *record) {
+    for (int input = 0; input < MAX_INPUTS; input++)
+        source_drop_values(&record->sources[input]);
+}
+
+static bool is_within_limit(struct walk *walk, const struct job_record *record) {
+    bool was_within = walk->input_bytes <= MOST_INPUT_BYTES;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        walk->input_bytes = size_add(walk->input_bytes, source_bytes(&record->sources[input]));
+    return !was_within || walk->input_bytes <= MOST_INPUT_BYTES ||
+           job_error(record, NULL, "brings the inputs to %s; the limit for one file is %s",
+                     phrase_bytes(walk->input_bytes).text, phrase_bytes(MOST_INPUT_BYTES).text);
 }
 
 static bool add_job(const struct level *level, hid_t group, const char *kind) {
@@ -163,16 +181,18 @@ static bool add_job(const struct level *level, hid_t group, const char *kind) {
     if (!find_kind(walk->catalogue, &record, kind))
         return false;
     bool valid = inherit_order(level, &record);
-    if (!job_read(&record, group, walk->guard) || !valid || !walk->catalogue->validate(&record))
-        return false;
+    valid = job_read(&record, group, walk->guard) && valid && walk->catalogue->validate(&record) &&
+            is_within_limit(walk, &record);
     record.held = (struct range){0, record.job.count};
-    bool was_within = walk->input_bytes <= MOST_INPUT_BYTES;
-    for (int input = 0; input < MAX_INPUTS; input++)
-        walk->input_bytes = size_add(walk->input_bytes, source_bytes(&record.sources[input]));
-    if (was_within && walk->input_bytes > MOST_INPUT_BYTES)
-        return job_error(&record, NULL, "brings the inputs to %s; the limit for one file is %s",
-                         phrase_bytes(walk->input_bytes).text, phrase_bytes(MOST_INPUT_BYTES).text);
-    return append(walk, &record) || job_error(&record, NULL, "out of memory for the list of jobs");
+    for (struct source *source = record.sources; source < record.sources + MAX_INPUTS; source++) {
+        walk->kept_bytes += source->values ? source_bytes(source) : 0;
+        if (walk->kept_bytes > MOST_KEPT_BYTES)
+            source_drop_values(source);
+    }
+    if (valid && (append(walk, &record) || job_error(&record, NULL, "out of memory for the list of jobs")))
+        return true;
+    drop_values(&record);
+    return false;
 }
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *info, void *context);
@@ -260,8 +280,10 @@ void problem_file_close(struct problem_file *file) {
         close_inputs(file->open);
         H5Fclose(file->open->file);
     }
-    for (int64_t i = 0; i < file->job_count; i++)
+    for (int64_t i = 0; i < file->job_count; i++) {
+        drop_values(&file->jobs[i]);
         free(file->jobs[i].path);
+    }
     free(file->jobs);
     free(file->open);
     *file = (struct problem_file){0};

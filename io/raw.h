@@ -24,7 +24,7 @@ static inline int raw_write(int descriptor, int64_t offset, const void *data, in
             return errno;
         done += max_size(count, 0);
     }
-    if (bytes >= MIB) // start on the disk now, so that a later sync has less to wait for
+    if (bytes >= 256 * KIB) // start on the disk now, so that a later sync has less to wait for
         sync_file_range(descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
     return 0;
 }

@@ -8,6 +8,12 @@ static bool is_middling(const struct job *job) {
     return array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS;
 }
 
+// That is faster than by tiles, which are copied on the host first.
+static bool copies_whole(const struct backend *backend, const struct job *job) {
+    int64_t bytes = size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job));
+    return is_middling(job) || backend_has_room(backend, size_mul(2, bytes));
+}
+
 static void run_one(struct backend *backend, const struct batch *batch, int64_t problem,
                     struct verdicts *verdict) {
     backend_heed_stop(backend);
@@ -18,7 +24,7 @@ static void run_one(struct backend *backend, const struct batch *batch, int64_t 
     struct allocation *mark = backend_mark(backend);
     struct lone_problem lone;
     lone_problem_start(&lone, backend, batch);
-    lone_problem_bypass_io(&lone, problem, is_middling(batch->job));
+    lone_problem_bypass_io(&lone, problem, copies_whole(backend, batch->job));
     kind_of(batch->job)->run_collective(&lone.team, batch->job, verdict);
     backend_release(backend, mark);
     reject_on_fault(backend, verdict);

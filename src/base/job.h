@@ -41,6 +41,7 @@ struct source {
     int axes;
     int64_t shape[MAX_AXES];
     uint64_t largest; // of a parameter's valid values
+    void *values;     // of a small input, as `type`, which saves opening it twice more; or NULL
     bool is_chunked, is_unwritten;
     int64_t band_bytes[DIRECTIONS]; // of the chunks that a reader needs at once
     // From the plan: how it will be read, and how many bands one task draws on, if not just one.

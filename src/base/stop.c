@@ -29,9 +29,14 @@ static void on_signal(int number) {
 }
 
 void stop_on_signals(void) {
-    for (int i = 0; i < COUNT_OF(signals); i++)
+    sigset_t all;
+    sigemptyset(&all);
+    for (int i = 0; i < COUNT_OF(signals); i++) {
         sigaction(signals[i].number, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
                   NULL);
+        sigaddset(&all, signals[i].number);
+    }
+    sigprocmask(SIG_UNBLOCK, &all, NULL); // a parent's mask is inherited
 }
 
 void stop_at(double deadline) {

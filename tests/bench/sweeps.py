@@ -143,6 +143,21 @@ def tensors(bench):
             assert all(np.array_equal(file["job/y"][lap], expected) for lap in laps)
 
 
+def matrices(bench):
+    a, b = rng.random((4096, 4096)), rng.random(4096)
+    with bench.create() as file:
+        batch = add_job(file, "job", kind="solve", b=b).create_dataset("a", (bench.size(40), *a.shape), float)
+        for i in range(len(batch)):
+            batch[i] = a
+    for name, flags in (
+        (f"{bench.size(40)} solves of n = 4096", []),
+        ("the same, streamed one by one", ["--distribute", "always"]),
+    ):
+        bench.run(name, *flags)
+        with h5py.File(bench.results) as file:
+            check_solutions(a, file["job/x"][()], b)
+
+
 def long_messages(bench):
     """Each product's input and output are over 2 GiB, and one of them goes to the other rank and back."""
     a = rng.integers(0, 2**60, bench.size(280_000_000))
@@ -169,7 +184,10 @@ def mixed(bench):
 
 
 def main():
-    groups = {group.__name__: group for group in (problems, compressed, jobs, tensors, long_messages, mixed)}
+    groups = {
+        group.__name__: group
+        for group in (problems, compressed, jobs, tensors, matrices, long_messages, mixed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quintet")
     parser.add_argument("--only", nargs="+", choices=groups, default=list(groups))

@@ -33,12 +33,19 @@ def ranks_in_this_folder():
 
 
 class Background:
-    def __init__(self, *flags, ranks=1):
+    def __init__(self, *flags, ranks=1, blocked=()):
+        self.blocked = blocked
         self.words = command("run", "in.h5", "-o", "out.h5", "--device", DEVICE, *flags, ranks=ranks)
 
     def __enter__(self):
         with open("log", "w") as log:
-            self.process = subprocess.Popen(self.words, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
+            self.process = subprocess.Popen(
+                self.words,
+                stdout=log,
+                stderr=log,
+                stdin=subprocess.DEVNULL,
+                preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked),
+            )
         return self
 
     def __exit__(self, *_):

@@ -5,6 +5,7 @@ import numpy as np
 from runner import DEVICE, PENDING, read
 
 P = 65521
+ENDLESS = 20000
 
 
 def five_kinds(rng, count=30):
@@ -35,7 +36,7 @@ def slow_ranks(rng, count):
 
 def endless(rng):
     """Longer than any test waits, after a job that is over at once."""
-    return {"a_quick": dict(kind="scan", x=np.arange(1000)), "b_slow": slow_ranks(rng, 6000)}
+    return {"a_quick": dict(kind="scan", x=np.arange(1000)), "b_slow": slow_ranks(rng, ENDLESS)}
 
 
 def statuses(results):

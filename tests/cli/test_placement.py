@@ -1,6 +1,9 @@
 """Where problems go, and how often their inputs travel."""
 
+import json
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 from runner import INVALID, OK, is_blank, read, run, write
@@ -47,3 +50,28 @@ def test_a_bad_shared_input_gives_every_problem_its_cause(rng):
         assert (results[f"bad_{name}"]["status"] == INVALID).all()
         assert is_blank(results[f"bad_{name}"]["rref"])
     assert stderr.count("quintet: ") == 6 and results["good"]["rank"].tolist() == [70] * 3
+
+
+def tasks_as_read(ranks):
+    run("--trace", "trace.json", "--distribute", "never", ranks=ranks)
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    return [(event["args"]["job"], event["args"]["problems"]) for event in events if event["name"] == "read"]
+
+
+def test_problems_that_would_hold_up_the_end_go_first(rng):
+    orders = {"a": (20, 500), "b": (300, 1), "c": (20, 1), "d": (2100, 1), "e": (900, 1), "f": (200, 400)}
+    write(
+        {
+            name: dict(kind="solve", a=rng.random((count, n, n)), outputs="none")
+            for name, (n, count) in orders.items()
+        }
+    )
+    jobs = list(dict.fromkeys(job for job, _ in tasks_as_read(2)))
+    assert jobs[0] == "/d" and jobs[-3:] == ["/a", "/b", "/c"]
+
+
+def test_chunks_of_knapsacks_start_small_and_grow(rng):
+    weights = rng.integers(1, 99, (20000, 9))
+    write({"easy": dict(kind="knapsack", weights=weights, values=weights + 1, capacity=200)})
+    sizes = [problems for _, problems in tasks_as_read(1)]
+    assert sizes[0] <= os.cpu_count() and max(sizes) > 1000 and sum(sizes) == 20000

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 from background import Background, ranks_in_this_folder
 from runner import command, quintet, run, write
-from sweeps import P, endless, five_kinds
+from sweeps import ENDLESS, P, endless, five_kinds
 
-PROGRESS = r" ?\d+%, \d+ of 6001 problems, \S+/s, (\d+ s|\d+:\d\d:\d\d) left"
+PROGRESS = rf" ?\d+%, \d+ of {ENDLESS + 1} problems, \S+/s, (\d+ s|\d+:\d\d:\d\d) left"
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -76,7 +76,7 @@ def test_one_node_stopped_then_pre_empted(rng):
 
 def test_it_stops_before_its_time_limit_and_can_be_cancelled(rng):
     write(endless(rng))
-    with h5py.File("in.h5", "a") as file:
+    with h5py.File("in.h5", "a") as file:  # for longer than the minute that it may have
         file["b_slow/modulus"] = np.resize(file["b_slow"].pop("modulus"), 100_000)
     job = submit("--time=3", TEMPLATES / "quintet.sbatch", "in.h5", "out.h5", *ON_CPUS)
     wait_until(lambda: "resuming out.h5" in logs())

@@ -28,7 +28,7 @@ def assert_true_so_far(slow):
 @pytest.mark.parametrize("name", ["SIGUSR1", "SIGUSR2", "SIGTERM", "SIGINT"])
 def test_each_signal_stops_a_run(rng, name):
     write(endless(rng))
-    with Background() as background:
+    with Background(blocked=[signal.SIGUSR1]) as background:  # as some parents leave it
         background.wait_for_answer("a_quick")
         background.signal(getattr(signal, name), 0)
         results = assert_stopped_cleanly(background, name)
@@ -47,6 +47,16 @@ def test_a_signal_to_one_rank_or_to_mpirun_stops_all(rng, rank, cause, distribut
         else:
             background.signal(signal.SIGUSR1, rank)
         assert_true_so_far(assert_stopped_cleanly(background, cause)["b_slow"])
+
+
+def test_mpirun_leaves_time_to_commit_after_sigterm(rng):
+    write(endless(rng))
+    with Background(ranks=2) as background:
+        background.wait_for_answer("b_slow")
+        background.process.terminate()
+        background.wait()
+    assert sorted(os.listdir()) == ["in.h5", "log", "out.h5"]
+    assert_true_so_far(read()["b_slow"])
 
 
 def endless_knapsack(rng):
