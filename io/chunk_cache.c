@@ -77,8 +77,9 @@ static int64_t locate(const struct item *item, const struct cover *cover, int64_
     for (int order = item->axes - 1; order >= 0; order--) {
         bool is_swapped = cache->by_columns && order >= item->axes - 2;
         int axis = is_swapped ? 2 * item->axes - 3 - order : order;
-        int64_t place = cover->first[axis] + i % cover->count[axis];
-        i /= cover->count[axis];
+        int64_t count = max_size(cover->count[axis], 1);
+        int64_t place = cover->first[axis] + i % count;
+        i /= count;
         chunk->corner[axis] = place * cache->codec.shape[axis];
         number += place * step;
         step *= ceil_div(item->shape[axis], cache->codec.shape[axis]);

@@ -1,7 +1,7 @@
 #include "io/chunks.h"
 
 #include "base/cutoffs.h"
-#include "io/source.h"
+#include "io/storage.h"
 
 bool chunks_shape(const struct item *item, int64_t *shape) {
     if (item->attribute)
@@ -17,7 +17,7 @@ bool chunks_shape(const struct item *item, int64_t *shape) {
 }
 
 void chunks_describe(const struct item *item, struct source *source) {
-    int64_t chunk[MAX_AXES];
+    int64_t chunk[MAX_AXES] = {0};
     bool chunked = chunks_shape(item, chunk);
     source->is_unwritten = item_is_never_written(item);
     source->is_chunked = chunked;

@@ -32,7 +32,7 @@ struct digester {
 };
 
 static bool has_buffer(struct digester *digester, int64_t bytes) {
-    if (bytes > digester->buffer_bytes) {
+    if (bytes > 0 && bytes > digester->buffer_bytes) {
         free(digester->buffer);
         digester->buffer = malloc((size_t)bytes);
         digester->buffer_bytes = digester->buffer ? bytes : 0;
@@ -104,7 +104,7 @@ static struct hash hash_chunks(struct digester *digester, const struct item *ite
         hsize_t corner[MAX_AXES];
         for (int64_t axis = item->axes - 1, rest = i; axis >= 0; axis--) {
             int64_t count = ceil_div(item->shape[axis], chunk[axis]);
-            corner[axis] = (hsize_t)(rest % count * chunk[axis]);
+            corner[axis] = (hsize_t)size_mul(rest % count, chunk[axis]);
             rest /= count;
         }
         if (is_sparse)

@@ -5,6 +5,7 @@
 #include "io/numbers.h"
 #include "io/options.h"
 #include "io/source.h"
+#include "io/storage.h"
 
 #include <stdlib.h>
 
@@ -61,7 +62,7 @@ static bool describe_input(struct job_record *record, int input, const struct it
     const struct input_field *field = &record->schema->inputs[input];
     struct source *source = &record->sources[input];
     if (!source_describe(record, field->name, item, source) ||
-        !source_check_storage(record, field->name, item, guard))
+        !storage_check(record, field->name, item, guard))
         return false;
     chunks_describe(item, source);
     keep_if_small(item, source);

@@ -4,7 +4,7 @@
 #include "base/cutoffs.h"
 #include "io/merge_layout.h"
 #include "io/raw.h"
-#include "io/result_layout.h"
+#include "io/result_columns.h"
 #include "io/shard_set.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "io/merge_layout.h"
 
 #include "io/attributes.h"
+#include "io/result_columns.h"
 #include "io/result_layout.h"
 
 #include <stdio.h>

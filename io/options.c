@@ -3,6 +3,7 @@
 #include "base/choices.h"
 #include "io/numbers.h"
 #include "io/source.h"
+#include "io/storage.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -106,8 +107,8 @@ bool option_read(const struct job_record *record, hid_t group, const struct guar
     if (!source_open(record, group, field->name, true, &item))
         return false;
     *given = item.id >= 0;
-    bool read = !*given || (source_check_storage(record, field->name, &item, guard) &&
-                            read_value(record, field, &item, value));
+    bool read = !*given ||
+                (storage_check(record, field->name, &item, guard) && read_value(record, field, &item, value));
     item_close(&item);
     return read;
 }

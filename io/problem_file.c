@@ -7,18 +7,15 @@
 #include "io/open_inputs.h"
 #include "io/options.h"
 #include "io/source.h"
+#include "io/visits.h"
 
 #include <limits.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { DEEPEST = 256, MOST_GROUPS = 1 << 22 };
-
-// A few groups that link to each other can have more paths than any walk could follow.
-enum { FREE_RETURNS = 1 << 15, RETURNS_PER_GROUP = 16 };
 
 #define MOST_INPUT_BYTES ((int64_t)1 << 46)
 #define MOST_KEPT_BYTES (64 * MIB) // of small inputs' values
@@ -28,14 +25,9 @@ struct walk {
     const struct catalogue *catalogue;
     const struct guard *guard;
     unsigned long own_file;
-    void *seen; // a tree of identities
-    int64_t groups, distinct_groups, returns, input_bytes, kept_bytes, capacity;
+    struct visits visits;
+    int64_t groups, input_bytes, kept_bytes, capacity;
     bool valid;
-};
-
-struct identity {
-    unsigned long file;
-    unsigned char place[16];
 };
 
 // A group that is being walked.
@@ -48,25 +40,6 @@ struct level {
     char *order; // the text of its `order`, if it has one
 };
 
-static bool identify(hid_t group, const char *name, struct identity *identity, bool *is_group) {
-    H5O_info_t info = {0};
-    *identity = (struct identity){0};
-#if H5_VERSION_GE(1, 12, 0)
-    bool found = H5Oget_info_by_name(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
-    memcpy(identity->place, &info.token, sizeof identity->place);
-#else
-    bool found = H5Oget_info_by_name2(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
-    memcpy(identity->place, &info.addr, sizeof info.addr);
-#endif
-    identity->file = info.fileno;
-    *is_group = found && info.type == H5O_TYPE_GROUP;
-    return found;
-}
-
-static int compare_identities(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(struct identity));
-}
-
 static bool is_own_ancestor(const struct level *level) {
     for (const struct level *above = level->parent; above; above = above->parent)
         if (compare_identities(&above->identity, &level->identity) == 0)
@@ -74,32 +47,19 @@ static bool is_own_ancestor(const struct level *level) {
     return false;
 }
 
-// A linked file gets a new number whenever it is opened, so its groups are known by its inode instead.
-static bool count_visit(const struct level *level, hid_t group) {
+static bool may_visit(const struct level *level, hid_t group) {
     struct walk *walk = level->walk;
     char file[PATH_MAX] = "";
-    struct stat found = {0};
-    if (level->identity.file != walk->own_file && H5Fget_name(group, file, sizeof file) > 0)
-        stat(file, &found);
+    if (level->identity.file != walk->own_file)
+        H5Fget_name(group, file, sizeof file);
     const struct guarded *guarded = guard_find(walk->guard, file);
     if (guarded)
         return report_error("%s:%s: lies in %s, which %s would replace", walk->file->path, level->path,
                             guarded->path, guarded->content);
-    struct identity *lasting = malloc(sizeof *lasting);
-    struct identity **known = NULL;
-    if (lasting) {
-        *lasting = level->identity;
-        lasting->file = found.st_ino;
-        known = tsearch(lasting, &walk->seen, compare_identities);
-    }
-    bool is_new = known && *known == lasting;
-    if (!is_new)
-        free(lasting);
-    *(is_new ? &walk->distinct_groups : &walk->returns) += 1;
-    return walk->returns <= FREE_RETURNS + RETURNS_PER_GROUP * walk->distinct_groups ||
+    return visits_count(&walk->visits, level->identity, file) ||
            report_error("%s:%s: links lead back to the same %s too often; the limit is %d times, and %d more "
                         "per group",
-                        walk->file->path, level->path, phrase_count(walk->distinct_groups, "group").text,
+                        walk->file->path, level->path, phrase_count(walk->visits.distinct, "group").text,
                         FREE_RETURNS, RETURNS_PER_GROUP);
 }
 
@@ -200,7 +160,7 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *info, 
 // Returns false to end the whole walk.
 static bool visit_group(struct level *level, hid_t group) {
     struct walk *walk = level->walk;
-    if (stop_is_overdue() || !count_visit(level, group))
+    if (stop_is_overdue() || !may_visit(level, group))
         return false;
     if (is_own_ancestor(level))
         return true;
@@ -268,7 +228,7 @@ bool problem_file_open(struct problem_file *file, const char *path, const struct
                   report_error("%s:/: %s", path, hdf_unreadable().text);
     walk.own_file = top.identity.file;
     walked = walked && visit_group(&top, root);
-    tdestroy(walk.seen, free);
+    visits_forget(&walk.visits);
     H5Gclose(root);
     if (walked && walk.valid && file->job_count == 0)
         return report_error("%s: holds no job; a job is a group with a string attribute named kind", path);

@@ -1,13 +1,8 @@
 // The HDF5 structure of a result file: every group, attribute and dataset, with no results in it yet.
-//
-// A shard's datasets have their full shapes, but room only for its own problems. Where those are some of a
-// job's, they lie in a dataset `shard_NAME`, and NAME is a virtual view that is blank elsewhere.
 #pragma once
 
 #include "io/hdf.h"
 #include "io/result_file.h"
-
-#define SHARD_PREFIX "shard_"
 
 // Where problem 0 of a job lies in the file, or would if the file held it, in bytes.
 struct job_offsets {

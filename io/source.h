@@ -1,7 +1,6 @@
-// Finding out what an item holds, and whether all of it can be read exactly.
+// Finding out what an item holds, and whether its numbers can be read exactly.
 #pragma once
 
-#include "io/guard.h"
 #include "io/hdf.h"
 
 // Opens the dataset or attribute `name` of a job; item->id is negative if there is neither. It is an error
@@ -12,13 +11,6 @@ bool source_open(const struct job_record *record, hid_t group, const char *name,
 // Reports a type that is not made of numbers, or that would be rounded.
 bool source_describe(const struct job_record *record, const char *name, const struct item *item,
                      struct source *source);
-
-// Reports a missing filter or virtual source, or values in a guarded file, and warns of a dataset that was
-// never written.
-bool source_check_storage(const struct job_record *record, const char *name, const struct item *item,
-                          const struct guard *guard);
-
-bool item_is_never_written(const struct item *item);
 
 // "is a link to other.h5:/a, which is missing", for a link that cannot be followed.
 struct phrase link_failure(hid_t group, const char *name);

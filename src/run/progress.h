@@ -22,5 +22,5 @@ struct progress {
 
 // Once the first three fields are set.
 void progress_start(struct progress *progress);
-void progress_show(void *progress);
+void progress_show(void *context); // a struct progress
 void progress_end(void);

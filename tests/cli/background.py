@@ -60,7 +60,8 @@ class Background:
     def wait_for(self, condition):
         def holds():
             has_ended = self.process.poll() is not None
-            assert (result := condition()) or not has_ended, self.log()
+            result = condition()
+            assert result or not has_ended, self.log()
             return result
 
         wait_until(holds)

@@ -1,4 +1,4 @@
-"""A real Slurm of one node, on the loopback interface and without authentication, for as long as a test runs."""
+"""A real Slurm of one node, on the loopback interface and without authentication."""
 
 import contextlib
 import os
@@ -40,7 +40,7 @@ def write_configuration(folder):
         SelectTypeParameters="CR_CPU",
         SlurmdParameters="config_overrides",
         GresTypes="gpu",
-        NodeName=f"{host} NodeAddr=127.0.0.1 CPUs=16 Sockets=1 CoresPerSocket=16 RealMemory=8000 Gres=gpu:{len(GPU_STAND_INS)}",
+        NodeName=f"{host} NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=16 RealMemory=8000 Gres=gpu:4",
         PartitionName="all Nodes=ALL Default=YES",
     )
     (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))

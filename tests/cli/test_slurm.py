@@ -104,7 +104,8 @@ def test_an_array_with_a_requeue_and_its_merge(rng):
     assert outcome(merge) == ("0:0", 0), logs()
     assert [field(f"{array}_{task}", "Restarts") for task in range(3)] == ["0", "0", "1"]
     assert_complete(expected, "the out.h5")
-    assert subprocess.run(words, check=False).returncode == 2
+    os.remove("the out.h5")
+    assert subprocess.run(words, check=False).returncode == 2  # for the old shards
 
 
 def test_failures_are_not_requeued(rng):

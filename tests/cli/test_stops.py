@@ -2,12 +2,13 @@
 
 import os
 import signal
+import time
 
 import numpy as np
 import pytest
 from background import Background
 from runner import DEVICE, OK, PENDING, messages, read, resume, run, write
-from sweeps import assert_complete, assert_finished_ones_agree, endless, slow_ranks
+from sweeps import assert_complete, assert_finished_ones_agree, endless, slow_ranks, statuses
 
 
 def assert_stopped_cleanly(background, cause):
@@ -111,4 +112,29 @@ def test_stopped_twice_and_finished_on_other_ranks(rng):
         assert_finished_ones_agree(results, expected)
         finished = (results["ranks"]["status"] == OK).sum()
     assert f"with {finished} of {count} problems finished" in resume(ranks=2).stdout
+    assert_complete(expected)
+
+
+@pytest.mark.parametrize(("ranks", "distribute"), [(1, "always"), (3, "always"), (2, "never")])
+def test_stops_at_any_step_of_an_elimination(rng, ranks, distribute):
+    a = rng.integers(0, 9, (300, 300)) + 999 * np.eye(300, dtype=int)
+    b = rng.integers(0, 9, (100, 300, 20))
+    jobs = {
+        "reals": dict(kind="solve", a=a, b=b, outputs="x, inverse"),
+        "residues": dict(kind="rref", a=a, b=b, modulus=65521, outputs="rref, x, inverse, nullspace"),
+    }
+    write(jobs)
+    run()
+    expected = read()
+    os.remove("out.h5")
+    for job in list(jobs) * 2:
+        with Background("--resume", "--only", job, "--distribute", distribute, ranks=ranks) as background:
+            background.wait_for_work()
+            time.sleep(rng.uniform(0, 0.1))
+            background.signal(signal.SIGUSR1, rng.integers(ranks))
+            assert background.wait() in (0, 75) or "before it finished any" in background.log(), (
+                background.log()
+            )
+        assert set(statuses(read())) <= {OK, PENDING}
+    resume()
     assert_complete(expected)

@@ -13,11 +13,11 @@ from sweeps import assert_complete, five_kinds, slow_ranks, statuses
 NEAR, FAR = f"quintet-near-{os.getpid()}", f"quintet-far-{os.getpid()}"
 SUBNET = "192.0.2"
 
-# Stands in for ssh. The far host has its own name, its own shared memory, and an empty folder in place of ours.
+# Stands in for ssh. The far host has its own name and shared memory, and an empty folder for ours.
 AGENT = """#!/bin/sh
 shift
-exec ip netns exec {far} unshare --uts --mount sh -c \\
-    'hostname far && mount -t tmpfs none /dev/shm && mount -t tmpfs none "$0" && cd "$0" && eval "$*"' {folder} "$@"
+exec ip netns exec {far} unshare --uts --mount sh -ec '
+    hostname far; mount -t tmpfs none /dev/shm; mount -t tmpfs none "$0"; cd "$0"; eval "$*"' {folder} "$@"
 """
 
 
