@@ -1,6 +1,9 @@
 // Allocating and copying.
 #include "cuda/memory.cuh"
 
+#include <cstdlib>
+#include <mutex>
+
 void gpu_free_spares(backend *backend) {
     Spares &spares = device_of(backend).spares[backend->lane];
     for (const auto &spare : spares.by_size)
@@ -37,16 +40,33 @@ void gpu_release(backend *backend, void *memory, int64_t bytes) {
     spares.bytes += bytes;
 }
 
+// A lost GPU can pin no more. Rank 0 must still read and write for the other ranks, so it gets plain memory.
+static std::mutex plain_lock;
+static std::unordered_set<void *> plain_buffers;
+
 void *gpu_allocate_pinned(int64_t bytes) {
     void *memory = nullptr;
-    if (cudaMallocHost(&memory, bytes) == cudaSuccess)
+    cudaError_t error = cudaMallocHost(&memory, bytes);
+    if (error == cudaSuccess)
         return memory;
     cudaGetLastError();
-    return nullptr;
+    memory = error == cudaErrorMemoryAllocation ? nullptr : malloc(bytes);
+    std::lock_guard<std::mutex> guard(plain_lock);
+    if (memory)
+        plain_buffers.insert(memory);
+    return memory;
+}
+
+static bool forget_if_plain(void *memory) {
+    std::lock_guard<std::mutex> guard(plain_lock);
+    return plain_buffers.erase(memory) > 0;
 }
 
 void gpu_release_pinned(void *memory) {
-    cudaFreeHost(memory);
+    if (forget_if_plain(memory))
+        free(memory);
+    else
+        cudaFreeHost(memory);
 }
 
 void gpu_transfer(backend *backend, matrix to, matrix from) {

@@ -16,7 +16,6 @@
 #define TRIAL_CHUNK_SECONDS 0.5   // that a chunk should take, where its cost cannot be foreseen
 #define TRIAL_CHUNK_GROWTH 16.0   // at most, from one such chunk to the next
 #define HEAVY_TASK_SHARE 0.05     // of a rank's work, from which on a task is dealt first
-#define OVERLAPPED_PROBLEMS 16    // so many large matrices go to a lone GPU in batches
 #define PIECES_IN_MEMORY 16       // a problem's pieces shrink until a rank's memory holds so many
 #define LANDING_BYTES                                                                                        \
     (CHUNK_BYTES + KIB)                 // of a task's inputs that can go to a GPU while it computes another,

@@ -1,7 +1,5 @@
 #include "run/placement.h"
 
-#include "run/buffers.h"
-
 #include <math.h>
 
 struct cluster cluster_of(const struct seat *seats, int ranks, enum transport transport) {
@@ -94,14 +92,6 @@ static bool is_alone(const struct job *job, const struct cluster *cluster, const
     return backlog->problems == 1 && !(has_company && fits_one_rank(job, cluster, PLACE_IN_BATCHES));
 }
 
-// Streaming takes one step after another. In batches a GPU's next matrices are read while it works, which is
-// worth the pinned buffers if there are many.
-static bool gains_from_overlap(const struct job *job, const struct cluster *cluster) {
-    return cluster->on_gpu && job->count >= OVERLAPPED_PROBLEMS &&
-           problem_bytes(job) <= ring_bytes(cluster->host_memory) / 3 &&
-           fits_one_rank(job, cluster, PLACE_IN_BATCHES);
-}
-
 enum placement place_job(const struct job *job, const struct cluster *cluster, const struct backlog *backlog,
                          enum distribution distribution) {
     if (!kind_of(job)->run_collective)
@@ -110,8 +100,7 @@ enum placement place_job(const struct job *job, const struct cluster *cluster, c
     bool divisible = job->inputs[0].rows > ROW_BLOCK;
     if (distribution == DISTRIBUTE_ALWAYS && (job->count == 1 || divisible))
         return PLACE_IN_ROW_BLOCKS;
-    bool streams = is_large(job) && (cluster->ranks == 1 ? !gains_from_overlap(job, cluster)
-                                                         : is_alone(job, cluster, backlog));
+    bool streams = is_large(job) && (cluster->ranks == 1 || is_alone(job, cluster, backlog));
     enum placement whole = streams ? PLACE_ON_ROOT : PLACE_IN_BATCHES;
     if (distribution != DISTRIBUTE_AUTO)
         return whole;

@@ -149,13 +149,9 @@ def matrices(bench):
         batch = add_job(file, "job", kind="solve", b=b).create_dataset("a", (bench.size(40), *a.shape), float)
         for i in range(len(batch)):
             batch[i] = a
-    for name, flags in (
-        (f"{bench.size(40)} solves of n = 4096", []),
-        ("the same, streamed one by one", ["--distribute", "always"]),
-    ):
-        bench.run(name, *flags)
-        with h5py.File(bench.results) as file:
-            check_solutions(a, file["job/x"][()], b)
+    bench.run(f"{bench.size(40)} solves of n = 4096")
+    with h5py.File(bench.results) as file:
+        check_solutions(a, file["job/x"][()], b)
 
 
 def long_messages(bench):

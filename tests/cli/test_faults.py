@@ -84,7 +84,9 @@ def test_no_memory_on_one_rank_of_a_matrix(rng, fault):
 @pytest.mark.parametrize("rank", [0, 1])
 def test_other_ranks_go_on_after_a_lost_device(rng, rank):
     expected = unbroken(products(rng))
-    (message,) = messages(run_with("device", rank=rank, after=2, ranks=2, code=1))
+    stderr = run_with("device", rank=rank, after=2, ranks=2, code=1)
+    assert len(messages(stderr)) == 1, stderr
+    (message,) = messages(stderr)
     assert "CUDA error" in message and f"rank {rank}'s device is lost" in message
     found = statuses(read())
     assert set(found) == {OK, FAILED} and (found == FAILED).mean() < 0.2

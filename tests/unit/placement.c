@@ -63,7 +63,6 @@ static void by_speed(struct test *t) {
     CHECK(t, place(made_up_solves(VAST, 1), node_of(4, 1, TRANSPORT_MPI)) == PLACE_ON_ROOT);
     CHECK(t, place(made_up_solves(VAST, 1), node_of(4, 0, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
     CHECK(t, place(made_up_solves(LARGE, 9), node_of(1, 4, TRANSPORT_MPI)) == PLACE_ON_ROOT);
-    CHECK(t, place(made_up_solves(LARGE, 99), node_of(1, 4, TRANSPORT_MPI)) == PLACE_IN_BATCHES);
 
     struct job huge = made_up_solves(VAST, 1);
     struct job many = made_up_solves(LARGE, 50);
