@@ -26,6 +26,8 @@ set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHON
 # Tests run side by side, so their ranks must neither be bound to the same cores nor spin on them.
 list(APPEND environment OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
      OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1)
+# Or an OpenCL driver that mpirun loads may swallow the USR1 that it should pass on.
+list(APPEND environment HWLOC_COMPONENTS=-opencl)
 if(QUINTET_SANITIZE)
   # Open MPI leaks by design, from plug-ins that are unloaded by the time of the report.
   list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1 QUINTET_SANITIZED=1)

@@ -7,6 +7,7 @@
 enum { STOP_NONE = 0, STOP_TIME_LIMIT = -1, STOP_OTHER_RANK = -2, STOP_FAULT = -3 };
 
 // From now on USR1, USR2, TERM and INT request a stop. INT again, a second later or more, ends the process.
+// Call it again after starting a library that may install handlers of its own.
 void stop_on_signals(void);
 
 // By clock_seconds. Call before any other thread starts.

@@ -1,6 +1,7 @@
 #include "run/opening.h"
 
 #include "base/clock.h"
+#include "base/stop.h"
 #include "base/timeline.h"
 #include "run/selection.h"
 #include "run/trace_file.h"
@@ -114,6 +115,7 @@ bool open_books(struct comm *world, struct devices *devices, const struct run_se
         comm_hear_from_root(world, is_root && plan(books, devices, hoped_for, settings->distribution));
     if (!devices_connect(devices, world, settings->transport, spans))
         return false;
+    stop_on_signals();    // some releases of NCCL take over USR1
     if (is_root && spans) // NCCL has taken memory, or has not started
         plan(books, devices, devices->route.transport, settings->distribution);
     return comm_hear_from_root(world, is_root && begin_results(books, devices, settings));

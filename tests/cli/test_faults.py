@@ -122,6 +122,11 @@ def test_a_disk_that_fills_during_the_run(rng, ranks, distribute):
     assert_resumes(expected)
 
 
+def test_a_driver_cannot_take_usr1_away(rng):
+    write({"ranks": slow_ranks(rng, 500)})
+    assert "stopped by SIGUSR1" in run_with("handler", code=75)
+
+
 def test_a_disk_that_is_full_from_the_start():
     write({"sums": dict(kind="scan", x=np.zeros(10**6))})
     os.mkdir("small")

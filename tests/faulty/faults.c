@@ -4,12 +4,14 @@
 //
 // From its N-th call on, `buffer` fails pinned host allocations, `memory` fails the back end's, `disk` fails
 // writes for want of space, and `device` loses the device: a GPU by a real bad access. `journal` breaks
-// nothing, and prints each write and sync.
+// nothing, and prints each write and sync. `handler` takes over USR1 as the back end opens, and raises it
+// later.
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,10 +67,14 @@ static void lose_device(struct backend *backend) {
 static void finish(struct backend *backend) {
     if (strikes("device"))
         lose_device(backend);
+    if (strikes("handler"))
+        raise(SIGUSR1);
     real_ops->finish(backend);
 }
 
 static void spoil(struct backend *backend) {
+    if (strikes("handler"))
+        signal(SIGUSR1, SIG_IGN);
     real_ops = backend->ops;
     faulty_ops = *real_ops;
     faulty_ops.allocate_pinned = allocate_pinned;
