@@ -38,12 +38,15 @@ class Background:
         self.words = command("run", "in.h5", "-o", "out.h5", "--device", DEVICE, *flags, ranks=ranks)
 
     def __enter__(self):
+        # With one thread for each rank, a machine of many cores does not finish before the test can act.
+        threads = dict(OMP_NUM_THREADS="1") if DEVICE == "cpu" else {}
         with open("log", "w") as log:
             self.process = subprocess.Popen(
                 self.words,
                 stdout=log,
                 stderr=log,
                 stdin=subprocess.DEVNULL,
+                env=os.environ | threads,
                 preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked),
             )
         return self

@@ -36,8 +36,8 @@ def field(job, name):
     return re.search(rf"\b{name}=(\S*)", ask("scontrol", "show", "job", job))[1]
 
 
-def logs():
-    return "".join(path.read_text() for path in sorted(Path().glob("*.log")))
+def logs(pattern="*.log"):
+    return "".join(path.read_text() for path in sorted(Path().glob(pattern)))
 
 
 def outcome(job):
@@ -86,9 +86,9 @@ def test_it_stops_before_its_time_limit_and_can_be_cancelled(rng):
 
 
 def test_several_nodes_on_the_one_that_there_is(rng):
-    expected = long_sweep(rng, 1200)
+    expected = long_sweep(rng, 2400)
     job = submit("--nodes=1", TEMPLATES / "nodes.sbatch", "in.h5", "out.h5", *ON_CPUS)
-    wait_until(lambda: has_answers("out.h5"))
+    wait_until(lambda: "/ranks: " in logs())
     ask("scancel", "--signal=USR1", job)
     assert outcome(job) == ("0:0", 1), logs()
     assert "ranks: 4 x CPU" in logs()
@@ -96,10 +96,10 @@ def test_several_nodes_on_the_one_that_there_is(rng):
 
 
 def test_an_array_with_a_requeue_and_its_merge(rng):
-    expected = long_sweep(rng, 1500)
+    expected = long_sweep(rng, 2400)
     words = [TEMPLATES / "submit-array", "3", "in.h5", "the out.h5", *ON_CPUS]
     array, merge = re.findall(r"\d+", subprocess.check_output(words, text=True))
-    wait_until(lambda: has_answers("the out.h5.shards/2.h5"))
+    wait_until(lambda: "/ranks: " in logs("*_2.log"))
     ask("scancel", "--signal=USR1", f"{array}_2")
     assert outcome(merge) == ("0:0", 0), logs()
     assert [field(f"{array}_{task}", "Restarts") for task in range(3)] == ["0", "0", "1"]
