@@ -26,12 +26,18 @@ fi
 
 mkdir -p -- "$3.shards"
 
+task=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID # the last task's SLURM_JOB_ID is that of the whole array
+
+# Slurm does not requeue a pre-empted job that fails within its grace time, as a run that was cut short may.
+is_pre_empted() { [[ $(squeue --noheader --jobs="$task" --Format=PreemptTime) == *[0-9]* ]]; }
+
 # --device gpu makes a missing GPU an error, not an hour on CPUs. A later --device overrides it.
 # --wait ends the other ranks if one dies; --kill-on-bad-exit would also turn exit code 75 into a kill's.
 code=0
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=20 \
     "${QUINTET:-build/quintet}" run "$2" -o "$3.shards/$SLURM_ARRAY_TASK_ID.h5" \
     --shard "$SLURM_ARRAY_TASK_ID/$1" --resume --device gpu "${@:4}" || code=$?
-# The last task's SLURM_JOB_ID is that of the whole array.
-((code != 75)) || scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+if ((code == 75)) || { ((code != 0)) && is_pre_empted; }; then
+    scontrol requeue "$task"
+fi
 exit $code

@@ -30,10 +30,15 @@ fi
 resume=()
 ((${SLURM_RESTART_COUNT:-0} == 0)) || resume=(--resume)
 
+# Slurm does not requeue a pre-empted job that fails within its grace time, as a run that was cut short may.
+is_pre_empted() { [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=PreemptTime) == *[0-9]* ]]; }
+
 # --device gpu makes a missing GPU an error, not an hour on CPUs. A later --device overrides it.
 # --wait ends the other ranks if one dies; --kill-on-bad-exit would also turn exit code 75 into a kill's.
 code=0
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=20 \
     "${QUINTET:-build/quintet}" run "$1" -o "$2" --device gpu "${@:3}" "${resume[@]}" || code=$?
-((code != 75)) || scontrol requeue "$SLURM_JOB_ID"
+if ((code == 75)) || { ((code != 0)) && is_pre_empted; }; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
 exit $code

@@ -37,7 +37,7 @@ static enum exit_code conclude(const struct books *books) {
         return EXIT_INCOMPLETE;
     }
     if (books->is_resumed && !tally_shows_progress(tally)) { // or a script might resume it for ever
-        report_error("stopped by %s before it finished any of the %s left; an unfinished problem starts "
+        report_error("stopped by %s with %s left, before it finished any; an unfinished problem starts "
                      "over, so allow more time",
                      stop_describe().text, pending.text);
         return EXIT_INCOMPLETE;

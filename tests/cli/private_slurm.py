@@ -8,6 +8,11 @@ import subprocess
 from background import wait_until
 
 GPU_STAND_INS = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"]  # Slurm wants a device file for each
+PARTITIONS = [
+    "abrupt Nodes=ALL Default=YES",
+    "graceful Nodes=ALL GraceTime=60",
+    "urgent Nodes=ALL PriorityTier=2",  # whose jobs pre-empt the others'
+]
 
 
 def free_ports(count):
@@ -41,9 +46,11 @@ def write_configuration(folder):
         SlurmdParameters="config_overrides",
         GresTypes="gpu",
         NodeName=f"{host} NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=16 RealMemory=8000 Gres=gpu:4",
-        PartitionName="all Nodes=ALL Default=YES",
+        PreemptType="preempt/partition_prio",
+        PreemptMode="REQUEUE",
     )
-    (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+    lines = [*settings.items(), *(("PartitionName", partition) for partition in PARTITIONS)]
+    (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in lines))
     (folder / "gres.conf").write_text("".join(f"Name=gpu File={path}\n" for path in GPU_STAND_INS))
 
 
@@ -64,7 +71,7 @@ def private_slurm(folder):
         assert not any(daemon.poll() for daemon in daemons), (folder / "daemons.log").read_text()
         yield
     finally:
-        ask("scancel", "--partition=all")
+        ask("scancel", "--me")
         with contextlib.suppress(AssertionError):
             wait_until(lambda: not ask("squeue", "-h"))
         for daemon in daemons:

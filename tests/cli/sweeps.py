@@ -39,6 +39,13 @@ def endless(rng):
     return {"a_quick": dict(kind="scan", x=np.arange(1000)), "b_slow": slow_ranks(rng, ENDLESS)}
 
 
+def endless_knapsack(rng):
+    """Dense rows that take hours on CPUs and a minute or more on a GPU, in a single call."""
+    items, capacity = (2_000_000, 60_000_000) if DEVICE == "gpu" else (2_000_000, 3_000_000)
+    weights = rng.integers(1, 2000, items)
+    return dict(kind="knapsack", weights=weights, values=weights + 1, capacity=capacity, outputs="profile")
+
+
 def statuses(results):
     return np.concatenate([np.ravel(job["status"]) for job in results.values()])
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -12,8 +13,8 @@ import numpy as np
 import pytest
 from background import ranks_in_this_folder, wait_until
 from private_slurm import ask, private_slurm
-from runner import OK, read, run, write
-from sweeps import assert_complete, endless, five_kinds, slow_ranks
+from runner import BINARY, OK, quintet, read, run, write
+from sweeps import assert_complete, endless, endless_knapsack, five_kinds, slow_ranks
 
 TEMPLATES = Path(__file__).parents[2] / "slurm"
 ON_CPUS = ["--device", "cpu"]
@@ -61,6 +62,10 @@ def long_sweep(rng, count):
     return expected
 
 
+def pre_empt():
+    submit("--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=true")
+
+
 def test_one_node_stopped_then_pre_empted(rng):
     expected = long_sweep(rng, 4500)
     Path("out.h5").write_text("an old result")
@@ -68,10 +73,42 @@ def test_one_node_stopped_then_pre_empted(rng):
     wait_until(lambda: "/ranks: " in logs() and has_answers("out.h5"))
     ask("scancel", "--signal=USR1", job)
     wait_until(lambda: "resuming out.h5" in logs())
-    ask("scontrol", "requeue", job)  # as pre-emption does: SIGTERM to the script and the ranks
+    pre_empt()
     assert outcome(job) == ("0:0", 2), logs()
     assert "stopped by SIGUSR1" in logs() and logs().count("resuming out.h5") == 2
     assert_complete(expected)
+
+
+@pytest.mark.parametrize(
+    ("template", "flags", "arguments"),
+    [("quintet", [], []), ("nodes", ["--nodes=1"], []), ("array", ["--array=0"], ["1"])],
+)
+def test_pre_empted_twice_with_a_grace_time(rng, template, flags, arguments):
+    """A resumed run that finishes nothing starts again if it was pre-empted, but not if its time ran out."""
+    write({"job": endless_knapsack(rng)})
+    script = TEMPLATES / f"{template}.sbatch"
+    job = submit("--partition=graceful", *flags, script, *arguments, "in.h5", "out.h5", *ON_CPUS)
+    for start, stop in enumerate([pre_empt, pre_empt, lambda: ask("scancel", "--signal=USR1", job)], 1):
+        wait_until(lambda start=start: logs().count("/job: ") == start or not ask("squeue", "-h"))
+        stop()
+    assert outcome(job) == ("1:0", 2), logs()
+    assert re.findall(r"stopped by (\w+) with 1 problem left, before", logs()) == ["SIGTERM", "SIGUSR1"]
+
+
+def test_a_pre_empted_merge_starts_again(rng, monkeypatch):
+    write(five_kinds(rng))
+    run()
+    os.mkdir("merged.h5.shards")
+    assert quintet("run", "in.h5", "-o", "merged.h5.shards/0.h5", "--shard", "0/1", *ON_CPUS).returncode == 0
+    slow = Path("slow_at_first").absolute()
+    slow.write_text(f'#!/bin/sh\nmkdir started && exec sleep 600\nexec {shlex.quote(BINARY)} "$@"\n')
+    slow.chmod(0o755)
+    monkeypatch.setenv("QUINTET", str(slow))
+    job = submit("--partition=graceful", TEMPLATES / "merge.sbatch", "merged.h5")
+    wait_until(Path("started").exists)
+    pre_empt()
+    assert outcome(job) == ("0:0", 1), logs()
+    assert_complete(read(), "merged.h5")
 
 
 def test_it_stops_before_its_time_limit_and_can_be_cancelled(rng):

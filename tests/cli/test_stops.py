@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from background import Background
 from runner import DEVICE, OK, PENDING, messages, read, resume, run, write
-from sweeps import assert_complete, assert_finished_ones_agree, endless, slow_ranks, statuses
+from sweeps import assert_complete, assert_finished_ones_agree, endless, endless_knapsack, slow_ranks, statuses
 
 
 def assert_stopped_cleanly(background, cause):
@@ -58,13 +58,6 @@ def test_mpirun_leaves_time_to_commit_after_sigterm(rng):
         background.wait()
     assert sorted(os.listdir()) == ["in.h5", "log", "out.h5"]
     assert_true_so_far(read()["b_slow"])
-
-
-def endless_knapsack(rng):
-    """Dense rows that take hours on CPUs and a minute or more on a GPU, in a single call."""
-    items, capacity = (2_000_000, 60_000_000) if DEVICE == "gpu" else (2_000_000, 3_000_000)
-    weights = rng.integers(1, 2000, items)
-    return dict(kind="knapsack", weights=weights, values=weights + 1, capacity=capacity, outputs="profile")
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
