@@ -31,11 +31,17 @@ void hdf_start_thread(void) {
     H5Eset_auto2(H5E_DEFAULT, note_failure, &last_cause);
 }
 
+bool hdf_lacked_memory(void) {
+    return errno == ENOMEM || strstr(last_cause.text, "memory allocation failed");
+}
+
 struct phrase hdf_cause(void) {
-    return errno == ENOMEM ? phrase_format("out of memory") : last_cause;
+    return hdf_lacked_memory() ? phrase_format("out of memory") : last_cause;
 }
 
 struct phrase hdf_unreadable(void) {
+    if (hdf_lacked_memory()) // which a damaged size can bring about too
+        return phrase_format("cannot be read: HDF5 is out of memory, or the file is damaged");
     return phrase_format("cannot be read by HDF5 %d.%d.%d (%s); the file is damaged, or was saved in a later "
                          "format, as with libver=\"latest\"",
                          H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, hdf_cause().text);

@@ -1,6 +1,7 @@
 """Small files that ask for too much are refused quickly. Each run has caps on its memory and its CPU time."""
 
 import os
+import re
 import resource
 
 import h5py
@@ -11,21 +12,20 @@ from runner import SANITIZED, TOO_LARGE, messages, quintet, read, write
 V = np.arange(3)
 
 
-def set_caps():
-    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-    if not SANITIZED:  # which reserves terabytes
-        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+def capped_run(code, seconds=60, memory=2**30):
+    def set_caps():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        if not SANITIZED:  # which reserves terabytes
+            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
 
-
-def capped_run(code):
     environment = dict(os.environ, OMP_NUM_THREADS="2")
     done = quintet("run", "in.h5", "-o", "out.h5", "--device", "cpu", preexec_fn=set_caps, env=environment)
     assert done.returncode == code, done.stderr
     return done.stderr
 
 
-def refusal():
-    stderr = capped_run(2)
+def refusal(**caps):
+    stderr = capped_run(2, **caps)
     assert not [name for name in os.listdir() if name.startswith("out")]
     (message,) = (line for line in messages(stderr) if "warning" not in line)
     return message
@@ -84,6 +84,41 @@ def test_nesting():
     os.remove("out.h5")
     write({"g/" * 256 + "job": dict(kind="scan", x=V)})
     assert "nested at most 256 deep" in refusal()
+
+
+def write_copies(group, rows, paths):
+    """Rows of 512 copies of the group, with that many paths to each."""
+    write({"0/0/0": group})
+    with h5py.File("in.h5", "a") as file:
+        for column in range(1, 512):
+            file.copy("0/0/0", f"0/0/{column}")
+        for row in range(1, rows):
+            file.copy("0/0", f"0/{row}")
+        for path in range(1, paths):
+            file[str(path)] = file["0"]
+
+
+@pytest.mark.skipif(SANITIZED, reason="takes too long there, and the memory cap is the point")
+def test_more_jobs_than_the_limit_are_counted_and_not_kept():
+    write_copies(dict(kind="scan", x=V), rows=512, paths=16)
+    assert "is past the limit of 4194304 groups" in refusal(seconds=500)
+
+
+@pytest.mark.skipif(SANITIZED, reason="there is no memory cap there")
+def test_more_jobs_than_fit_in_memory():
+    write_copies(dict(kind="scan", x=V), rows=64, paths=8)
+    for mebibytes in (200, 256, 300):  # it runs out in quintet's list, or in HDF5
+        assert re.search("out of memory|allocat", refusal(memory=mebibytes << 20))
+
+
+def test_a_file_that_is_counted_first_runs_and_warns_once():
+    write_copies({}, rows=32, paths=9)
+    with h5py.File("in.h5", "a") as file:
+        file.create_group("job").attrs["kind"] = "scan"
+        file["job/x"], file["lost"] = V, h5py.SoftLink("/nowhere")
+    (warning,) = messages(capped_run(0))
+    assert "in.h5:/lost: is a link to /nowhere" in warning
+    assert read()["job"]["y"].tolist() == [0, 1, 3]
 
 
 def test_links_that_lead_in_a_circle():

@@ -1,0 +1,26 @@
+// Visiting every group of a problem file, by every path to it, within the limits on their number and depth.
+#pragma once
+
+#include "io/guard.h"
+#include "io/visits.h"
+
+// A group that is being visited, or that encloses the one that is.
+struct level {
+    const struct level *parent;
+    const char *path;
+    int depth;
+    struct identity identity;
+    char *order; // the text of its `order`, if it has one; the visitor sets it, and the walk frees it
+};
+
+struct walker {
+    hid_t file;
+    const char *file_path;
+    const struct guard *guard;
+    bool (*visit)(void *context, struct level *level, hid_t group); // returns false to end the walk
+    void *context;
+};
+
+// Parents come first, and siblings by name. Returns whether it got to the end; if not, it or the visitor has
+// said why, unless a stop is overdue.
+bool walk_groups(const struct walker *walker);
