@@ -2,6 +2,7 @@
 #include "io/digest.h"
 
 #include "base/hash.h"
+#include "base/stage.h"
 #include "base/stop.h"
 #include "base/timeline.h"
 #include "io/chunks.h"
@@ -29,7 +30,13 @@ struct digester {
     char *buffer;
     int64_t buffer_bytes;
     bool is_short_of_memory;
+    int64_t earlier_bytes, input_bytes; // of the inputs that are done, and of the one under way
 };
+
+static void reach_part(const struct digester *digester, int64_t part, int64_t parts) {
+    stage_reach(digester->earlier_bytes +
+                (int64_t)((double)digester->input_bytes * (double)part / (double)parts));
+}
 
 static bool has_buffer(struct digester *digester, int64_t bytes) {
     if (bytes > 0 && bytes > digester->buffer_bytes) {
@@ -70,6 +77,7 @@ static struct hash hash_values(struct digester *digester, const struct item *ite
     int64_t buffer_bytes = (is_direct ? digester->threads : min_size(blocks, step)) * BLOCK_ELEMENTS * size;
     struct hash sum = {0};
     for (int64_t first = 0; first < blocks && has_buffer(digester, buffer_bytes); first += step) {
+        reach_part(digester, first, blocks);
         int64_t elements = min_size(step * BLOCK_ELEMENTS, item->elements - first * BLOCK_ELEMENTS);
         if (is_direct || item_read_run(item, type, first * BLOCK_ELEMENTS, elements, digester->buffer))
             sum = hash_sum(sum, hash_blocks(digester, item, size, is_direct ? &place : NULL, first,
@@ -100,7 +108,9 @@ static struct hash hash_chunks(struct digester *digester, const struct item *ite
     // Asking for the i-th written chunk takes i steps, so it pays only where most places are empty.
     bool is_sparse = size_mul((int64_t)written, (int64_t)written) / 64 < places;
     struct hash sum = {0};
-    for (int64_t i = 0; i < (is_sparse ? (int64_t)written : places) && has_buffer(digester, 0); i++) {
+    int64_t visits = is_sparse ? (int64_t)written : places;
+    for (int64_t i = 0; i < visits && has_buffer(digester, 0); i++) {
+        reach_part(digester, i, visits);
         hsize_t corner[MAX_AXES];
         for (int64_t axis = item->axes - 1, rest = i; axis >= 0; axis--) {
             int64_t count = ceil_div(item->shape[axis], chunk[axis]);
@@ -141,6 +151,9 @@ static bool is_packed(const struct source *source) {
 static struct hash hash_input(struct digester *digester, struct hash hash, const struct job_record *record,
                               int input) {
     const struct source *source = &record->sources[input];
+    digester->earlier_bytes += digester->input_bytes;
+    digester->input_bytes = source_bytes(source);
+    stage_reach(digester->earlier_bytes);
     hash = hash_text(hash, record->schema->inputs[input].name);
     hash = hash_number(hash_number(hash, source->type), source->half_precision);
     hash = hash_bytes(hash, source->shape, source->axes * (int64_t)sizeof *source->shape);
@@ -175,11 +188,15 @@ static struct hash hash_job(struct digester *digester, struct hash hash, const s
 
 bool digest_compute(struct problem_file *file, int threads, struct digest *digest) {
     struct span span = span_begin(PHASE_DIGEST);
+    int64_t all_bytes = 0;
     int64_t packed_bytes = 0;
     for (int64_t i = 0; i < file->job_count; i++)
         for (const struct source *source = file->jobs[i].sources; source < file->jobs[i].sources + MAX_INPUTS;
-             source++)
+             source++) {
+            all_bytes = size_add(all_bytes, source_bytes(source));
             packed_bytes = size_add(packed_bytes, is_packed(source) ? source_bytes(source) : 0);
+        }
+    stage_begin("computing the digest", NULL, all_bytes);
     struct digester digester = {file, threads, packed_bytes <= MOST_DECODED_BYTES};
     struct hash hash = {0};
     for (int64_t i = 0; i < file->job_count && has_buffer(&digester, 0); i++)

@@ -2,6 +2,7 @@
 #include "io/merge.h"
 
 #include "base/cutoffs.h"
+#include "base/stage.h"
 #include "io/merge_layout.h"
 #include "io/raw.h"
 #include "io/result_columns.h"
@@ -18,6 +19,7 @@ struct merger {
     uint8_t *buffer; // of STAGING_BYTES
     struct merge_outcome *outcome;
     const char *shard_path; // being copied
+    int64_t copied_bytes;
 };
 
 static bool write_values(const struct merger *merger, int64_t offset, const void *values, int64_t bytes) {
@@ -41,7 +43,7 @@ static bool add_seconds(const struct merger *merger, struct merged_job *job,
     return write_values(merger, dataset->offset, &job->seconds, sizeof seconds);
 }
 
-static bool copy_elements(const struct merger *merger, const struct merged_job *job,
+static bool copy_elements(struct merger *merger, const struct merged_job *job,
                           const struct merged_dataset *dataset, const struct item *item,
                           struct range elements) {
     int64_t size = dataset->element_bytes;
@@ -57,6 +59,8 @@ static bool copy_elements(const struct merger *merger, const struct merged_job *
                 merger->outcome->by_status[merger->buffer[i]]++;
         if (!write_values(merger, dataset->offset + first * size, merger->buffer, count * size))
             return false;
+        merger->copied_bytes += count * size;
+        stage_reach(merger->copied_bytes);
     }
     return true;
 }
@@ -69,8 +73,8 @@ static bool has_values(hid_t group, const char *name, const struct item *item) {
     return !is_view || H5Lexists(group, phrase_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0;
 }
 
-static bool copy_dataset(const struct merger *merger, struct merged_job *job,
-                         const struct merged_dataset *dataset, hid_t group, struct range held) {
+static bool copy_dataset(struct merger *merger, struct merged_job *job, const struct merged_dataset *dataset,
+                         hid_t group, struct range held) {
     struct item item;
     bool copied = (item_open(&item, group, dataset->name, false) && item.elements == dataset->elements &&
                    (int64_t)H5Tget_size(item.type) == dataset->element_bytes &&
@@ -87,7 +91,7 @@ static bool copy_dataset(const struct merger *merger, struct merged_job *job,
 }
 
 // Each shard must go on where the one before it ended.
-static bool copy_job(const struct merger *merger, struct merged_job *job, hid_t shard, struct range held,
+static bool copy_job(struct merger *merger, struct merged_job *job, hid_t shard, struct range held,
                      bool is_last) {
     int64_t left = job->problems - job->copied;
     if (held.first != job->copied || held.count < 0 || held.count > left || (is_last && held.count < left))
@@ -127,6 +131,8 @@ static bool fill_draft(struct merger *merger, struct provenance provenance) {
     int error =
         merger->buffer ? raw_reserve(merger->descriptor, 0, lseek(merger->descriptor, 0, SEEK_END)) : ENOMEM;
     bool copied = !error || claim_report(&merger->claim, error);
+    int64_t summed_bytes = merger->layout.job_count * (int64_t)sizeof(struct job_seconds);
+    stage_begin("copying", NULL, merger->layout.value_bytes - summed_bytes);
     for (int64_t index = 0; copied && index < merger->set.count; index++)
         copied = copy_shard(merger, index);
     return copied;

@@ -1,5 +1,6 @@
 #include "io/merge_layout.h"
 
+#include "base/stage.h"
 #include "io/attributes.h"
 #include "io/result_columns.h"
 #include "io/result_layout.h"
@@ -15,7 +16,7 @@ struct copier {
     const struct result_header *shard;
     hid_t file, reserved, with_parents;
     hid_t group;        // being filled
-    int64_t bytes_left; // on the disk
+    int64_t free_bytes; // on the disk
 };
 
 static bool refuse_shard(const struct copier *copier, const char *path) {
@@ -54,10 +55,11 @@ static bool reserve_like(struct copier *copier, struct merged_job *job, const ch
         return refuse_shard(copier, job->path);
     if (strcmp(name, "status") == 0)
         job->problems = item->elements;
-    copier->bytes_left -= size_mul(merged->elements, merged->element_bytes);
-    if (copier->bytes_left < 0)
+    struct merged_layout *layout = copier->layout;
+    layout->value_bytes = size_add(layout->value_bytes, size_mul(merged->elements, merged->element_bytes));
+    if (layout->value_bytes > copier->free_bytes)
         return report_error("%s: the results need more than the %s that its disk has free",
-                            copier->claim->path, phrase_bytes(claim_free_bytes(copier->claim)).text);
+                            copier->claim->path, phrase_bytes(copier->free_bytes).text);
     hid_t dataset =
         H5Dcreate2(copier->group, name, item->type, item->space, H5P_DEFAULT, copier->reserved, H5P_DEFAULT);
     if (dataset < 0)
@@ -85,7 +87,7 @@ static bool copy_job(struct copier *copier, hid_t from, const char *name) {
     *job = (struct merged_job){.problems = -1};
     if (asprintf(&job->path, "/%s", name) < 0)
         return refuse_draft(copier);
-    layout->job_count++;
+    stage_reach(layout->job_count++);
     copier->group = name[0]
                         ? H5Gcreate2(copier->file, job->path, copier->with_parents, H5P_DEFAULT, H5P_DEFAULT)
                         : copier->file;
@@ -110,6 +112,7 @@ static herr_t copy_if_job(hid_t root, const char *name, const H5L_info_t *info, 
 // It meets the jobs in the order in which a run does.
 static bool copy_jobs(struct copier *copier) {
     hid_t root = copier->shard->file;
+    stage_begin("laying out", "job", copier->shard->job_count);
     if (H5Aexists(root, "kind") > 0 && !copy_job(copier, root, ""))
         return false;
     herr_t outcome = H5Lvisit(root, H5_INDEX_NAME, H5_ITER_INC, copy_if_job, copier);
@@ -120,7 +123,7 @@ static bool copy_jobs(struct copier *copier) {
 bool merged_layout_write(struct merged_layout *layout, const struct claim *claim, const char *shard_path,
                          const struct provenance *provenance) {
     struct result_header shard;
-    struct copier copier = {layout, claim, shard_path, &shard, .bytes_left = claim_free_bytes(claim)};
+    struct copier copier = {layout, claim, shard_path, &shard, .free_bytes = claim_free_bytes(claim)};
     *layout = (struct merged_layout){0};
     bool done = result_header_open(&shard, shard_path, "merged") &&
                 (copier.file = result_layout_create(claim, false)) >= 0;

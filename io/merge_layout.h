@@ -19,7 +19,7 @@ struct merged_job {
 
 struct merged_layout {
     struct merged_job *jobs;
-    int64_t job_count;
+    int64_t job_count, value_bytes;
 };
 
 // Writes the claim's draft, or reports why not. The layout must be freed whatever this returns.

@@ -1,5 +1,6 @@
 #include "io/result_layout.h"
 
+#include "base/stage.h"
 #include "base/stop.h"
 #include "io/attributes.h"
 #include "io/job_reader.h"
@@ -144,8 +145,11 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
     bool done = (result_header_write(layout.file, provenance, digest) &&
                  (!is_shard || result_header_write_shard(layout.file, request->shard, problems))) ||
                 report_error("%s: cannot be written: %s", path, hdf_cause().text);
-    for (int64_t i = 0; done && i < problems->job_count; i++)
+    stage_begin("laying out", "job", problems->job_count);
+    for (int64_t i = 0; done && i < problems->job_count; i++) {
         done = !stop_is_overdue() && lay_out_job(&layout, path, &problems->jobs[i], &offsets[i]);
+        stage_reach(i + 1);
+    }
 
     H5Tclose(layout.seconds_type);
     H5Tclose(layout.status_type);

@@ -1,4 +1,6 @@
 // Taking up a result file that an earlier run left.
+#include "base/stage.h"
+#include "base/stop.h"
 #include "io/raw.h"
 #include "io/result_header.h"
 #include "io/result_state.h"
@@ -30,7 +32,11 @@ static bool is_from_same_problems(struct result_file *file, const struct result_
 // The file's own division stands, so that it does not matter if a later release divides differently.
 static bool find_jobs(struct result_file *file, const struct result_header *header) {
     int64_t file_bytes = lseek(file->descriptor, 0, SEEK_END);
+    stage_begin("reopening", "job", file->problems->job_count);
     for (int64_t i = 0; i < file->problems->job_count; i++) {
+        if (stop_is_overdue())
+            return false;
+        stage_reach(i);
         struct job_record *record = &file->problems->jobs[i];
         if (header->held)
             record->held = header->held[i];

@@ -1,5 +1,6 @@
 #include "io/walk.h"
 
+#include "base/stage.h"
 #include "base/stop.h"
 #include "io/source.h"
 
@@ -53,13 +54,20 @@ static bool may_visit(struct walk *walk, const struct level *level, hid_t group)
 static bool walk_from_root(struct walk *walk);
 static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *info, void *context);
 
+static bool count_all(const struct walker *walker) {
+    stage_begin("counting", "group", 0);
+    bool is_within = walk_from_root(&(struct walk){walker, .only_counts = true});
+    stage_begin("validating", "group", 0);
+    return is_within;
+}
+
 static bool is_within_limits(struct walk *walk, const struct level *level) {
     if (level->depth > DEEPEST || ++walk->groups > MOST_GROUPS)
         return report_error("%s:%s: is past the limit of %d groups, nested at most %d deep; a group counts "
                             "once for each path to it",
                             walk->walker->file_path, level->path, MOST_GROUPS, DEEPEST);
-    return walk->only_counts || walk->groups != GROUPS_BEFORE_COUNTING ||
-           walk_from_root(&(struct walk){walk->walker, .only_counts = true});
+    stage_reach(walk->groups);
+    return walk->only_counts || walk->groups != GROUPS_BEFORE_COUNTING || count_all(walk->walker);
 }
 
 static bool list_links(struct walk *walk, const struct level *level, hid_t group) {
@@ -120,5 +128,6 @@ static bool walk_from_root(struct walk *walk) {
 }
 
 bool walk_groups(const struct walker *walker) {
+    stage_begin("validating", "group", 0);
     return walk_from_root(&(struct walk){walker});
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "run/progress.h"
 #include "run/tally.h"
 
 #include <string.h>
@@ -25,7 +26,11 @@ enum { FLAG_FORCE = 256, FLAG_QUIET };
 
 static enum exit_code merge_and_report(const struct merge_request *request, double start) {
     struct merge_outcome outcome;
-    if (!merge_shards(request, &outcome))
+    struct reporter reporter;
+    reporter_follow_stages(&reporter);
+    bool is_merged = merge_shards(request, &outcome);
+    reporter_stop(&reporter);
+    if (!is_merged)
         return EXIT_REFUSED;
     struct tally tally = {.problems = outcome.problems};
     memcpy(tally.by_status, outcome.by_status, sizeof tally.by_status);

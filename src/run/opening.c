@@ -1,6 +1,7 @@
 #include "run/opening.h"
 
 #include "base/clock.h"
+#include "base/stage.h"
 #include "base/stop.h"
 #include "base/timeline.h"
 #include "run/selection.h"
@@ -45,6 +46,7 @@ static bool check_files(struct books *books, const struct seat *seat, const stru
     struct result_request request = {&books->claim, settings->shard, books->is_resumed,
                                      seat->asked_threads ? seat->threads : seat->usable_cores};
     books->results = result_file_open(&request, &books->problems, books->tally.earlier);
+    stage_end();
     books->seconds.checking = clock_seconds() - start;
     return books->results != NULL;
 }
@@ -90,6 +92,7 @@ static bool begin_results(struct books *books, const struct devices *devices,
     if (!result_file_begin(books->results, &(struct provenance){QUINTET_VERSION, settings->command_line,
                                                                 summary.text, devices->ranks}))
         return false;
+    stage_end();
     books->seconds.laying_out = clock_seconds() - start;
     start_counting(books);
     devices_report(devices);

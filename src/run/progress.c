@@ -2,53 +2,90 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/stage.h"
 #include "run/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { BAR_CELLS = 16, BAR_LINE_COLUMNS = 79 };
+static const double TICK_SECONDS = 0.2;
 static const double FIRST_LINE_SECONDS = 5;
 static const double MOST_SECONDS_BETWEEN_LINES = 300;
 
-void progress_start(struct progress *progress) {
-    progress->on_terminal = output_reaches_terminal();
-    progress->finished_at_start = progress->finished;
-    progress->started_at = clock_seconds();
-    progress->next_line_after = FIRST_LINE_SECONDS;
+static void show(struct reporter *reporter, double share, const char *text) {
+    double elapsed = clock_seconds() - reporter->started_at;
+    if (reporter->on_terminal) {
+        struct phrase line = {"["};
+        for (int cell = 1; cell <= BAR_CELLS; cell++)
+            phrase_append(&line, "%c", cell <= share * BAR_CELLS ? '#' : '.');
+        phrase_append(&line, "] %s", text);
+        line.text[BAR_LINE_COLUMNS] = '\0';
+        report_passing(line.text);
+    } else if (elapsed >= reporter->next_line_after) {
+        report_info("progress: %s", text);
+        reporter->next_line_after = elapsed + fmin(elapsed, MOST_SECONDS_BETWEEN_LINES);
+    }
 }
 
-static struct phrase describe(const struct progress *progress, double share, double elapsed) {
+static void append_time(struct phrase *text, double share, double elapsed) {
+    if (share > 0)
+        phrase_append(text, ", %s left", phrase_duration(elapsed * (1 - share) / share).text);
+    else
+        phrase_append(text, ", after %s", phrase_duration(elapsed).text);
+}
+
+static void show_solving(void *context) {
+    struct reporter *reporter = context;
+    const struct progress *progress = reporter->progress;
+    double elapsed = clock_seconds() - reporter->started_at;
+    double share = progress->weight > 0 ? fmin(progress->weight_done / progress->weight, 1) : 1;
     int64_t finished = progress->finished;
-    double rate = (double)(finished - progress->finished_at_start) / elapsed;
+    double rate = (double)(finished - reporter->finished_at_start) / elapsed;
     struct phrase text = phrase_format("%2d%%, %" PRId64 " of %s", (int)(100 * share), finished,
                                        phrase_count(progress->problems, "problem").text);
     if (rate > 0)
         phrase_append(&text, rate >= 100 ? ", %.0f/s" : ", %.3g/s", rate);
-    if (share > 0)
-        phrase_append(&text, ", %s left", phrase_duration(elapsed * (1 - share) / share).text);
+    append_time(&text, share, elapsed);
+    show(reporter, share, text.text);
+}
+
+static struct phrase describe_amount(const struct stage *stage, int64_t amount) {
+    return stage->unit ? phrase_count(amount, stage->unit) : phrase_bytes(amount);
+}
+
+static void show_stage(void *context) {
+    struct stage stage = stage_now();
+    if (!stage.activity)
+        return;
+    double share = stage.total > 0 ? fmin((double)stage.done / (double)stage.total, 1) : 0;
+    struct phrase text = phrase_format("%s, ", stage.activity);
+    if (stage.total > 0)
+        phrase_append(&text, "%d%% of %s", (int)(100 * share), describe_amount(&stage, stage.total).text);
     else
-        phrase_append(&text, ", after %s", phrase_duration(elapsed).text);
-    return text;
+        phrase_append(&text, "%s so far", describe_amount(&stage, stage.done).text);
+    append_time(&text, share, clock_seconds() - stage.started_at);
+    show(context, share, text.text);
 }
 
-void progress_show(void *context) {
-    struct progress *progress = context;
-    double elapsed = clock_seconds() - progress->started_at;
-    double share = progress->weight > 0 ? fmin(progress->weight_done / progress->weight, 1) : 1;
-    if (progress->on_terminal) {
-        struct phrase line = {"["};
-        for (int cell = 1; cell <= BAR_CELLS; cell++)
-            phrase_append(&line, "%c", cell <= share * BAR_CELLS ? '#' : '.');
-        phrase_append(&line, "] %s", describe(progress, share, elapsed).text);
-        line.text[BAR_LINE_COLUMNS] = '\0';
-        report_passing(line.text);
-    } else if (elapsed >= progress->next_line_after) {
-        report_info("progress: %s", describe(progress, share, elapsed).text);
-        progress->next_line_after = elapsed + fmin(elapsed, MOST_SECONDS_BETWEEN_LINES);
-    }
+static bool start(struct reporter *reporter, void (*tick)(void *context)) {
+    reporter->on_terminal = output_reaches_terminal();
+    reporter->started_at = clock_seconds();
+    reporter->next_line_after = FIRST_LINE_SECONDS;
+    return ticker_start(&reporter->ticker, TICK_SECONDS, tick, reporter);
 }
 
-void progress_end(void) {
+bool reporter_follow_solving(struct reporter *reporter, const struct progress *progress) {
+    *reporter = (struct reporter){.progress = progress, .finished_at_start = progress->finished};
+    return start(reporter, show_solving);
+}
+
+bool reporter_follow_stages(struct reporter *reporter) {
+    *reporter = (struct reporter){0};
+    return start(reporter, show_stage);
+}
+
+void reporter_stop(struct reporter *reporter) {
+    ticker_stop(&reporter->ticker);
     report_passing("");
 }

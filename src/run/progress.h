@@ -1,11 +1,9 @@
 // Telling the user how far a run is: by a bar on a terminal, and elsewhere by a line now and then.
 #pragma once
 
-#include "base/portable.h"
+#include "run/ticker.h"
 
 #include <stdatomic.h>
-
-#define PROGRESS_SECONDS 0.2 // between calls of progress_show
 
 struct progress {
     int64_t problems; // with those of earlier runs
@@ -14,13 +12,20 @@ struct progress {
     // One thread at a time moves these on.
     _Atomic int64_t finished;
     _Atomic double weight_done;
+};
 
-    bool on_terminal;
+// A thread that does the telling.
+struct reporter {
+    struct ticker ticker;
+    const struct progress *progress;
     int64_t finished_at_start;
+    bool on_terminal;
     double started_at, next_line_after;
 };
 
-// Once the first three fields are set.
-void progress_start(struct progress *progress);
-void progress_show(void *context); // a struct progress
-void progress_end(void);
+// These return whether the thread has started.
+bool reporter_follow_solving(struct reporter *reporter, const struct progress *progress);
+bool reporter_follow_stages(struct reporter *reporter); // those of base/stage.h
+
+// It takes a reporter that is all zeros, too.
+void reporter_stop(struct reporter *reporter);

@@ -16,7 +16,8 @@ static const double COMMIT_TICK_SECONDS = 0.05;
 
 // Rank 0's threads that go on through both phases, however long a problem takes.
 struct attendants {
-    struct ticker committer, reporter;
+    struct ticker committer;
+    struct reporter reporter;
     struct result_file *results;
     double committed_at;
 };
@@ -33,9 +34,8 @@ static void commit_if_due(void *context) {
 static void start_attendants(struct attendants *attendants, struct books *books) {
     attendants->results = books->results;
     attendants->committed_at = clock_seconds();
-    progress_start(&books->progress);
     if (ticker_start(&attendants->committer, COMMIT_TICK_SECONDS, commit_if_due, attendants) &&
-        ticker_start(&attendants->reporter, PROGRESS_SECONDS, progress_show, &books->progress))
+        reporter_follow_solving(&attendants->reporter, &books->progress))
         return;
     report_error("rank 0 cannot get the threads to start");
     stop_request(STOP_FAULT);
@@ -53,9 +53,8 @@ static bool work(struct comm *world, struct backend *backend, struct books *book
         run_spanning_problems(world, backend, books);
     timeline_set_subject((struct subject){0});
     books->seconds.solving = clock_seconds() - start;
-    ticker_stop(&attendants.reporter);
+    reporter_stop(&attendants.reporter);
     ticker_stop(&attendants.committer);
-    progress_end();
     return has_ended;
 }
 
@@ -72,7 +71,12 @@ static enum exit_code run_on_devices(struct comm *world, struct devices *devices
                                      const struct run_settings *settings, struct books *books,
                                      bool *has_ended) {
     bool is_root = world->rank == ROOT;
-    if (!open_books(world, devices, settings, books))
+    struct reporter reporter = {0};
+    if (is_root)
+        reporter_follow_stages(&reporter);
+    bool is_open = open_books(world, devices, settings, books);
+    reporter_stop(&reporter);
+    if (!is_open)
         return is_root ? refuse(books) : EXIT_REFUSED;
     *has_ended = work(world, &devices->backend, books);
     enum exit_code code = is_root ? close_books(books, world, settings) : EXIT_ANSWERED;

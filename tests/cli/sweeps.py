@@ -2,7 +2,7 @@
 
 import h5py
 import numpy as np
-from runner import DEVICE, PENDING, read
+from runner import DEVICE, PENDING, read, write
 
 P = 65521
 ENDLESS = 20000
@@ -44,6 +44,18 @@ def endless_knapsack(rng):
     items, capacity = (2_000_000, 60_000_000) if DEVICE == "gpu" else (2_000_000, 3_000_000)
     weights = rng.integers(1, 2000, items)
     return dict(kind="knapsack", weights=weights, values=weights + 1, capacity=capacity, outputs="profile")
+
+
+def write_copies(group, rows, paths):
+    """Rows of 512 copies of the group, with that many paths to each."""
+    write({"0/0/0": group})
+    with h5py.File("in.h5", "a") as file:
+        for column in range(1, 512):
+            file.copy("0/0/0", f"0/0/{column}")
+        for row in range(1, rows):
+            file.copy("0/0", f"0/{row}")
+        for path in range(1, paths):
+            file[str(path)] = file["0"]
 
 
 def statuses(results):

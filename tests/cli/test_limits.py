@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from runner import SANITIZED, TOO_LARGE, messages, quintet, read, write
+from sweeps import write_copies
 
 V = np.arange(3)
 
@@ -84,18 +85,6 @@ def test_nesting():
     os.remove("out.h5")
     write({"g/" * 256 + "job": dict(kind="scan", x=V)})
     assert "nested at most 256 deep" in refusal()
-
-
-def write_copies(group, rows, paths):
-    """Rows of 512 copies of the group, with that many paths to each."""
-    write({"0/0/0": group})
-    with h5py.File("in.h5", "a") as file:
-        for column in range(1, 512):
-            file.copy("0/0/0", f"0/0/{column}")
-        for row in range(1, rows):
-            file.copy("0/0", f"0/{row}")
-        for path in range(1, paths):
-            file[str(path)] = file["0"]
 
 
 @pytest.mark.skipif(SANITIZED, reason="takes too long there, and the memory cap is the point")

@@ -14,28 +14,70 @@ import numpy as np
 import pytest
 from background import Background, ranks_in_this_folder
 from runner import command, quintet, run, write
-from sweeps import ENDLESS, P, endless, five_kinds
+from sweeps import ENDLESS, P, endless, five_kinds, write_copies
 
-PROGRESS = rf" ?\d+%, \d+ of {ENDLESS + 1} problems, \S+/s, (\d+ s|\d+:\d\d:\d\d) left"
+TIME = r"(\d+ s|\d+:\d\d:\d\d)"
+PROGRESS = rf" ?\d+%, \d+ of {ENDLESS + 1} problems, \S+/s, {TIME} left"
+RUN = ("run", "in.h5", "-o", "out.h5", "--device", "cpu")
+SCAN = dict(kind="scan", x=np.arange(3))
+
+
+def bar(text):
+    return rf"\[[#.]{{16}}\] {text}\033\[K\r"
+
+
+def on_terminal(*arguments, ranks=1, interrupt_at=None):
+    """The exit code, and all that was shown."""
+    screen, terminal = pty.openpty()
+    words = command(*arguments, ranks=ranks)
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        shown = ""
+        if interrupt_at:
+            while not re.search(interrupt_at, shown):
+                shown += os.read(screen, 4096).decode()
+            os.kill(ranks_in_this_folder()[0], signal.SIGINT)
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while more := os.read(screen, 4096):
+                shown += more.decode()
+    os.close(screen)
+    return process.returncode, shown
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_terminal_gets_a_bar(rng, ranks):
     write(endless(rng))
-    screen, terminal = pty.openpty()
-    words = command("run", "in.h5", "-o", "out.h5", "--device", "cpu", ranks=ranks)
-    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=terminal, stderr=terminal) as process:
-        os.close(terminal)
-        shown = ""
-        while not re.search(r"\[[#.]{16}\] " + PROGRESS + "\033\\[K\r", shown):
-            shown += os.read(screen, 4096).decode()
-        os.kill(ranks_in_this_folder()[0], signal.SIGINT)
-        with contextlib.suppress(OSError):  # which is how a terminal ends
-            while more := os.read(screen, 4096):
-                shown += more.decode()
-    os.close(screen)
-    assert process.returncode == 75 and "progress:" not in shown
+    code, shown = on_terminal(*RUN, ranks=ranks, interrupt_at=bar(PROGRESS))
+    assert code == 75 and "progress:" not in shown
     assert "\r\033[K\r" in shown or "\n\033[K\r" in shown
+
+
+def test_a_long_validation_has_a_bar():
+    write_copies(SCAN, rows=32, paths=16)
+    assert on_terminal(*RUN, interrupt_at=bar(rf"validating, \d+ groups so far, after {TIME}"))[0] == 75
+
+
+def test_the_stages_of_many_jobs_have_bars():
+    write_copies(SCAN, rows=32, paths=1)
+    share = rf"\d+% of 16384 jobs, {TIME} left"
+    code, shown = on_terminal(*RUN, "--shard", "0/1")
+    assert code == 0 and re.search(bar(f"laying out, {share}"), shown)
+    code, shown = on_terminal(*RUN, "--shard", "0/1", "--resume")
+    assert code == 0 and re.search(bar(f"reopening, {share}"), shown)
+    code, shown = on_terminal("merge", "out.h5", "-o", "merged.h5")
+    assert code == 0 and re.search(bar(f"laying out, {share}"), shown)
+    assert re.search(bar(rf"copying, \d+% of \S+ .iB, {TIME} left"), shown)
+    assert on_terminal("merge", "out.h5", "-o", "quiet.h5", "--quiet") == (0, "")
+
+
+def test_a_long_digest_has_a_bar_and_lines():
+    write({"job": dict(kind="solve", outputs="none")})
+    with h5py.File("in.h5", "a") as file:  # the disk holds only its last number
+        file["job"].create_dataset("a", (2**18, 2**18), "f8")[-1, -1] = 1
+    text = rf"computing the digest, \d+% of 512.0 GiB, {TIME} left"
+    assert on_terminal(*RUN, interrupt_at=bar(text))[0] == 75 and os.listdir() == ["in.h5"]
+    with Background() as background:
+        background.wait_for(lambda: re.search(f"^progress: {text}$", background.log(), re.MULTILINE))
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -100,7 +142,7 @@ def test_the_trace(rng):
 
 
 def test_a_trace_that_cannot_be_written():
-    write({"sums": dict(kind="scan", x=np.arange(3))})
+    write({"sums": SCAN})
     assert (
         "absent/trace.json: the trace cannot be written" in run("--trace", "absent/trace.json", code=2).stderr
     )

@@ -8,7 +8,14 @@ import numpy as np
 import pytest
 from background import Background
 from runner import DEVICE, OK, PENDING, messages, read, resume, run, write
-from sweeps import assert_complete, assert_finished_ones_agree, endless, endless_knapsack, slow_ranks, statuses
+from sweeps import (
+    assert_complete,
+    assert_finished_ones_agree,
+    endless,
+    endless_knapsack,
+    slow_ranks,
+    statuses,
+)
 
 
 def assert_stopped_cleanly(background, cause):
