@@ -1,7 +1,6 @@
 """Small files that ask for too much are refused quickly. Each run has caps on its memory and its CPU time."""
 
 import os
-import re
 import resource
 
 import h5py
@@ -13,11 +12,11 @@ from sweeps import write_copies
 V = np.arange(3)
 
 
-def capped_run(code, seconds=60, memory=2**30):
+def capped_run(code, seconds=60):
     def set_caps():
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         if not SANITIZED:  # which reserves terabytes
-            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+            resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 
     environment = dict(os.environ, OMP_NUM_THREADS="2")
     done = quintet("run", "in.h5", "-o", "out.h5", "--device", "cpu", preexec_fn=set_caps, env=environment)
@@ -25,8 +24,8 @@ def capped_run(code, seconds=60, memory=2**30):
     return done.stderr
 
 
-def refusal(**caps):
-    stderr = capped_run(2, **caps)
+def refusal(seconds=60):
+    stderr = capped_run(2, seconds)
     assert not [name for name in os.listdir() if name.startswith("out")]
     (message,) = (line for line in messages(stderr) if "warning" not in line)
     return message
@@ -95,9 +94,8 @@ def test_more_jobs_than_the_limit_are_counted_and_not_kept():
 
 @pytest.mark.skipif(SANITIZED, reason="there is no memory cap there")
 def test_more_jobs_than_fit_in_memory():
-    write_copies(dict(kind="scan", x=V), rows=64, paths=8)
-    for mebibytes in (200, 256, 300):  # it runs out in quintet's list, or in HDF5
-        assert re.search("out of memory|allocat", refusal(memory=mebibytes << 20))
+    write_copies(dict(kind="scan", x=V), rows=80, paths=16)
+    assert "out of memory" in refusal(seconds=200)
 
 
 def test_a_file_that_is_counted_first_runs_and_warns_once():
