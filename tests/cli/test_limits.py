@@ -14,8 +14,8 @@ V = np.arange(3)
 
 def capped_run(code, seconds=60):
     def set_caps():
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-        if not SANITIZED:  # which reserves terabytes
+        if not SANITIZED:  # which reserves terabytes, and opens files eight times more slowly
+            resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
             resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 
     environment = dict(os.environ, OMP_NUM_THREADS="2")
