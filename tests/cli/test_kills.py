@@ -19,7 +19,7 @@ def unbroken(tmp_path_factory):
     """The problem file, its results, and the seconds that they took."""
     rng = np.random.default_rng(SEED)
     jobs = five_kinds(rng, 2000) | {
-        "b/ranks": slow_ranks(rng, 1500 if DEVICE == "gpu" else 400),
+        "b/ranks": slow_ranks(rng, 8000 if DEVICE == "gpu" else 400),
         "b/solves": dict(kind="solve", a=rng.random((30, 200, 200)) + 9 * np.eye(200), b=rng.random(200)),
         "b/sums": dict(kind="scan", x=rng.random(9_000_000, np.float32)),
         "c/forms": dict(kind="rref", a=rng.integers(0, P, (60, 150, 200)), modulus=P),
