@@ -9,6 +9,16 @@
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
 
+// For __launch_bounds__: the blocks wanted on a multiprocessor, or as many as it can hold.
+__host__ __device__ constexpr int resident_blocks(int threads, int wanted) {
+#if __CUDA_ARCH__ == 750
+    constexpr int MOST_THREADS = 1024;
+#else
+    constexpr int MOST_THREADS = 1536;
+#endif
+    return threads * wanted <= MOST_THREADS ? wanted : MOST_THREADS / threads;
+}
+
 __device__ inline int lane_id() {
     return threadIdx.x % WARP;
 }

@@ -132,7 +132,7 @@ __global__ void find_tiles(state_merge merge, int64_t tiles, int64_t *plain_coun
 }
 
 // The word after the tiles' own counts tickets: tiles are taken in order, so one only waits for running ones.
-__global__ void __launch_bounds__(THREADS, 5)
+__global__ void __launch_bounds__(THREADS, resident_blocks(THREADS, 5))
     merge_tiles(state_merge merge, const int64_t *plain_counts, uint64_t *published, int64_t *count) {
     __shared__ state states[TILE + 3];
     __shared__ uint16_t survivors[TILE];

@@ -67,7 +67,8 @@ __device__ void with_flat_tile(const scan_call &call, const Tiles &tiles, const 
 }
 
 template <typename M>
-__global__ void __launch_bounds__(SCAN_TILE_THREADS, M::PARTS == 1 ? 6 : 5)
+__global__ void __launch_bounds__(SCAN_TILE_THREADS,
+                                  resident_blocks(SCAN_TILE_THREADS, M::PARTS == 1 ? 6 : 5))
     scan_flat_tiles(scan_call call, Tiles tiles) {
     using Word = typename M::Word;
     Place place = find_place(tiles);
@@ -80,7 +81,8 @@ __global__ void __launch_bounds__(SCAN_TILE_THREADS, M::PARTS == 1 ? 6 : 5)
 
 // With many slabs, a block takes one of them through all its tiles, and waits for no other.
 template <typename M>
-__global__ void __launch_bounds__(SCAN_TILE_THREADS, 5) scan_slabs(scan_call call, Tiles tiles) {
+__global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_THREADS, 5))
+    scan_slabs(scan_call call, Tiles tiles) {
     using Word = typename M::Word;
     __shared__ Board<M> board;
     Place place = find_place(tiles);

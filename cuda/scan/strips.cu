@@ -36,7 +36,8 @@ __device__ Word *load_strip(const scan_call &call, const Tiles &tiles, int64_t f
 }
 
 template <typename M>
-__global__ void __launch_bounds__(SCAN_TILE_THREADS, 5) scan_strips(scan_call call, Tiles tiles) {
+__global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_THREADS, 5))
+    scan_strips(scan_call call, Tiles tiles) {
     using Word = typename M::Word;
     Place place = find_place(tiles);
     int64_t rows_left = call.outer * call.length - int64_t{place.down} * tiles.rows;
