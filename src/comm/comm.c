@@ -9,6 +9,7 @@
 #include <mpi.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,6 +18,8 @@ static int world_rank; // for comm_abort, which has no comm to ask
 struct comm comm_start(void) {
     struct comm world = {0};
     int provided;
+    // MPI has no use for OpenCL drivers, which are slow to load and may take over USR1.
+    setenv("HWLOC_COMPONENTS", "-opencl", false);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world.size);

@@ -96,7 +96,7 @@ enum exit_code run_file(struct comm *world, const struct run_settings *settings)
     struct span span = span_begin(PHASE_START);
     struct devices devices;
     bool is_open = devices_open(&devices, world, settings->device);
-    stop_on_signals(); // MPI's start may load OpenCL drivers, which take over USR1
+    stop_on_signals(); // drivers that MPI loads may have taken over USR1
     span_end(span);
     struct books books = {.seconds.starting = clock_seconds() - settings->start};
     if (!is_open)
