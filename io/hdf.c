@@ -55,8 +55,17 @@ hid_t hdf_native_type(enum dtype type) {
     return types[type];
 }
 
-hid_t hdf_open_for_reading(const char *path) {
+hid_t hdf_file_access(void) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(access, &cache);
+    cache.initial_size = cache.min_size = 64 * KIB;
+    H5Pset_mdc_config(access, &cache);
+    return access;
+}
+
+hid_t hdf_open_for_reading(const char *path) {
+    hid_t access = hdf_file_access();
     H5Pset_cache(access, 0, 10007, 64 * MIB,
                  1.0);                // for small inputs, and the sources of virtual ones
     H5Pset_sieve_buf_size(access, 0); // reading ahead would only waste strided tiles' time

@@ -17,6 +17,10 @@ struct phrase hdf_unreadable(void);
 
 hid_t hdf_native_type(enum dtype type);
 
+// File access with a metadata cache that starts small, and grows only if it misses. Jobs are visited in turn,
+// and the default one would hold about 100 MiB of them in memory, to no gain. The caller closes it.
+hid_t hdf_file_access(void);
+
 // Negative after saying why.
 hid_t hdf_open_for_reading(const char *path);
 

@@ -112,7 +112,7 @@ static hid_t make_seconds_type(void) {
 }
 
 hid_t result_layout_create(const struct claim *claim, bool has_views) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    hid_t access = hdf_file_access();
     // 1.8 is the oldest format with large attributes, and 1.10 with virtual datasets.
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, has_views ? H5F_LIBVER_V110 : H5F_LIBVER_V18);
     hid_t file = H5Fcreate(claim->draft, H5F_ACC_TRUNC, H5P_DEFAULT, access);
@@ -126,6 +126,8 @@ hid_t result_layout_reserved(void) {
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    H5Pset_dset_no_attrs_hint(creation,
+                              true); // spare room in headers would be a third of a small job's bytes
     return creation;
 }
 

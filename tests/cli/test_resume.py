@@ -42,6 +42,18 @@ def test_it_takes_up_just_the_unfinished_problems(finished, ranks, distribute):
         assert file["solves/seconds"]["compute"] > before
 
 
+def test_the_user_may_annotate_results_before_resuming(finished):
+    mark("solves", np.s_[2:9])
+    annotated = ("/", "solves", "solves/x", "solves/status")
+    with h5py.File("out.h5", "r+") as file:
+        for name in annotated:
+            file[name].attrs.update({f"note{i}": np.arange(99) for i in range(20)})
+    resume()
+    assert_complete(finished)
+    with h5py.File("out.h5") as file:
+        assert all(file[name].attrs["note19"][-1] == 98 for name in annotated)
+
+
 def test_gaps_across_the_windows_of_a_long_job():
     count = 200_000
     write({"job": dict(kind="polymul", a=np.arange(count)[:, None], b=np.array([2]), modulus=2**40)})
