@@ -5,6 +5,9 @@
 #include "base/verdicts.h"
 #include "elim/team.h"
 #include "jobs/bench/table.h"
+#include "jobs/gen/generator.h"
+#include "jobs/import/importer.h"
+#include "jobs/verify/verifier.h"
 
 // Part of a problem whose one input and one output stream through: runs of elements, equally far apart in the
 // file and back to back in memory. With its carry, it can go to any rank.
@@ -83,6 +86,9 @@ struct kind {
 
     bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
 
+    const struct verifier *verifier;
+    const struct generator *generator;
+    const struct importer *importer;
     const struct bench_table *bench;
 };
 

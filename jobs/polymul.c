@@ -143,5 +143,8 @@ const struct kind polymul_kind = {
     .cost = cost,
     .run_batch = run_batch,
     .keepsake_bytes = keepsake_bytes,
+    .verifier = &polymul_verifier,
+    .generator = &polymul_generator,
+    .importer = &polymul_importer,
     .bench = &polymul_bench,
 };

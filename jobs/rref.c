@@ -245,5 +245,8 @@ const struct kind rref_kind = {
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
     .effort = effort,
+    .verifier = &rref_verifier,
+    .generator = &rref_generator,
+    .importer = &rref_importer,
     .bench = &rref_bench,
 };

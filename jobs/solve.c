@@ -139,5 +139,8 @@ const struct kind solve_kind = {
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
     .effort = effort,
+    .verifier = &solve_verifier,
+    .generator = &solve_generator,
+    .importer = &solve_importer,
     .bench = &solve_bench,
 };

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command_entry *const commands[] = {&run_command, &merge_command, &bench_command,
-                                                       &devices_command};
+static const struct command_entry *const commands[] = {&import_command, &gen_command,    &check_command,
+                                                       &run_command,    &verify_command, &show_command,
+                                                       &merge_command,  &bench_command,  &devices_command};
 
 static void print_help(FILE *stream) {
     fputs("usage: [mpirun -n N | srun] quintet COMMAND [arguments]\n"
@@ -50,11 +51,13 @@ static enum exit_code run_under_mpi(const struct command_entry *command, int arg
     signal(SIGXFSZ, SIG_IGN);
     char *command_line = quote_command_line(argc, argv);
     enum exit_code code = EXIT_REFUSED;
-    if (command)
+    if (!command)
+        report_error("unknown command \"%s\"; see quintet --help", argv[1]);
+    else if (world.rank == 0 || command->is_collective)
         code = command->run(
             &(struct invocation){&world, argc - 1, argv + 1, command_line ? command_line : "", start});
-    else
-        report_error("unknown command \"%s\"; see quintet --help", argv[1]);
+    if (command && !command->is_collective)
+        code = (enum exit_code)comm_hear_from_root(&world, (int)code);
     free(command_line);
     comm_stop();
     return code;

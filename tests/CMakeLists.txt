@@ -73,9 +73,13 @@ foreach(suite solve rref scan polymul knapsack transport bench faults kills memo
   quintet_cli_test(cpu ${suite})
   quintet_cli_test(gpu ${suite})
 endforeach()
-foreach(suite chunks commands files limits placement progress refusals results resume shards)
+foreach(suite check chunks commands files gen import languages limits placement progress refusals results resume shards
+        show verify)
   quintet_cli_test(cpu ${suite})
 endforeach()
 
 quintet_test(cli.slurm "cli;slurm" "${mpi_environment}"
              ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_slurm.py)
+
+add_subdirectory(fuzz)
+add_subdirectory(install)

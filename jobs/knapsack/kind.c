@@ -102,5 +102,8 @@ const struct kind knapsack_kind = {
     .run_batch = run_batch,
     .keepsake_bytes = keepsake_bytes,
     .works_on_host_inputs = true,
+    .verifier = &knapsack_verifier,
+    .generator = &knapsack_generator,
+    .importer = &knapsack_importer,
     .bench = &knapsack_bench,
 };

@@ -108,4 +108,5 @@ static enum exit_code bench(const struct invocation *invocation) {
     return parse(invocation, &settings) ? run_bench(invocation->world, &settings) : EXIT_REFUSED;
 }
 
-const struct command_entry bench_command = {"bench", "measure the speed on this hardware", help, bench};
+const struct command_entry bench_command = {"bench", "measure the speed on this hardware", help, bench,
+                                            .is_collective = true};

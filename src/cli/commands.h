@@ -15,14 +15,15 @@ struct invocation {
     double start;             // of the process, by clock_seconds
 };
 
-// Every rank runs it, with the same arguments.
 struct command_entry {
     const char *name, *summary, *help;
     enum exit_code (*run)(const struct invocation *invocation);
+    bool is_collective; // every rank runs it, with the same arguments; otherwise the others wait for rank 0
     bool stops_on_signals; // in its own time, instead of dying
 };
 
-extern const struct command_entry run_command, merge_command, bench_command, devices_command;
+extern const struct command_entry import_command, gen_command, check_command, run_command, verify_command,
+    show_command, merge_command, bench_command, devices_command;
 
 // getopt_long, which reports a bad flag itself and then returns '?'.
 int next_flag(const struct invocation *invocation, const char *short_flags, const struct option *flags);

@@ -41,5 +41,5 @@ static enum exit_code show_devices(const struct invocation *invocation) {
     return EXIT_ANSWERED;
 }
 
-const struct command_entry devices_command = {"devices", "show which rank gets which GPU", help,
-                                              show_devices};
+const struct command_entry devices_command = {"devices", "show which rank gets which GPU", help, show_devices,
+                                              .is_collective = true};

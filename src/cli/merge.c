@@ -51,14 +51,13 @@ static enum exit_code merge(const struct invocation *invocation) {
                                           {"quiet", no_argument, NULL, FLAG_QUIET},
                                           {0}};
     struct merge_request request = {.provenance = {QUINTET_VERSION, invocation->command_line}};
-    bool is_root = invocation->world->rank == 0;
     for (int flag; (flag = next_flag(invocation, "o:", flags)) != -1;) {
         if (flag == '?')
             return EXIT_REFUSED;
         if (flag == 'o')
             request.path = optarg;
         request.replace |= flag == FLAG_FORCE;
-        if (flag == FLAG_QUIET && is_root)
+        if (flag == FLAG_QUIET)
             report_set_verbosity(VERBOSITY_QUIET);
     }
     request.shard_paths = invocation->argv + optind;
@@ -67,8 +66,7 @@ static enum exit_code merge(const struct invocation *invocation) {
         return refuse_usage(invocation, "merge needs the shards' result files");
     if (!request.path || !request.path[0])
         return refuse_usage(invocation, "merge needs a result file, as -o OUT");
-    return (enum exit_code)comm_hear_from_root(
-        invocation->world, is_root ? (int)merge_and_report(&request, invocation->start) : 0);
+    return merge_and_report(&request, invocation->start);
 }
 
 const struct command_entry merge_command = {"merge", "join the results of runs with --shard", help, merge};

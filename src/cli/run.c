@@ -124,5 +124,5 @@ static enum exit_code run(const struct invocation *invocation) {
     return run_file(invocation->world, &settings);
 }
 
-const struct command_entry run_command = {"run", "solve every job in a problem file", help, run,
-                                          .stops_on_signals = true};
+const struct command_entry run_command = {
+    "run", "solve every job in a problem file", help, run, .is_collective = true, .stops_on_signals = true};

@@ -4,27 +4,19 @@
 #include "base/stage.h"
 #include "base/stop.h"
 #include "base/timeline.h"
+#include "run/catalogue.h"
 #include "run/selection.h"
 #include "run/trace_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct schema *schema_of(int kind) {
-    return kinds[kind] ? &kinds[kind]->schema : NULL;
-}
-
-static bool validate(struct job_record *record) {
-    return kind_of(&record->job)->validate(record);
-}
-
 static bool open_problems(struct books *books, const struct run_settings *settings) {
-    static const struct catalogue catalogue = {schema_of, validate};
     struct guard guard = {0};
     claim_name(&books->claim, settings->result_path, &guard);
     guard_add(&guard, settings->trace_path, "the trace");
     struct span span = span_begin(PHASE_VALIDATE);
-    bool valid = problem_file_open(&books->problems, settings->problem_path, &catalogue, &guard) &&
+    bool valid = problem_file_open(&books->problems, settings->problem_path, &kind_catalogue, &guard) &&
                  select_by_patterns(&books->problems, settings->patterns, settings->pattern_count) &&
                  select_shard(&books->problems, settings->shard);
     span_end(span);
