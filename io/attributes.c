@@ -24,8 +24,12 @@ static bool write_scalar(hid_t group, const char *name, hid_t type, const void *
     return written;
 }
 
+bool attribute_write_number(hid_t group, const char *name, enum dtype type, const void *value) {
+    return write_scalar(group, name, H5Tcopy(hdf_native_type(type)), value);
+}
+
 bool attribute_write_integer(hid_t group, const char *name, int64_t value) {
-    return write_scalar(group, name, H5Tcopy(H5T_NATIVE_INT64), &value);
+    return attribute_write_number(group, name, DTYPE_I64, &value);
 }
 
 bool attribute_write_text(hid_t group, const char *name, const char *text) {
@@ -57,6 +61,14 @@ static bool write_outputs_option(hid_t group, const struct job_record *record) {
             phrase_append(&names, "%s%s", names.text[0] ? ", " : "", record->schema->outputs[i].name);
     return !record->outputs_given ||
            attribute_write_text(group, "outputs", names.text[0] ? names.text : "none");
+}
+
+bool attributes_write_given(hid_t to, const struct job_record *record) {
+    const struct schema *schema = record->schema;
+    bool written = attribute_write_text(to, "kind", schema->kind) && write_outputs_option(to, record);
+    for (int i = 0; written && schema->options[i].name; i++)
+        written = !record->option_given[i] || write_option(to, &schema->options[i], record->job.options[i]);
+    return written;
 }
 
 bool attribute_copy(hid_t to, const char *name, const struct item *item) {

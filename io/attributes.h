@@ -1,12 +1,16 @@
-// The attributes of a result file. Each function returns false after an HDF5 error.
+// The attributes of the files that quintet writes. Each function returns false after an HDF5 error.
 #pragma once
 
 #include "io/hdf.h"
 
 bool attribute_write(hid_t group, const char *name, hid_t type, hid_t space, const void *data);
+bool attribute_write_number(hid_t group, const char *name, enum dtype type, const void *value);
 bool attribute_write_integer(hid_t group, const char *name, int64_t value);
 bool attribute_write_text(hid_t group, const char *name, const char *text);
 bool attribute_copy(hid_t to, const char *name, const struct item *item);
 
 // The job's kind and options, and the user's own attributes from `from`.
 bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record);
+
+// The job's kind, and only the options that were given.
+bool attributes_write_given(hid_t to, const struct job_record *record);

@@ -1,0 +1,150 @@
+#include "cli/number_list.h"
+
+#include "base/modular.h"
+#include "base/report.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Arithmetic saturates here: far enough past 2^64 that subtracting a 64-bit number cannot bring it back.
+#define TOO_LARGE ((uint128)1 << 66)
+
+struct term {
+    const char *flag, *start, *rest;
+    uint64_t least, most;
+    bool is_malformed;
+};
+
+static bool take(struct term *term, const char *word) {
+    bool is_there = strncmp(term->rest, word, strlen(word)) == 0;
+    term->rest += is_there ? strlen(word) : 0;
+    return is_there;
+}
+
+static uint128 times(uint128 a, uint128 b) {
+    return b != 0 && a > TOO_LARGE / b ? TOO_LARGE : a * b;
+}
+
+static uint128 power(uint128 base, uint128 exponent) {
+    uint128 product = 1;
+    for (unsigned i = 0; i < exponent && i < 128; i++)
+        product = times(product, base);
+    return product;
+}
+
+// Appends them to `number`.
+static uint128 take_digits(struct term *term, uint128 number) {
+    term->is_malformed |= !isdigit((unsigned char)*term->rest);
+    for (; isdigit((unsigned char)*term->rest); term->rest++)
+        number = times(number, 10) + (unsigned)(*term->rest - '0');
+    return number;
+}
+
+static uint128 take_number(struct term *term) {
+    uint128 number = take_digits(term, 0);
+    const char *point = term->rest;
+    if (take(term, "."))
+        number = take_digits(term, number);
+    unsigned decimals = term->rest > point ? (unsigned)(term->rest - point - 1) : 0;
+    if (take(term, "e") || take(term, "E")) {
+        take(term, "+");
+        uint128 exponent = take_digits(term, 0);
+        term->is_malformed |= exponent < decimals;
+        number = times(number, power(10, exponent - decimals));
+    } else if (decimals > 0) {
+        term->is_malformed = true;
+    } else if (take(term, "^")) {
+        number = power(number, take_digits(term, 0));
+    }
+    if (take(term, "+"))
+        return number + take_digits(term, 0);
+    uint128 less = take(term, "-") ? take_digits(term, 0) : 0;
+    return less > number || less > UINT64_MAX ? TOO_LARGE : number - less;
+}
+
+static bool refuse(const struct term *term, const char *need) {
+    return report_error("%s has \"%.*s\"; %s", term->flag, (int)strcspn(term->start, ","), term->start, need);
+}
+
+static struct phrase bounds_of(const struct term *term) {
+    struct phrase most = term->most == UINT64_MAX  ? phrase_format("2^64-1")
+                         : term->most == INT64_MAX ? phrase_format("2^63-1")
+                                                   : phrase_format("%" PRIu64, term->most);
+    return phrase_format("from %" PRIu64 " to %s", term->least, most.text);
+}
+
+bool parse_number(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *value) {
+    struct term term = {flag, text, text, least, most};
+    uint128 number = take_number(&term);
+    *value = (uint64_t)number;
+    return (!term.is_malformed && !*term.rest && number >= least && number <= most) ||
+           report_error("%s is \"%s\"; it must be one whole number %s", flag, text, bounds_of(&term).text);
+}
+
+static bool append(const struct term *term, struct number_list *list, uint128 value) {
+    if (value < term->least || value > term->most)
+        return refuse(term, phrase_format("its values must be %s", bounds_of(term).text).text);
+    if (list->count == LONGEST_NUMBER_LIST)
+        return refuse(term, phrase_format("a list may have at most %d values", LONGEST_NUMBER_LIST).text);
+    if ((list->count & (list->count - 1)) == 0) { // it is full at each power of two
+        uint64_t *values = realloc(list->values, (size_t)(2 * list->count + 1) * sizeof *values);
+        if (!values)
+            return refuse(term, "there is not enough memory for its values");
+        list->values = values;
+    }
+    list->values[list->count++] = (uint64_t)value;
+    return true;
+}
+
+static bool append_primes(const struct term *term, struct number_list *list, uint128 from, uint128 count) {
+    if (count == 0 || count > LONGEST_NUMBER_LIST)
+        return refuse(
+            term, phrase_format("primes:FROM:COUNT needs a count from 1 to %d", LONGEST_NUMBER_LIST).text);
+    for (uint128 candidate = from; count > 0; candidate++) {
+        if (candidate <= UINT64_MAX && !is_prime((uint64_t)candidate))
+            continue;
+        if (!append(term, list, candidate))
+            return false;
+        count--;
+    }
+    return true;
+}
+
+static bool append_term(struct term *term, struct number_list *list) {
+    bool is_primes = take(term, "primes:");
+    uint128 first = take_number(term);
+    bool is_range = take(term, ":");
+    uint128 last = is_range ? take_number(term) : first;
+    bool has_step = is_range && !is_primes && take(term, ":");
+    bool is_geometric = has_step && take(term, "x");
+    uint128 step = has_step ? take_number(term) : 1;
+    if (term->is_malformed || (*term->rest && *term->rest != ',') || (is_primes && !is_range))
+        return refuse(term,
+                      "it takes whole numbers, as 512, 1e6 or 2^61-1, and the ranges FIRST:LAST[:STEP], "
+                      "FIRST:LAST:xFACTOR and primes:FROM:COUNT, separated by commas");
+    if (is_primes)
+        return append_primes(term, list, first, last);
+    if (first > UINT64_MAX || last > UINT64_MAX)
+        return append(term, list, TOO_LARGE);
+    if (first > last || (has_step && !is_geometric && step > last)) // as in MATLAB's FIRST:STEP:LAST
+        return refuse(term, "a range is FIRST:LAST[:STEP], and neither FIRST nor STEP may exceed LAST");
+    if (is_geometric ? step < 2 || first == 0 : step == 0)
+        return refuse(term, "its steps never reach its end");
+    for (uint128 value = first; value <= last; value = is_geometric ? times(value, step) : value + step)
+        if (!append(term, list, value))
+            return false;
+    return true;
+}
+
+bool parse_number_list(const char *flag, const char *text, uint64_t least, uint64_t most,
+                       struct number_list *list) {
+    struct term term = {flag, text, text, least, most};
+    do {
+        term.start = term.rest;
+        if (!append_term(&term, list))
+            return false;
+    } while (take(&term, ","));
+    return true;
+}

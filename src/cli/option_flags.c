@@ -1,0 +1,118 @@
+#include "cli/option_flags.h"
+
+#include "base/choices.h"
+#include "cli/commands.h"
+#include "cli/number_list.h"
+#include "jobs/kind.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// "max-nullity" for the option max_nullity.
+static struct phrase flag_name(const char *option) {
+    struct phrase name = phrase_format("%s", option);
+    for (char *letter = name.text; (letter = strchr(letter, '_'));)
+        *letter = '-';
+    return name;
+}
+
+static void add_flag(struct option_flags *flags, const char *name, bool has_value) {
+    for (int i = 0; i < flags->count; i++)
+        if (strcmp(flags->table[i].name, name) == 0)
+            return;
+    int index = flags->count++;
+    snprintf(flags->names[index], sizeof flags->names[index], "%.31s", name);
+    flags->table[index] = (struct option){flags->names[index], has_value ? required_argument : no_argument,
+                                          NULL, FIRST_OPTION_FLAG + index};
+}
+
+void option_flags_start(struct option_flags *flags, const struct option *own) {
+    *flags = (struct option_flags){0};
+    for (; own->name; own++)
+        flags->table[flags->count++] = *own;
+    add_flag(flags, "outputs", true);
+    for (const struct kind *const *kind = kinds; *kind; kind++)
+        for (const struct option_field *option = (*kind)->schema.options; option->name; option++)
+            add_flag(flags, flag_name(option->name).text, option->type != OPTION_BOOLEAN);
+}
+
+bool option_flags_take(struct option_flags *flags, int flag) {
+    if (flag >= FIRST_OPTION_FLAG)
+        flags->texts[flag - FIRST_OPTION_FLAG] = optarg ? optarg : "";
+    return flag >= FIRST_OPTION_FLAG;
+}
+
+static struct phrase output_names(const struct schema *schema) {
+    struct phrase names = {""};
+    for (const struct output_field *output = schema->outputs; output->name; output++)
+        phrase_append(&names, "%s, ", output->name);
+    phrase_append(&names, "or none");
+    return names;
+}
+
+static bool name_output(struct job_record *record, const char *name) {
+    for (int i = 0; record->schema->outputs[i].name; i++)
+        if (strcasecmp(record->schema->outputs[i].name, name) == 0)
+            return record->output_named[i] = true;
+    return choice_index((const char *const[]){"none", "status", NULL}, name) >= 0 ||
+           report_error("--outputs names \"%s\", but the outputs of %s are %s", name, record->schema->kind,
+                        output_names(record->schema).text);
+}
+
+static bool apply_outputs(struct job_record *record, const char *text) {
+    record->outputs_given = true;
+    do {
+        int length = (int)strcspn(text, ", ");
+        if (!name_output(record, phrase_format("%.*s", length, text).text))
+            return false;
+        text += length;
+        text += strspn(text, ", ");
+    } while (*text);
+    return true;
+}
+
+static bool read_value(const struct option_field *option, const char *text, int64_t *value) {
+    struct phrase flag = phrase_format("--%s", flag_name(option->name).text);
+    if (option->type != OPTION_INTEGER) {
+        *value = option->type == OPTION_CHOICE ? flag_choice(flag.text, text, option->choices) : 1;
+        return *value >= 0;
+    }
+    bool is_negative = text[0] == '-';
+    uint64_t magnitude = 0;
+    bool is_number = parse_number(flag.text, text + is_negative, 0, INT64_MAX, &magnitude);
+    *value = is_number && is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
+    return is_number;
+}
+
+static bool apply_flag(struct job_record *record, const char *name, const char *text) {
+    if (strcmp(name, "outputs") == 0)
+        return apply_outputs(record, text);
+    const struct option_field *options = record->schema->options;
+    for (int i = 0; options[i].name; i++)
+        if (strcmp(flag_name(options[i].name).text, name) == 0) {
+            record->option_given[i] = true;
+            return read_value(&options[i], text, &record->job.options[i]);
+        }
+    return report_error("--%s is not an option of %s", name, record->schema->kind);
+}
+
+bool option_flags_apply(const struct option_flags *flags, struct job_record *record) {
+    bool fits = true;
+    for (int i = 0; i < flags->count; i++)
+        if (flags->texts[i])
+            fits &= apply_flag(record, flags->table[i].name, flags->texts[i]);
+    return fits;
+}
+
+void option_flags_print(const struct schema *schema) {
+    for (const struct option_field *option = schema->options; option->name; option++) {
+        const char *value = option->type == OPTION_CHOICE    ? " WORD"
+                            : option->type == OPTION_INTEGER ? " N"
+                                                             : "";
+        printf("  %-18s  the option %s", phrase_format("--%s%s", flag_name(option->name).text, value).text,
+               option->name);
+        printf(option->type == OPTION_CHOICE ? ": %s\n" : "\n",
+               option->type == OPTION_CHOICE ? phrase_choices(option->choices).text : "");
+    }
+    printf("  %-18s  %s\n", "--outputs LIST", output_names(schema).text);
+}
