@@ -1,0 +1,24 @@
+// Guessing what a mistaken word was meant to be.
+#pragma once
+
+#include "base/report.h"
+
+// The best so far of the words that were offered. Start with only `typed` set.
+struct guess {
+    const char *typed;
+    const char *meant; // NULL while none is close
+    int edits;
+};
+
+// `word` is close if it differs in letter case or by a slip or two, or if the typed word is one of
+// `mistaken_names`, which are separated by spaces, and may be NULL.
+void guess_offer(struct guess *guess, const char *word, const char *mistaken_names);
+
+// For a place where only a known word will do: `word` is also close if one of the two starts the other.
+void guess_offer_loosely(struct guess *guess, const char *word, const char *mistaken_names);
+
+// "; did you mean sum?", or nothing.
+struct phrase guess_hint(const struct guess *guess);
+
+// The same for the closest of the choices, which end with NULL.
+struct phrase did_you_mean(const char *typed, const char *const *choices);
