@@ -57,6 +57,7 @@ quintet_layer(run src/run base comm cpu gpu io jobs OpenMP::OpenMP_C Threads::Th
 quintet_layer(cli src/cli base io jobs run)
 target_include_directories(cpu SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_include_directories(io SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_compile_definitions(io PRIVATE H5_USE_110_API) # later versions give the same names other parameters
 if(HDF5_IS_PARALLEL)
   target_link_libraries(io PRIVATE MPI::MPI_C)
 endif()

@@ -135,11 +135,7 @@ bool item_read_all(const struct item *item, hid_t memory_type, void *data) {
 }
 
 void item_reclaim(const struct item *item, hid_t memory_type, void *data) {
-#if H5_VERSION_GE(1, 12, 0)
-    H5Treclaim(memory_type, item->space, H5P_DEFAULT, data);
-#else
     H5Dvlen_reclaim(memory_type, item->space, H5P_DEFAULT, data);
-#endif
 }
 
 // HDF5 converts a bitfield only to another bitfield.

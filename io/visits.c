@@ -8,13 +8,8 @@
 bool identify(hid_t group, const char *name, struct identity *identity, bool *is_group) {
     H5O_info_t info = {0};
     *identity = (struct identity){0};
-#if H5_VERSION_GE(1, 12, 0)
-    bool found = H5Oget_info_by_name(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
-    memcpy(identity->place, &info.token, sizeof identity->place);
-#else
     bool found = H5Oget_info_by_name2(group, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0;
     memcpy(identity->place, &info.addr, sizeof info.addr);
-#endif
     identity->file = info.fileno;
     *is_group = found && info.type == H5O_TYPE_GROUP;
     return found;
