@@ -158,6 +158,15 @@ bool problem_writer_dataset(struct problem_writer *writer, const char *name, enu
     return writer->sound && check_errno(writer, reserve_zeros(writer->descriptor, dataset->offset, bytes));
 }
 
+bool problem_writer_link(struct problem_writer *writer, const char *name, const char *earlier_path) {
+    if (!writer->sound)
+        return false;
+    hid_t earlier = H5Gopen2(writer->file, earlier_path, H5P_DEFAULT);
+    check_hdf(writer, H5Lcreate_hard(earlier, name, writer->group, name, writer->links, H5P_DEFAULT) >= 0);
+    H5Gclose(earlier);
+    return writer->sound;
+}
+
 bool problem_writer_run(struct problem_writer *writer, const struct problem_dataset *dataset, int64_t first,
                         int64_t count, const void *values) {
     int64_t size = dtype_size(dataset->type);

@@ -35,6 +35,9 @@ struct problem_dataset {
 bool problem_writer_dataset(struct problem_writer *writer, const char *name, enum dtype type, int axes,
                             const int64_t *shape, struct problem_dataset *dataset);
 
+// Gives the job, by a hard link, the dataset that an earlier one has under that name.
+bool problem_writer_link(struct problem_writer *writer, const char *name, const char *earlier_path);
+
 // Elements [first, first + count), in row-major order.
 bool problem_writer_run(struct problem_writer *writer, const struct problem_dataset *dataset, int64_t first,
                         int64_t count, const void *values);

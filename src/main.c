@@ -77,5 +77,7 @@ int main(int argc, char **argv) {
         fputs(command->help, stdout);
     else
         print_help(stdout);
+    if (command && command->print_more_help)
+        command->print_more_help();
     return EXIT_ANSWERED;
 }

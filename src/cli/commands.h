@@ -19,7 +19,8 @@ struct command_entry {
     const char *name, *summary, *help;
     enum exit_code (*run)(const struct invocation *invocation);
     bool is_collective; // every rank runs it, with the same arguments; otherwise the others wait for rank 0
-    bool stops_on_signals; // in its own time, instead of dying
+    bool stops_on_signals;         // in its own time, instead of dying
+    void (*print_more_help)(void); // optional
 };
 
 extern const struct command_entry import_command, gen_command, check_command, run_command, verify_command,

@@ -14,6 +14,7 @@
 struct term {
     const char *flag, *start, *rest;
     uint64_t least, most;
+    unsigned scale; // the decimal places of a fraction; 0 for whole numbers
     bool is_malformed;
 };
 
@@ -42,22 +43,27 @@ static uint128 take_digits(struct term *term, uint128 number) {
     return number;
 }
 
-static uint128 take_number(struct term *term) {
+// Times 10^scale, which must make it whole.
+static uint128 take_number(struct term *term, unsigned scale) {
     uint128 number = take_digits(term, 0);
-    const char *point = term->rest;
-    if (take(term, "."))
+    uint128 raised = scale;
+    uint128 lowered = 0;
+    if (take(term, ".")) {
+        lowered = strspn(term->rest, "0123456789");
         number = take_digits(term, number);
-    unsigned decimals = term->rest > point ? (unsigned)(term->rest - point - 1) : 0;
-    if (take(term, "e") || take(term, "E")) {
-        take(term, "+");
-        uint128 exponent = take_digits(term, 0);
-        term->is_malformed |= exponent < decimals;
-        number = times(number, power(10, exponent - decimals));
-    } else if (decimals > 0) {
-        term->is_malformed = true;
     } else if (take(term, "^")) {
         number = power(number, take_digits(term, 0));
     }
+    if (take(term, "e-") || take(term, "E-"))
+        lowered += take_digits(term, 0);
+    else if (take(term, "e+") || take(term, "E+") || take(term, "e") || take(term, "E"))
+        raised += take_digits(term, 0);
+    for (; lowered > raised && number % 10 == 0 && number > 0 && number < TOO_LARGE; lowered--)
+        number /= 10;
+    term->is_malformed |= lowered > raised && number > 0;
+    number = times(number, power(10, raised - lowered));
+    if (scale > 0)
+        return number;
     if (take(term, "+"))
         return number + take_digits(term, 0);
     uint128 less = take(term, "-") ? take_digits(term, 0) : 0;
@@ -69,6 +75,8 @@ static bool refuse(const struct term *term, const char *need) {
 }
 
 static struct phrase bounds_of(const struct term *term) {
+    if (term->scale > 0)
+        return phrase_format("from 0 to 1");
     struct phrase most = term->most == UINT64_MAX  ? phrase_format("2^64-1")
                          : term->most == INT64_MAX ? phrase_format("2^63-1")
                                                    : phrase_format("%" PRIu64, term->most);
@@ -77,7 +85,7 @@ static struct phrase bounds_of(const struct term *term) {
 
 bool parse_number(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *value) {
     struct term term = {flag, text, text, least, most};
-    uint128 number = take_number(&term);
+    uint128 number = take_number(&term, 0);
     *value = (uint64_t)number;
     return (!term.is_malformed && !*term.rest && number >= least && number <= most) ||
            report_error("%s is \"%s\"; it must be one whole number %s", flag, text, bounds_of(&term).text);
@@ -112,24 +120,33 @@ static bool append_primes(const struct term *term, struct number_list *list, uin
     return true;
 }
 
+static struct phrase forms_of(const struct term *term) {
+    if (term->scale > 0)
+        return phrase_format(
+            "it takes numbers of up to %u decimals, as 0.25, and ranges, as 0.1:0.9:0.2, separated by commas",
+            term->scale);
+    return phrase_format("it takes whole numbers, as 512, 1e6 or 2^61-1, and the ranges FIRST:LAST[:STEP], "
+                         "FIRST:LAST:xFACTOR and primes:FROM:COUNT, separated by commas");
+}
+
 static bool append_term(struct term *term, struct number_list *list) {
-    bool is_primes = take(term, "primes:");
-    uint128 first = take_number(term);
+    bool is_primes = term->scale == 0 && take(term, "primes:");
+    uint128 first = take_number(term, term->scale);
     bool is_range = take(term, ":");
-    uint128 last = is_range ? take_number(term) : first;
+    uint128 last = is_range ? take_number(term, term->scale) : first;
     bool has_step = is_range && !is_primes && take(term, ":");
     bool is_geometric = has_step && take(term, "x");
-    uint128 step = has_step ? take_number(term) : 1;
+    uint128 step = has_step ? take_number(term, is_geometric ? 0 : term->scale) : 1;
     if (term->is_malformed || (*term->rest && *term->rest != ',') || (is_primes && !is_range))
-        return refuse(term,
-                      "it takes whole numbers, as 512, 1e6 or 2^61-1, and the ranges FIRST:LAST[:STEP], "
-                      "FIRST:LAST:xFACTOR and primes:FROM:COUNT, separated by commas");
+        return refuse(term, forms_of(term).text);
     if (is_primes)
         return append_primes(term, list, first, last);
     if (first > UINT64_MAX || last > UINT64_MAX)
         return append(term, list, TOO_LARGE);
     if (first > last || (has_step && !is_geometric && step > last)) // as in MATLAB's FIRST:STEP:LAST
         return refuse(term, "a range is FIRST:LAST[:STEP], and neither FIRST nor STEP may exceed LAST");
+    if (term->scale > 0 && is_range && !has_step)
+        return refuse(term, "a range of fractions needs a step, as 0.1:0.9:0.2");
     if (is_geometric ? step < 2 || first == 0 : step == 0)
         return refuse(term, "its steps never reach its end");
     for (uint128 value = first; value <= last; value = is_geometric ? times(value, step) : value + step)
@@ -138,13 +155,20 @@ static bool append_term(struct term *term, struct number_list *list) {
     return true;
 }
 
-bool parse_number_list(const char *flag, const char *text, uint64_t least, uint64_t most,
-                       struct number_list *list) {
-    struct term term = {flag, text, text, least, most};
+static bool append_terms(struct term term, struct number_list *list) {
     do {
         term.start = term.rest;
         if (!append_term(&term, list))
             return false;
     } while (take(&term, ","));
     return true;
+}
+
+bool parse_number_list(const char *flag, const char *text, uint64_t least, uint64_t most,
+                       struct number_list *list) {
+    return append_terms((struct term){flag, text, text, least, most}, list);
+}
+
+bool parse_fraction_list(const char *flag, const char *text, unsigned digits, struct number_list *list) {
+    return append_terms((struct term){flag, text, text, 0, (uint64_t)power(10, digits), digits}, list);
 }

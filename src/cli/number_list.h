@@ -19,3 +19,6 @@ bool parse_number(const char *flag, const char *text, uint64_t least, uint64_t m
 //   primes:FROM:COUNT    the first COUNT primes that are at least FROM
 bool parse_number_list(const char *flag, const char *text, uint64_t least, uint64_t most,
                        struct number_list *list);
+
+// The same for numbers from 0 to 1, as "0.5" or "0.1:0.9:0.2". The list gets them times 10^digits.
+bool parse_fraction_list(const char *flag, const char *text, unsigned digits, struct number_list *list);

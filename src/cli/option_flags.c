@@ -8,8 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-// "max-nullity" for the option max_nullity.
-static struct phrase flag_name(const char *option) {
+struct phrase option_flag_name(const char *option) {
     struct phrase name = phrase_format("%s", option);
     for (char *letter = name.text; (letter = strchr(letter, '_'));)
         *letter = '-';
@@ -33,13 +32,24 @@ void option_flags_start(struct option_flags *flags, const struct option *own) {
     add_flag(flags, "outputs", true);
     for (const struct kind *const *kind = kinds; *kind; kind++)
         for (const struct option_field *option = (*kind)->schema.options; option->name; option++)
-            add_flag(flags, flag_name(option->name).text, option->type != OPTION_BOOLEAN);
+            add_flag(flags, option_flag_name(option->name).text, option->type != OPTION_BOOLEAN);
 }
 
 bool option_flags_take(struct option_flags *flags, int flag) {
     if (flag >= FIRST_OPTION_FLAG)
         flags->texts[flag - FIRST_OPTION_FLAG] = optarg ? optarg : "";
     return flag >= FIRST_OPTION_FLAG;
+}
+
+const char *option_flags_withdraw(struct option_flags *flags, const struct option_field *option) {
+    for (int i = 0; i < flags->count; i++) {
+        const char *text = flags->texts[i];
+        if (strcmp(flags->table[i].name, option_flag_name(option->name).text) == 0) {
+            flags->texts[i] = NULL;
+            return text;
+        }
+    }
+    return NULL;
 }
 
 static struct phrase output_names(const struct schema *schema) {
@@ -71,8 +81,8 @@ static bool apply_outputs(struct job_record *record, const char *text) {
     return true;
 }
 
-static bool read_value(const struct option_field *option, const char *text, int64_t *value) {
-    struct phrase flag = phrase_format("--%s", flag_name(option->name).text);
+bool option_flag_value(const struct option_field *option, const char *text, int64_t *value) {
+    struct phrase flag = phrase_format("--%s", option_flag_name(option->name).text);
     if (option->type != OPTION_INTEGER) {
         *value = option->type == OPTION_CHOICE ? flag_choice(flag.text, text, option->choices) : 1;
         return *value >= 0;
@@ -89,9 +99,9 @@ static bool apply_flag(struct job_record *record, const char *name, const char *
         return apply_outputs(record, text);
     const struct option_field *options = record->schema->options;
     for (int i = 0; options[i].name; i++)
-        if (strcmp(flag_name(options[i].name).text, name) == 0) {
+        if (strcmp(option_flag_name(options[i].name).text, name) == 0) {
             record->option_given[i] = true;
-            return read_value(&options[i], text, &record->job.options[i]);
+            return option_flag_value(&options[i], text, &record->job.options[i]);
         }
     return report_error("--%s is not an option of %s", name, record->schema->kind);
 }
@@ -104,15 +114,26 @@ bool option_flags_apply(const struct option_flags *flags, struct job_record *rec
     return fits;
 }
 
-void option_flags_print(const struct schema *schema) {
-    for (const struct option_field *option = schema->options; option->name; option++) {
-        const char *value = option->type == OPTION_CHOICE    ? " WORD"
-                            : option->type == OPTION_INTEGER ? " N"
-                                                             : "";
-        printf("  %-18s  the option %s", phrase_format("--%s%s", flag_name(option->name).text, value).text,
-               option->name);
-        printf(option->type == OPTION_CHOICE ? ": %s\n" : "\n",
-               option->type == OPTION_CHOICE ? phrase_choices(option->choices).text : "");
+void print_flag_help(const char *flag, const char *text) {
+    enum { WIDTH = 68 };
+    for (; *text; flag = "") {
+        const char *space = strlen(text) > WIDTH ? memrchr(text, ' ', WIDTH + 1) : NULL;
+        int length = space ? (int)(space - text) : (int)strlen(text);
+        printf("  %-18s  %.*s\n", flag, length, text);
+        text += length + (space != NULL);
     }
-    printf("  %-18s  %s\n", "--outputs LIST", output_names(schema).text);
+}
+
+void option_flags_print(const struct schema *schema) {
+    static const char *const values[] = {
+        [OPTION_INTEGER] = " N", [OPTION_BOOLEAN] = "", [OPTION_CHOICE] = " WORD"};
+    for (const struct option_field *option = schema->options; option->name; option++) {
+        struct phrase text = phrase_format("the option %s", option->name);
+        if (option->type == OPTION_CHOICE)
+            phrase_append(&text, ": %s", phrase_choices(option->choices).text);
+        print_flag_help(
+            phrase_format("--%s%s", option_flag_name(option->name).text, values[option->type]).text,
+            text.text);
+    }
+    print_flag_help("--outputs LIST", output_names(schema).text);
 }

@@ -29,5 +29,18 @@ bool option_flags_take(struct option_flags *flags, int flag);
 // Sets the options and outputs of a record that has its schema. Reports flags and values that do not fit it.
 bool option_flags_apply(const struct option_flags *flags, struct job_record *record);
 
+// For a command that reads an option's flag itself: its text, which option_flags_apply then passes over; or
+// NULL.
+const char *option_flags_withdraw(struct option_flags *flags, const struct option_field *option);
+
+// Reports a text that is no value of the option.
+bool option_flag_value(const struct option_field *option, const char *text, int64_t *value);
+
+// "max-nullity" for the option max_nullity.
+struct phrase option_flag_name(const char *option);
+
 // Prints the kind's lines for --help.
 void option_flags_print(const struct schema *schema);
+
+// Prints one flag for --help, on as many lines as its text needs.
+void print_flag_help(const char *flag, const char *text);

@@ -1,0 +1,132 @@
+// Two passes over the jobs: the first checks and measures them all, and the second writes them.
+#include "run/generation.h"
+
+#include "base/stage.h"
+#include "base/stop.h"
+#include "run/generation_stream.h"
+
+#include <inttypes.h>
+
+#define MOST_GENERATED_JOBS ((int64_t)1 << 20)
+#define MOST_DECLARED_BYTES ((int64_t)1 << 46) // a run's limit, in which shared arrays count for each job
+#define STRUCTURE_BYTES_PER_JOB (4 * KIB)
+
+struct generation {
+    const struct sweep *sweep;
+    const char *path;
+    struct generation_outcome *outcome;
+    struct problem_writer *writer;
+    int64_t value_bytes, written_bytes;
+    struct phrase owner; // the last job that has arrays of its own
+};
+
+static bool is_link(const struct sweep_job *job, int input) {
+    return job->repeats_arrays && job->recipe.arrays[input].fill && !job->recipe.arrays[input].is_unshared;
+}
+
+static bool measure(struct generation *generation) {
+    struct generation_outcome *outcome = generation->outcome;
+    if (outcome->jobs > MOST_GENERATED_JOBS)
+        return report_error("the sweep has more than %" PRId64 " jobs; give shorter lists",
+                            MOST_GENERATED_JOBS);
+    const char *caveat = NULL;
+    int64_t declared_bytes = 0;
+    for (int64_t index = 0; index < outcome->jobs; index++) {
+        struct sweep_job job;
+        if (!sweep_job_at(generation->sweep, generation->path, index, &job))
+            return false;
+        caveat = caveat ? caveat : job.recipe.caveat;
+        outcome->problems = size_add(outcome->problems, job.recipe.record.job.count);
+        for (int input = 0; input < MAX_INPUTS; input++) {
+            int64_t bytes = source_bytes(&job.recipe.record.sources[input]);
+            declared_bytes = size_add(declared_bytes, bytes);
+            generation->value_bytes = size_add(generation->value_bytes, is_link(&job, input) ? 0 : bytes);
+        }
+    }
+    if (declared_bytes > MOST_DECLARED_BYTES)
+        return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s",
+                            generation->path, phrase_bytes(declared_bytes).text,
+                            phrase_bytes(MOST_DECLARED_BYTES).text);
+    if (caveat)
+        report_warning("%s", caveat);
+    return true;
+}
+
+static void write_whole_number(struct problem_writer *writer, const char *name, uint64_t value) {
+    if (value <= INT64_MAX)
+        problem_writer_integer(writer, name, (int64_t)value);
+    else
+        problem_writer_unsigned(writer, name, value);
+}
+
+static void write_attributes(struct problem_writer *writer, const struct sweep *sweep,
+                             const struct sweep_job *job) {
+    const struct recipe *recipe = &job->recipe;
+    const struct generator *generator = sweep->kind->generator;
+    for (int i = 0; generator->parameters[i].name; i++) {
+        const struct parameter *parameter = &generator->parameters[i];
+        const char *name = parameter->attribute ? parameter->attribute : parameter->name;
+        if (!recipe->has[i] || parameter_input(recipe->record.schema, parameter) >= 0)
+            continue;
+        if (parameter->type == PARAMETER_CHOICE || parameter->type == PARAMETER_SHAPE)
+            problem_writer_text(writer, name,
+                                parameter_text(parameter, recipe->values[i], &recipe->extents).text);
+        else if (parameter->type == PARAMETER_FRACTION)
+            problem_writer_real(writer, name, (double)recipe->values[i] / FRACTION_ONE);
+        else
+            write_whole_number(writer, name, recipe->values[i]);
+    }
+    write_whole_number(writer, "seed", job->seed);
+    if (generator->is_unbatched)
+        problem_writer_integer(writer, "instance", job->instances.first);
+}
+
+static bool write_input(struct generation *generation, const struct sweep_job *job, int input) {
+    const struct input_field *field = &job->recipe.record.schema->inputs[input];
+    const struct source *source = &job->recipe.record.sources[input];
+    const struct sweep_list *given = &job->given_inputs[input];
+    if (is_link(job, input))
+        return problem_writer_link(generation->writer, field->name, generation->owner.text);
+    struct problem_dataset dataset;
+    if (!problem_writer_dataset(generation->writer, field->name, source->type, source->axes, source->shape,
+                                &dataset))
+        return false;
+    if (given->count == 0)
+        return stream_input(generation->writer, &dataset, job, input, &generation->written_bytes);
+    stage_reach(generation->written_bytes += source_bytes(source));
+    return problem_writer_run(generation->writer, &dataset, 0, given->count, given->values);
+}
+
+static bool write_job(struct generation *generation, int64_t index) {
+    struct sweep_job job;
+    if (!sweep_job_at(generation->sweep, generation->path, index, &job) ||
+        !problem_writer_begin_job(generation->writer, &job.recipe.record))
+        return false;
+    write_attributes(generation->writer, generation->sweep, &job);
+    if (!job.repeats_arrays)
+        generation->owner = job.path;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        if (job.recipe.record.sources[input].present && !write_input(generation, &job, input))
+            return false;
+    return true;
+}
+
+bool generate(const struct sweep *sweep, const char *path, bool replace, struct generation_outcome *outcome) {
+    *outcome = (struct generation_outcome){.jobs = sweep_job_count(sweep)};
+    struct generation generation = {sweep, path, outcome};
+    if (!measure(&generation))
+        return false;
+    generation.writer = problem_writer_open(path, replace, NULL, 0);
+    bool written = generation.writer &&
+                   problem_writer_has_room(generation.writer,
+                                           generation.value_bytes + outcome->jobs * STRUCTURE_BYTES_PER_JOB);
+    stage_begin("generating", NULL, generation.value_bytes);
+    for (int64_t index = 0; written && index < outcome->jobs; index++)
+        written = !stop_is_requested() && write_job(&generation, index);
+    if (!written && stop_is_requested())
+        report_error("stopped by %s; %s was not written", stop_describe().text, path);
+    written = written && problem_writer_publish(generation.writer, &outcome->bytes);
+    stage_end();
+    problem_writer_close(generation.writer);
+    return written;
+}
