@@ -3,6 +3,7 @@
 #include "io/chunk_cache.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +65,29 @@ hid_t hdf_file_access(void) {
     return access;
 }
 
+static bool is_matlab_file(const char *path) {
+    char start[sizeof "MATLAB"] = "";
+    FILE *file = fopen(path, "rb");
+    bool is_matlab = file && fread(start, sizeof start - 1, 1, file) == 1 && strcmp(start, "MATLAB") == 0;
+    if (file)
+        fclose(file);
+    return is_matlab;
+}
+
+// HDF5's words for the common causes mean little to a user.
+static struct phrase why_not_open(const char *path) {
+    struct phrase cause = hdf_cause();
+    if (strstr(cause.text, "truncated file"))
+        return phrase_format("it is cut short; its copying or its writer did not finish");
+    if (strstr(cause.text, "temporarily unavailable") || strstr(cause.text, "already open for write"))
+        return phrase_format("its writer has not closed it");
+    if (!strstr(cause.text, "signature not found"))
+        return cause;
+    return phrase_format(is_matlab_file(path)
+                             ? "it is a MAT-file from before version 7.3; save it with -v7.3"
+                             : "it is empty, or in another format; quintet import converts text files");
+}
+
 hid_t hdf_open_for_reading(const char *path) {
     hid_t access = hdf_file_access();
     H5Pset_cache(access, 0, 10007, 64 * MIB,
@@ -71,7 +95,7 @@ hid_t hdf_open_for_reading(const char *path) {
     H5Pset_sieve_buf_size(access, 0); // reading ahead would only waste strided tiles' time
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (file < 0)
-        report_error("%s: cannot be opened as an HDF5 file: %s", path, hdf_cause().text);
+        report_error("%s: cannot be opened as an HDF5 file: %s", path, why_not_open(path).text);
     H5Pclose(access);
     return file;
 }

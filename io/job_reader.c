@@ -1,6 +1,8 @@
 #include "io/job_reader.h"
 
+#include "base/unknowns.h"
 #include "io/chunks.h"
+#include "io/matlab.h"
 #include "io/names.h"
 #include "io/numbers.h"
 #include "io/options.h"
@@ -83,8 +85,9 @@ static bool read_input(struct job_record *record, hid_t group, int input, const 
     if (!source_open(record, group, field->name, field->parameter, &item))
         return false;
     if (item.id < 0 && H5Lexists(group, field->name, H5P_DEFAULT) > 0)
-        return job_error(record, field->name, "is not a dataset; %s needs one of that name",
-                         record->schema->kind);
+        return job_error(record, field->name, "is not a dataset; %s needs one of that name%s",
+                         record->schema->kind,
+                         matlab_is_sparse(group, field->name) ? ", so save a sparse matrix as full(a)" : "");
     if (item.id < 0)
         return field->optional ||
                job_error(record, field->name, "is missing; %s needs a dataset%s of that name",
@@ -101,10 +104,19 @@ bool job_read(struct job_record *record, hid_t group, const struct guard *guard)
     bool order_given;
     bool valid = option_read(record, group, guard, &order_option, &column_major, &order_given);
     record->job.column_major = column_major;
-    for (int i = 0; schema->inputs[i].name; i++)
-        valid &= read_input(record, group, i, guard);
-    for (int i = 0; schema->options[i].name; i++)
-        valid &= option_read(record, group, guard, &schema->options[i], &record->job.options[i],
-                             &record->option_given[i]);
+    for (int i = 0; schema->inputs[i].name; i++) {
+        if (read_input(record, group, i, guard))
+            continue;
+        source_drop_values(&record->sources[i]);
+        record->sources[i] = unknown_source();
+        valid = false;
+    }
+    for (int i = 0; schema->options[i].name; i++) {
+        if (option_read(record, group, guard, &schema->options[i], &record->job.options[i],
+                        &record->option_given[i]))
+            continue;
+        option_mark_unknown(record, i);
+        valid = false;
+    }
     return option_read_outputs(record, group) && valid;
 }

@@ -4,7 +4,8 @@
 #include "io/guard.h"
 #include "io/hdf.h"
 
-// Fills in the record's sources and options by its schema. Reports every fault that it finds.
+// Fills in the record's sources and options by its schema. Reports every fault that it finds, and marks
+// what is unknown because of it.
 bool job_read(struct job_record *record, hid_t group, const struct guard *guard);
 
 // Whatever that returns, each source may hold values to free.

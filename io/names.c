@@ -1,12 +1,11 @@
 #include "io/names.h"
 
+#include "base/spelling.h"
 #include "io/options.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
-enum { MOST_NAMES = MAX_INPUTS + MAX_OPTIONS + 3, LONGEST_NAME = 24 };
+enum { MOST_NAMES = MAX_INPUTS + MAX_OPTIONS + 3 };
 
 struct known_name {
     const char *name, *mistaken_names;
@@ -36,47 +35,14 @@ bool name_is_setting(const struct schema *schema, const char *name) {
     return is_known(schema, name, true);
 }
 
-static bool same_letter(char a, char b) {
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-// Whether at most `edits` insertions, deletions, changes or swaps turn one name into the other.
-static bool within_edits(const char *a, const char *b, int edits) {
-    while (*a && same_letter(*a, *b)) {
-        a++;
-        b++;
-    }
-    if (!*a || !*b)
-        return strnlen(*a ? a : b, LONGEST_NAME) <= (size_t)edits;
-    if (edits == 0)
-        return false;
-    bool swapped = same_letter(a[0], b[1]) && same_letter(a[1], b[0]);
-    return within_edits(a + 1, b, edits - 1) || within_edits(a, b + 1, edits - 1) ||
-           within_edits(a + 1, b + 1, edits - 1) || (swapped && within_edits(a + 2, b + 2, edits - 1));
-}
-
-static bool is_listed(const char *words, const char *name) {
-    while (*words) {
-        size_t length = strcspn(words, " ");
-        if (length == strlen(name) && strncasecmp(words, name, length) == 0)
-            return true;
-        words += length + (words[length] == ' ');
-    }
-    return false;
-}
-
 // The known name that this one was probably meant to be, or NULL.
 static const char *resembled(const struct schema *schema, const char *name, bool as_attribute) {
     struct known_name known[MOST_NAMES];
-    int count = list_known(schema, known);
-    for (int i = 0; i < count; i++) {
-        size_t length = strlen(known[i].name);
-        int edits = length >= 7 ? 2 : length >= 4;
-        if ((known[i].may_be_attribute || !as_attribute) &&
-            (within_edits(name, known[i].name, edits) || is_listed(known[i].mistaken_names, name)))
-            return known[i].name;
-    }
-    return NULL;
+    struct guess guess = {name};
+    for (int i = 0, count = list_known(schema, known); i < count; i++)
+        if (known[i].may_be_attribute || !as_attribute)
+            guess_offer(&guess, known[i].name, known[i].mistaken_names);
+    return guess.meant;
 }
 
 static bool is_marked_as_users(const char *name) {

@@ -1,6 +1,8 @@
 #include "io/options.h"
 
 #include "base/choices.h"
+#include "base/spelling.h"
+#include "io/matlab.h"
 #include "io/numbers.h"
 #include "io/source.h"
 #include "io/storage.h"
@@ -27,7 +29,9 @@ static void print_trimmed(FILE *stream, const char *text, size_t most) {
 
 char *item_text(const struct item *item) {
     size_t size = H5Tget_size(item->type);
-    if (H5Tget_class(item->type) != H5T_STRING || item->elements > MOST_STRINGS || size > LONGEST_STRING)
+    if (H5Tget_class(item->type) != H5T_STRING)
+        return matlab_text(item);
+    if (item->elements > MOST_STRINGS || size > LONGEST_STRING)
         return NULL;
     // Reading in the file's own type needs no conversion, which HDF5 lacks between kinds of string.
     bool variable = H5Tis_variable_str(item->type) > 0;
@@ -59,16 +63,35 @@ char *text_of(hid_t group, const char *name, bool attribute) {
     return text;
 }
 
+int order_guess(const char *text) {
+    struct guess guess = {text};
+    guess_offer_loosely(&guess, "fortran", "f julia matlab");
+    guess_offer_loosely(&guess, "column", "col-major col_major colmajor");
+    return guess.meant != NULL;
+}
+
+struct phrase order_hint(const char *text) {
+    return guess_hint(&(struct guess){.meant = order_guess(text)                  ? "F"
+                                               : strncasecmp(text, "row", 3) == 0 ? "C"
+                                                                                  : NULL});
+}
+
 static bool read_choice(const struct job_record *record, const char *name, const char *const *choices,
                         const struct item *item, int64_t *value) {
     char *text = item_text(item);
-    int choice = text ? choice_index(choices, text) : -1;
-    if (choice >= 0) {
-        *value = choice;
-    } else {
-        job_error(record, name, "is %s; it must be %s",
-                  text ? phrase_format("\"%s\"", text).text : "not text", phrase_choices(choices).text);
+    if (!text) {
+        const char *disguise = matlab_disguise(item);
+        return job_error(record, name, "is %s; it must be %s", disguise ? disguise : "not text",
+                         phrase_choices(choices).text);
     }
+    int choice = choice_index(choices, text);
+    bool is_order = choices == order_choices;
+    if (choice < 0)
+        job_error(record, name, "is %s; it must be %s%s", phrase_format("\"%s\"", text).text,
+                  phrase_choices(choices).text,
+                  (is_order ? order_hint(text) : did_you_mean(text, choices)).text);
+    if (choice >= 0 || is_order)
+        *value = choice >= 0 ? choice : order_guess(text);
     free(text);
     return choice >= 0;
 }
@@ -93,7 +116,7 @@ static bool read_value(const struct job_record *record, const struct option_fiel
     static const char *const booleans[] = {"false", "true", NULL};
     if (field->type == OPTION_CHOICE)
         return read_choice(record, field->name, field->choices, item, value);
-    if (field->type == OPTION_BOOLEAN && H5Tget_class(item->type) == H5T_STRING)
+    if (field->type == OPTION_BOOLEAN && (H5Tget_class(item->type) == H5T_STRING || matlab_disguise(item)))
         return read_choice(record, field->name, booleans, item, value);
     bool read = read_integer(record, field->name, item, value);
     if (field->type == OPTION_BOOLEAN)
@@ -116,16 +139,20 @@ bool option_read(const struct job_record *record, hid_t group, const struct guar
 static bool name_output(struct job_record *record, const char *name) {
     const struct output_field *outputs = record->schema->outputs;
     struct phrase known = {""};
+    struct guess guess = {name};
     for (int i = 0; outputs[i].name; i++) {
         if (strcasecmp(outputs[i].name, name) == 0) {
             record->output_named[i] = true;
             return true;
         }
         phrase_append(&known, "%s, ", outputs[i].name);
+        guess_offer_loosely(&guess, outputs[i].name, NULL);
     }
+    guess_offer(&guess, "none", NULL);
+    guess_offer(&guess, "status", NULL);
     return strcasecmp(name, "none") == 0 || strcasecmp(name, "status") == 0 ||
-           job_error(record, "outputs", "names \"%s\", but the outputs of %s are %sor none", name,
-                     record->schema->kind, known.text);
+           job_error(record, "outputs", "names \"%s\", but the outputs of %s are %sor none%s", name,
+                     record->schema->kind, known.text, guess_hint(&guess).text);
 }
 
 bool option_read_outputs(struct job_record *record, hid_t group) {

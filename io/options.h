@@ -15,5 +15,10 @@ bool option_read_outputs(struct job_record *record, hid_t group);
 
 extern const struct option_field order_option; // 1 for column-major
 
+// For a text that is neither C nor F: the order that was probably meant, in which the job's other faults are
+// then sought, and the words that say so.
+int order_guess(const char *text);
+struct phrase order_hint(const char *text);
+
 // The text of a group's attribute or dataset, or NULL. The caller frees it.
 char *text_of(hid_t group, const char *name, bool attribute);

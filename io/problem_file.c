@@ -3,6 +3,8 @@
 
 #include "base/choices.h"
 #include "io/job_reader.h"
+#include "io/kind_names.h"
+#include "io/matlab.h"
 #include "io/open_inputs.h"
 #include "io/options.h"
 #include "io/source.h"
@@ -10,7 +12,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define MOST_INPUT_BYTES ((int64_t)1 << 46)
 #define MOST_KEPT_BYTES (64 * MIB) // of small inputs' values
@@ -20,7 +21,7 @@ struct search {
     const struct catalogue *catalogue;
     const struct guard *guard;
     int64_t input_bytes, kept_bytes, capacity;
-    bool valid;
+    struct phrase first_near_miss; // words about a group that has a job's inputs, but no kind
 };
 
 static herr_t pass_over(hid_t group, const char *name, const H5A_info_t *info, void *context) {
@@ -39,29 +40,41 @@ static bool attributes_are_readable(hid_t group) {
     return has_kind > 0 && H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_INC, NULL, pass_over, NULL) >= 0;
 }
 
-static bool find_kind(const struct catalogue *catalogue, struct job_record *record, const char *name) {
-    struct phrase known = {""};
-    for (int kind = 0; catalogue->schema(kind); kind++) {
-        if (strcasecmp(catalogue->schema(kind)->kind, name) == 0) {
-            record->job.kind = kind;
-            record->schema = catalogue->schema(kind);
-            return true;
-        }
-        phrase_append(&known, "%s%s", kind ? ", " : "", catalogue->schema(kind)->kind);
-    }
-    return job_error(record, "kind", "is \"%s\"; it must be one of %s", name, known.text);
-}
-
-static bool inherit_order(const struct level *level, struct job_record *record) {
+static bool inherit_order(const struct level *level, hid_t group, struct job_record *record) {
     const struct level *from = level;
     while (from && !from->order)
         from = from->parent;
+    if (!from && matlab_saved(group, record->schema->inputs[0].name))
+        job_warning(
+            record, NULL,
+            "was saved by MATLAB, but has no order, so its axes are read in reverse; set order = \"F\"");
     if (!from || from == level) // job_read checks the job's own
         return true;
     int order = choice_index(order_option.choices, from->order);
-    record->job.column_major = order == 1;
-    return order >= 0 || job_error(record, NULL, "inherits order = \"%s\" from %s; it must be C or F",
-                                   from->order, from->path);
+    record->job.column_major = order >= 0 ? order : order_guess(from->order);
+    return order >= 0 || job_error(record, NULL, "inherits order = \"%s\" from %s; it must be C or F%s",
+                                   from->order, from->path, order_hint(from->order).text);
+}
+
+static bool is_name_of_result(const struct job_record *record, const char *name) {
+    bool is_taken = strcmp(name, "status") == 0 || strcmp(name, "seconds") == 0;
+    for (int i = 0; i < MAX_INPUTS; i++)
+        is_taken |= record->schema->inputs[i].parameter && strcmp(record->schema->inputs[i].name, name) == 0;
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        is_taken |= record->job.outputs[i].present && strcmp(record->schema->outputs[i].name, name) == 0;
+    return is_taken;
+}
+
+static bool has_room_in_results(const struct problem_file *file, const struct level *level,
+                                const struct job_record *record) {
+    for (; level->parent; level = level->parent)
+        if (level->parent->job &&
+            is_name_of_result(&file->jobs[level->parent->job - 1], strrchr(level->path, '/') + 1))
+            return job_error(record, NULL,
+                             "would take the place of the result %s; a job inside another must not be named "
+                             "like that one's outputs",
+                             level->path);
+    return true;
 }
 
 static bool append(struct search *search, const struct job_record *record) {
@@ -97,9 +110,11 @@ static bool is_within_limit(struct search *search, const struct job_record *reco
 
 static bool read_job(struct search *search, const struct level *level, hid_t group,
                      struct job_record *record) {
-    bool valid = inherit_order(level, record);
-    valid = job_read(record, group, search->guard) && valid && search->catalogue->validate(record) &&
-            is_within_limit(search, record);
+    bool valid = inherit_order(level, group, record);
+    valid &= job_read(record, group, search->guard);
+    valid &= search->catalogue->validate(record);
+    valid &= has_room_in_results(search->file, level, record);
+    valid = valid && is_within_limit(search, record);
     record->held = (struct range){0, record->job.count};
     for (struct source *source = record->sources; source < record->sources + MAX_INPUTS; source++) {
         search->kept_bytes += source->values ? source_bytes(source) : 0;
@@ -107,6 +122,32 @@ static bool read_job(struct search *search, const struct level *level, hid_t gro
             source_drop_values(source);
     }
     return valid;
+}
+
+static bool holds_results(const struct search *search, hid_t group, const struct job_record *record) {
+    return search->file->job_count == 0 && H5Lexists(group, "status", H5P_DEFAULT) > 0 &&
+           H5Lexists(group, record->schema->inputs[0].name, H5P_DEFAULT) <= 0 &&
+           H5Aexists(search->file->open->file, "quintet_version") > 0;
+}
+
+static bool visit_job(struct search *search, struct level *level, hid_t group, struct job_record *record,
+                      const char *kind) {
+    bool valid = kind_find(search->catalogue, record, group, kind);
+    if (valid && holds_results(search, group, record))
+        return report_error(
+            "%s: is a result file, where a problem file is needed; quintet show prints what it holds",
+            record->file);
+    valid &= record->schema && read_job(search, level, group, record);
+    search->file->faulty_jobs += !valid;
+    if (valid && append(search, record)) {
+        level->job = search->file->job_count;
+        return true;
+    }
+    drop_values(record);
+    if (!valid) // without memory, every later job would only repeat the message
+        return !hdf_lacked_memory();
+    return job_error(record, NULL, "out of memory for the list of jobs, after %s; divide the file",
+                     phrase_count(search->file->job_count, "job").text);
 }
 
 static bool visit_group(void *context, struct level *level, hid_t group) {
@@ -117,19 +158,13 @@ static bool visit_group(void *context, struct level *level, hid_t group) {
     if (!level->order)
         level->order = text_of(group, order_option.name, false);
     char *kind = text_of(group, "kind", true);
-    if (!kind)
-        return true;
     struct job_record record = {.file = search->file->path, .path = (char *)level->path, .job = {.count = 1}};
-    bool valid = find_kind(search->catalogue, &record, kind) && read_job(search, level, group, &record);
+    if (!kind && kind_warn_of_near_miss(search->catalogue, &record, group) &&
+        !search->first_near_miss.text[0])
+        search->first_near_miss = phrase_format(", which %s lacks", level->path);
+    bool going = !kind || visit_job(search, level, group, &record, kind);
     free(kind);
-    search->valid &= valid;
-    if (valid && append(search, &record))
-        return true;
-    drop_values(&record);
-    if (!valid) // without memory, every later job would only repeat the message
-        return !hdf_lacked_memory();
-    return job_error(&record, NULL, "out of memory for the list of jobs, after %s; divide the file",
-                     phrase_count(search->file->job_count, "job").text);
+    return going;
 }
 
 bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
@@ -145,11 +180,13 @@ bool problem_file_open(struct problem_file *file, const char *path, const struct
     file->open->file = hdf_open_for_reading(path);
     if (file->open->file < 0)
         return false;
-    struct search search = {.file = file, .catalogue = catalogue, .guard = guard, .valid = true};
+    struct search search = {.file = file, .catalogue = catalogue, .guard = guard};
     bool walked = walk_groups(&(struct walker){file->open->file, path, guard, visit_group, &search});
-    if (walked && search.valid && file->job_count == 0)
-        return report_error("%s: holds no job; a job is a group with a string attribute named kind", path);
-    return walked && search.valid;
+    bool valid = walked && file->faulty_jobs == 0;
+    if (valid && file->job_count == 0)
+        return report_error("%s: holds no job; a job is a group with a string attribute named kind%s", path,
+                            search.first_near_miss.text);
+    return valid;
 }
 
 void problem_file_close(struct problem_file *file) {

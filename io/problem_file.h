@@ -17,7 +17,8 @@ struct problem_file {
     const char *path;
     struct job_record *jobs; // in the order of their paths
     int64_t job_count;
-    int read_threads; // that a reader may use, where cores would otherwise be idle
+    int64_t faulty_jobs; // which are not among those
+    int read_threads;    // that a reader may use, where cores would otherwise be idle
     int inflate_threads;
     int64_t most_cache_bytes; // for the chunks of the job being read
     double digest_seconds;
@@ -25,7 +26,8 @@ struct problem_file {
 };
 
 // Finds and validates every job, reporting every fault. No part of it may lie in a guarded file.
-// It also fails, without a word, if a stop is overdue. The file must be closed whatever this returns.
+// It also fails, without a word, if a stop is overdue. Whatever this returns, the file lists the sound
+// jobs that were found, and must be closed.
 bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
                        const struct guard *guard);
 void problem_file_close(struct problem_file *file);

@@ -1,5 +1,7 @@
 #include "io/source.h"
 
+#include "io/matlab.h"
+
 #include <limits.h>
 #include <string.h>
 
@@ -69,9 +71,11 @@ bool source_describe(const struct job_record *record, const char *name, const st
     memcpy(source->shape, item->shape, sizeof source->shape);
     H5T_class_t class = H5Tget_class(item->type);
     size_t bits = 8 * H5Tget_size(item->type);
-    if (class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM && class != H5T_BITFIELD)
+    const char *disguise = matlab_disguise(item);
+    if (disguise ||
+        (class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM && class != H5T_BITFIELD))
         return job_error(record, name, "holds %s; it must hold real numbers or integers",
-                         describe_other(item->type));
+                         disguise ? disguise : describe_other(item->type));
     if (bits > 64)
         return job_error(record, name,
                          "holds %zu-bit numbers, which would be rounded; save it with at most 64 bits", bits);

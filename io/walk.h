@@ -11,6 +11,8 @@ struct level {
     int depth;
     struct identity identity;
     char *order; // the text of its `order`, if it has one; the visitor sets it, and the walk frees it
+    int64_t
+        job; // one more than its index among the file's jobs, if it is a sound one; the visitor sets that too
 };
 
 struct walker {

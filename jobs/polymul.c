@@ -1,4 +1,5 @@
 // The kind `polymul`: exact polynomial products modulo any integer.
+#include "base/unknowns.h"
 #include "jobs/batch.h"
 #include "jobs/moduli.h"
 #include "jobs/shapes.h"
@@ -15,13 +16,13 @@ static const char *const wrap_choices[] = {
 
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
+    bool valid = true;
     for (int input = INPUT_A; input <= MODULUS; input++)
-        if (!shape_input(record, input, input == MODULUS ? 0 : 1, integer_type(&record->sources[input])))
-            return false;
+        valid &= shape_input(record, input, input == MODULUS ? 0 : 1, integer_type(&record->sources[input]));
     int64_t a_length = job->inputs[INPUT_A].rows;
     int64_t b_length = job->inputs[INPUT_B].rows;
-    bool wraps = job->options[OPTION_WRAP] != WRAP_NONE;
-    if (wraps && a_length != b_length)
+    bool wraps = !option_is_unknown(record, OPTION_WRAP) && job->options[OPTION_WRAP] != WRAP_NONE;
+    if (wraps && shapes_are_known(job, INPUT_A, INPUT_B) && a_length != b_length)
         return job_error(record, "b", "has %s and a has %" PRId64 "; a %s product needs equal lengths",
                          phrase_count(b_length, "coefficient").text, a_length,
                          wrap_choices[job->options[OPTION_WRAP]]);
@@ -29,7 +30,7 @@ static bool validate(struct job_record *record) {
     int64_t full_length = a_length && b_length ? size_add(a_length - 1, b_length) : 0;
     shape_vector_output(job, OUTPUT_C, residue_type(&record->sources[MODULUS]),
                         wraps ? a_length : full_length);
-    return true;
+    return valid;
 }
 
 static double cost(const struct job *job) {

@@ -36,23 +36,21 @@ static void shape_outputs(struct job_record *record) {
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
     const struct source *sources = record->sources;
-    if (!shape_input(record, RREF_A, 2, integer_type(&sources[RREF_A])) ||
-        !shape_sides(record, RREF_A, RREF_B, (enum rhs)job->options[OPTION_RHS],
-                     integer_type(&sources[RREF_B])) ||
-        !shape_input(record, MODULUS, 0, integer_type(&sources[MODULUS])))
-        return false;
+    bool valid = shape_input(record, RREF_A, 2, integer_type(&sources[RREF_A]));
+    valid &= shape_sides(record, RREF_A, RREF_B, OPTION_RHS, integer_type(&sources[RREF_B]));
+    valid &= shape_input(record, MODULUS, 0, integer_type(&sources[MODULUS]));
     bool square = job->inputs[RREF_A].rows == job->inputs[RREF_A].cols;
-    if (!output_is_possible(record, RREF_X, sources[RREF_B].present, "the input b") ||
-        !output_is_possible(record, RREF_DET, square, "a square matrix") ||
-        !output_is_possible(record, RREF_INVERSE, square, "a square matrix"))
-        return false;
+    valid &= output_is_possible(record, RREF_X, sources[RREF_B].present, "the input b");
+    valid &= output_is_possible(record, RREF_DET, square, "a square matrix");
+    valid &= output_is_possible(record, RREF_INVERSE, square, "a square matrix");
     if (!record->option_given[OPTION_MAX_NULLITY])
         job->options[OPTION_MAX_NULLITY] = job->inputs[RREF_A].cols;
     if (job->options[OPTION_MAX_NULLITY] < 0)
         return job_error(record, "max_nullity", "is %" PRId64 "; it must be at least 0",
                          job->options[OPTION_MAX_NULLITY]);
-    shape_outputs(record);
-    return true;
+    if (valid)
+        shape_outputs(record);
+    return valid;
 }
 
 // Without its prime.

@@ -1,8 +1,12 @@
 #include "jobs/shapes.h"
 
+#include "base/unknowns.h"
+
 #include <inttypes.h>
 
 const char *const rhs_choices[] = {"auto", "vector", "matrix", NULL};
+
+static const char order_advice[] = " (from MATLAB, Julia or Fortran, set order = \"F\")";
 
 static const char *name_of(const struct job_record *record, int input) {
     return record->schema->inputs[input].name;
@@ -58,8 +62,7 @@ static bool take_shape(struct job_record *record, int input, const struct source
                                         "a matrix, or a batch of them with 3 axes"};
     if (source->axes != axes && source->axes != axes + 1)
         return job_error(record, name_of(record, input), "has shape %s; %s needs %s%s", shape_of(source).text,
-                         record->schema->kind, nouns[axes],
-                         is_one_line(source) ? " (from MATLAB, Julia or Fortran, set order = \"F\")" : "");
+                         record->schema->kind, nouns[axes], is_one_line(source) ? order_advice : "");
     const int64_t *shape = source->shape + source->axes - axes;
     struct job_array *array = &record->job.inputs[input];
     *array = (struct job_array){.present = true, .type = type, .axes = axes, .rows = 1, .cols = 1};
@@ -73,16 +76,26 @@ static bool take_shape(struct job_record *record, int input, const struct source
 }
 
 bool shape_input(struct job_record *record, int input, int axes, enum dtype type) {
+    if (source_is_unknown(&record->sources[input]))
+        return false;
     struct source source = without_padding_axes(&record->sources[input], axes, record->job.column_major);
     return take_shape(record, input, &source, axes, type);
 }
 
-bool shape_sides(struct job_record *record, int a, int b, enum rhs rhs, enum dtype type) {
+bool shapes_are_known(const struct job *job, int input, int other) {
+    return job->inputs[input].present && job->inputs[other].present;
+}
+
+bool shape_sides(struct job_record *record, int a, int b, int rhs_option, enum dtype type) {
     struct source source = record->sources[b];
-    if (!source.present)
-        return true;
+    if (!source.present || source_is_unknown(&source))
+        return !source.present;
     int64_t rows = record->job.inputs[a].rows;
     bool a_has_batch = record->sources[a].axes == 3;
+    bool is_rhs_known = !option_is_unknown(record, rhs_option);
+    enum rhs rhs = is_rhs_known ? (enum rhs)record->job.options[rhs_option] : RHS_AUTO;
+    if (!is_rhs_known && source.axes == 2 && (source.shape[0] == rows || source.shape[1] == rows))
+        return false; // one reading fits
     if (record->job.column_major && rhs != RHS_MATRIX && source_elements(&source) == rows)
         source = without_padding_axes(&source, 1, true);
     if (rhs == RHS_AUTO && a_has_batch && source.axes == 2 && source.shape[0] == source.shape[1])
@@ -92,14 +105,15 @@ bool shape_sides(struct job_record *record, int a, int b, enum rhs rhs, enum dty
                          shape_of(&source).text);
     if (rhs == RHS_AUTO)
         rhs = source.axes < 2 || (source.axes == 2 && a_has_batch) ? RHS_VECTOR : RHS_MATRIX;
-    if (!take_shape(record, b, &source, rhs == RHS_VECTOR ? 1 : 2, type))
-        return false;
-    if (record->job.inputs[b].rows != rows)
-        return job_error(record, name_of(record, b), "has shape %s, read as a %s with %s, but %s has %s",
-                         shape_of(&record->sources[b]).text, rhs_choices[rhs],
-                         phrase_count(record->job.inputs[b].rows, "row").text, name_of(record, a),
-                         phrase_count(rows, "row").text);
-    return true;
+    bool valid = take_shape(record, b, &source, rhs == RHS_VECTOR ? 1 : 2, type);
+    if (!shapes_are_known(&record->job, a, b) || record->job.inputs[b].rows == rows)
+        return valid;
+    bool fits_in_order_f =
+        !record->job.column_major && rhs == RHS_MATRIX && record->job.inputs[b].cols == rows;
+    return job_error(record, name_of(record, b), "has shape %s, read as a %s with %s, but %s has %s%s",
+                     shape_of(&record->sources[b]).text, rhs_choices[rhs],
+                     phrase_count(record->job.inputs[b].rows, "row").text, name_of(record, a),
+                     phrase_count(rows, "row").text, fits_in_order_f ? order_advice : "");
 }
 
 bool output_is_wanted(const struct job_record *record, int output, bool by_default) {

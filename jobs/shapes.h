@@ -1,4 +1,6 @@
-// The rules for shapes, batches and wanted outputs that all kinds share. Each reports its own errors.
+// The rules for shapes, batches and wanted outputs that all kinds share. Each reports its own errors, and
+// fails without a word on an input that is unknown. A kind calls them all, so that one pass finds every
+// fault.
 #pragma once
 
 #include "base/job.h"
@@ -21,8 +23,11 @@ static inline enum dtype residue_type(const struct source *moduli) {
 // it has one, to the job's.
 bool shape_input(struct job_record *record, int input, int axes, enum dtype type);
 
-// The same for the right-hand sides `b`, if there are any, of the matrix `a`, which is already shaped.
-bool shape_sides(struct job_record *record, int a, int b, enum rhs rhs, enum dtype type);
+// The same for the right-hand sides `b`, if there are any, once the matrix `a` has had its turn.
+bool shape_sides(struct job_record *record, int a, int b, int rhs_option, enum dtype type);
+
+// Whether both inputs have got a shape, so that they can be compared.
+bool shapes_are_known(const struct job *job, int input, int other);
 
 // Whether an optional output is named in `outputs` or, without that option, is a default one.
 bool output_is_wanted(const struct job_record *record, int output, bool by_default);

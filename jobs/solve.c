@@ -19,15 +19,15 @@ static bool validate(struct job_record *record) {
     bool has_b = record->sources[SOLVE_B].present;
     bool single = is_float32(&record->sources[SOLVE_A]) && (!has_b || is_float32(&record->sources[SOLVE_B]));
     enum dtype type = single ? DTYPE_F32 : DTYPE_F64;
-    if (!shape_input(record, SOLVE_A, 2, type))
-        return false;
+    bool valid = shape_input(record, SOLVE_A, 2, type);
     if (a->rows != a->cols)
-        return job_error(record, "a", "has shape %s; solve needs a square matrix",
-                         phrase_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
+        valid = job_error(record, "a", "has shape %s; solve needs a square matrix",
+                          phrase_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
     bool wants_x = output_is_wanted(record, SOLVE_X, has_b);
-    if (!shape_sides(record, SOLVE_A, SOLVE_B, (enum rhs)job->options[OPTION_RHS], type) ||
-        !output_is_possible(record, SOLVE_X, has_b, "the input b") ||
-        !output_is_possible(record, BACKWARD_ERROR, wants_x, "the output x"))
+    valid &= shape_sides(record, SOLVE_A, SOLVE_B, OPTION_RHS, type);
+    valid &= output_is_possible(record, SOLVE_X, has_b, "the input b");
+    valid &= output_is_possible(record, BACKWARD_ERROR, wants_x, "the output x");
+    if (!valid)
         return false;
 
     if (wants_x) {

@@ -6,11 +6,12 @@
 
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
+    bool valid = true;
     for (int input = KNAPSACK_WEIGHTS; input <= KNAPSACK_CAPACITY; input++)
-        if (!shape_input(record, input, input == KNAPSACK_CAPACITY ? 0 : 1, DTYPE_I64))
-            return false;
+        valid &= shape_input(record, input, input == KNAPSACK_CAPACITY ? 0 : 1, DTYPE_I64);
     int64_t items = job->inputs[KNAPSACK_WEIGHTS].rows;
-    if (job->inputs[KNAPSACK_VALUES].rows != items)
+    if (shapes_are_known(job, KNAPSACK_WEIGHTS, KNAPSACK_VALUES) &&
+        job->inputs[KNAPSACK_VALUES].rows != items)
         return job_error(record, "values", "has %s, but weights has %" PRId64 "; they must be equal",
                          phrase_count(job->inputs[KNAPSACK_VALUES].rows, "item").text, items);
     job->derived[LARGEST_CAPACITY] = (int64_t)record->sources[KNAPSACK_CAPACITY].largest;
@@ -23,7 +24,7 @@ static bool validate(struct job_record *record) {
         shape_vector_output(job, KNAPSACK_PROFILE, DTYPE_I64, cells);
     if (output_is_wanted(record, KNAPSACK_TABLE, false))
         shape_matrix_output(job, KNAPSACK_TABLE, DTYPE_I64, size_add(items, 1), cells);
-    return true;
+    return valid;
 }
 
 static double cost(const struct job *job) {

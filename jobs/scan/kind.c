@@ -1,4 +1,5 @@
 // The kind `scan`: prefix sums, products, minima and maxima along one axis.
+#include "base/unknowns.h"
 #include "jobs/batch.h"
 #include "jobs/scan/pieces.h"
 #include "jobs/shapes.h"
@@ -24,6 +25,8 @@ static enum dtype widened(enum dtype type) {
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
     const struct source *x = &record->sources[SCAN_X];
+    if (source_is_unknown(x))
+        return false;
     if (x->axes == 0)
         return job_error(record, "x", "is a scalar; scan needs at least one axis");
     if (!record->option_given[SCAN_AXIS])
