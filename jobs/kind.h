@@ -5,6 +5,7 @@
 #include "base/verdicts.h"
 #include "elim/team.h"
 #include "jobs/bench/table.h"
+#include "jobs/checker.h"
 #include "jobs/gen/generator.h"
 #include "jobs/import/importer.h"
 #include "jobs/verify/verifier.h"
@@ -86,6 +87,7 @@ struct kind {
 
     bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
 
+    const struct checker *checker; // optional
     const struct verifier *verifier;
     const struct generator *generator;
     const struct importer *importer;

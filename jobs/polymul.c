@@ -67,6 +67,37 @@ static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
     return size_mul(poly_spectrum_words(&plan, is_shared(job, 1)), sizeof(uint32_t));
 }
 
+static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+                   int64_t problem) {
+    if (stretch.input == MODULUS)
+        modulus_check(job, MODULUS, stretch.values, false, verdicts, problem);
+}
+
+// The residues modulo each prime, and one prime's transforms: a GPU has all at once, and a CPU thread two.
+static int64_t transform_words(const struct poly_plan *plan, struct workload workload) {
+    int64_t products = size_mul(workload.count, plan->segments);
+    int64_t at_once = workload.on_gpu ? products : min_size(products, workload.threads);
+    int64_t transforms = size_add(size_mul(2, at_once), (plan->segments > 1 ? workload.count : 0) + 1);
+    return size_add(size_mul(size_mul(plan->prime_count, workload.count), plan->kept),
+                    size_mul(transforms, (int64_t)1 << plan->log_size));
+}
+
+static struct working_set working_set(struct workload workload) {
+    const struct job *job = workload.job;
+    uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
+    struct working_set set = {.host = size_mul(workload.count, sizeof(struct modulus))};
+    if (modulus < 2 || job->outputs[OUTPUT_C].rows == 0)
+        return set;
+    struct poly_request request = request_for(job, modulus, workload.on_gpu);
+    request.smallest_modulus = job->inputs[MODULUS].batched ? 2 : modulus;
+    struct poly_plan plan = poly_plan_make(request);
+    set.is_too_large = plan.method == POLY_TOO_LONG;
+    if (plan.method == POLY_TRANSFORMS)
+        set.backend = size_add(size_mul(transform_words(&plan, workload), sizeof(uint32_t)),
+                               keepsake_bytes(job, workload.on_gpu));
+    return set;
+}
+
 // At least 1.
 static uint64_t largest_magnitude(const struct batch *batch, int input) {
     const struct job_array *array = &batch->job->inputs[input];
@@ -144,6 +175,7 @@ const struct kind polymul_kind = {
     .cost = cost,
     .run_batch = run_batch,
     .keepsake_bytes = keepsake_bytes,
+    .checker = &(const struct checker){screen, working_set},
     .verifier = &polymul_verifier,
     .generator = &polymul_generator,
     .importer = &polymul_importer,

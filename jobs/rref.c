@@ -79,6 +79,12 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_rref_bytes(&problem, ranks);
 }
 
+static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+                   int64_t problem) {
+    if (stretch.input == MODULUS)
+        modulus_check(job, MODULUS, stretch.values, true, verdicts, problem);
+}
+
 // At full rank.
 static struct effort effort(const struct job *job, bool on_gpu) {
     struct rref_problem problem = problem_of(job);
@@ -243,6 +249,7 @@ const struct kind rref_kind = {
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
     .effort = effort,
+    .checker = &(const struct checker){screen, elimination_working_set},
     .verifier = &rref_verifier,
     .generator = &rref_generator,
     .importer = &rref_importer,

@@ -139,6 +139,7 @@ const struct kind solve_kind = {
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
     .effort = effort,
+    .checker = &(const struct checker){.working_set = elimination_working_set},
     .verifier = &solve_verifier,
     .generator = &solve_generator,
     .importer = &solve_importer,

@@ -1,5 +1,6 @@
 // The kind `knapsack`: exact 0/1 knapsacks.
 #include "jobs/knapsack/fields.h"
+#include "jobs/knapsack/memory.h"
 #include "jobs/shapes.h"
 
 #include <inttypes.h>
@@ -59,23 +60,31 @@ static bool has_negatives(const struct backend *backend, const struct batch *bat
     return signs < 0;
 }
 
-static void reject_negatives(const struct batch *batch, int input, const char *noun) {
-    for (int64_t problem = 0; problem < batch->count; problem++) {
-        const int64_t *numbers = batch_input(batch, input, problem);
-        for (int64_t i = 0; i < batch->job->inputs[input].rows && verdicts_is_open(batch->verdicts, problem);
-             i++)
-            if (numbers[i] < 0)
-                verdicts_reject_input(batch->verdicts, problem, input, i,
-                                      phrase_format("%" PRId64
-                                                    " is negative; knapsack needs %s of at least 0",
-                                                    numbers[i], noun));
-    }
+static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+                   int64_t problem) {
+    (void)job;
+    if (stretch.input == KNAPSACK_VALUES)
+        return;
+    const int64_t *numbers = stretch.values;
+    for (int64_t i = 0; i < stretch.elements.count && verdicts_is_open(verdicts, problem); i++)
+        if (numbers[i] < 0)
+            verdicts_reject_input(
+                verdicts, problem, stretch.input, stretch.elements.first + i,
+                phrase_format("%" PRId64 " is negative; knapsack needs %s of at least 0", numbers[i],
+                              stretch.input == KNAPSACK_WEIGHTS ? "weights" : "a capacity"));
+}
+
+static void reject_negatives(const struct batch *batch, int input) {
+    struct range all = {0, batch->job->inputs[input].rows};
+    for (int64_t problem = 0; problem < batch->count; problem++)
+        screen(batch->job, (struct stretch){input, batch_input(batch, input, problem), all}, batch->verdicts,
+               problem);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
-    reject_negatives(batch, KNAPSACK_CAPACITY, "a capacity");
+    reject_negatives(batch, KNAPSACK_CAPACITY);
     if (has_negatives(backend, batch, KNAPSACK_WEIGHTS))
-        reject_negatives(batch, KNAPSACK_WEIGHTS, "weights");
+        reject_negatives(batch, KNAPSACK_WEIGHTS);
     struct knapsack_rows profiles = knapsack_start_rows(backend, batch, KNAPSACK_PROFILE);
     struct knapsack_rows tables = knapsack_start_rows(backend, batch, KNAPSACK_TABLE);
     if (profiles.cells && !batch->outputs[KNAPSACK_TAKEN])
@@ -103,6 +112,7 @@ const struct kind knapsack_kind = {
     .run_batch = run_batch,
     .keepsake_bytes = keepsake_bytes,
     .works_on_host_inputs = true,
+    .checker = &(const struct checker){screen, knapsack_working_set},
     .verifier = &knapsack_verifier,
     .generator = &knapsack_generator,
     .importer = &knapsack_importer,

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+const char *const distribution_choices[] = {
+    [DISTRIBUTE_AUTO] = "auto", [DISTRIBUTE_ALWAYS] = "always", [DISTRIBUTE_NEVER] = "never", NULL};
+
 struct cluster cluster_of(const struct seat *seats, int ranks, enum transport transport) {
     struct cluster cluster = {.ranks = ranks,
                               .on_gpu = seats_first_without_gpu(seats, ranks) < 0,

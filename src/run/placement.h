@@ -5,6 +5,7 @@
 #include "run/seats.h"
 
 enum distribution { DISTRIBUTE_AUTO, DISTRIBUTE_ALWAYS, DISTRIBUTE_NEVER };
+extern const char *const distribution_choices[];
 
 enum placement {
     PLACE_IN_BATCHES,   // whole, by way of host memory, on whichever rank has room

@@ -86,7 +86,15 @@ bool plan_jobs(struct problem_file *problems, struct cluster cluster, enum distr
     return spans;
 }
 
-static struct phrase describe_division(const struct job_plan *plan, int ranks) {
+int64_t plan_cache_bytes(const struct problem_file *problems) {
+    int64_t most = 0;
+    for (int64_t i = 0; i < problems->job_count; i++)
+        most =
+            max_size(most, problems->jobs[i].unfinished > 0 ? job_cache_need(&problems->jobs[i]).wanted : 0);
+    return min_size(most, problems->most_cache_bytes);
+}
+
+struct phrase plan_describe_division(const struct job_plan *plan, int ranks) {
     if (plan->placement == PLACE_IN_BATCHES)
         return phrase_count(plan->tasks, plan->pieces > 1 ? "piece" : "chunk");
     if (plan->placement == PLACE_ON_ROOT)
@@ -112,7 +120,7 @@ static struct phrase describe_count(const struct job_record *record) {
                : phrase_format("%" PRId64 " of %s", record->unfinished, all.text);
 }
 
-static void warn_of_chunks(const struct problem_file *problems, const struct job_record *record) {
+void plan_warn_of_chunks(const struct problem_file *problems, const struct job_record *record) {
     int64_t needed = job_cache_need(record).least;
     if (needed > problems->most_cache_bytes)
         job_warning(record, NULL,
@@ -129,14 +137,14 @@ void plan_report(const struct problem_file *problems, const struct job_plan *pla
         const struct job_record *record = &problems->jobs[i];
         if (record->unfinished == 0 && record->job.count > 0)
             continue;
-        warn_of_chunks(problems, record);
+        plan_warn_of_chunks(problems, record);
         if (++jobs > MOST_LISTED) {
             unlisted_column_major += record->job.column_major;
             continue;
         }
         report_info("%s: %s, %s, %sorder %s, in %s", record->path, record->schema->kind,
                     describe_count(record).text, describe_inputs(record).text,
-                    record->job.column_major ? "F" : "C", describe_division(&plans[i], ranks).text);
+                    record->job.column_major ? "F" : "C", plan_describe_division(&plans[i], ranks).text);
     }
     if (jobs > MOST_LISTED)
         report_info("and %s, %" PRId64 " of them in order F",
