@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(quintet VERSION 0.1.0 LANGUAGES C)
+project(quintet VERSION 0.1.0 LANGUAGES C DESCRIPTION "solve batches of numerical problems on GPUs or CPUs, over MPI")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -64,6 +64,9 @@ endif()
 
 add_executable(quintet src/main.c)
 target_link_libraries(quintet PRIVATE cli comm gpu base)
+
+include(packaging/install.cmake)
+include(packaging/packages.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

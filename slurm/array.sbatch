@@ -4,7 +4,7 @@
 #     sbatch --array=0-7 slurm/array.sbatch 8 problems.h5 results.h5 [flags of quintet run]
 #
 # Task I writes results.h5.shards/I.h5, or resumes it if it exists. Two minutes before its time limit a task
-# stops and requeues itself. Submit from the checkout, or export QUINTET as the path of the program.
+# stops and requeues itself.
 #
 #SBATCH --job-name=quintet
 #SBATCH --ntasks=1
@@ -24,6 +24,8 @@ fi
 
 # Load here the modules that quintet was built with, such as: module load openmpi hdf5 openblas cuda
 
+quintet=${QUINTET:-build/quintet} # export QUINTET to run another copy of the program
+
 mkdir -p -- "$3.shards"
 
 task=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID # the last task's SLURM_JOB_ID is that of the whole array
@@ -35,7 +37,7 @@ is_pre_empted() { [[ $(squeue --noheader --jobs="$task" --Format=PreemptTime) ==
 # --wait ends the other ranks if one dies; --kill-on-bad-exit would also turn exit code 75 into a kill's.
 code=0
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=20 \
-    "${QUINTET:-build/quintet}" run "$2" -o "$3.shards/$SLURM_ARRAY_TASK_ID.h5" \
+    "$quintet" run "$2" -o "$3.shards/$SLURM_ARRAY_TASK_ID.h5" \
     --shard "$SLURM_ARRAY_TASK_ID/$1" --resume --device gpu "${@:4}" || code=$?
 if ((code == 75)) || { ((code != 0)) && is_pre_empted; }; then
     scontrol requeue "$task"

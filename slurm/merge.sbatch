@@ -20,12 +20,13 @@ fi
 
 # Load here the modules that quintet was built with, such as: module load openmpi hdf5 openblas cuda
 
+quintet=${QUINTET:-build/quintet} # export QUINTET to run another copy of the program
+
 # Slurm does not requeue a pre-empted job that fails within its grace time, as a merge that was cut short does.
 is_pre_empted() { [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=PreemptTime) == *[0-9]* ]]; }
 
 code=0
-srun --mpi="${SLURM_MPI_TYPE:-pmix}" "${QUINTET:-build/quintet}" merge -o "$1" "${@:2}" -- "$1.shards"/*.h5 ||
-    code=$?
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" "$quintet" merge -o "$1" "${@:2}" -- "$1.shards"/*.h5 || code=$?
 if ((code != 0)) && is_pre_empted; then
     scontrol requeue "$SLURM_JOB_ID"
 fi

@@ -5,7 +5,6 @@
 #
 # Two minutes before its time limit the job stops and requeues itself, and it resumes when it starts again.
 # Flags of sbatch override the lines below, as in: sbatch --ntasks=8 --time=4:00:00 slurm/quintet.sbatch ...
-# Submit from the checkout, or export QUINTET as the path of the program.
 #
 #SBATCH --job-name=quintet
 #SBATCH --ntasks=2
@@ -25,6 +24,8 @@ fi
 
 # Load here the modules that quintet was built with, such as: module load openmpi hdf5 openblas cuda
 
+quintet=${QUINTET:-build/quintet} # export QUINTET to run another copy of the program
+
 # The first start needs --force or --resume if OUT exists, as any run does.
 resume=()
 ((${SLURM_RESTART_COUNT:-0} == 0)) || resume=(--resume)
@@ -36,7 +37,7 @@ is_pre_empted() { [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=Preempt
 # --wait ends the other ranks if one dies; --kill-on-bad-exit would also turn exit code 75 into a kill's.
 code=0
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=20 \
-    "${QUINTET:-build/quintet}" run "$1" -o "$2" --device gpu "${@:3}" "${resume[@]}" || code=$?
+    "$quintet" run "$1" -o "$2" --device gpu "${@:3}" "${resume[@]}" || code=$?
 if ((code == 75)) || { ((code != 0)) && is_pre_empted; }; then
     scontrol requeue "$SLURM_JOB_ID"
 fi

@@ -1,0 +1,32 @@
+# What `cmake --install` puts where.
+include(GNUInstallDirs)
+include(${CMAKE_CURRENT_LIST_DIR}/library_folders.cmake)
+
+quintet_library_folders(library_folders ${NCCL_LIBRARY} ${CUDA_cublas_LIBRARY} ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES}
+                        ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES} ${OpenMP_C_LIBRARIES})
+set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH ${library_folders})
+install(TARGETS quintet)
+
+if(NOT CMAKE_CROSSCOMPILING) # the page is made by running the program
+  set(man_page_sources ${CMAKE_CURRENT_LIST_DIR}/man-page ${CMAKE_CURRENT_LIST_DIR}/help-to-roff.awk
+      ${CMAKE_CURRENT_LIST_DIR}/quintet.1.in)
+  add_custom_command(OUTPUT quintet.1 DEPENDS quintet ${man_page_sources} VERBATIM
+                     COMMAND bash ${CMAKE_CURRENT_LIST_DIR}/man-page $<TARGET_FILE:quintet> quintet.1)
+  add_custom_target(man_page ALL DEPENDS quintet.1)
+  install(FILES ${PROJECT_BINARY_DIR}/quintet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME quintet)
+
+# Laid out as in the source, so that the links between the pages hold.
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE PATTERN *.h5 EXCLUDE)
+
+file(GLOB slurm_templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/slurm slurm/*.sbatch)
+set(slurm_folder ${CMAKE_INSTALL_DATADIR}/quintet/slurm)
+install(DIRECTORY slurm/ DESTINATION ${slurm_folder} USE_SOURCE_PERMISSIONS)
+install(CODE "set(program [[${CMAKE_INSTALL_BINDIR}/quintet]])
+              set(templates [[${slurm_folder}]])
+              set(template_names ${slurm_templates})")
+install(SCRIPT packaging/point_templates.cmake)
