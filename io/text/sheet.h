@@ -1,0 +1,38 @@
+// A matrix as a file gave it. A sparse one stays a list of entries, so that the memory it takes follows the
+// length of the file, and not the size that the file declares.
+#pragma once
+
+#include "io/text/number_list.h"
+
+struct entry {
+    int64_t position; // row-major
+    int64_t index;    // of its number
+    int64_t line;
+    bool is_mirrored; // the file gave it on the other side of the diagonal
+};
+
+struct sheet {
+    int64_t rows, cols;
+    struct number_list list; // row-major, unless it is sparse
+    bool is_sparse;
+    struct entry *entries;
+    int64_t entry_count, entry_room;
+};
+
+void sheet_free(struct sheet *sheet);
+
+// Reads the numbers of rows and columns.
+bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct span words[2]);
+
+// Reads a row and a column that count from 1, and gives them from 0.
+bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct span words[2],
+                      int64_t *row, int64_t *col);
+
+// Makes the list's last number an entry.
+bool sheet_place(struct sheet *sheet, const struct text *text, int64_t row, int64_t col, bool is_mirrored);
+
+// Sorts the entries, and refuses or sums those that share a place.
+bool sheet_settle(struct sheet *sheet, const struct text *text, bool sums_duplicates);
+
+// Elements [first, first + count) of a settled sheet, row-major.
+void sheet_fill(const struct sheet *sheet, int64_t first, int64_t count, union number *numbers);

@@ -1,0 +1,143 @@
+#include "io/text/text.h"
+
+#include "base/sizes.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { MESSAGE_BYTES = 1024 };
+
+bool text_error(const struct text *text, const char *format, ...) {
+    char message[MESSAGE_BYTES];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    return text->line ? report_error("%s:%" PRId64 ": %s", text->path, text->line, message)
+                      : report_error("%s: %s", text->path, message);
+}
+
+bool text_reserve(const struct text *text, void *array_address, int64_t *room, int64_t count, int64_t size) {
+    if (count <= *room)
+        return true;
+    // The text, its numbers, their places and the sorting of those may all be in memory at once.
+    int64_t most = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE)) / 4 / size;
+    int64_t longer = min_size(max_size(count, size_add(*room, *room)), most);
+    void *array;
+    memcpy(&array, array_address, sizeof array);
+    array = longer >= count ? realloc(array, (size_t)(longer * size)) : NULL;
+    if (!array)
+        return text_error(text, "is too large to import on this machine: no memory for a list of %s",
+                          phrase_bytes(size_mul(count, size)).text);
+    memcpy(array_address, &array, sizeof array);
+    *room = longer;
+    return true;
+}
+
+static bool read_to_end(const struct text *text, gzFile file, char **bytes, int64_t *size) {
+    enum { STRETCH = 1 << 16 };
+    int64_t room = 0;
+    for (bool goes_on = true; goes_on;) {
+        if (!text_reserve(text, bytes, &room, *size + STRETCH, 1))
+            return false;
+        int count = gzread(file, *bytes + *size, STRETCH);
+        // A zero byte settles that it is not text, however much follows.
+        goes_on = count > 0 && !memchr(*bytes + *size, 0, (size_t)count);
+        *size += max_size(count, 0);
+    }
+    int cause = errno;
+    int error;
+    gzerror(file, &error);
+    if (error == Z_ERRNO)
+        return text_error(text, "cannot be read: %s", strerror(cause));
+    return error == Z_OK || text_error(text, "its gzip data is %s; fetch or pack the file again",
+                                       error == Z_BUF_ERROR ? "cut short" : "damaged");
+}
+
+bool text_load(const char *path, char **bytes, int64_t *size) {
+    *bytes = NULL;
+    *size = 0;
+    gzFile file = gzopen(path, "rb");
+    if (!file)
+        return report_error("%s: cannot be read: %s", path, strerror(errno));
+    bool is_read = read_to_end(&(struct text){.path = path}, file, bytes, size);
+    gzclose(file);
+    return is_read;
+}
+
+bool text_start(struct text *text, const char *path, const char *bytes, int64_t size) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    *text = (struct text){path, {bytes, bytes + size}};
+    if (size >= 3 && memcmp(bytes, mark, 3) == 0)
+        text->rest.start += 3;
+    return !span_has(text->rest, '\0') ||
+           text_error(text, "holds zero bytes, as UTF-16 text, workbooks, archives and HDF5 files do; import "
+                            "needs ASCII or UTF-8 text, plain or in gzip");
+}
+
+bool text_next_raw_line(struct text *text, struct span *line) {
+    const char *at = text->rest.start;
+    const char *end = text->rest.end;
+    if (at == end)
+        return false;
+    while (at < end && *at != '\n' && *at != '\r')
+        at++;
+    *line = (struct span){text->rest.start, at};
+    while (line->end > line->start && line->end[-1] == ' ')
+        line->end--;
+    at += at < end && *at == '\r';
+    at += at < end && *at == '\n';
+    text->rest.start = at;
+    text->line++;
+    return true;
+}
+
+// A spreadsheet's error values look like comments, but stand where a number should.
+static bool is_comment(struct span line) {
+    if (*line.start != '#')
+        return *line.start == '%';
+    struct span cell = {line.start, line.start};
+    while (cell.end < line.end && !strchr(",; \t", *cell.end))
+        cell.end++;
+    return !span_is_among(cell, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!");
+}
+
+bool text_next_line(struct text *text, struct span *line) {
+    while (text_next_raw_line(text, line)) {
+        struct span trimmed = span_trim(*line);
+        if (span_length(trimmed) > 0 && !is_comment(trimmed))
+            return true;
+    }
+    return false;
+}
+
+bool text_refuse_line(const struct text *text, struct span line, const char *form) {
+    return text_error(text, "found %s; a line \"%s\" is needed", span_quote(span_trim(line)).text, form);
+}
+
+bool text_split(const struct text *text, struct span line, const char *form, struct span *words) {
+    int count = (int)span_split(span_of(form), NULL, 0);
+    return span_split(line, words, count) == count || text_refuse_line(text, line, form);
+}
+
+bool text_need_line(struct text *text, const char *form, struct span *line) {
+    return text_next_line(text, line) ||
+           text_error(text, "the file ends where a line \"%s\" is needed; it may be cut short", form);
+}
+
+bool text_next_words(struct text *text, const char *form, struct span *words) {
+    struct span line;
+    return text_need_line(text, form, &line) && text_split(text, line, form, words);
+}
+
+bool text_expect_end(struct text *text, const char *last_part) {
+    struct span line;
+    return !text_next_line(text, &line) ||
+           text_error(text, "%s follows %s, where the file should end", span_quote(line).text, last_part);
+}
