@@ -5,60 +5,62 @@
 #include <string.h>
 
 // Whether these blanks, with nothing else, stand between two numbers.
-static bool parts_numbers(struct span line, struct span blanks) {
+static bool parts_numbers(struct slice line, struct slice blanks) {
     return blanks.start > line.start && blanks.end < line.end && strchr("0123456789.\"", blanks.start[-1]) &&
            strchr("0123456789.+-\"", *blanks.end);
 }
 
-enum delimiter delimiter_of(struct span line, bool has_decimal_commas) {
+enum delimiter delimiter_of(struct slice line, bool has_decimal_commas) {
     bool has_semicolon = false, has_comma = false, is_quoted = false;
     bool is_parted_by_tab = false, is_parted_by_space = false;
     for (const char *at = line.start; at < line.end;) {
-        struct span blanks = {at, at};
+        struct slice blanks = {at, at};
         while (blanks.end < line.end && is_blank(*blanks.end))
             blanks.end++;
         is_quoted ^= *at == '"';
         has_semicolon |= !is_quoted && *at == ';';
         has_comma |= !is_quoted && *at == ',';
         if (!is_quoted && blanks.end > at && parts_numbers(line, blanks))
-            *(span_has(blanks, '\t') ? &is_parted_by_tab : &is_parted_by_space) = true;
+            *(slice_has(blanks, '\t') ? &is_parted_by_tab : &is_parted_by_space) = true;
         at = blanks.end > at ? blanks.end : at + 1;
     }
     if (has_semicolon)
         return DELIMITER_SEMICOLON;
     if (has_comma && !has_decimal_commas && !is_parted_by_tab && !is_parted_by_space)
         return DELIMITER_COMMA;
-    return span_has(line, '\t') && !is_parted_by_space ? DELIMITER_TAB : DELIMITER_SPACE;
+    return slice_has(line, '\t') && !is_parted_by_space ? DELIMITER_TAB : DELIMITER_SPACE;
 }
 
 static bool ends_cell(char letter, enum delimiter delimiter) {
-    static const char letters[] = {[DELIMITER_COMMA] = ',', [DELIMITER_SEMICOLON] = ';', [DELIMITER_TAB] = '\t'};
+    static const char letters[] = {
+        [DELIMITER_COMMA] = ',', [DELIMITER_SEMICOLON] = ';', [DELIMITER_TAB] = '\t'};
     return delimiter == DELIMITER_SPACE ? is_blank(letter) : letter == letters[delimiter];
 }
 
-static struct span unquoted(struct span cell) {
-    cell = span_trim(cell);
-    bool has_quotes = span_length(cell) >= 2 && *cell.start == '"' && cell.end[-1] == '"';
-    return has_quotes ? span_trim((struct span){cell.start + 1, cell.end - 1}) : cell;
+static struct slice unquoted(struct slice cell) {
+    cell = slice_trim(cell);
+    bool has_quotes = slice_length(cell) >= 2 && *cell.start == '"' && cell.end[-1] == '"';
+    return has_quotes ? slice_trim((struct slice){cell.start + 1, cell.end - 1}) : cell;
 }
 
-bool cells_split(struct cells *cells, const struct text *text, struct span line, enum delimiter delimiter) {
+bool cells_split(struct cells *cells, const struct text *text, struct slice line, enum delimiter delimiter) {
     cells->count = cells->filled = 0;
     for (const char *at = line.start;; at++) {
         while (delimiter == DELIMITER_SPACE && at < line.end && is_blank(*at))
             at++;
-        struct span cell = {at, line.end};
-        struct span ahead = span_trim(cell);
+        struct slice cell = {at, line.end};
+        struct slice ahead = slice_trim(cell);
         bool may_quote = ahead.start < ahead.end && *ahead.start == '"';
         bool is_quoted = false;
         for (; at < line.end && (is_quoted || !ends_cell(*at, delimiter)); at++)
             is_quoted ^= may_quote && *at == '"';
         if (is_quoted)
-            return text_error(text, "the quote that opens %s is not closed on its line", span_quote(cell).text);
-        if (!text_reserve(text, &cells->spans, &cells->room, cells->count + 1, sizeof cell))
+            return text_error(text, "the quote that opens %s is not closed on its line",
+                              slice_quote(cell).text);
+        if (!text_reserve(text, &cells->slices, &cells->room, cells->count + 1, sizeof cell))
             return false;
-        cell = unquoted((struct span){cell.start, at});
-        cells->spans[cells->count++] = cell;
+        cell = unquoted((struct slice){cell.start, at});
+        cells->slices[cells->count++] = cell;
         if (cell.start < cell.end)
             cells->filled = cells->count;
         if (at == line.end)
@@ -67,15 +69,15 @@ bool cells_split(struct cells *cells, const struct text *text, struct span line,
 }
 
 // From the first cell to the last, if nothing but single delimiters lie between them.
-static struct span joined(const struct cells *cells) {
+static struct slice joined(const struct cells *cells) {
     for (int64_t i = 1; i < cells->count; i++)
-        if (cells->spans[i].start != cells->spans[i - 1].end + 1)
-            return span_of("");
-    return (struct span){cells->spans[0].start, cells->spans[cells->count - 1].end};
+        if (cells->slices[i].start != cells->slices[i - 1].end + 1)
+            return slice_of("");
+    return (struct slice){cells->slices[0].start, cells->slices[cells->count - 1].end};
 }
 
 bool could_be_grouped(const struct cells *cells) {
-    struct span rest = joined(cells);
+    struct slice rest = joined(cells);
     rest.start += rest.start < rest.end && *rest.start == '-';
     for (int64_t i = 0; i < cells->count; i++) {
         const char *start = rest.start;
@@ -84,7 +86,7 @@ bool could_be_grouped(const struct cells *cells) {
         int64_t digits = rest.start - start;
         if (i > 0 ? digits != 3 : digits < 1 || digits > 3 || *start == '0')
             return false;
-        if (i + 1 < cells->count && rest.start++ != cells->spans[i].end)
+        if (i + 1 < cells->count && rest.start++ != cells->slices[i].end)
             return false;
     }
     return rest.start == rest.end || *rest.start == '.';

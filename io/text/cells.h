@@ -7,15 +7,15 @@
 enum delimiter { DELIMITER_AUTO, DELIMITER_COMMA, DELIMITER_SEMICOLON, DELIMITER_TAB, DELIMITER_SPACE };
 
 struct cells {
-    struct span *spans; // without blanks and quotes around them; the caller frees it
+    struct slice *slices; // without blanks and quotes around them; the caller frees it
     int64_t count, room;
     int64_t filled; // the count without the empty ones at the end
 };
 
 // The delimiter that the line uses.
-enum delimiter delimiter_of(struct span line, bool has_decimal_commas);
+enum delimiter delimiter_of(struct slice line, bool has_decimal_commas);
 
-bool cells_split(struct cells *cells, const struct text *text, struct span line, enum delimiter delimiter);
+bool cells_split(struct cells *cells, const struct text *text, struct slice line, enum delimiter delimiter);
 
 // Whether a line with commas could as well be one number, with thousands in groups or a decimal comma.
 bool could_be_grouped(const struct cells *cells);

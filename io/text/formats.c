@@ -2,28 +2,33 @@
 
 #include <inttypes.h>
 
+const char *const format_choices[] = {
+    [FORMAT_AUTO] = "auto",           [FORMAT_MATRIX_MARKET] = "mtx", [FORMAT_SMS] = "sms",
+    [FORMAT_ITEM_LISTS] = "knapsack", [FORMAT_TABLE] = "table",       NULL};
+
 // Two columns of numbers are a table, or else "n capacity" and then the items.
 static enum text_format format_of_pairs(struct text text, enum format_hint hint) {
     if (hint == HINT_MATRIX || hint == HINT_ITEMS)
         return hint == HINT_ITEMS ? FORMAT_ITEM_LISTS : FORMAT_TABLE;
-    struct span first, line;
+    struct slice first, line;
     text_next_line(&text, &first);
     int64_t first_line = text.line;
     uint64_t pairs = 0;
     bool has_flags = false;
     while (!has_flags && text_next_line(&text, &line)) {
-        has_flags = span_split(line, NULL, 0) != 2;
+        has_flags = slice_split(line, NULL, 0) != 2;
         pairs += !has_flags;
     }
     if (hint == HINT_NONE)
         return pairs == 1 && !has_flags ? FORMAT_TABLE : FORMAT_ITEM_LISTS; // a square matrix, or none
     struct numeral count;
     line = first;
-    bool is_counted = numeral_scan(span_take_word(&line), '.', &count) && count.magnitude == pairs;
+    bool is_counted = numeral_scan(slice_take_word(&line), '.', &count) && count.magnitude == pairs;
     if (!has_flags)
-        report_warning("%s:%" PRId64 ": %s is read as %s; --format table says that it is an item, and --format "
+        report_warning("%s:%" PRId64
+                       ": %s is read as %s; --format table says that it is an item, and --format "
                        "knapsack that it is not",
-                       text.path, first_line, span_quote(first).text,
+                       text.path, first_line, slice_quote(first).text,
                        is_counted ? "the number of items and a capacity" : "an item");
     return is_counted ? FORMAT_ITEM_LISTS : FORMAT_TABLE;
 }

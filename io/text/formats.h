@@ -25,10 +25,12 @@ static inline char decimal_mark(const struct text_settings *settings) {
 }
 
 // What else is known of a file, for where its content fits a table as well as a list of items.
-enum format_hint { HINT_NONE, HINT_MATRIX, HINT_ITEMS, HINT_ITEMS_WITHOUT_CAPACITY };
+enum format_hint { HINT_NONE, HINT_MATRIX, HINT_ITEMS, HINT_CAPACITY_IS_GIVEN };
 
 // The format that the settings name, or else the one that the content has.
 enum text_format find_format(struct text text, const struct text_settings *settings, enum format_hint hint);
+
+extern const char *const format_choices[];
 
 struct sheet_request {
     enum number_need need;

@@ -1,17 +1,17 @@
 // Lists of items, each with a value and a weight.
 #pragma once
 
-#include "io/text/number_list.h"
+#include "io/text/number_store.h"
 
 struct instance {
     int64_t first, count; // of its items
     int64_t capacity;
-    struct span name; // in the text; for named instances only, as is the optimum
+    struct slice name; // in the text; for named instances only, as is the optimum
     int64_t optimum;
 };
 
 struct items {
-    struct number_list values, weights;
+    struct number_store values, weights;
     struct instance *instances;
     int64_t count, room;
     bool has_capacities, is_named;

@@ -13,17 +13,17 @@ struct banner {
 
 enum { BANNER_WORDS = 5 };
 
-static int64_t take_banner(struct text *text, struct span words[BANNER_WORDS]) {
+static int64_t take_banner(struct text *text, struct slice words[BANNER_WORDS]) {
     int64_t count = 0;
-    for (struct span line; count == 0 && text_next_raw_line(text, &line);)
-        count = span_split(line, words, BANNER_WORDS);
-    return count > 0 && span_is_among(words[0], "%%MatrixMarket %MatrixMarket") ? count : 0;
+    for (struct slice line; count == 0 && text_next_raw_line(text, &line);)
+        count = slice_split(line, words, BANNER_WORDS);
+    return count > 0 && slice_is_among(words[0], "%%MatrixMarket %MatrixMarket") ? count : 0;
 }
 
 // A banner further down is a mistake to report, and no comment above a table.
 bool is_matrix_market(struct text text) {
     struct text ahead = text;
-    struct span words[BANNER_WORDS];
+    struct slice words[BANNER_WORDS];
     text_next_line(&ahead, words);
     while (text.line < ahead.line)
         if (take_banner(&text, words) > 0)
@@ -31,23 +31,24 @@ bool is_matrix_market(struct text text) {
     return false;
 }
 
-static bool check_word(const struct text *text, struct span word, const char *list, const char *needed) {
-    return span_is_among(word, list) ||
-           text_error(text, "the banner says %s; quintet needs %s", span_quote(word).text, needed);
+static bool check_word(const struct text *text, struct slice word, const char *list, const char *needed) {
+    return slice_is_among(word, list) ||
+           text_error(text, "the banner says %s; quintet needs %s", slice_quote(word).text, needed);
 }
 
 static bool read_banner(struct text *text, struct banner *banner) {
-    struct span words[BANNER_WORDS];
+    struct slice words[BANNER_WORDS];
     if (take_banner(text, words) != BANNER_WORDS)
         return text_error(text, "a Matrix Market file must start with a banner of five words, such as "
                                 "\"%%%%MatrixMarket matrix coordinate real general\"");
-    *banner = (struct banner){.is_array = span_is_among(words[2], "array"),
-                              .is_pattern = span_is_among(words[3], "pattern"),
-                              .is_real = span_is_among(words[3], "real double"),
-                              .is_mirrored = !span_is_among(words[4], "general"),
-                              .is_skew = span_is_among(words[4], "skew-symmetric")};
+    *banner = (struct banner){.is_array = slice_is_among(words[2], "array"),
+                              .is_pattern = slice_is_among(words[3], "pattern"),
+                              .is_real = slice_is_among(words[3], "real double"),
+                              .is_mirrored = !slice_is_among(words[4], "general"),
+                              .is_skew = slice_is_among(words[4], "skew-symmetric")};
     if (banner->is_pattern && (banner->is_array || banner->is_skew))
-        return text_error(text, "the banner says pattern, which must be coordinate, and general or symmetric");
+        return text_error(text,
+                          "the banner says pattern, which must be coordinate, and general or symmetric");
     return check_word(text, words[1], "matrix", "matrix") &&
            check_word(text, words[2], "coordinate array", "coordinate or array") &&
            check_word(text, words[3], "real double integer unsigned-integer pattern",
@@ -63,33 +64,35 @@ static int64_t first_stored_row(const struct banner *banner, int64_t col) {
 
 static bool read_sizes(struct text *text, const struct banner *banner, struct sheet *sheet, int64_t *count) {
     const char *form = banner->is_array ? "rows columns" : "rows columns entries";
-    struct span words[3];
+    struct slice words[3];
     if (!text_next_words(text, form, words) || !sheet_read_size(sheet, text, words))
         return false;
     int64_t rows = sheet->rows;
     if (banner->is_mirrored && rows != sheet->cols)
-        return text_error(text, "the size is %" PRId64 " x %" PRId64 ", but a symmetric matrix must be square",
+        return text_error(text,
+                          "the size is %" PRId64 " x %" PRId64 ", but a symmetric matrix must be square",
                           rows, sheet->cols);
     *count = banner->is_mirrored ? rows * (banner->is_skew ? rows - 1 : rows + 1) / 2 : rows * sheet->cols;
     return banner->is_array || read_bounded(text, words[2], "the number of entries", 0, INT64_MAX, count);
 }
 
-static bool read_value(const struct text *text, const struct banner *banner, struct span word, char point,
+static bool read_value(const struct text *text, const struct banner *banner, struct slice word, char point,
                        struct numeral *value) {
     return numeral_read(text, word, point, value) &&
            (banner->is_real || value->is_whole ||
-            text_error(text, "%s is not a whole number, but the banner says integer", span_quote(word).text));
+            text_error(text, "%s is not a whole number, but the banner says integer",
+                       slice_quote(word).text));
 }
 
 static bool add_mirrored(const struct text *text, const struct banner *banner, struct numeral value,
-                         struct number_list *list) {
+                         struct number_store *store) {
     value.is_negative ^= banner->is_skew && !value.is_zero;
-    return number_list_add(list, text, &value);
+    return number_store_add(store, text, &value);
 }
 
-static bool read_entry(const struct text *text, const struct banner *banner, struct span line, char point,
+static bool read_entry(const struct text *text, const struct banner *banner, struct slice line, char point,
                        struct sheet *sheet) {
-    struct span words[] = {line, line, span_of("1")};
+    struct slice words[] = {line, line, slice_of("1")};
     int64_t row, col;
     struct numeral value;
     if (!text_split(text, line, banner->is_pattern ? "row column" : "row column value", words) ||
@@ -98,26 +101,26 @@ static bool read_entry(const struct text *text, const struct banner *banner, str
         return false;
     if (banner->is_skew && row == col && !value.is_zero)
         return text_error(text, "%s is on the diagonal, where a skew-symmetric matrix has zeros",
-                          span_quote(words[2]).text);
-    if (!number_list_add(&sheet->list, text, &value) || !sheet_place(sheet, text, row, col, false))
+                          slice_quote(words[2]).text);
+    if (!number_store_add(&sheet->store, text, &value) || !sheet_place(sheet, text, row, col, false))
         return false;
     return !banner->is_mirrored || row == col ||
-           (add_mirrored(text, banner, value, &sheet->list) && sheet_place(sheet, text, col, row, true));
+           (add_mirrored(text, banner, value, &sheet->store) && sheet_place(sheet, text, col, row, true));
 }
 
-// With symmetry, the list gets each value and then its mirror image.
-static bool read_element(const struct text *text, const struct banner *banner, struct span line, char point,
+// With symmetry, the store gets each value and then its mirror image.
+static bool read_element(const struct text *text, const struct banner *banner, struct slice line, char point,
                          struct sheet *sheet) {
-    struct span word;
+    struct slice word;
     struct numeral value;
     return text_split(text, line, "value", &word) && read_value(text, banner, word, point, &value) &&
-           number_list_add(&sheet->list, text, &value) &&
-           (!banner->is_mirrored || add_mirrored(text, banner, value, &sheet->list));
+           number_store_add(&sheet->store, text, &value) &&
+           (!banner->is_mirrored || add_mirrored(text, banner, value, &sheet->store));
 }
 
 // An array comes column by column.
 static bool arrange_by_rows(const struct text *text, const struct banner *banner, struct sheet *sheet) {
-    struct number_list *list = &sheet->list;
+    struct number_store *store = &sheet->store;
     int64_t elements = sheet->rows * sheet->cols;
     union number *arranged = NULL;
     int64_t room = 0;
@@ -126,16 +129,16 @@ static bool arrange_by_rows(const struct text *text, const struct banner *banner
     if (!text_reserve(text, &arranged, &room, elements, sizeof *arranged))
         return false;
     memset(arranged, 0, (size_t)elements * sizeof *arranged);
-    const union number *next = list->numbers;
+    const union number *next = store->numbers;
     for (int64_t col = 0; col < sheet->cols; col++)
         for (int64_t row = first_stored_row(banner, col); row < sheet->rows; row++) {
             arranged[row * sheet->cols + col] = *next++;
             if (banner->is_mirrored)
                 arranged[col * sheet->cols + row] = *next++;
         }
-    free(list->numbers);
-    list->numbers = arranged;
-    list->count = list->room = elements;
+    free(store->numbers);
+    store->numbers = arranged;
+    store->count = store->room = elements;
     return true;
 }
 
@@ -145,21 +148,22 @@ bool read_matrix_market(struct text *text, const struct text_settings *settings,
     int64_t count = 0;
     if (!read_banner(text, &banner) || !read_sizes(text, &banner, sheet, &count))
         return false;
-    sheet->list = number_list_start(need, banner.is_real);
+    sheet->store = number_store_start(need, banner.is_real);
     int64_t size_line = text->line;
-    struct span line;
+    struct slice line;
     for (int64_t i = 0; i < count; i++) {
         if (!text_next_line(text, &line))
             return text_error(text,
                               "the file ends after %" PRId64 " of the %" PRId64 " entries that line %" PRId64
                               " announces; it may be cut short",
                               i, count, size_line);
-        if (!(banner.is_array ? read_element : read_entry)(text, &banner, line, decimal_mark(settings), sheet))
+        if (!(banner.is_array ? read_element : read_entry)(text, &banner, line, decimal_mark(settings),
+                                                           sheet))
             return false;
     }
     if (text_next_line(text, &line))
         return text_error(text, "%s is one entry more than the %" PRId64 " that line %" PRId64 " announces",
-                          span_quote(line).text, count, size_line);
+                          slice_quote(line).text, count, size_line);
     return banner.is_array ? arrange_by_rows(text, &banner, sheet)
                            : sheet_settle(sheet, text, settings->sums_duplicates);
 }

@@ -15,26 +15,26 @@ static bool is_sign(char letter) {
     return letter == '+' || letter == '-';
 }
 
-static struct span take_digits(struct span *rest) {
+static struct slice take_digits(struct slice *rest) {
     const char *start = rest->start;
     while (rest->start < rest->end && is_digit(*rest->start))
         rest->start++;
-    return (struct span){start, rest->start};
+    return (struct slice){start, rest->start};
 }
 
 // Whether there was a minus.
-static bool take_sign(struct span *rest) {
+static bool take_sign(struct slice *rest) {
     return rest->start < rest->end && is_sign(*rest->start) && *rest->start++ == '-';
 }
 
 // Fortran writes D for E, and leaves the letter out if the exponent has three digits.
-static bool scan_exponent(struct span rest, bool has_point, int64_t *exponent) {
+static bool scan_exponent(struct slice rest, bool has_point, int64_t *exponent) {
     if (strchr("eEdD", *rest.start))
         rest.start++;
-    else if (!has_point || !is_sign(*rest.start) || span_length(rest) != 4)
+    else if (!has_point || !is_sign(*rest.start) || slice_length(rest) != 4)
         return false;
     bool is_negative = take_sign(&rest);
-    if (!span_is_digits(rest))
+    if (!slice_is_digits(rest))
         return false;
     for (; rest.start < rest.end; rest.start++)
         *exponent = min_size(*exponent * 10 + (*rest.start - '0'), MIB);
@@ -48,7 +48,7 @@ static void append_digit(struct numeral *numeral, int digit) {
 }
 
 // The first `places` digits lie before the point.
-static void weigh_digits(struct numeral *numeral, struct span digits, int64_t places) {
+static void weigh_digits(struct numeral *numeral, struct slice digits, int64_t places) {
     numeral->is_whole = numeral->is_zero = true;
     for (const char *at = digits.start; at < digits.end; at++) {
         if (!is_digit(*at))
@@ -63,22 +63,22 @@ static void weigh_digits(struct numeral *numeral, struct span digits, int64_t pl
         append_digit(numeral, 0);
 }
 
-bool numeral_scan(struct span word, char point, struct numeral *numeral) {
-    struct span rest = word;
+bool numeral_scan(struct slice word, char point, struct numeral *numeral) {
+    struct slice rest = word;
     *numeral = (struct numeral){.word = word, .is_negative = take_sign(&rest)};
-    struct span digits = take_digits(&rest);
-    int64_t places = span_length(digits);
+    struct slice digits = take_digits(&rest);
+    int64_t places = slice_length(digits);
     bool has_point = rest.start < rest.end && *rest.start == point;
     if (has_point) {
         rest.start++;
         digits.end = take_digits(&rest).end;
     }
-    if (span_length(digits) == has_point) {
-        numeral->is_special = !has_point && span_is_among(rest, "nan inf infinity");
+    if (slice_length(digits) == has_point) {
+        numeral->is_special = !has_point && slice_is_among(rest, "nan inf infinity");
         return numeral->is_special;
     }
     int64_t exponent = 0;
-    if (span_length(word) > LONGEST_NUMERAL ||
+    if (slice_length(word) > LONGEST_NUMERAL ||
         (rest.start < rest.end && !scan_exponent(rest, has_point, &exponent)))
         return false;
     numeral->is_plain = !has_point && rest.start == rest.end;
@@ -86,7 +86,7 @@ bool numeral_scan(struct span word, char point, struct numeral *numeral) {
     return true;
 }
 
-bool numeral_read(const struct text *text, struct span word, char point, struct numeral *numeral) {
+bool numeral_read(const struct text *text, struct slice word, char point, struct numeral *numeral) {
     if (numeral_scan(word, point, numeral))
         return true;
     const char *advice = "";
@@ -94,13 +94,13 @@ bool numeral_read(const struct text *text, struct span word, char point, struct 
         advice = point == '.' ? "; if its comma is a decimal mark, give --decimal comma, and if it groups "
                                 "thousands, remove it"
                               : " under --decimal comma; if its point groups thousands, remove it";
-    else if (span_length(word) > 0 && is_digit(word.end[-1]))
+    else if (slice_length(word) > 0 && is_digit(word.end[-1]))
         advice = "; write it like -1234.5 or 1.2345e3, with no separators or symbols";
-    return text_error(text, "%s is not a number%s", span_quote(word).text, advice);
+    return text_error(text, "%s is not a number%s", slice_quote(word).text, advice);
 }
 
 static bool refuse(const struct text *text, const struct numeral *numeral, const char *why) {
-    return text_error(text, "%s %s", span_quote(numeral->word).text, why);
+    return text_error(text, "%s %s", slice_quote(numeral->word).text, why);
 }
 
 bool numeral_to_integer(const struct text *text, const struct numeral *numeral, int128 *integer) {
@@ -114,7 +114,7 @@ bool numeral_to_integer(const struct text *text, const struct numeral *numeral, 
 }
 
 // In the form that strtod reads.
-static void respell(struct span word, char *spelling) {
+static void respell(struct slice word, char *spelling) {
     for (const char *at = word.start; at < word.end; at++) {
         if (is_sign(*at) && at > word.start && !strchr("eEdD", at[-1]))
             *spelling++ = 'e';
@@ -138,10 +138,11 @@ bool numeral_to_real(const struct text *text, const struct numeral *numeral, boo
     char exact[LONGEST_NUMERAL];
     snprintf(exact, sizeof exact, "%.0f", fabs(*real));
     return strcmp(exact, spelling + strspn(spelling, "+-0")) == 0 ||
-           refuse(text, numeral, "would be rounded in float64; write it with a decimal point if that is meant");
+           refuse(text, numeral,
+                  "would be rounded in float64; write it with a decimal point if that is meant");
 }
 
-bool read_bounded(const struct text *text, struct span word, const char *what, int64_t least, int64_t most,
+bool read_bounded(const struct text *text, struct slice word, const char *what, int64_t least, int64_t most,
                   int64_t *value) {
     struct numeral numeral;
     int128 integer;
@@ -154,6 +155,6 @@ bool read_bounded(const struct text *text, struct span word, const char *what, i
             return true;
     }
     return text_error(text, "%s is %s; it must be an integer from %" PRId64 " to %s", what,
-                      span_quote(word).text, least,
+                      slice_quote(word).text, least,
                       most == INT64_MAX ? "2^63-1" : phrase_format("%" PRId64, most).text);
 }

@@ -4,7 +4,7 @@
 #include "io/text/text.h"
 
 struct numeral {
-    struct span word;
+    struct slice word;
     bool is_negative;
     bool is_plain;   // digits alone, with no point or exponent
     bool is_special; // NaN or Inf
@@ -14,10 +14,10 @@ struct numeral {
 };
 
 // Whether the word is a number, with `point` as its decimal mark.
-bool numeral_scan(struct span word, char point, struct numeral *numeral);
+bool numeral_scan(struct slice word, char point, struct numeral *numeral);
 
 // The rest report why they fail.
-bool numeral_read(const struct text *text, struct span word, char point, struct numeral *numeral);
+bool numeral_read(const struct text *text, struct slice word, char point, struct numeral *numeral);
 
 // From -2^63 to 2^64 - 1.
 bool numeral_to_integer(const struct text *text, const struct numeral *numeral, int128 *integer);
@@ -26,5 +26,5 @@ bool numeral_to_integer(const struct text *text, const struct numeral *numeral, 
 bool numeral_to_real(const struct text *text, const struct numeral *numeral, bool may_round, double *real);
 
 // A size, an index or the like, which the message calls `what`.
-bool read_bounded(const struct text *text, struct span word, const char *what, int64_t least, int64_t most,
+bool read_bounded(const struct text *text, struct slice word, const char *what, int64_t least, int64_t most,
                   int64_t *value);

@@ -7,12 +7,12 @@
 #include <string.h>
 
 void sheet_free(struct sheet *sheet) {
-    free(sheet->list.numbers);
+    free(sheet->store.numbers);
     free(sheet->entries);
     *sheet = (struct sheet){0};
 }
 
-bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct span words[2]) {
+bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct slice words[2]) {
     if (!read_bounded(text, words[0], "the number of rows", 0, INT64_MAX, &sheet->rows) ||
         !read_bounded(text, words[1], "the number of columns", 0, INT64_MAX, &sheet->cols))
         return false;
@@ -22,7 +22,7 @@ bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct 
                       sheet->rows, sheet->cols);
 }
 
-bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct span words[2],
+bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct slice words[2],
                       int64_t *row, int64_t *col) {
     if (!read_bounded(text, words[0], "the row", 1, sheet->rows, row) ||
         !read_bounded(text, words[1], "the column", 1, sheet->cols, col))
@@ -33,10 +33,11 @@ bool sheet_read_place(const struct sheet *sheet, const struct text *text, const 
 }
 
 bool sheet_place(struct sheet *sheet, const struct text *text, int64_t row, int64_t col, bool is_mirrored) {
-    if (!text_reserve(text, &sheet->entries, &sheet->entry_room, sheet->entry_count + 1, sizeof(struct entry)))
+    if (!text_reserve(text, &sheet->entries, &sheet->entry_room, sheet->entry_count + 1,
+                      sizeof(struct entry)))
         return false;
     sheet->entries[sheet->entry_count++] =
-        (struct entry){row * sheet->cols + col, sheet->list.count - 1, text->line, is_mirrored};
+        (struct entry){row * sheet->cols + col, sheet->store.count - 1, text->line, is_mirrored};
     return true;
 }
 
@@ -51,12 +52,12 @@ static int compare_entries(const void *left, const void *right) {
 static bool join_entries(struct sheet *sheet, const char *path, const struct entry *first,
                          const struct entry *again, bool sums_duplicates) {
     bool are_opposite = first->is_mirrored != again->is_mirrored;
-    if (!are_opposite && sums_duplicates && number_list_sum(&sheet->list, first->index, again->index))
+    if (!are_opposite && sums_duplicates && number_store_sum(&sheet->store, first->index, again->index))
         return true;
     const struct text at = {.path = path, .line = again->line};
     int64_t place[] = {again->position / sheet->cols + 1, again->position % sheet->cols + 1};
-    struct phrase name =
-        phrase_format("entry (%" PRId64 ", %" PRId64 ")", place[again->is_mirrored], place[!again->is_mirrored]);
+    struct phrase name = phrase_format("entry (%" PRId64 ", %" PRId64 ")", place[again->is_mirrored],
+                                       place[!again->is_mirrored]);
     if (are_opposite)
         return text_error(&at,
                           "%s mirrors that of line %" PRId64 "; give one side of the diagonal, or make the "
@@ -96,15 +97,22 @@ static int64_t first_entry_from(const struct sheet *sheet, int64_t position) {
     return low;
 }
 
+int64_t sheet_skip_zeros(const struct sheet *sheet, int64_t position) {
+    if (!sheet->is_sparse)
+        return position;
+    int64_t next = first_entry_from(sheet, position);
+    return next < sheet->entry_count ? sheet->entries[next].position : sheet->rows * sheet->cols;
+}
+
 void sheet_fill(const struct sheet *sheet, int64_t first, int64_t count, union number *numbers) {
     if (count == 0)
         return;
     if (!sheet->is_sparse) {
-        memcpy(numbers, sheet->list.numbers + first, (size_t)count * sizeof *numbers);
+        memcpy(numbers, sheet->store.numbers + first, (size_t)count * sizeof *numbers);
         return;
     }
     memset(numbers, 0, (size_t)count * sizeof *numbers);
     int64_t end = first_entry_from(sheet, first + count);
     for (int64_t i = first_entry_from(sheet, first); i < end; i++)
-        numbers[sheet->entries[i].position - first] = sheet->list.numbers[sheet->entries[i].index];
+        numbers[sheet->entries[i].position - first] = sheet->store.numbers[sheet->entries[i].index];
 }

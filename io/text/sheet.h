@@ -2,7 +2,7 @@
 // length of the file, and not the size that the file declares.
 #pragma once
 
-#include "io/text/number_list.h"
+#include "io/text/number_store.h"
 
 struct entry {
     int64_t position; // row-major
@@ -13,7 +13,7 @@ struct entry {
 
 struct sheet {
     int64_t rows, cols;
-    struct number_list list; // row-major, unless it is sparse
+    struct number_store store; // row-major, unless it is sparse
     bool is_sparse;
     struct entry *entries;
     int64_t entry_count, entry_room;
@@ -22,17 +22,20 @@ struct sheet {
 void sheet_free(struct sheet *sheet);
 
 // Reads the numbers of rows and columns.
-bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct span words[2]);
+bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct slice words[2]);
 
 // Reads a row and a column that count from 1, and gives them from 0.
-bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct span words[2],
+bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct slice words[2],
                       int64_t *row, int64_t *col);
 
-// Makes the list's last number an entry.
+// Makes the store's last number an entry.
 bool sheet_place(struct sheet *sheet, const struct text *text, int64_t row, int64_t col, bool is_mirrored);
 
 // Sorts the entries, and refuses or sums those that share a place.
 bool sheet_settle(struct sheet *sheet, const struct text *text, bool sums_duplicates);
+
+// The first position from `position` on that may hold anything but 0; or the number of elements.
+int64_t sheet_skip_zeros(const struct sheet *sheet, int64_t position);
 
 // Elements [first, first + count) of a settled sheet, row-major.
 void sheet_fill(const struct sheet *sheet, int64_t first, int64_t count, union number *numbers);

@@ -5,12 +5,12 @@
 static const char type_letters[] = "M I R P";
 
 bool is_sms(struct text text) {
-    struct span line, words[3];
-    return text_next_line(&text, &line) && span_split(line, words, 3) == 3 && span_is_digits(words[0]) &&
-           span_is_digits(words[1]) && span_is_among(words[2], type_letters);
+    struct slice line, words[3];
+    return text_next_line(&text, &line) && slice_split(line, words, 3) == 3 && slice_is_digits(words[0]) &&
+           slice_is_digits(words[1]) && slice_is_among(words[2], type_letters);
 }
 
-static bool is_end_mark(const struct span words[3]) {
+static bool is_end_mark(const struct slice words[3]) {
     struct numeral numeral;
     for (int i = 0; i < 3; i++)
         if (!numeral_scan(words[i], '.', &numeral) || !numeral.is_zero)
@@ -20,12 +20,12 @@ static bool is_end_mark(const struct span words[3]) {
 
 bool read_sms(struct text *text, const struct text_settings *settings, enum number_need need,
               struct sheet *sheet) {
-    struct span line, words[3];
+    struct slice line, words[3];
     if (!text_next_words(text, "rows columns M", words) || !sheet_read_size(sheet, text, words))
         return false;
-    if (!span_is_among(words[2], type_letters))
-        return text_error(text, "%s stands where an SMS file has the letter M", span_quote(words[2]).text);
-    sheet->list = number_list_start(need, false);
+    if (!slice_is_among(words[2], type_letters))
+        return text_error(text, "%s stands where an SMS file has the letter M", slice_quote(words[2]).text);
+    sheet->store = number_store_start(need, false);
     while (text_next_line(text, &line)) {
         int64_t row, col;
         if (!text_split(text, line, "row column value", words))
@@ -34,7 +34,7 @@ bool read_sms(struct text *text, const struct text_settings *settings, enum numb
             return text_expect_end(text, "the closing \"0 0 0\"") &&
                    sheet_settle(sheet, text, settings->sums_duplicates);
         if (!sheet_read_place(sheet, text, words, &row, &col) ||
-            !number_list_read(&sheet->list, text, words[2], decimal_mark(settings)) ||
+            !number_store_read(&sheet->store, text, words[2], decimal_mark(settings)) ||
             !sheet_place(sheet, text, row, col, false))
             return false;
     }

@@ -6,10 +6,10 @@
 #include <string.h>
 
 // A mistyped or missing number is no name, or the first row would be lost as a header.
-static bool is_name(struct span cell) {
-    if (span_is_among(cell, "nan +nan -nan inf +inf -inf infinity +infinity -infinity na n/a #n/a null none "
-                            "true false - ?") ||
-        (span_length(cell) > 1 && *cell.start == '#'))
+static bool is_name(struct slice cell) {
+    if (slice_is_among(cell, "nan +nan -nan inf +inf -inf infinity +infinity -infinity na n/a #n/a null none "
+                             "true false - ?") ||
+        (slice_length(cell) > 1 && *cell.start == '#'))
         return false;
     const char *at = cell.start;
     while (at < cell.end && !is_digit(*at) && !isalpha((unsigned char)*at))
@@ -19,26 +19,26 @@ static bool is_name(struct span cell) {
 
 // pandas and R leave the cell above the rows' labels empty.
 static bool has_row_labels(const struct cells *header) {
-    return header->filled > 1 && span_length(header->spans[0]) == 0;
+    return header->filled > 1 && slice_length(header->slices[0]) == 0;
 }
 
 // Whether the cells count up from 0, as pandas names columns.
 static bool is_numbering(const struct cells *cells, int64_t first) {
     for (int64_t i = first; i < cells->filled; i++)
-        if (!span_equals(cells->spans[i], span_of(phrase_format("%" PRId64, i - first).text)))
+        if (!slice_equals(cells->slices[i], slice_of(phrase_format("%" PRId64, i - first).text)))
             return false;
     return true;
 }
 
 static bool is_header(const struct cells *cells) {
     for (int64_t i = 0; i < cells->filled; i++)
-        if (!is_name(cells->spans[i]))
+        if (!is_name(cells->slices[i]))
             return has_row_labels(cells) && is_numbering(cells, 1);
     return true;
 }
 
 static enum row_outcome take_row(struct table *table) {
-    for (struct span line; text_next_line(table->text, &line);) {
+    for (struct slice line; text_next_line(table->text, &line);) {
         if (!cells_split(&table->row, table->text, line, table->delimiter))
             return ROW_FAULTY;
         if (table->row.filled > 0)
@@ -49,8 +49,8 @@ static enum row_outcome take_row(struct table *table) {
 
 // Names may hold any delimiter, so the second line decides, if there is one.
 static enum delimiter find_delimiter(struct text text, const struct text_settings *settings) {
-    struct span line = span_of("");
-    struct span next;
+    struct slice line = slice_of("");
+    struct slice next;
     for (int i = 0; i < 2 && text_next_line(&text, &next); i++)
         line = next;
     return settings->delimiter ? settings->delimiter : delimiter_of(line, settings->has_decimal_commas);
@@ -65,10 +65,10 @@ static bool want_column(struct table *table, int64_t column) {
 }
 
 // The one column with that name, or with any of a list; or -1.
-static int64_t find_column(const struct cells *header, struct span name, const char *list) {
+static int64_t find_column(const struct cells *header, struct slice name, const char *list) {
     int64_t found = -1;
     for (int64_t i = 0; i < header->filled; i++) {
-        if (list ? !span_is_among(header->spans[i], list) : !span_equals(header->spans[i], name))
+        if (list ? !slice_is_among(header->slices[i], list) : !slice_equals(header->slices[i], name))
             continue;
         if (found >= 0)
             return -1;
@@ -79,13 +79,15 @@ static int64_t find_column(const struct cells *header, struct span name, const c
 
 static bool want_listed_columns(struct table *table, const struct text *top) {
     for (const char *at = table->settings->columns;; at++) {
-        struct span word = span_trim((struct span){at, at + strcspn(at, ",")});
+        struct slice word = slice_trim((struct slice){at, at + strcspn(at, ",")});
         int64_t number = find_column(&table->header, word, NULL) + 1;
-        if (span_is_digits(word) && !read_bounded(top, word, "a column of --columns", 1, table->width, &number))
+        if (slice_is_digits(word) &&
+            !read_bounded(top, word, "a column of --columns", 1, table->width, &number))
             return false;
         if (number == 0)
-            return text_error(top, "--columns has %s, but no single column has that name; use its number, from 1",
-                              span_quote(word).text);
+            return text_error(top,
+                              "--columns has %s, but no single column has that name; use its number, from 1",
+                              slice_quote(word).text);
         at += strcspn(at, ",");
         if (!want_column(table, number - 1))
             return false;
@@ -99,11 +101,11 @@ static bool want_columns(struct table *table, const char *const *usual_names) {
     if (table->settings->columns)
         return want_listed_columns(table, &top);
     for (int i = 0; table->header_line && usual_names && usual_names[i]; i++) {
-        struct span names = span_of(usual_names[i]);
+        struct slice names = slice_of(usual_names[i]);
         int64_t column = find_column(&table->header, names, usual_names[i]);
         if (column < 0)
             return text_error(&top, "no single column is named %s; say which to take with --columns",
-                              span_quote(span_take_word(&names)).text);
+                              slice_quote(slice_take_word(&names)).text);
         if (!want_column(table, column))
             return false;
     }
@@ -116,10 +118,10 @@ static bool want_columns(struct table *table, const char *const *usual_names) {
 
 // NumPy writes a header as a comment. It counts if it has a name for each column, and a usual one among them.
 static bool take_commented_header(struct table *table, struct text above, const char *const *usual_names) {
-    struct span comment = span_of("");
-    for (struct span line; above.line + 1 < table->text->line && text_next_raw_line(&above, &line);)
-        if (span_length(span_trim(line)) > 1 && !span_has(line, '"'))
-            comment = (struct span){span_trim(line).start + 1, line.end};
+    struct slice comment = slice_of("");
+    for (struct slice line; above.line + 1 < table->text->line && text_next_raw_line(&above, &line);)
+        if (slice_length(slice_trim(line)) > 1 && !slice_has(line, '"'))
+            comment = (struct slice){slice_trim(line).start + 1, line.end};
     if (!cells_split(&table->header, &above, comment, delimiter_of(comment, false)))
         return false;
     bool is_named = table->settings->columns;
@@ -134,7 +136,7 @@ static bool take_commented_header(struct table *table, struct text above, const 
 
 bool table_open(struct table *table, struct text *text, const struct text_settings *settings,
                 const char *const *usual_names) {
-    struct span line;
+    struct slice line;
     while (text->line < settings->skipped_lines && text_next_raw_line(text, &line))
         ;
     *table = (struct table){text, settings, find_delimiter(*text, settings)};
@@ -153,11 +155,15 @@ bool table_open(struct table *table, struct text *text, const struct text_settin
     if (outcome != ROW_READ)
         return outcome == ROW_NONE && text_error(text, "the file ends without a row of numbers");
     if (table->header_line && is_header(&table->row))
-        return text_error(text, "%s is not a number; if the lines above this one are a title, give --skip-lines "
-                                "%" PRId64,
-                          span_quote(table->row.spans[0]).text, text->line - 1);
-    if (!table->header_line && !settings->skips_lines && table->width > 1 && is_numbering(&table->row, 0))
-        report_warning("%s:%" PRId64 ": this row counts up from 0, and is read as data; give --skip-lines %" PRId64
+        return text_error(text,
+                          "%s is not a number; if the lines above this one are a title, give --skip-lines "
+                          "%" PRId64,
+                          slice_quote(table->row.slices[0]).text, text->line - 1);
+    struct text below = *text;
+    if (!table->header_line && !settings->skips_lines && table->width > 1 && is_numbering(&table->row, 0) &&
+        text_next_line(&below, &line))
+        report_warning("%s:%" PRId64
+                       ": this row counts up from 0, and is read as data; give --skip-lines %" PRId64
                        " if it names the columns, or --skip-lines 0 if not",
                        text->path, text->line, text->line);
     table->is_first_row_waiting = true;
@@ -165,8 +171,8 @@ bool table_open(struct table *table, struct text *text, const struct text_settin
 }
 
 void table_close(struct table *table) {
-    free(table->row.spans);
-    free(table->header.spans);
+    free(table->row.slices);
+    free(table->header.slices);
     free(table->columns);
 }
 
@@ -178,36 +184,40 @@ enum row_outcome table_next_row(struct table *table) {
     if (outcome != ROW_READ || (row->filled <= table->width && row->count >= table->width))
         return outcome;
     bool may_be_title = is_first && table->header_line;
-    text_error(table->text, "this row has %s, but line %" PRId64 " has %" PRId64 "; %s%s",
-               phrase_count(row->filled, "cell").text, table->width_line, table->width,
-               may_be_title ? phrase_format("if that is a title, give --skip-lines %" PRId64, table->width_line).text
-                            : "all rows must have as many",
-               table->delimiter == DELIMITER_COMMA ? " (commas part the cells here: decimal ones need --decimal "
-                                                     "comma, and those that group thousands must go)"
-                                                   : "");
+    text_error(
+        table->text, "this row has %s, but line %" PRId64 " has %" PRId64 "; %s%s",
+        phrase_count(row->filled, "cell").text, table->width_line, table->width,
+        may_be_title ? phrase_format("if that is a title, give --skip-lines %" PRId64, table->width_line).text
+                     : "all rows must have as many",
+        table->delimiter == DELIMITER_COMMA ? " (commas part the cells here: decimal ones need --decimal "
+                                              "comma, and those that group thousands must go)"
+                                            : "");
     return ROW_FAULTY;
 }
 
-bool table_read_cell(const struct table *table, int64_t wanted, struct number_list *list) {
+bool table_read_cell(const struct table *table, int64_t wanted, struct number_store *store) {
     int64_t column = table->columns[wanted];
-    struct span cell = table->row.spans[column];
-    if (span_length(cell) == 0)
+    struct slice cell = table->row.slices[column];
+    if (slice_length(cell) == 0)
         return text_error(table->text, "column %" PRId64 " is empty; a number is needed%s", column + 1,
-                          table->delimiter == DELIMITER_TAB ? " (if tabs only align, give --delimiter space)" : "");
+                          table->delimiter == DELIMITER_TAB ? " (if tabs only align, give --delimiter space)"
+                                                            : "");
     bool may_be_group = table->delimiter == DELIMITER_COMMA && !table->settings->delimiter &&
-                        !table->header_line && column > 0 && span_length(cell) == 3 && *cell.start == '0';
-    if (may_be_group && span_is_digits(cell))
-        return text_error(table->text,
-                          "%s looks like part of a number with a comma in it; give --delimiter comma if it is a "
-                          "cell, or --decimal comma, or remove the commas that group thousands",
-                          span_quote(cell).text);
+                        !table->header_line && column > 0 && slice_length(cell) == 3 && *cell.start == '0';
+    if (may_be_group && slice_is_digits(cell))
+        return text_error(
+            table->text,
+            "%s looks like part of a number with a comma in it; give --delimiter comma if it is a "
+            "cell, or --decimal comma, or remove the commas that group thousands",
+            slice_quote(cell).text);
     struct numeral numeral;
     if (numeral_scan(cell, decimal_mark(table->settings), &numeral))
-        return number_list_add(list, table->text, &numeral);
+        return number_store_add(store, table->text, &numeral);
     if (is_name(cell))
         return text_error(table->text,
-                          "%s in column %" PRId64 " is not a number; --columns leaves out columns of text, and "
+                          "%s in column %" PRId64
+                          " is not a number; --columns leaves out columns of text, and "
                           "--skip-lines a title",
-                          span_quote(cell).text, column + 1);
+                          slice_quote(cell).text, column + 1);
     return numeral_read(table->text, cell, decimal_mark(table->settings), &numeral);
 }

@@ -24,5 +24,5 @@ void table_close(struct table *table);
 enum row_outcome { ROW_READ, ROW_NONE, ROW_FAULTY };
 enum row_outcome table_next_row(struct table *table);
 
-// Adds the row's number in one of the wanted columns to the list.
-bool table_read_cell(const struct table *table, int64_t wanted, struct number_list *list);
+// Adds the row's number in one of the wanted columns to the store.
+bool table_read_cell(const struct table *table, int64_t wanted, struct number_store *store);

@@ -11,27 +11,27 @@ static bool read_rows(struct table *table, struct sheet_request request, struct 
     bool may_be_one_column = request.may_be_vector && table->delimiter == DELIMITER_COMMA &&
                              !table->settings->delimiter && !table->header_line && table->width > 1;
     struct text top = *table->text;
-    struct span first_row = {table->row.spans[0].start, table->row.spans[table->row.filled - 1].end};
+    struct slice first_row = {table->row.slices[0].start, table->row.slices[table->row.filled - 1].end};
     sheet->cols = table->column_count;
     enum row_outcome outcome;
     for (; (outcome = table_next_row(table)) == ROW_READ; sheet->rows++) {
         may_be_one_column = may_be_one_column && could_be_one_number(table, request.need);
         for (int64_t i = 0; i < sheet->cols; i++)
-            if (!table_read_cell(table, i, &sheet->list))
+            if (!table_read_cell(table, i, &sheet->store))
                 return false;
     }
     if (outcome == ROW_NONE && may_be_one_column && sheet->rows > 1)
         return text_error(&top,
                           "%s, like every row, could be one number or several; give --delimiter comma or "
                           "--decimal comma, or remove the commas that group thousands",
-                          span_quote(first_row).text);
+                          slice_quote(first_row).text);
     return outcome == ROW_NONE;
 }
 
 bool read_table(struct text *text, const struct text_settings *settings, struct sheet_request request,
                 struct sheet *sheet) {
     struct table table;
-    sheet->list = number_list_start(request.need, false);
+    sheet->store = number_store_start(request.need, false);
     bool is_read = table_open(&table, text, settings, NULL) && read_rows(&table, request, sheet);
     table_close(&table);
     return is_read;
@@ -50,7 +50,8 @@ static bool read_item_rows(struct table *table, struct items *items) {
 }
 
 bool read_item_table(struct text *text, const struct text_settings *settings, struct items *items) {
-    static const char *const names[] = {"value values v profit profits p", "weight weights w size sizes", NULL};
+    static const char *const names[] = {"value values v profit profits p", "weight weights w size sizes",
+                                        NULL};
     struct table table;
     bool is_read = table_open(&table, text, settings, names) && read_item_rows(&table, items);
     table_close(&table);

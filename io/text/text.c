@@ -76,19 +76,19 @@ bool text_start(struct text *text, const char *path, const char *bytes, int64_t 
     *text = (struct text){path, {bytes, bytes + size}};
     if (size >= 3 && memcmp(bytes, mark, 3) == 0)
         text->rest.start += 3;
-    return !span_has(text->rest, '\0') ||
+    return !slice_has(text->rest, '\0') ||
            text_error(text, "holds zero bytes, as UTF-16 text, workbooks, archives and HDF5 files do; import "
                             "needs ASCII or UTF-8 text, plain or in gzip");
 }
 
-bool text_next_raw_line(struct text *text, struct span *line) {
+bool text_next_raw_line(struct text *text, struct slice *line) {
     const char *at = text->rest.start;
     const char *end = text->rest.end;
     if (at == end)
         return false;
     while (at < end && *at != '\n' && *at != '\r')
         at++;
-    *line = (struct span){text->rest.start, at};
+    *line = (struct slice){text->rest.start, at};
     while (line->end > line->start && line->end[-1] == ' ')
         line->end--;
     at += at < end && *at == '\r';
@@ -99,45 +99,45 @@ bool text_next_raw_line(struct text *text, struct span *line) {
 }
 
 // A spreadsheet's error values look like comments, but stand where a number should.
-static bool is_comment(struct span line) {
+static bool is_comment(struct slice line) {
     if (*line.start != '#')
         return *line.start == '%';
-    struct span cell = {line.start, line.start};
+    struct slice cell = {line.start, line.start};
     while (cell.end < line.end && !strchr(",; \t", *cell.end))
         cell.end++;
-    return !span_is_among(cell, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!");
+    return !slice_is_among(cell, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!");
 }
 
-bool text_next_line(struct text *text, struct span *line) {
+bool text_next_line(struct text *text, struct slice *line) {
     while (text_next_raw_line(text, line)) {
-        struct span trimmed = span_trim(*line);
-        if (span_length(trimmed) > 0 && !is_comment(trimmed))
+        struct slice trimmed = slice_trim(*line);
+        if (slice_length(trimmed) > 0 && !is_comment(trimmed))
             return true;
     }
     return false;
 }
 
-bool text_refuse_line(const struct text *text, struct span line, const char *form) {
-    return text_error(text, "found %s; a line \"%s\" is needed", span_quote(span_trim(line)).text, form);
+bool text_refuse_line(const struct text *text, struct slice line, const char *form) {
+    return text_error(text, "found %s; a line \"%s\" is needed", slice_quote(slice_trim(line)).text, form);
 }
 
-bool text_split(const struct text *text, struct span line, const char *form, struct span *words) {
-    int count = (int)span_split(span_of(form), NULL, 0);
-    return span_split(line, words, count) == count || text_refuse_line(text, line, form);
+bool text_split(const struct text *text, struct slice line, const char *form, struct slice *words) {
+    int count = (int)slice_split(slice_of(form), NULL, 0);
+    return slice_split(line, words, count) == count || text_refuse_line(text, line, form);
 }
 
-bool text_need_line(struct text *text, const char *form, struct span *line) {
+bool text_need_line(struct text *text, const char *form, struct slice *line) {
     return text_next_line(text, line) ||
            text_error(text, "the file ends where a line \"%s\" is needed; it may be cut short", form);
 }
 
-bool text_next_words(struct text *text, const char *form, struct span *words) {
-    struct span line;
+bool text_next_words(struct text *text, const char *form, struct slice *words) {
+    struct slice line;
     return text_need_line(text, form, &line) && text_split(text, line, form, words);
 }
 
 bool text_expect_end(struct text *text, const char *last_part) {
-    struct span line;
+    struct slice line;
     return !text_next_line(text, &line) ||
-           text_error(text, "%s follows %s, where the file should end", span_quote(line).text, last_part);
+           text_error(text, "%s follows %s, where the file should end", slice_quote(line).text, last_part);
 }

@@ -2,12 +2,12 @@
 // it only answers a question.
 #pragma once
 
-#include "io/text/span.h"
+#include "io/text/slice.h"
 
 // A copy of it reads ahead, and leaves the original where it was.
 struct text {
     const char *path;
-    struct span rest;
+    struct slice rest;
     int64_t line; // the number of the one last taken, from 1
 };
 
@@ -17,14 +17,14 @@ bool text_start(struct text *text, const char *path, const char *bytes, int64_t 
 
 // Each takes a line without the spaces at its end, if there is one. The second passes over empty lines and
 // comments, which start with # or %.
-bool text_next_raw_line(struct text *text, struct span *line);
-bool text_next_line(struct text *text, struct span *line);
+bool text_next_raw_line(struct text *text, struct slice *line);
+bool text_next_line(struct text *text, struct slice *line);
 
 // For lines of a fixed form, such as "row column value". `words` gets as many as that has.
-bool text_need_line(struct text *text, const char *form, struct span *line);
-bool text_refuse_line(const struct text *text, struct span line, const char *form);
-bool text_split(const struct text *text, struct span line, const char *form, struct span *words);
-bool text_next_words(struct text *text, const char *form, struct span *words);
+bool text_need_line(struct text *text, const char *form, struct slice *line);
+bool text_refuse_line(const struct text *text, struct slice line, const char *form);
+bool text_split(const struct text *text, struct slice line, const char *form, struct slice *words);
+bool text_next_words(struct text *text, const char *form, struct slice *words);
 
 bool text_expect_end(struct text *text, const char *last_part);
 

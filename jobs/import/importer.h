@@ -1,7 +1,27 @@
+// How `quintet import` gives a kind what a text file holds.
 #pragma once
 
+#include "base/job.h"
+#include "base/number_need.h"
+
+enum import_content { CONTENT_NONE, CONTENT_MATRIX, CONTENT_EXACT_MATRIX, CONTENT_ITEMS };
+
 struct importer {
-    int unbuilt;
+    const char *summary;             // for --help
+    enum import_content default_for; // files with this content are of this kind, unless flags say otherwise
+
+    // A kind takes either a matrix from each file, and perhaps one from a second file...
+    const char *input, *second_input;
+    enum number_need need;
+    bool takes_vectors; // in `input`
+    // Both come as sources with two axes. This makes vectors of those that are.
+    void (*shape)(struct source *first, struct source *second, const struct job_record *record);
+
+    // ...or lists of items, whose capacity is its parameter.
+    const char *values_input, *weights_input;
+
+    // Optional: what a value of its parameter should have been, or NULL if it will do.
+    const char *(*parameter_fault)(uint64_t value);
 };
 
 extern const struct importer solve_importer, rref_importer, scan_importer, polymul_importer,

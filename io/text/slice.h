@@ -3,12 +3,12 @@
 
 #include "base/report.h"
 
-struct span {
+struct slice {
     const char *start, *end;
 };
 
-static inline int64_t span_length(struct span span) {
-    return span.end - span.start;
+static inline int64_t slice_length(struct slice slice) {
+    return slice.end - slice.start;
 }
 
 static inline bool is_blank(char letter) {
@@ -19,20 +19,20 @@ static inline bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
 }
 
-struct span span_of(const char *string);
-struct span span_trim(struct span span);
-bool span_has(struct span span, char letter);
-bool span_is_digits(struct span span);
+struct slice slice_of(const char *string);
+struct slice slice_trim(struct slice slice);
+bool slice_has(struct slice slice, char letter);
+bool slice_is_digits(struct slice slice);
 
 // These ignore letter case. The words of a list are separated by spaces.
-bool span_equals(struct span span, struct span other);
-bool span_is_among(struct span span, const char *list);
+bool slice_equals(struct slice slice, struct slice other);
+bool slice_is_among(struct slice slice, const char *list);
 
 // Takes the first word off `rest`; it is empty if there is none.
-struct span span_take_word(struct span *rest);
+struct slice slice_take_word(struct slice *rest);
 
 // Stores the first `most` words, and counts them all.
-int64_t span_split(struct span line, struct span *words, int most);
+int64_t slice_split(struct slice line, struct slice *words, int most);
 
 // For a message: in quotes, cut if it is long, and with any byte that is not plain ASCII as \xNN.
-struct phrase span_quote(struct span span);
+struct phrase slice_quote(struct slice slice);

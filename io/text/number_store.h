@@ -11,7 +11,7 @@ union number {
     uint64_t bits;
 };
 
-struct number_list {
+struct number_store {
     enum number_need need;
     bool is_declared_real; // by the file, so digits alone are a float too
     enum dtype type;       // float64, int64 or uint64
@@ -22,11 +22,11 @@ struct number_list {
 };
 
 // The caller frees `numbers`.
-struct number_list number_list_start(enum number_need need, bool is_declared_real);
+struct number_store number_store_start(enum number_need need, bool is_declared_real);
 
-// Each reports a number that the list cannot take unchanged.
-bool number_list_add(struct number_list *list, const struct text *text, const struct numeral *numeral);
-bool number_list_read(struct number_list *list, const struct text *text, struct span word, char point);
+// Each reports a number that the store cannot take unchanged.
+bool number_store_add(struct number_store *store, const struct text *text, const struct numeral *numeral);
+bool number_store_read(struct number_store *store, const struct text *text, struct slice word, char point);
 
-// Adds one of its numbers to another, unless the sum does not fit the list's type.
-bool number_list_sum(struct number_list *list, int64_t into, int64_t from);
+// Adds one of its numbers to another, unless the sum does not fit the store's type.
+bool number_store_sum(struct number_store *store, int64_t into, int64_t from);
