@@ -32,6 +32,13 @@ void hdf_start_thread(void) {
     H5Eset_auto2(H5E_DEFAULT, note_failure, &last_cause);
 }
 
+#ifdef H5_HAVE_PARALLEL
+// Started after MPI, it would make MPI calls of its own, and have MPI_Finalize run that clean-up.
+__attribute__((constructor)) static void start_before_mpi(void) {
+    hdf_start_thread();
+}
+#endif
+
 bool hdf_lacked_memory(void) {
     return errno == ENOMEM || strstr(last_cause.text, "memory allocation failed");
 }
