@@ -20,13 +20,12 @@ install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bas
 
 # Laid out as in the source, so that the links between the pages hold.
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
-        PATTERN __pycache__ EXCLUDE PATTERN *.h5 EXCLUDE)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN __pycache__ EXCLUDE PATTERN *.h5 EXCLUDE)
 
-file(GLOB slurm_templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/slurm slurm/*.sbatch)
+file(GLOB slurm_templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} slurm/*.sbatch)
 set(slurm_folder ${CMAKE_INSTALL_DATADIR}/quintet/slurm)
-install(DIRECTORY slurm/ DESTINATION ${slurm_folder} USE_SOURCE_PERMISSIONS)
+install(PROGRAMS ${slurm_templates} slurm/submit-array DESTINATION ${slurm_folder})
 install(CODE "set(program [[${CMAKE_INSTALL_BINDIR}/quintet]])
-              set(templates [[${slurm_folder}]])
-              set(template_names ${slurm_templates})")
+              set(folder [[${slurm_folder}]])
+              set(templates ${slurm_templates})")
 install(SCRIPT packaging/point_templates.cmake)
