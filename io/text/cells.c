@@ -2,6 +2,7 @@
 
 #include "io/text/numeral.h"
 
+#include <ctype.h>
 #include <string.h>
 
 // Whether these blanks, with nothing else, stand between two numbers.
@@ -10,7 +11,7 @@ static bool parts_numbers(struct slice line, struct slice blanks) {
            strchr("0123456789.+-\"", *blanks.end);
 }
 
-enum delimiter delimiter_of(struct slice line, bool has_decimal_commas) {
+enum delimiter delimiter_of(struct slice line, struct slice first_line, char decimal_mark) {
     bool has_semicolon = false, has_comma = false, is_quoted = false;
     bool is_parted_by_tab = false, is_parted_by_space = false;
     for (const char *at = line.start; at < line.end;) {
@@ -24,11 +25,12 @@ enum delimiter delimiter_of(struct slice line, bool has_decimal_commas) {
             *(slice_has(blanks, '\t') ? &is_parted_by_tab : &is_parted_by_space) = true;
         at = blanks.end > at ? blanks.end : at + 1;
     }
-    if (has_semicolon)
+    if (has_semicolon && slice_has(first_line, ';'))
         return DELIMITER_SEMICOLON;
-    if (has_comma && !has_decimal_commas && !is_parted_by_tab && !is_parted_by_space)
+    if (has_comma && decimal_mark != ',' && !is_parted_by_tab && !is_parted_by_space)
         return DELIMITER_COMMA;
-    return slice_has(line, '\t') && !is_parted_by_space ? DELIMITER_TAB : DELIMITER_SPACE;
+    bool has_tabs = slice_has(line, '\t') && slice_has(first_line, '\t');
+    return has_tabs && !is_parted_by_space ? DELIMITER_TAB : DELIMITER_SPACE;
 }
 
 static bool ends_cell(char letter, enum delimiter delimiter) {
@@ -95,4 +97,16 @@ bool could_be_grouped(const struct cells *cells) {
 bool could_be_decimal(const struct cells *cells) {
     struct numeral numeral;
     return numeral_scan(joined(cells), ',', &numeral);
+}
+
+// A mistyped or missing number is no name, or the first row would be lost as a header.
+bool cell_is_name(struct slice cell) {
+    if (slice_is_among(cell, "nan +nan -nan inf +inf -inf infinity +infinity -infinity na n/a #n/a null none "
+                             "true false - ?") ||
+        (slice_length(cell) > 1 && *cell.start == '#'))
+        return false;
+    const char *at = cell.start;
+    while (at < cell.end && !is_digit(*at) && !isalpha((unsigned char)*at))
+        at++;
+    return at == cell.end || !is_digit(*at);
 }

@@ -25,11 +25,11 @@ static enum text_format format_of_pairs(struct text text, enum format_hint hint)
     line = first;
     bool is_counted = numeral_scan(slice_take_word(&line), '.', &count) && count.magnitude == pairs;
     if (!has_flags)
-        report_warning("%s:%" PRId64
-                       ": %s is read as %s; --format table says that it is an item, and --format "
-                       "knapsack that it is not",
-                       text.path, first_line, slice_quote(first).text,
-                       is_counted ? "the number of items and a capacity" : "an item");
+        report_warning(
+            "%s:%" PRId64
+            ": %s is read as %s; give --format table if it is an item, or --format knapsack if not",
+            text.path, first_line, slice_quote(first).text,
+            is_counted ? "the number of items and a capacity" : "an item");
     return is_counted ? FORMAT_ITEM_LISTS : FORMAT_TABLE;
 }
 

@@ -12,16 +12,16 @@ enum text_format { FORMAT_AUTO, FORMAT_MATRIX_MARKET, FORMAT_SMS, FORMAT_ITEM_LI
 struct text_settings {
     enum text_format format;
     bool sums_duplicates;
+    char decimal_mark; // 0 if it is not given
     // For tables.
     enum delimiter delimiter;
-    bool has_decimal_commas;
     bool skips_lines; // even if none
     int64_t skipped_lines;
     const char *columns; // names or numbers, separated by commas; or NULL
 };
 
 static inline char decimal_mark(const struct text_settings *settings) {
-    return settings->has_decimal_commas ? ',' : '.';
+    return settings->decimal_mark == ',' ? ',' : '.';
 }
 
 // What else is known of a file, for where its content fits a table as well as a list of items.

@@ -13,20 +13,15 @@ struct banner {
 
 enum { BANNER_WORDS = 5 };
 
-static int64_t take_banner(struct text *text, struct slice words[BANNER_WORDS]) {
-    int64_t count = 0;
-    for (struct slice line; count == 0 && text_next_raw_line(text, &line);)
-        count = slice_split(line, words, BANNER_WORDS);
-    return count > 0 && slice_is_among(words[0], "%%MatrixMarket %MatrixMarket") ? count : 0;
-}
-
-// A banner further down is a mistake to report, and no comment above a table.
+// A damaged or misplaced banner is a mistake to report, and no comment above a table.
 bool is_matrix_market(struct text text) {
     struct text ahead = text;
-    struct slice words[BANNER_WORDS];
-    text_next_line(&ahead, words);
-    while (text.line < ahead.line)
-        if (take_banner(&text, words) > 0)
+    struct slice first_data;
+    text_next_line(&ahead, &first_data);
+    struct slice above = {text.rest.start, ahead.rest.start};
+    for (struct slice word = slice_of("%MatrixMarket"); slice_length(above) >= slice_length(word);
+         above.start++)
+        if (slice_equals((struct slice){above.start, above.start + slice_length(word)}, word))
             return true;
     return false;
 }
@@ -38,9 +33,12 @@ static bool check_word(const struct text *text, struct slice word, const char *l
 
 static bool read_banner(struct text *text, struct banner *banner) {
     struct slice words[BANNER_WORDS];
-    if (take_banner(text, words) != BANNER_WORDS)
-        return text_error(text, "a Matrix Market file must start with a banner of five words, such as "
-                                "\"%%%%MatrixMarket matrix coordinate real general\"");
+    struct slice line = slice_of("");
+    while (slice_length(slice_trim(line)) == 0 && text_next_raw_line(text, &line))
+        ;
+    if (slice_split(line, words, BANNER_WORDS) != BANNER_WORDS ||
+        !slice_is_among(words[0], "%%MatrixMarket %MatrixMarket"))
+        return text_refuse_line(text, line, "%%MatrixMarket matrix layout field symmetry");
     *banner = (struct banner){.is_array = slice_is_among(words[2], "array"),
                               .is_pattern = slice_is_among(words[3], "pattern"),
                               .is_real = slice_is_among(words[3], "real double"),

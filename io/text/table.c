@@ -5,18 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A mistyped or missing number is no name, or the first row would be lost as a header.
-static bool is_name(struct slice cell) {
-    if (slice_is_among(cell, "nan +nan -nan inf +inf -inf infinity +infinity -infinity na n/a #n/a null none "
-                             "true false - ?") ||
-        (slice_length(cell) > 1 && *cell.start == '#'))
-        return false;
-    const char *at = cell.start;
-    while (at < cell.end && !is_digit(*at) && !isalpha((unsigned char)*at))
-        at++;
-    return at == cell.end || !is_digit(*at);
-}
-
 // pandas and R leave the cell above the rows' labels empty.
 static bool has_row_labels(const struct cells *header) {
     return header->filled > 1 && slice_length(header->slices[0]) == 0;
@@ -32,28 +20,26 @@ static bool is_numbering(const struct cells *cells, int64_t first) {
 
 static bool is_header(const struct cells *cells) {
     for (int64_t i = 0; i < cells->filled; i++)
-        if (!is_name(cells->slices[i]))
+        if (!cell_is_name(cells->slices[i]))
             return has_row_labels(cells) && is_numbering(cells, 1);
     return true;
 }
 
-static enum row_outcome take_row(struct table *table) {
-    for (struct slice line; text_next_line(table->text, &line);) {
-        if (!cells_split(&table->row, table->text, line, table->delimiter))
-            return ROW_FAULTY;
-        if (table->row.filled > 0)
-            return ROW_READ;
-    }
-    return ROW_NONE;
+// A lone cell in another script may as well be a number in it.
+static bool is_doubtful_name(const struct cells *cells) {
+    const char *at = cells->slices[0].start;
+    while (at < cells->slices[0].end && !isalpha((unsigned char)*at))
+        at++;
+    return cells->filled == 1 && at == cells->slices[0].end;
 }
 
 // Names may hold any delimiter, so the second line decides, if there is one.
 static enum delimiter find_delimiter(struct text text, const struct text_settings *settings) {
-    struct slice line = slice_of("");
-    struct slice next;
-    for (int i = 0; i < 2 && text_next_line(&text, &next); i++)
-        line = next;
-    return settings->delimiter ? settings->delimiter : delimiter_of(line, settings->has_decimal_commas);
+    struct slice first, second;
+    if (settings->delimiter || !text_next_line(&text, &first))
+        return settings->delimiter;
+    bool has_second = text_next_line(&text, &second);
+    return delimiter_of(has_second ? second : first, first, decimal_mark(settings));
 }
 
 static bool want_column(struct table *table, int64_t column) {
@@ -122,7 +108,7 @@ static bool take_commented_header(struct table *table, struct text above, const 
     for (struct slice line; above.line + 1 < table->text->line && text_next_raw_line(&above, &line);)
         if (slice_length(slice_trim(line)) > 1 && !slice_has(line, '"'))
             comment = (struct slice){slice_trim(line).start + 1, line.end};
-    if (!cells_split(&table->header, &above, comment, delimiter_of(comment, false)))
+    if (!cells_split(&table->header, &above, comment, delimiter_of(comment, comment, '.')))
         return false;
     bool is_named = table->settings->columns;
     for (int i = 0; usual_names && usual_names[i]; i++)
@@ -141,20 +127,20 @@ bool table_open(struct table *table, struct text *text, const struct text_settin
         ;
     *table = (struct table){text, settings, find_delimiter(*text, settings)};
     struct text above = *text;
-    enum row_outcome outcome = take_row(table);
+    enum row_outcome outcome = table_take_row(table);
     table->width = table->row.filled;
     table->width_line = text->line;
-    if (outcome == ROW_READ && is_header(&table->row)) {
+    if (outcome == ROW_READ && is_header(&table->row) && !is_doubtful_name(&table->row)) {
         table->header = table->row;
         table->header_line = text->line;
         table->row = (struct cells){0};
-        outcome = take_row(table);
+        outcome = table_take_row(table);
     } else if (outcome == ROW_READ && !take_commented_header(table, above, usual_names)) {
         return false;
     }
     if (outcome != ROW_READ)
         return outcome == ROW_NONE && text_error(text, "the file ends without a row of numbers");
-    if (table->header_line && is_header(&table->row))
+    if (table->header_line && is_header(&table->row) && !is_doubtful_name(&table->row))
         return text_error(text,
                           "%s is not a number; if the lines above this one are a title, give --skip-lines "
                           "%" PRId64,
@@ -174,50 +160,4 @@ void table_close(struct table *table) {
     free(table->row.slices);
     free(table->header.slices);
     free(table->columns);
-}
-
-enum row_outcome table_next_row(struct table *table) {
-    enum row_outcome outcome = table->is_first_row_waiting ? ROW_READ : take_row(table);
-    const struct cells *row = &table->row;
-    bool is_first = table->is_first_row_waiting;
-    table->is_first_row_waiting = false;
-    if (outcome != ROW_READ || (row->filled <= table->width && row->count >= table->width))
-        return outcome;
-    bool may_be_title = is_first && table->header_line;
-    text_error(
-        table->text, "this row has %s, but line %" PRId64 " has %" PRId64 "; %s%s",
-        phrase_count(row->filled, "cell").text, table->width_line, table->width,
-        may_be_title ? phrase_format("if that is a title, give --skip-lines %" PRId64, table->width_line).text
-                     : "all rows must have as many",
-        table->delimiter == DELIMITER_COMMA ? " (commas part the cells here: decimal ones need --decimal "
-                                              "comma, and those that group thousands must go)"
-                                            : "");
-    return ROW_FAULTY;
-}
-
-bool table_read_cell(const struct table *table, int64_t wanted, struct number_store *store) {
-    int64_t column = table->columns[wanted];
-    struct slice cell = table->row.slices[column];
-    if (slice_length(cell) == 0)
-        return text_error(table->text, "column %" PRId64 " is empty; a number is needed%s", column + 1,
-                          table->delimiter == DELIMITER_TAB ? " (if tabs only align, give --delimiter space)"
-                                                            : "");
-    bool may_be_group = table->delimiter == DELIMITER_COMMA && !table->settings->delimiter &&
-                        !table->header_line && column > 0 && slice_length(cell) == 3 && *cell.start == '0';
-    if (may_be_group && slice_is_digits(cell))
-        return text_error(
-            table->text,
-            "%s looks like part of a number with a comma in it; give --delimiter comma if it is a "
-            "cell, or --decimal comma, or remove the commas that group thousands",
-            slice_quote(cell).text);
-    struct numeral numeral;
-    if (numeral_scan(cell, decimal_mark(table->settings), &numeral))
-        return number_store_add(store, table->text, &numeral);
-    if (is_name(cell))
-        return text_error(table->text,
-                          "%s in column %" PRId64
-                          " is not a number; --columns leaves out columns of text, and "
-                          "--skip-lines a title",
-                          slice_quote(cell).text, column + 1);
-    return numeral_read(table->text, cell, decimal_mark(table->settings), &numeral);
 }

@@ -105,7 +105,8 @@ static bool take_text_flag(struct text_settings *settings, int flag) {
         settings->delimiter =
             (enum delimiter)(choice = mark_choice("--delimiter", delimiters, delimiter_marks));
     if (flag == FLAG_DECIMAL)
-        settings->has_decimal_commas = (choice = mark_choice("--decimal", decimals, decimal_marks)) == 1;
+        settings->decimal_mark =
+            (choice = mark_choice("--decimal", decimals, decimal_marks)) == 1 ? ',' : '.';
     if (flag == FLAG_COLUMNS)
         settings->columns = optarg;
     settings->sums_duplicates |= flag == FLAG_SUM_DUPLICATES;

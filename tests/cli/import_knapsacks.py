@@ -1,0 +1,99 @@
+"""The published layouts of knapsack instances, and tables of items."""
+
+import numpy as np
+from imports import assert_array, assert_faults, imported
+from runner import read, run
+
+PAIRS = "3 10\n5 4\n4 6\n7 3\n"
+NUMBERED = "3\n0 5 4\n1 4 6\n2 7 3\n10\n"
+
+
+def named(name, capacity, optimum, *items):
+    lines = [f"{i + 1},{value},{weight},0" for i, (value, weight) in enumerate(items)]
+    return "\n".join(
+        [name, f"n {len(items)}", f"c {capacity}", f"z {optimum}", "time 0.00", *lines, "-----\n\n"]
+    )
+
+
+FIRST = named("first", 10, 12, (5, 4), (4, 6), (7, 3))
+SECOND = named("second", 4, 9, (9, 4), (1, 1), (2, 2))
+
+
+def assert_items(job, capacity):
+    assert job["kind"] == "knapsack"
+    assert_array(job["values"], [5, 4, 7], np.int64)
+    assert_array(job["weights"], [4, 6, 3], np.int64)
+    assert_array(job["capacity"], capacity, np.int64)
+
+
+def test_the_three_layouts():
+    padded = FIRST.replace("\n", ",,\n")
+    jobs = imported({"a": PAIRS, "b": PAIRS + "1 0 1 \n", "c": NUMBERED, "d": FIRST, "e": padded})
+    assert len(jobs) == 5
+    for job in jobs.values():
+        assert_items(job, 10)
+
+
+def test_instances_of_one_size_are_one_batch():
+    jobs = imported({"same.csv": FIRST + SECOND, "mixed.csv": SECOND + named("small", 2, 8, (8, 2)) + FIRST})
+    names = {"same": "first\nsecond", "mixed/n=1": "small", "mixed/n=3": "second\nfirst"}
+    assert {path: job["user_names"] for path, job in jobs.items()} == names
+    assert_array(jobs["same"]["weights"], [[4, 6, 3], [4, 1, 2]], np.int64)
+    assert run().stderr == ""
+    for path, optima in {"same": [12, 9], "mixed/n=1": [8], "mixed/n=3": [9, 12]}.items():
+        assert read()[path]["value"].tolist() == jobs[path]["user_optimum"].tolist() == optima
+
+
+def test_capacities_from_the_flag():
+    files = {
+        "numbered": NUMBERED,
+        "flagged": PAIRS + "1 0 1\n",
+        "bare": "5,4\n4,6\n7,3\n",
+        "headed": "Name;Weight;Profit\nan axe;4;5\nrope;6;4\n;3;7\n",
+        "commented": "# weight,value\n4,5\n6,4\n3,7\n",
+        "many": FIRST + SECOND,
+    }
+    jobs = imported(files, "--capacity", "3:9:3,13")
+    assert_array(jobs.pop("many/1")["values"], [9, 1, 2], np.int64)
+    assert len(jobs) == 6
+    for job in jobs.values():
+        assert_items(job, [3, 6, 9, 13])
+        assert "user_optimum" not in job
+    run()
+    assert read()["headed"]["value"].tolist() == [7, 7, 12, 16]
+
+
+def test_a_first_line_that_could_be_an_item():
+    table = "5 4\n4 6\n7 3\n"
+    assert_items(imported({"k": PAIRS}, "--capacity", "7", warning="is read as the number of items")["k"], 7)
+    assert_items(imported({"k": table}, "--capacity", "7", warning='k:1: "5 4" is read as an item')["k"], 7)
+    assert imported({"k": PAIRS}, "--capacity", "7", "--format", "table")["k"]["values"].tolist() == [
+        3,
+        5,
+        4,
+        7,
+    ]
+    assert imported({"k": "1 9\n5 4\n"}, "--kind", "knapsack")["k"]["capacity"] == 9
+
+
+def test_malformed_instances():
+    cases = [
+        ("2 10\n0.5 4\n4 6\n", 2, '"0.5" is not a whole number'),
+        ("2 10\n5 -4\n4 6\n", 2, "is negative"),
+        (f"2 10\n{2**63} 4\n4 6\n", 2, "below 2^63"),
+        (f"2 {2**63}\n5 4\n4 6\n", 1, "the capacity is"),
+        (f"{2**62} 10\n5 4\n4 6\n", 3, "cut short"),
+        (PAIRS + "8 1\n", 5, "follows the 3 items"),
+        (PAIRS + "1 0 1\n1 0 1\n", 6, "where the file should end"),
+        (NUMBERED.removesuffix("10\n"), 4, '"capacity" is needed'),
+        (NUMBERED.replace("3\n", "4\n", 1), 5, "id value weight"),
+        (FIRST.replace("n 3", "n 4"), 9, "i,value,weight,x"),
+        (FIRST.replace("n 3", "n 2"), 8, '"-----" is needed'),
+        (FIRST + SECOND.replace("c 4\n", ""), 13, '"c capacity" is needed'),
+        (FIRST + "third\nn 2\n", 12, "cut short"),
+        ("5,4\n4,6\n", None, "give --capacity"),
+        ("1,5,4\n2,4,6\n", 1, "found 3 columns"),
+        ("cost,mass\n5,4\n", 1, "--columns"),
+        ("1 1 M\n0 0 0\n", None, "a list of items is needed"),
+    ]
+    assert_faults(cases, "--kind", "knapsack")

@@ -1,0 +1,151 @@
+"""Matrix Market and SMS files, and the numbers in them."""
+
+import gzip
+
+import numpy as np
+from imports import assert_faults, assert_inputs, market
+
+REAL = "coordinate real general"
+
+
+def test_every_matrix_market_variety():
+    symmetric = [[1, 2, 3], [2, 4, 5], [3, 5, 6]]
+    skew = [[0, -1, -2], [1, 0, -3], [2, 3, 0]]
+    cases = [
+        (market(REAL, "% note", "2 2 3", "2 1 -.5", "1 1 1e3", "2 2 +4."), [[1000, 0], [-0.5, 4]]),
+        (market("coordinate integer general", "2 2 1", "1 2 -7"), [[0, -7], [0, 0]]),
+        (market("coordinate pattern general", "2 2 2", "1 2", "2 2"), [[0, 1], [0, 1]]),
+        (market("coordinate pattern symmetric", "2 2 2", "2 1", "2 2"), [[0, 1], [1, 1]]),
+        (market("coordinate real symmetric", "2 2 2", "1 2 0.1", "1 1 3"), [[3, 0.1], [0.1, 0]]),
+        (market("coordinate real skew-symmetric", "2 2 2", "2 1 0.1", "1 1 0"), [[0, -0.1], [0.1, 0]]),
+        (market("coordinate integer skew-symmetric", "3 3 3", "2 1 1", "1 3 -2", "3 2 3"), skew),
+        (market("array real general", "2 2", *"1234"), [[1, 3], [2, 4]]),
+        (market("array integer symmetric", "3 3", *"123456"), symmetric),
+        (market("array real skew-symmetric", "3 3", *"123"), skew),
+        (market("array real skew-symmetric", "1 1"), [[0]]),
+        (market("array real general", "0 0"), np.zeros((0, 0))),
+        (market(REAL, "2 2 0"), np.zeros((2, 2))),
+    ]
+    assert_inputs(cases, "a", np.float64)
+
+
+def test_random_matrices_keep_every_bit(rng):
+    dense = rng.standard_normal((97, 97)) * 10.0 ** rng.integers(-300, 300, (97, 97))
+    sparse = np.zeros((300, 300))
+    places = rng.permutation(np.r_[0, 4095, 4096, 8191, 8192, 89999, 40000:40100])
+    sparse.flat[places] = rng.standard_normal(len(places))
+    entries = [f"{at // 300 + 1} {at % 300 + 1} {sparse.flat[at]:.17g}" for at in places]
+    cases = [
+        (market("array real general", "97 97", *(f"{value:.17g}" for value in dense.T.flat)), dense),
+        (market(REAL, f"300 300 {len(entries)}", *entries), sparse),
+        ("\n".join(",".join(f"{value:.18e}" for value in row) for row in dense), dense),
+    ]
+    assert_inputs(cases, "a", np.float64)
+
+
+def test_sms_and_integers_of_64_bits():
+    signed = [
+        ("2 3 M\n2 3 -7\n1 1 5\n0 0 0\n", [[5, 0, 0], [0, 0, -7]]),
+        ("0 0 M\n0 0 0", np.zeros((0, 0))),
+        (f"1 2 M\n1 1 {-(2**63)}\n1 2 {2**63 - 1}\n0 0 0\n", [[-(2**63), 2**63 - 1]]),
+        (market("array real general", "1 3", "1.20e1", "-300D-2", f"{2**53}.0"), [[12, -3, 2**53]]),
+        (market("array integer general", "2 1", str(2**53 + 1), "-0"), [[2**53 + 1], [0]]),
+    ]
+    assert_inputs(signed, "a", np.int64, "--modulus", "7")
+    unsigned = [(f"1 3 M\n1 1 {2**63}\n1 3 {2**64 - 1}\n0 0 0\n", [[2**63, 0, 2**64 - 1]])]
+    assert_inputs(unsigned, "a", np.uint64, "--modulus", "7")
+
+
+def test_reals_as_programs_write_them():
+    words = ["1.5D+02", "1.5d-2", "0.25-100", "5e-324", "1.7976931348623157e308", "0e999999999999999999999"]
+    values = [150, 0.015, 0.25e-100, 5e-324, 1.7976931348623157e308, 0]
+    words += [str(10**22), str(-(2**64)), f"{2**53 + 1}.0"]
+    values += [1e22, -(2.0**64), 2.0**53]
+    cases = [(word, [[value]]) for word, value in zip(words, values, strict=True)]
+    cases.append((market("array real general", "1 1", str(2**53 + 1)), [[2.0**53]]))
+    assert_inputs(cases, "a", np.float64)
+
+
+def test_numbers_are_never_changed():
+    def sms(*values):
+        return "\n".join(["1 2 M", *(f"1 {i + 1} {value}" for i, value in enumerate(values)), "0 0 0"])
+
+    integers = [
+        (sms(2**64), 2, "does not fit 64 bits"),
+        (sms(2**64 * 10 + 1), 2, "does not fit 64 bits"),
+        (sms(-(2**63) - 1), 2, "does not fit 64 bits"),
+        (sms("1e64"), 2, "does not fit 64 bits"),
+        (sms(-1, 2**63), 3, "negative number of line 2"),
+        (sms("1.00000000000000000001"), 2, "not a whole number"),
+        (sms("1e-400"), 2, "not a whole number"),
+        (sms("nan"), 2, "not a whole number"),
+        (sms("1e18"), 2, "past 2^53"),
+        (sms("1/2"), 2, '"1/2" is not a number'),
+        (sms("0x10"), 2, "is not a number"),
+        (market("coordinate integer skew-symmetric", "2 2 1", f"2 1 {-(2**63)}"), 3, "no 64-bit type"),
+    ]
+    assert_faults(integers, "--modulus", "7")
+    reals = [
+        ("1e309", 1, "outside float64's range"),
+        ("-1e-400", 1, "outside float64's range"),
+        ("1" + "0" * 400, 1, "outside float64's range"),
+        (str(2**53 + 1), 1, "would be rounded"),
+        (str(10**23), 1, "would be rounded"),
+        (market("array integer general", "1 1", str(2**64 - 1)), 3, "would be rounded"),
+        (market("array real general", "1 1", "-Inf"), 3, "not a finite number"),
+        ("1e", 1, "is not a number"),
+        ("2026-001", 1, "is not a number"),
+    ]
+    assert_faults(reals)
+
+
+def test_malformed_matrices():
+    packed = gzip.compress(market("array real general", "1 1", "1").encode())
+    cases = [
+        (market("coordinate complex general", "1 1 0"), 1, '"complex"'),
+        (market("coordinate real hermitian", "1 1 0"), 1, '"hermitian"'),
+        (market("array pattern general", "1 1"), 1, "must be coordinate"),
+        (market("coordinate\u00a0real general", "1 1 1", "1 1 1"), 1, r"\xC2\xA0"),
+        ("% above\n" + market(REAL, "1 1 1", "1 1 1"), 1, "%%MatrixMarket matrix"),
+        (market(REAL), 1, "rows columns entries"),
+        (market(REAL, "2 -2 0"), 2, "number of columns"),
+        (market(REAL, "2 2 2", "1 1 1"), 3, "after 1 of the 2 entries"),
+        (market(REAL, "2 2 1", "1 1 1", "2 2 1"), 4, "one entry more"),
+        (market(REAL, "2 2 1", "1 1"), 3, "row column value"),
+        (market(REAL, "2 2 1", "0 1 1"), 3, 'the row is "0"; it must be an integer from 1 to 2'),
+        (market(REAL, "2 2 1", f"1 {2**64 + 1} 1"), 3, "the column is"),
+        (market(REAL, "2 2 2", "1 2 1", "", "1 2 1"), 5, "(1, 2) was given on line 3"),
+        (market("coordinate real symmetric", "2 3 0"), 2, "must be square"),
+        (market("coordinate real symmetric", "2 2 2", "2 1 5", "1 2 5"), 4, "(1, 2) mirrors that of line 3"),
+        (market("coordinate real skew-symmetric", "2 2 1", "1 1 5"), 3, "on the diagonal"),
+        (market("coordinate integer general", "1 1 1", "1 1 0.5"), 3, "the banner says integer"),
+        (market("array real general", "1000000000 1000000000", "1"), 3, "cut short"),
+        (market(REAL, f"{2**32} {2**32} 0"), 2, "too large"),
+        (market(REAL, "1000000000 1000000000 1", "1 1 1"), None, "stores every zero"),
+        (market(REAL, "2 3 0"), None, "square matrix"),
+        ("2 2 M\n1 1 1\n", 2, 'without the closing "0 0 0"'),
+        ("2 2 M\n0 0 0\n1 1 1\n", 3, "where the file should end"),
+        ("2 2 M\n0 0 5\n0 0 0\n", 2, "the row is"),
+        ("2 2 M\n0 0 0\n", None, "give --modulus"),
+        (packed[:-4], None, "gzip data is cut short"),
+        (packed[:20], None, "gzip data is cut short"),
+        (packed[:-8] + bytes(4) + packed[-4:], None, "gzip data is damaged"),
+        ("1,2\n3,4\n".encode("utf-16"), None, "UTF-16"),
+        ("", None, "without a row of numbers"),
+    ]
+    assert_faults(cases)
+
+
+def test_duplicates_are_summed_on_request():
+    cases = [
+        (market("coordinate integer symmetric", "2 2 3", "2 1 5", "1 1 1", "2 1 -2"), [[1, 3], [3, 0]]),
+        ("1 1 M\n1 1 1\n1 1 2\n1 1 4\n0 0 0", [[7]]),
+    ]
+    assert_inputs(cases, "a", np.int64, "--sum-duplicates", "--modulus", "5")
+    faults = [
+        (f"1 1 M\n1 1 {2**64 - 1}\n1 1 1\n0 0 0", 3, "does not fit"),
+        (f"1 1 M\n1 1 {-(2**63)}\n1 1 -1\n0 0 0", 3, "does not fit"),
+        (market("coordinate integer symmetric", "2 2 2", "2 1 5", "1 2 5"), 4, "mirrors"),
+    ]
+    assert_faults(faults, "--sum-duplicates", "--modulus", "5")
+    assert_faults([(market(REAL, "1 1 2", "1 1 1e308", "1 1 1e308"), 4, "does not fit")], "--sum-duplicates")
