@@ -20,7 +20,7 @@ struct search {
     struct problem_file *file;
     const struct catalogue *catalogue;
     const struct guard *guard;
-    int64_t input_bytes, kept_bytes, capacity;
+    int64_t input_bytes, kept_bytes;
     struct phrase first_near_miss; // words about a group that has a job's inputs, but no kind
 };
 
@@ -77,20 +77,18 @@ static bool has_room_in_results(const struct problem_file *file, const struct le
     return true;
 }
 
-static bool append(struct search *search, const struct job_record *record) {
-    struct problem_file *file = search->file;
-    if (file->job_count == search->capacity) {
-        struct job_record *jobs = realloc(file->jobs, (size_t)(2 * search->capacity + 16) * sizeof *jobs);
-        if (!jobs)
+static bool append(struct job_record **jobs, int64_t *count, const struct job_record *record) {
+    if ((*count & (*count - 1)) == 0) { // the list doubles at each power of two
+        struct job_record *longer = realloc(*jobs, (size_t)max_size(2 * *count, 1) * sizeof *longer);
+        if (!longer)
             return false;
-        file->jobs = jobs;
-        search->capacity = 2 * search->capacity + 16;
+        *jobs = longer;
     }
     char *path = strdup(record->path);
     if (!path)
         return false;
-    file->jobs[file->job_count] = *record;
-    file->jobs[file->job_count++].path = path;
+    (*jobs)[*count] = *record;
+    (*jobs)[(*count)++].path = path;
     return true;
 }
 
@@ -106,6 +104,15 @@ static bool is_within_limit(struct search *search, const struct job_record *reco
     return !was_within || search->input_bytes <= MOST_INPUT_BYTES ||
            job_error(record, NULL, "brings the inputs to %s; the limit for one file is %s",
                      phrase_bytes(search->input_bytes).text, phrase_bytes(MOST_INPUT_BYTES).text);
+}
+
+static void forget_unreadable_inputs(struct job_record *record) {
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        struct job_array *array = &record->job.inputs[input];
+        int64_t elements = size_mul(array->batched ? record->job.count : 1, array_elements(array));
+        array->present &= elements == source_elements(&record->sources[input]) &&
+                          source_bytes(&record->sources[input]) <= MOST_INPUT_BYTES;
+    }
 }
 
 static bool read_job(struct search *search, const struct level *level, hid_t group,
@@ -138,16 +145,17 @@ static bool visit_job(struct search *search, struct level *level, hid_t group, s
             "%s: is a result file, where a problem file is needed; quintet show prints what it holds",
             record->file);
     valid &= record->schema && read_job(search, level, group, record);
-    search->file->faulty_jobs += !valid;
-    if (valid && append(search, record)) {
-        level->job = search->file->job_count;
-        return true;
+    if (!valid)
+        forget_unreadable_inputs(record);
+    struct problem_file *file = search->file;
+    if (valid ? append(&file->jobs, &file->job_count, record)
+              : append(&file->faulty_jobs, &file->faulty_count, record)) {
+        level->job = valid ? file->job_count : 0;
+        return valid || !hdf_lacked_memory(); // without memory, every later job would only repeat the message
     }
     drop_values(record);
-    if (!valid) // without memory, every later job would only repeat the message
-        return !hdf_lacked_memory();
-    return job_error(record, NULL, "out of memory for the list of jobs, after %s; divide the file",
-                     phrase_count(search->file->job_count, "job").text);
+    return valid && job_error(record, NULL, "out of memory for the list of jobs, after %s; divide the file",
+                              phrase_count(file->job_count, "job").text);
 }
 
 static bool visit_group(void *context, struct level *level, hid_t group) {
@@ -182,11 +190,19 @@ bool problem_file_open(struct problem_file *file, const char *path, const struct
         return false;
     struct search search = {.file = file, .catalogue = catalogue, .guard = guard};
     bool walked = walk_groups(&(struct walker){file->open->file, path, guard, visit_group, &search});
-    bool valid = walked && file->faulty_jobs == 0;
+    bool valid = walked && file->faulty_count == 0;
     if (valid && file->job_count == 0)
         return report_error("%s: holds no job; a job is a group with a string attribute named kind%s", path,
                             search.first_near_miss.text);
     return valid;
+}
+
+static void free_jobs(struct job_record *jobs, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        drop_values(&jobs[i]);
+        free(jobs[i].path);
+    }
+    free(jobs);
 }
 
 void problem_file_close(struct problem_file *file) {
@@ -194,11 +210,8 @@ void problem_file_close(struct problem_file *file) {
         close_inputs(file->open);
         H5Fclose(file->open->file);
     }
-    for (int64_t i = 0; i < file->job_count; i++) {
-        drop_values(&file->jobs[i]);
-        free(file->jobs[i].path);
-    }
-    free(file->jobs);
+    free_jobs(file->jobs, file->job_count);
+    free_jobs(file->faulty_jobs, file->faulty_count);
     free(file->open);
     *file = (struct problem_file){0};
 }

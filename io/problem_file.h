@@ -17,8 +17,10 @@ struct problem_file {
     const char *path;
     struct job_record *jobs; // in the order of their paths
     int64_t job_count;
-    int64_t faulty_jobs; // which are not among those
-    int read_threads;    // that a reader may use, where cores would otherwise be idle
+    // These are not among those. Only the inputs that can still be read are present.
+    struct job_record *faulty_jobs;
+    int64_t faulty_count;
+    int read_threads; // that a reader may use, where cores would otherwise be idle
     int inflate_threads;
     int64_t most_cache_bytes; // for the chunks of the job being read
     double digest_seconds;

@@ -62,10 +62,10 @@ static bool results_can_exist(const struct problem_file *problems) {
 static enum exit_code conclude(const struct problem_file *problems, bool is_sound, struct screening found,
                                bool skips_values) {
     const char *path = problems->path;
-    if (!is_sound && problems->faulty_jobs > 0)
+    if (!is_sound && problems->faulty_count > 0)
         report_error("%s: a run would refuse it, for faults in %" PRId64 " of %s", path,
-                     problems->faulty_jobs,
-                     phrase_count(problems->faulty_jobs + problems->job_count, "job").text);
+                     problems->faulty_count,
+                     phrase_count(problems->faulty_count + problems->job_count, "job").text);
     else if (!is_sound && problems->job_count > 0)
         report_error("%s: a run would refuse it", path);
     if (found.invalid > 0)

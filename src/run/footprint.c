@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-// As measured on CPUs and on an H100: the program with its libraries, and what the allocator keeps back.
+// Allowances for the program with MPI and CUDA, and for what the allocator keeps back.
 #define CPU_PROGRAM_BYTES (96 * MIB)
 #define GPU_PROGRAM_BYTES (448 * MIB)
 #define THREAD_BYTES (2 * MIB)
 #define JOB_BYTES (6 * KIB)
-#define CUDA_DEVICE_BYTES GIB // an allowance for the context, and for the kernels' scratch
+#define CUDA_DEVICE_BYTES GIB // for the context, and for the kernels' scratch
 
 // What one job needs, besides its tasks' buffers.
 struct need {

@@ -111,24 +111,19 @@ static void screen_job(struct screen *screen, int64_t by_status[FINAL_STATUSES])
     }
 }
 
-static int64_t bytes_to_read(const struct problem_file *problems) {
+static int64_t bytes_to_read(const struct job_record *records, int64_t count) {
     int64_t bytes = 0;
-    for (const struct job_record *record = problems->jobs; record < problems->jobs + problems->job_count;
-         record++)
+    for (int64_t i = 0; i < count; i++)
         for (int input = 0; input < MAX_INPUTS; input++)
-            if (!record->sources[input].is_unwritten)
-                bytes = size_add(bytes, job_bytes_of(&record->job, &record->job.inputs[input]));
+            if (!records[i].sources[input].is_unwritten)
+                bytes = size_add(bytes, job_bytes_of(&records[i].job, &records[i].job.inputs[input]));
     return bytes;
 }
 
-bool screen_values(struct problem_file *problems, struct screening *found) {
-    struct screen *screen = calloc(1, sizeof *screen);
-    if (!screen)
-        return report_error("%s: out of memory for reading its values", problems->path);
-    screen->problems = problems;
-    stage_begin("reading values", NULL, bytes_to_read(problems));
-    for (int64_t i = 0; i < problems->job_count; i++) {
-        const struct job_record *record = screen->record = &problems->jobs[i];
+static void screen_jobs(struct screen *screen, const struct job_record *records, int64_t count,
+                        struct screening *found) {
+    for (int64_t i = 0; i < count; i++) {
+        const struct job_record *record = screen->record = &records[i];
         int64_t by_status[FINAL_STATUSES] = {0};
         if (record->job.count > 0)
             screen_job(screen, by_status);
@@ -140,6 +135,18 @@ bool screen_values(struct problem_file *problems, struct screening *found) {
                       record->job.count - by_status[STATUS_OK],
                       phrase_count(record->job.count, "problem").text, MAX_CAUSES);
     }
+}
+
+bool screen_values(struct problem_file *problems, struct screening *found) {
+    struct screen *screen = calloc(1, sizeof *screen);
+    if (!screen)
+        return report_error("%s: out of memory for reading its values", problems->path);
+    screen->problems = problems;
+    stage_begin("reading values", NULL,
+                size_add(bytes_to_read(problems->faulty_jobs, problems->faulty_count),
+                         bytes_to_read(problems->jobs, problems->job_count)));
+    screen_jobs(screen, problems->faulty_jobs, problems->faulty_count, found);
+    screen_jobs(screen, problems->jobs, problems->job_count, found);
     free(screen);
     return true;
 }

@@ -7,5 +7,5 @@ struct screening {
     int64_t invalid, unreadable; // problems
 };
 
-// Reads every input and reports its faults. False if there is no memory for that.
+// Reads every input, those of faulty jobs too, and reports its faults. False if there is no memory for that.
 bool screen_values(struct problem_file *problems, struct screening *found);
