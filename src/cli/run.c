@@ -23,12 +23,14 @@ static const char help[] =
     "  --transport WHICH   what carries the rows of a matrix that spans ranks\n"
     "                      auto (default): NCCL if each rank has its own GPU, else MPI\n"
     "                      nccl, mpi: that one, or an error\n"
+    "  --verify            afterwards check the answers, as quintet verify does\n"
     "  --trace FILE        write each rank's timeline there, for Perfetto\n"
     "  --quiet             print only warnings and errors\n"
     "\n"
     "exit codes:\n"
     "  0  every problem has an answer\n"
-    "  1  some problem is invalid, too_large or failed, or the run itself failed\n"
+    "  1  some problem is invalid, too_large or failed, --verify found a wrong\n"
+    "     result, or the run itself failed\n"
     "  2  bad usage or a malformed file; nothing was written\n"
     " 75  stopped by a signal or --time-limit; --resume continues\n";
 
@@ -39,6 +41,7 @@ enum {
     FLAG_MEMORY_LIMIT,
     FLAG_SHARD,
     FLAG_ONLY,
+    FLAG_VERIFY,
     FLAG_TRACE,
     FLAG_DEVICE,
     FLAG_DISTRIBUTE,
@@ -68,6 +71,9 @@ static bool apply_flag(int flag, struct run_settings *settings, bool *quiet) {
         return parse_shard("--shard", optarg, &settings->shard);
     case FLAG_ONLY:
         settings->patterns[settings->pattern_count++] = optarg;
+        break;
+    case FLAG_VERIFY:
+        settings->verifies = true;
         break;
     case FLAG_TRACE:
         settings->trace_path = optarg;
@@ -101,6 +107,7 @@ static enum exit_code run(const struct invocation *invocation) {
                                           {"memory-limit", required_argument, NULL, FLAG_MEMORY_LIMIT},
                                           {"shard", required_argument, NULL, FLAG_SHARD},
                                           {"only", required_argument, NULL, FLAG_ONLY},
+                                          {"verify", no_argument, NULL, FLAG_VERIFY},
                                           {"trace", required_argument, NULL, FLAG_TRACE},
                                           {"device", required_argument, NULL, FLAG_DEVICE},
                                           {"distribute", required_argument, NULL, FLAG_DISTRIBUTE},

@@ -7,6 +7,7 @@
 #include "run/phases.h"
 #include "run/ticker.h"
 #include "run/trace_file.h"
+#include "run/verify/verify.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -67,6 +68,22 @@ static enum exit_code refuse(struct books *books) {
     return books->is_resumed ? EXIT_INCOMPLETE : EXIT_STOPPED;
 }
 
+// Returns the run's code, given the one that it has so far.
+static enum exit_code verify(struct books *books, const struct seat *seat,
+                             const struct run_settings *settings, enum exit_code code) {
+    if (code == EXIT_STOPPED || stop_cause() == STOP_FAULT ||
+        tally_finished(&books->tally) < books->tally.problems)
+        return code;
+    enum exit_code verdict = verify_results(
+        &(struct verify_request){&books->problems, settings->result_path, RECOMPUTE_AUTO, seat});
+    if (verdict != EXIT_STOPPED)
+        return verdict == EXIT_ANSWERED ? code : EXIT_INCOMPLETE;
+    bool is_stuck = books->is_resumed && !tally_shows_progress(&books->tally);
+    report_error("stopped by %s while verifying, which starts over; %s", stop_describe().text,
+                 is_stuck ? "allow more time" : "--resume --verify does it again");
+    return is_stuck ? EXIT_INCOMPLETE : EXIT_STOPPED;
+}
+
 static enum exit_code run_on_devices(struct comm *world, struct devices *devices,
                                      const struct run_settings *settings, struct books *books,
                                      bool *has_ended) {
@@ -82,6 +99,8 @@ static enum exit_code run_on_devices(struct comm *world, struct devices *devices
     enum exit_code code = is_root ? close_books(books, world, settings) : EXIT_ANSWERED;
     bool is_traced = !settings->trace_path || trace_file_write(settings->trace_path, world, devices,
                                                                &books->problems, settings->start);
+    if (is_root && settings->verifies)
+        code = verify(books, &devices->seats[ROOT], settings, code);
     return !is_traced && code == EXIT_ANSWERED ? EXIT_INCOMPLETE : code;
 }
 

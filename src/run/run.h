@@ -11,7 +11,7 @@ struct run_settings {
     enum device_choice device;
     enum distribution distribution;
     enum transport transport;
-    bool force, resume;
+    bool force, resume, verifies;
     struct shard shard;
     const char **patterns; // of the jobs to run
     int pattern_count;

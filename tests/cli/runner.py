@@ -74,7 +74,8 @@ def messages(stderr):
 
 def solve(jobs, ranks=1, distribute="auto", code=0):
     write(jobs)
-    run("--distribute", distribute, ranks=ranks, code=code)
+    done = run("--distribute", distribute, "--verify", ranks=ranks, code=code)
+    assert " passed, 0 wrong" in done.stdout, done.stderr
     return read()
 
 

@@ -1,0 +1,70 @@
+#include "run/verify/verify.h"
+
+#include "base/clock.h"
+#include "base/stage.h"
+#include "base/stop.h"
+#include "run/progress.h"
+#include "run/verify/job_audits.h"
+
+#include <unistd.h>
+
+static bool is_taken(const struct job_record *record) {
+    return !record->left_out && record->held.count > 0;
+}
+
+// Returns whether the result file has every job, and could be read.
+static bool audit_jobs(struct auditor *auditor) {
+    const struct job_record *jobs = auditor->problems->jobs;
+    const struct job_record *end = jobs + auditor->problems->job_count;
+    int64_t problems = 0;
+    for (const struct job_record *record = jobs; record < end; record++)
+        problems += is_taken(record) ? record->held.count : 0;
+    struct reporter reporter;
+    reporter_follow_stages(&reporter);
+    stage_begin("verifying", "problem", problems);
+    bool fits = true;
+    for (const struct job_record *record = jobs; record < end && !stop_is_requested(); record++)
+        if (is_taken(record))
+            fits &= audit_job(auditor, record);
+    stage_end();
+    reporter_stop(&reporter);
+    return fits;
+}
+
+static enum exit_code audit_and_report(struct auditor *auditor) {
+    double start = clock_seconds();
+    const struct ledger *ledger = &auditor->ledger;
+    bool fits = audit_jobs(auditor);
+    if ((!fits || ledger->wrong > 0) && result_reader_is_foreign(auditor->results, auditor->threads))
+        report_error("%s: has changed, or is not the input that %s was made from", auditor->problems->path,
+                     ledger->result_path);
+    if (!fits)
+        return EXIT_REFUSED;
+    ledger_report(ledger, auditor->rations.recomputing != RECOMPUTE_ALWAYS, clock_seconds() - start);
+    if (ledger->wrong == 0 && stop_is_requested())
+        return EXIT_STOPPED;
+    return ledger->wrong + ledger->abandoned + ledger->unanswered > 0 ? EXIT_INCOMPLETE : EXIT_ANSWERED;
+}
+
+enum exit_code verify_results(const struct verify_request *request) {
+    const struct seat *seat = request->seat;
+    // The other ranks are waiting, so their cores are free too.
+    struct auditor auditor = {.problems = request->problems,
+                              .threads = seat->asked_threads ? seat->threads : seat->usable_cores,
+                              .memory = seat_host_limit(seat)};
+    request->problems->read_threads = request->problems->inflate_threads = auditor.threads;
+    request->problems->most_cache_bytes = auditor.memory / 4;
+    if (getentropy(&auditor.seed, sizeof auditor.seed) != 0) {
+        report_error("the system gives no random numbers, which verify needs");
+        return EXIT_REFUSED;
+    }
+    auditor.results = result_reader_open(request->result_path, request->problems);
+    if (!auditor.results)
+        return EXIT_REFUSED;
+    auditor.rations = rations_plan(request->problems, request->recomputing);
+    enum exit_code code =
+        ledger_open(&auditor.ledger, request->result_path) ? audit_and_report(&auditor) : EXIT_REFUSED;
+    ledger_close(&auditor.ledger);
+    result_reader_close(auditor.results);
+    return code;
+}
