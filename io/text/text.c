@@ -32,9 +32,11 @@ bool text_reserve(const struct text *text, void *array_address, int64_t *room, i
     void *array;
     memcpy(&array, array_address, sizeof array);
     array = longer >= count ? realloc(array, (size_t)(longer * size)) : NULL;
-    if (!array)
-        return text_error(text, "is too large to import on this machine: no memory for a list of %s",
-                          phrase_bytes(size_mul(count, size)).text);
+    if (!array) {
+        text_error(text, "is too large to import on this machine: no memory for a list of %s",
+                   phrase_bytes(size_mul(count, size)).text);
+        return false;
+    }
     memcpy(array_address, &array, sizeof array);
     *room = longer;
     return true;

@@ -121,7 +121,7 @@ def test_options_choose_and_steer_the_kind():
         ("t --kind sort", "solve, rref, scan, polymul or knapsack"),
         ("t --b t --b u", "once for each"),
         ("t --format sms", 't:1: found "2,1"'),
-        ("t --axis 2 --delimiter comma", "from -2 to 1"),
+        ("t --kind scan --axis 2 --delimiter comma", "from -2 to 1"),
         ("t u --b bad", "bad:2: "),
     ],
 )
