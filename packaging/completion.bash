@@ -1,5 +1,5 @@
-# Bash completion for quintet. It reads the commands, flags, choices and kinds from the program's --help.
 # shellcheck shell=bash
+# Bash completion for quintet. It reads the commands, flags, choices and kinds from the program's --help.
 
 # usage: _quintet_flags KIND <HELP. Prints "FLAG VALUE CHOICE..." for each flag, without those of other kinds.
 _quintet_flags() {
@@ -44,6 +44,11 @@ _quintet_flags() {
         END { finish(); print "--help" }'
 }
 
+# usage: _quintet_kinds PROGRAM. Each heads a paragraph in the help of gen.
+_quintet_kinds() {
+    "$1" gen --help | awk -v RS= -F : '/^[a-z0-9_]+: / && NR > 1 { print $1 }'
+}
+
 # usage: _quintet_offer WORDS TYPED [PREFIX]
 _quintet_offer() {
     mapfile -t COMPREPLY < <(compgen -P "${3:-}" -W "$1" -- "$2")
@@ -51,7 +56,7 @@ _quintet_offer() {
 
 _quintet() {
     local program=${1/#\~\//$HOME/} typed=$2 command=${COMP_WORDS[1]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local IFS=$' \t\n' help kinds="" kind="" flags flag value choices word
+    local IFS=$' \t\n' help usage kinds="" kind="" flags flag value choices word
     COMPREPLY=()
     if ((COMP_CWORD == 1)); then
         _quintet_offer "$("$program" --help 2>/dev/null | awk '/^  [a-z-]/ { print $1 }')" "$typed"
@@ -59,9 +64,8 @@ _quintet() {
     fi
 
     help=$("$program" "$command" --help 2>/dev/null)
-    if [[ ${help%%$'\n'*} == *"$command KIND"* || ${help%%$'\n'*} == *"$command [KIND"* ]]; then
-        kinds=$("$program" gen --help | awk -F ': ' '/^[a-z0-9_]+: / && NR > 1 && last == "" { print $1 } { last = $0 }')
-    fi
+    usage=${help%%$'\n'*}
+    [[ $help == *KIND* ]] && kinds=$(_quintet_kinds "$program")
     for word in "${COMP_WORDS[@]:2:COMP_CWORD-2}"; do
         [[ -n $word && $'\n'$kinds$'\n' == *$'\n'"$word"$'\n'* ]] && kind=$word
     done
@@ -72,6 +76,7 @@ _quintet() {
         [[ $flag == "$previous" && -n $value ]] || continue
         case $value in
         IN | OUT | FILE) compopt -o default ;;
+        KIND) _quintet_offer "$kinds" "$typed" ;;
         LIST) _quintet_offer "$choices" "${typed##*,}" "${typed%"${typed##*,}"}" ;;
         *) _quintet_offer "$choices" "$typed" ;;
         esac
@@ -80,9 +85,9 @@ _quintet() {
 
     if [[ $typed == -* ]]; then
         _quintet_offer "$(cut -d ' ' -f 1 <<<"$flags" | sort -u)" "$typed"
-    elif [[ -n $kinds ]]; then
-        [[ -n $kind && $help != *"[KIND...]"* ]] || _quintet_offer "$kinds" "$typed"
-    else
+    elif [[ $usage == *"$command [KIND...]"* || ($usage == *"$command KIND"* && -z $kind) ]]; then
+        _quintet_offer "$kinds" "$typed"
+    elif [[ $usage != *"$command KIND"* ]]; then
         compopt -o default # readline's own file names, which it knows how to quote
     fi
 }

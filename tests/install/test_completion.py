@@ -72,6 +72,8 @@ def test_flags(offers, command):
         *((f"{command} --device ", "auto gpu cpu") for command in ("run", "check", "bench", "devices")),
         *((f"{command} --distribute ", "auto always never") for command in ("run", "check")),
         *((f"{command} --transport ", "auto nccl mpi") for command in ("run", "bench")),
+        ("import --format ", "mtx sms knapsack table"),
+        ("import --decimal ", "point comma"),
         ("gen scan --op ", "sum prod min max"),
         ("gen solve --dtype ", "float32 float64"),
         ("gen knapsack --class spanner-", "spanner-uncorrelated spanner-weakly spanner-strongly"),
@@ -85,7 +87,7 @@ def test_choices(offers, line, expected):
     assert offers(f"quintet {line}") == set(expected.split())
 
 
-@pytest.mark.parametrize("line", ["gen ", "gen --count 3 ", "bench ", "bench solve "])
+@pytest.mark.parametrize("line", ["gen ", "gen --count 3 ", "bench ", "bench solve ", "import a.mtx --kind "])
 def test_kinds(offers, line):
     assert offers(f"quintet {line}") == KINDS
 
@@ -106,6 +108,8 @@ def test_a_kind_has_only_its_own_flags(offers):
         ("run --force 'my r\t\t", "my runs/first sweep.h5"),
         ("run in.h5 -o my\\ runs/f\t", "my runs/first sweep.h5"),
         ("run --trace=my\t\t", "--trace=my runs/first sweep.h5"),
+        ("import --kind solve --b my\t\t", "my runs/first sweep.h5"),
+        ("import --kind solve my\t\t", "my runs/first sweep.h5"),
         ("gen scan -o my\t\t", "my runs/first sweep.h5"),
     ],
 )
