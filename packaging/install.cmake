@@ -4,6 +4,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/library_folders.cmake)
 
 quintet_library_folders(library_folders ${NCCL_LIBRARY} ${CUDA_cublas_LIBRARY} ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES}
                         ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES} ${OpenMP_C_LIBRARIES})
+set_property(TARGET quintet APPEND PROPERTY BUILD_RPATH ${library_folders})
 set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH ${library_folders})
 install(TARGETS quintet)
 
