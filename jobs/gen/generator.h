@@ -57,8 +57,9 @@ struct array_recipe {
     void (*fill)(const struct specimen *specimen, int64_t first, int64_t count, void *values);
     enum dtype type;
     struct extents extents;
-    uint64_t range;   // of uniform integers; 0 stands for 2^64
-    bool is_unshared; // it depends on a parameter that keeps the other arrays
+    uint64_t range;      // of uniform integers; 0 stands for 2^64
+    int64_t extra_draws; // that each element takes, if they are many
+    bool is_unshared;    // it depends on a parameter that keeps the other arrays
 
     // Optional: sets the scratch up for a problem. `fill` then gets whole rows.
     void (*prepare)(const struct specimen *specimen);

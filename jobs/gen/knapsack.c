@@ -138,7 +138,7 @@ static bool plan(struct recipe *recipe) {
     if (!recipe->has[CAPACITY]) {
         recipe_default(recipe, SHARE, FRACTION_ONE / 2);
         recipe->arrays[KNAPSACK_CAPACITY] =
-            (struct array_recipe){fill_capacity, DTYPE_I64, .is_unshared = true};
+            (struct array_recipe){fill_capacity, DTYPE_I64, .extra_draws = items, .is_unshared = true};
     }
     return true;
 }

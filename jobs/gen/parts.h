@@ -7,7 +7,7 @@
 #define LENGTH_PARAMETER(flag, text, ...)                                                                    \
     { flag, text, .most = INT64_MAX, __VA_ARGS__ }
 #define RANGE_OF_ENTRIES                                                                                     \
-    { "range", "entries are from 0 to this less 1 (default 2^64)", .least = 1, .most = UINT64_MAX }
+    { "range", "entries are at least 0 and below this (default 2^64)", .least = 1, .most = UINT64_MAX }
 
 static inline int64_t recipe_size(const struct recipe *recipe, int parameter) {
     return (int64_t)recipe->values[parameter];

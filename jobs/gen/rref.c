@@ -16,6 +16,7 @@ enum { ENTRY_BITS = 24, GAIN_BITS = 63 - ENTRY_BITS, PARENTS = 4, SIDE_TERMS = 1
 struct column {
     int64_t pivot; // its column of F, or INT64_MAX
     int64_t gain;  // the most by which its entries exceed F's
+    int64_t top;   // its entry in row 0, which is never 0, so that no column is all zeros
     int64_t parents[PARENTS];
     int8_t signs[PARENTS]; // 0 for a parent that it does without
 };
@@ -69,7 +70,7 @@ static void prepare(const struct specimen *specimen) {
     for (int64_t j = 0; j < cols; j++) {
         struct line line = line_at(specimen_stream(specimen, STREAM_PIVOT_COLS), cols,
                                    recipe_size(specimen->recipe, RANK), j);
-        struct column column = {line.is_pivot ? line.pivots_before : INT64_MAX, .gain = 1};
+        struct column column = {line.is_pivot ? line.pivots_before : INT64_MAX, .gain = 1, .top = j == 0};
         for (int i = 0; i < PARENTS && j > 0; i++) {
             int64_t parent = draw_index(seed, PARENTS * j + i, j);
             uint64_t bits = draw_word(seed, PARENTS * j + i);
@@ -78,6 +79,11 @@ static void prepare(const struct specimen *specimen) {
             column.parents[i] = parent;
             column.signs[i] = (int8_t)(i == PARENTS - 1 && bits & 2 ? 0 : bits & 1 ? 1 : -1);
             column.gain += column.signs[i] ? columns[parent].gain : 0;
+            column.top += column.signs[i] * columns[parent].top;
+        }
+        if (column.top == 0) {
+            column.signs[0] = (int8_t)-column.signs[0];
+            column.top = column.signs[0] * (2 * columns[column.parents[0]].top);
         }
         columns[j] = column;
     }

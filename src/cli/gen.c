@@ -24,6 +24,8 @@ static const char help[] =
     "  -o, --output FILE   the problem file\n"
     "  --count N           problems per combination (default 1)\n"
     "  --seed LIST         (default 1)\n"
+    "  --batch WHICH       with a list of moduli or capacities: count makes a job for each\n"
+    "                      of them, and list a job for each problem; auto (default) goes by size\n"
     "  --force             replace FILE if it exists\n"
     "  --quiet             print only warnings and errors\n"
     "\n"
@@ -54,15 +56,17 @@ static void print_kinds(void) {
 }
 
 // A flag that makes a list has the code FLAG_LISTS plus its place in the table.
-enum { FLAG_FORCE = 256, FLAG_QUIET, FLAG_COUNT, FLAG_LISTS };
+enum { FLAG_FORCE = 256, FLAG_QUIET, FLAG_COUNT, FLAG_BATCH, FLAG_LISTS };
 
 struct request {
     struct option_flags flags;
     const char *lists[MOST_FLAGS]; // the text of each flag of the table that is a parameter's
-    const char *path, *count;
+    const char *path, *count, *batch;
     bool replace;
 };
 
+static const char *const batch_choices[] = {
+    [BATCH_AUTO] = "auto", [BATCH_COUNT] = "count", [BATCH_LIST] = "list", NULL};
 static const struct parameter seed_parameter = {"seed", .most = UINT64_MAX, .fallback = "1"};
 
 static int place_of(const struct option *table, const char *name) {
@@ -82,7 +86,8 @@ static bool read_flags(const struct invocation *invocation, struct request *requ
     struct option own[MOST_FLAGS] = {{"output", required_argument, NULL, 'o'},
                                      {"force", no_argument, NULL, FLAG_FORCE},
                                      {"quiet", no_argument, NULL, FLAG_QUIET},
-                                     {"count", required_argument, NULL, FLAG_COUNT}};
+                                     {"count", required_argument, NULL, FLAG_COUNT},
+                                     {"batch", required_argument, NULL, FLAG_BATCH}};
     add_list_flag(own, &seed_parameter);
     for (const struct kind *const *kind = kinds; *kind; kind++)
         for (const struct parameter *parameter = (*kind)->generator->parameters; parameter->name; parameter++)
@@ -95,6 +100,8 @@ static bool read_flags(const struct invocation *invocation, struct request *requ
             request->path = optarg;
         if (flag == FLAG_COUNT)
             request->count = optarg;
+        if (flag == FLAG_BATCH)
+            request->batch = optarg;
         if (flag == FLAG_QUIET)
             report_set_verbosity(VERBOSITY_QUIET);
         request->replace |= flag == FLAG_FORCE;
@@ -147,6 +154,9 @@ static bool read_sweep(struct request *request, struct sweep *sweep) {
     uint64_t count = 0;
     bool valid = !request->count || parse_number("--count", request->count, 1, most_problems, &count);
     sweep->count = (int64_t)count;
+    int batch = request->batch ? flag_choice("--batch", request->batch, batch_choices) : BATCH_AUTO;
+    valid &= batch >= 0;
+    sweep->batch = (enum sweep_batch)batch;
     valid &= read_parameter(request, &seed_parameter, sweep, &sweep->lists[SWEEP_SEED]);
     for (int i = 0; parameters[i].name; i++)
         valid &= read_parameter(request, &parameters[i], sweep, &sweep->lists[SWEEP_PARAMETERS + i]);
@@ -171,11 +181,13 @@ static enum exit_code generate_and_report(const struct request *request, const s
     reporter_stop(&reporter);
     if (!is_written)
         return stop_is_requested() ? EXIT_INCOMPLETE : EXIT_REFUSED;
-    report_info(
-        "%s: %s in %s of %" PRId64 ", %s in %.2f s", request->path,
-        phrase_count(outcome.problems, phrase_format("%s problem", sweep->kind->schema.kind).text).text,
-        phrase_count(outcome.jobs, "job").text, outcome.problems / outcome.jobs,
-        phrase_bytes(outcome.bytes).text, clock_seconds() - start);
+    struct phrase jobs = phrase_count(outcome.jobs, "job");
+    if (outcome.jobs > 1 && outcome.problems > outcome.jobs)
+        phrase_append(&jobs, " of %" PRId64, outcome.problems / outcome.jobs);
+    struct phrase noun = phrase_format("%s problem", sweep->kind->schema.kind);
+    report_info("%s: %s in %s; %s written in %.2f s", request->path,
+                phrase_count(outcome.problems, noun.text).text, jobs.text, phrase_bytes(outcome.bytes).text,
+                clock_seconds() - start);
     return EXIT_ANSWERED;
 }
 

@@ -9,6 +9,7 @@
 
 #define MOST_GENERATED_JOBS ((int64_t)1 << 20)
 #define MOST_DECLARED_BYTES ((int64_t)1 << 46) // a run's limit, in which shared arrays count for each job
+#define LARGE_PROBLEM_BYTES (256 * KIB)        // the layout of files depends on it
 #define STRUCTURE_BYTES_PER_JOB (4 * KIB)
 
 struct generation {
@@ -16,7 +17,8 @@ struct generation {
     const char *path;
     struct generation_outcome *outcome;
     struct problem_writer *writer;
-    int64_t value_bytes, written_bytes;
+    int64_t declared_bytes, value_bytes, written_bytes;
+    const char *caveat;
     struct phrase owner; // the last job that has arrays of its own
 };
 
@@ -26,29 +28,40 @@ static bool is_link(const struct sweep_job *job, int input) {
 
 static bool measure(struct generation *generation) {
     struct generation_outcome *outcome = generation->outcome;
+    *outcome = (struct generation_outcome){.jobs = sweep_job_count(generation->sweep)};
     if (outcome->jobs > MOST_GENERATED_JOBS)
         return report_error("the sweep has more than %" PRId64 " jobs; give shorter lists",
                             MOST_GENERATED_JOBS);
-    const char *caveat = NULL;
-    int64_t declared_bytes = 0;
     for (int64_t index = 0; index < outcome->jobs; index++) {
         struct sweep_job job;
         if (!sweep_job_at(generation->sweep, generation->path, index, &job))
             return false;
-        caveat = caveat ? caveat : job.recipe.caveat;
+        if (job.recipe.caveat)
+            generation->caveat = job.recipe.caveat;
         outcome->problems = size_add(outcome->problems, job.recipe.record.job.count);
         for (int input = 0; input < MAX_INPUTS; input++) {
             int64_t bytes = source_bytes(&job.recipe.record.sources[input]);
-            declared_bytes = size_add(declared_bytes, bytes);
+            generation->declared_bytes = size_add(generation->declared_bytes, bytes);
             generation->value_bytes = size_add(generation->value_bytes, is_link(&job, input) ? 0 : bytes);
         }
     }
-    if (declared_bytes > MOST_DECLARED_BYTES)
-        return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s",
-                            generation->path, phrase_bytes(declared_bytes).text,
-                            phrase_bytes(MOST_DECLARED_BYTES).text);
-    if (caveat)
-        report_warning("%s", caveat);
+    return true;
+}
+
+// A job for each modulus has a run read the same problems again and again, which is dear if they are large. A
+// job for each problem is dear if they are small.
+static bool choose_batch(struct sweep *sweep, const char *path) {
+    if (sweep->batch != BATCH_AUTO)
+        return true;
+    struct sweep single = *sweep;
+    single.count = 0;
+    single.batch = BATCH_LIST;
+    struct generation_outcome outcome;
+    struct generation trial = {&single, path, &outcome};
+    if (!measure(&trial))
+        return false;
+    bool is_large = trial.declared_bytes >= outcome.jobs * LARGE_PROBLEM_BYTES;
+    sweep->batch = sweep->count == 0 || is_large ? BATCH_LIST : BATCH_COUNT;
     return true;
 }
 
@@ -77,7 +90,7 @@ static void write_attributes(struct problem_writer *writer, const struct sweep *
             write_whole_number(writer, name, recipe->values[i]);
     }
     write_whole_number(writer, "seed", job->seed);
-    if (generator->is_unbatched)
+    if (generator->is_unbatched || (sweep->count > 0 && !job->has_batch_axis))
         problem_writer_integer(writer, "instance", job->instances.first);
 }
 
@@ -112,10 +125,16 @@ static bool write_job(struct generation *generation, int64_t index) {
 }
 
 bool generate(const struct sweep *sweep, const char *path, bool replace, struct generation_outcome *outcome) {
-    *outcome = (struct generation_outcome){.jobs = sweep_job_count(sweep)};
-    struct generation generation = {sweep, path, outcome};
-    if (!measure(&generation))
+    struct sweep laid_out = *sweep;
+    struct generation generation = {&laid_out, path, outcome};
+    if (!choose_batch(&laid_out, path) || !measure(&generation))
         return false;
+    if (generation.declared_bytes > MOST_DECLARED_BYTES)
+        return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s", path,
+                            phrase_bytes(generation.declared_bytes).text,
+                            phrase_bytes(MOST_DECLARED_BYTES).text);
+    if (generation.caveat)
+        report_warning("%s", generation.caveat);
     generation.writer = problem_writer_open(path, replace, NULL, 0);
     bool written = generation.writer &&
                    problem_writer_has_room(generation.writer,

@@ -17,12 +17,16 @@ struct sweep_list {
     bool is_given;    // and so is part of the jobs' names
 };
 
+// What lies along a job's batch axis, where there is a list of moduli or capacities. The other makes jobs.
+enum sweep_batch { BATCH_AUTO, BATCH_COUNT, BATCH_LIST };
+
 struct sweep {
     const struct kind *kind;
     struct job_record record; // the schema and the outputs
     struct sweep_list lists[SWEEP_LISTS];
     struct extents *shapes;
     int64_t count; // problems per combination; 0 for one, without a batch axis
+    enum sweep_batch batch;
 };
 
 struct generation_outcome {

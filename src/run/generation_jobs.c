@@ -33,9 +33,8 @@ static const struct parameter *parameter_of(const struct sweep *sweep, int list)
     return list < SWEEP_PARAMETERS ? NULL : &sweep->kind->generator->parameters[list - SWEEP_PARAMETERS];
 }
 
-// Without --count the batch axis is free, and a list of moduli or capacities takes it.
 static bool is_batch(const struct sweep *sweep, int list) {
-    return sweep->count == 0 && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
+    return sweep->batch == BATCH_LIST && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
            parameter_input(&sweep->kind->schema, parameter_of(sweep, list)) >= 0;
 }
 
@@ -44,7 +43,10 @@ static int64_t jobs_along(const struct sweep *sweep, int list) {
 }
 
 static bool has_job_per_instance(const struct sweep *sweep) {
-    return sweep->count > 0 && sweep->kind->generator->is_unbatched;
+    bool is_axis_taken = sweep->kind->generator->is_unbatched;
+    for (int list = 0; list < SWEEP_LISTS; list++)
+        is_axis_taken |= is_batch(sweep, list);
+    return sweep->count > 0 && is_axis_taken;
 }
 
 int64_t sweep_job_count(const struct sweep *sweep) {
@@ -73,11 +75,11 @@ static void take_option(int index, int64_t value, struct sweep_job *job) {
     const struct option_field *option = &record->schema->options[index];
     record->option_given[index] = true;
     record->job.options[index] = value;
+    phrase_append(&job->path, "_%s", option->name);
     if (option->type == OPTION_INTEGER)
-        phrase_append(&job->path, "_%s%" PRId64, option->name, value);
-    else
-        phrase_append(&job->path, "_%s",
-                      option->type == OPTION_CHOICE ? option->choices[value] : option->name);
+        phrase_append(&job->path, "%" PRId64, value);
+    if (option->type == OPTION_CHOICE)
+        phrase_append(&job->path, "-%s", option->choices[value]);
 }
 
 static void take_values(const struct sweep *sweep, int64_t index, struct sweep_job *job) {

@@ -72,7 +72,8 @@ bool stream_input(struct problem_writer *writer, const struct problem_dataset *d
     if (elements == 0)
         return true;
     int64_t grain = array->prepare ? dataset->cols : 1;
-    int64_t per_portion = min_size(round_up(PORTION_BYTES / dtype_size(array->type), grain), elements);
+    int64_t wanted = ceil_div(PORTION_BYTES / dtype_size(array->type), 1 + array->extra_draws);
+    int64_t per_portion = min_size(round_up(wanted, grain), elements);
     struct stream stream = {writer,      dataset,      job, input, elements, elements / job->instances.count,
                             per_portion, written_bytes};
 #pragma omp parallel num_threads((int)min_size(omp_get_max_threads(), ceil_div(elements, per_portion)))
