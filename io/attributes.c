@@ -32,6 +32,22 @@ bool attribute_write_integer(hid_t group, const char *name, int64_t value) {
     return attribute_write_number(group, name, DTYPE_I64, &value);
 }
 
+bool attribute_write_integers(hid_t group, const char *name, int axes, const hsize_t *shape,
+                              const void *values) {
+    hid_t space = H5Screate_simple(axes, shape, NULL);
+    bool written = attribute_write(group, name, H5T_NATIVE_INT64, space, values);
+    H5Sclose(space);
+    return written;
+}
+
+bool attribute_read_integers(hid_t group, const char *name, int64_t count, void *values) {
+    struct item item;
+    bool read = item_open(&item, group, name, true) && item.elements == count &&
+                item_read_all(&item, H5T_NATIVE_INT64, values);
+    item_close(&item);
+    return read;
+}
+
 bool attribute_write_text(hid_t group, const char *name, const char *text) {
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, H5T_VARIABLE);

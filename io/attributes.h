@@ -6,8 +6,13 @@
 bool attribute_write(hid_t group, const char *name, hid_t type, hid_t space, const void *data);
 bool attribute_write_number(hid_t group, const char *name, enum dtype type, const void *value);
 bool attribute_write_integer(hid_t group, const char *name, int64_t value);
+bool attribute_write_integers(hid_t group, const char *name, int axes, const hsize_t *shape,
+                              const void *values);
 bool attribute_write_text(hid_t group, const char *name, const char *text);
 bool attribute_copy(hid_t to, const char *name, const struct item *item);
+
+// False too if it is missing, or does not hold that many.
+bool attribute_read_integers(hid_t group, const char *name, int64_t count, void *values);
 
 // The job's kind and options, and the user's own attributes from `from`.
 bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record);

@@ -108,6 +108,20 @@ static bool copy_job(struct merger *merger, struct merged_job *job, hid_t shard,
     return copied;
 }
 
+static bool copy_causes(struct merger *merger, hid_t shard) {
+    struct cause_table table;
+    int error = cause_table_read(&table, shard, merger->shard_path);
+    bool copied = !error || report_error("%s: cannot be read: %s", merger->shard_path, strerror(error));
+    for (int64_t i = 0; copied && i < table.room; i++) {
+        if (table.records[i].problems.count > 0)
+            error = cause_table_add(&merger->layout.causes, merger->descriptor, &table.records[i],
+                                    merger->layout.job_count);
+        copied = !error || claim_report(&merger->claim, error);
+    }
+    cause_table_free(&table);
+    return copied;
+}
+
 // A run that is still going could finish a problem between the copying of its outputs and of its status.
 static bool copy_shard(struct merger *merger, int64_t index) {
     merger->shard_path = merger->set.shards[index].path;
@@ -118,6 +132,7 @@ static bool copy_shard(struct merger *merger, int64_t index) {
     for (int64_t i = 0; copied && i < header.job_count; i++)
         copied = copy_job(merger, &merger->layout.jobs[i], header.file, header.held[i],
                           index + 1 == merger->set.count);
+    copied = copied && copy_causes(merger, header.file);
     result_header_close(&header);
     return copied;
 }

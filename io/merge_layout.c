@@ -32,7 +32,7 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     const struct copier *copier = context;
     (void)info;
     bool is_root = copier->group == copier->file;
-    if (is_root && (H5Aexists(copier->group, name) > 0 || result_header_is_about_shards(name)))
+    if (is_root && result_header_has(name, true))
         return 0;
     struct item item;
     bool copied = item_open(&item, from, name, true) && attribute_copy(copier->group, name, &item);
@@ -120,6 +120,14 @@ static bool copy_jobs(struct copier *copier) {
                             refuse_shard(copier, "/"));
 }
 
+static bool make_room_for_causes(const struct copier *copier) {
+    struct merged_layout *layout = copier->layout;
+    int64_t problems = 0;
+    for (int64_t i = 0; i < layout->job_count; i++)
+        problems = size_add(problems, layout->jobs[i].problems);
+    return cause_table_create(&layout->causes, copier->file, problems, 0) || refuse_draft(copier);
+}
+
 bool merged_layout_write(struct merged_layout *layout, const struct claim *claim, const char *shard_path,
                          const struct provenance *provenance) {
     struct result_header shard;
@@ -132,7 +140,7 @@ bool merged_layout_write(struct merged_layout *layout, const struct claim *claim
         copier.with_parents = hdf_links_with_parents();
         layout->jobs = calloc((size_t)shard.job_count + 1, sizeof *layout->jobs);
         done = layout->jobs && result_header_write(copier.file, provenance, &shard.digest)
-                   ? copy_jobs(&copier)
+                   ? copy_jobs(&copier) && make_room_for_causes(&copier)
                    : refuse_draft(&copier);
         H5Pclose(copier.with_parents);
         H5Pclose(copier.reserved);
@@ -149,4 +157,5 @@ void merged_layout_free(struct merged_layout *layout) {
         free(layout->jobs[i].datasets);
     }
     free(layout->jobs);
+    cause_table_free(&layout->causes);
 }

@@ -1,6 +1,7 @@
 // The structure of a merged file, which is that of any of its shards with room for everything.
 #pragma once
 
+#include "io/result_causes.h"
 #include "io/result_header.h"
 
 struct merged_dataset {
@@ -20,6 +21,7 @@ struct merged_job {
 struct merged_layout {
     struct merged_job *jobs;
     int64_t job_count, value_bytes;
+    struct cause_table causes;
 };
 
 // Writes the claim's draft, or reports why not. The layout must be freed whatever this returns.

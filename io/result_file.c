@@ -1,5 +1,6 @@
 // Values go straight to their offsets with pwrite. HDF5 has closed the file by then, so nothing that
 // happens during the run can touch its structure.
+#include "base/cause_place.h"
 #include "base/stop.h"
 #include "base/timeline.h"
 #include "io/file_order.h"
@@ -88,8 +89,23 @@ void result_file_write_blanks(struct result_file *file, const struct job_record 
     }
 }
 
+static void write_cause(struct result_file *file, const struct job_record *record,
+                        const struct cause *cause) {
+    bool spoils_all = cause->input != NO_INPUT && !record->job.inputs[cause->input].batched;
+    struct stored_cause stored = {.job = cause_job_key(record->path),
+                                  .problems = spoils_all ? (struct range){0, record->job.count}
+                                                         : (struct range){cause->problem, cause->count},
+                                  .status = (uint8_t)cause->status};
+    struct phrase text = cause_place(record, cause);
+    phrase_append(&text, "%s%s", text.text[0] ? ": " : "", cause->text.text);
+    memcpy(stored.text, text.text, strnlen(text.text, sizeof stored.text - 1));
+    result_check(file, cause_table_add(&file->causes, file->descriptor, &stored, file->problems->job_count));
+}
+
 void result_file_settle(struct result_file *file, const struct job_record *record,
                         const struct verdicts *verdicts) {
+    for (int i = 0; i < verdicts->causes->count && file->sound; i++)
+        write_cause(file, record, &verdicts->causes->causes[i]);
     struct settled *settled = malloc(sizeof *settled + (size_t)verdicts->count);
     if (!settled) {
         result_check(file, ENOMEM);
@@ -131,6 +147,7 @@ void result_file_commit(struct result_file *file) {
 bool result_file_close(struct result_file *file) {
     result_file_commit(file);
     bool sound = result_check(file, file->descriptor < 0 || close(file->descriptor) == 0 ? 0 : errno);
+    cause_table_free(&file->causes);
     free(file);
     return sound;
 }

@@ -56,7 +56,8 @@ void result_file_write_tile(struct result_file *file, const struct job_record *r
 void result_file_write_blanks(struct result_file *file, const struct job_record *record,
                               struct range problems);
 
-// Notes the statuses of problems whose outputs are all written. They reach the file with the next commit.
+// Notes the statuses of problems whose outputs are all written. They reach the file with the next commit, and
+// their causes at once.
 void result_file_settle(struct result_file *file, const struct job_record *record,
                         const struct verdicts *verdicts);
 

@@ -15,7 +15,7 @@ struct result_header {
 };
 
 // Opens the file for reading, or reports why it is no result file that can be `used`, as in "resumed".
-// The header must be closed whatever this returns.
+// If `used` is NULL, it needs no digest. The header must be closed whatever this returns.
 bool result_header_open(struct result_header *header, const char *path, const char *used);
 void result_header_close(struct result_header *header);
 
@@ -23,4 +23,8 @@ void result_header_close(struct result_header *header);
 bool result_header_write(hid_t file, const struct provenance *provenance, const struct digest *digest);
 bool result_header_write_shard(hid_t file, struct shard shard, const struct problem_file *problems);
 
-bool result_header_is_about_shards(const char *attribute);
+// Whether a root attribute of this name is the file's own, rather than a root job's.
+bool result_header_has(const char *attribute, bool is_shard);
+
+// Whether an open file was written by a run or a merge, of whatever release.
+bool result_header_exists(hid_t file);

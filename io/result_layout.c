@@ -131,9 +131,16 @@ hid_t result_layout_reserved(void) {
     return creation;
 }
 
+static int64_t count_held(const struct problem_file *problems) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < problems->job_count; i++)
+        count = size_add(count, problems->jobs[i].held.count);
+    return count;
+}
+
 bool result_layout_write(const struct result_request *request, struct problem_file *problems,
                          const struct provenance *provenance, const struct digest *digest,
-                         struct job_offsets *offsets) {
+                         struct cause_table *causes, struct job_offsets *offsets) {
     const char *path = request->claim->path;
     bool is_shard = request->shard.count > 0;
     struct layout layout = {.problems = problems, .file = result_layout_create(request->claim, is_shard)};
@@ -145,6 +152,7 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
     layout.seconds_type = make_seconds_type();
 
     bool done = (result_header_write(layout.file, provenance, digest) &&
+                 cause_table_create(causes, layout.file, count_held(problems), request->shard.count) &&
                  (!is_shard || result_header_write_shard(layout.file, request->shard, problems))) ||
                 report_error("%s: cannot be written: %s", path, hdf_cause().text);
     stage_begin("laying out", "job", problems->job_count);

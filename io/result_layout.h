@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/hdf.h"
+#include "io/result_causes.h"
 #include "io/result_file.h"
 
 // Where problem 0 of a job lies in the file, or would if the file held it, in bytes.
@@ -13,11 +14,11 @@ struct job_offsets {
 // The disk space that a job's values need in this run.
 int64_t result_layout_bytes(const struct job_record *record);
 
-// Writes the claim's draft, and fills in one job_offsets per job. Unless a stop is overdue, it reports why it
-// fails.
+// Writes the claim's draft, and fills in the table and one job_offsets per job. Unless a stop is overdue, it
+// reports why it fails.
 bool result_layout_write(const struct result_request *request, struct problem_file *problems,
                          const struct provenance *provenance, const struct digest *digest,
-                         struct job_offsets *offsets);
+                         struct cause_table *causes, struct job_offsets *offsets);
 
 // Finds them in an existing file. Returns false if a dataset is not as the above would have made it.
 bool result_layout_find(hid_t file, int64_t file_bytes, const struct job_record *record,

@@ -85,6 +85,8 @@ bool result_reopen(struct result_file *file, int64_t earlier[FINAL_STATUSES]) {
     struct result_header header;
     bool found = result_header_open(&header, claim->path, "resumed") &&
                  is_from_same_problems(file, &header) && find_jobs(file, &header);
+    if (found)
+        result_check(file, cause_table_read(&file->causes, header.file, claim->target));
     result_header_close(&header);
     for (int64_t i = 0; found && i < file->problems->job_count; i++)
         take_stock(file, &file->problems->jobs[i], earlier);
@@ -108,9 +110,13 @@ static void reset_job(struct result_file *file, const struct job_record *record)
 }
 
 void result_reset_unfinished(struct result_file *file) {
-    for (int64_t i = 0; i < file->problems->job_count; i++)
-        if (file->problems->jobs[i].unfinished > 0)
-            reset_job(file, &file->problems->jobs[i]);
+    for (int64_t i = 0; i < file->problems->job_count; i++) {
+        const struct job_record *record = &file->problems->jobs[i];
+        if (record->unfinished == 0)
+            continue;
+        reset_job(file, record);
+        result_check(file, cause_table_forget_retried(&file->causes, file->descriptor, record->path));
+    }
 }
 
 struct range result_file_find_unfinished(struct result_file *file, const struct job_record *record,

@@ -65,8 +65,8 @@ static void reserve(struct result_file *file) {
 static bool create(struct result_file *file, const struct provenance *provenance) {
     struct problem_file *problems = file->problems;
     file->descriptor = claim_open_draft(file->request.claim);
-    if (file->descriptor < 0 ||
-        !result_layout_write(&file->request, problems, provenance, &file->digest, file->offsets))
+    if (file->descriptor < 0 || !result_layout_write(&file->request, problems, provenance, &file->digest,
+                                                     &file->causes, file->offsets))
         return false;
     reserve(file);
     for (int64_t i = 0; i < problems->job_count && file->sound; i++) {

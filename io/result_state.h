@@ -1,6 +1,7 @@
 // What the parts of the result file's code share.
 #pragma once
 
+#include "io/result_causes.h"
 #include "io/result_layout.h"
 
 #include <pthread.h>
@@ -14,6 +15,7 @@ struct result_file {
     struct result_request request;
     struct problem_file *problems;
     struct digest digest;
+    struct cause_table causes;
     int descriptor;
     atomic_bool sound;
     pthread_mutex_t lock;            // of the next two
@@ -31,6 +33,7 @@ bool result_check(struct result_file *file, int error);
 // All bits set is both the blank and `pending`.
 void result_write_ones(struct result_file *file, int64_t offset, int64_t bytes);
 
-// The two halves of resuming: the checks, and making `too_large` and `failed` problems pending again.
+// The two halves of resuming: the checks, and making `too_large` and `failed` problems pending again,
+// without their causes.
 bool result_reopen(struct result_file *file, int64_t earlier[FINAL_STATUSES]);
 void result_reset_unfinished(struct result_file *file);

@@ -1,27 +1,12 @@
 #include "run/tally.h"
 
+#include "base/cause_place.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-// "a[7,2,2]", with the indices that HDF5 shows.
-static struct phrase place_of(const struct job_record *record, const struct cause *cause) {
-    const struct job_array *array = &record->job.inputs[cause->input];
-    const struct source *source = &record->sources[cause->input];
-    int64_t position = (array->batched ? cause->problem * array_elements(array) : 0) + cause->element;
-    int64_t index[MAX_AXES];
-    for (int axis = source->axes - 1; axis >= 0; axis--) {
-        index[axis] = position % source->shape[axis];
-        position /= source->shape[axis];
-    }
-    struct phrase place = phrase_format("%s", record->schema->inputs[cause->input].name);
-    for (int axis = 0; axis < source->axes; axis++)
-        phrase_append(&place, "%s%" PRId64 "%s", axis ? "," : "[", index[axis],
-                      axis + 1 == source->axes ? "]" : "");
-    return place;
-}
-
 static void explain(const struct job_record *record, const struct cause *cause) {
-    struct phrase place = cause->input == NO_INPUT ? (struct phrase){""} : place_of(record, cause);
+    struct phrase place = cause_place(record, cause);
     struct phrase problems = !record->job.batched ? phrase_format("the problem is")
                              : cause->count == 1
                                  ? phrase_format("problem %" PRId64 " is", cause->problem)
