@@ -70,13 +70,17 @@ static bool write_option(hid_t group, const struct option_field *field, int64_t 
                                          : attribute_write_integer(group, field->name, value);
 }
 
-static bool write_outputs_option(hid_t group, const struct job_record *record) {
+struct phrase attribute_text_of_outputs(const struct job_record *record) {
     struct phrase names = {""};
     for (int i = 0; i < MAX_OUTPUTS; i++)
         if (record->output_named[i])
             phrase_append(&names, "%s%s", names.text[0] ? ", " : "", record->schema->outputs[i].name);
+    return names.text[0] ? names : phrase_format("none");
+}
+
+static bool write_outputs_option(hid_t group, const struct job_record *record) {
     return !record->outputs_given ||
-           attribute_write_text(group, "outputs", names.text[0] ? names.text : "none");
+           attribute_write_text(group, "outputs", attribute_text_of_outputs(record).text);
 }
 
 bool attributes_write_given(hid_t to, const struct job_record *record) {

@@ -1,7 +1,6 @@
 #include "base/json.h"
 
-// Of the valid sequence of several bytes that starts there, or 0.
-static int sequence_length(const unsigned char *bytes) {
+int utf8_sequence_length(const unsigned char *bytes) {
     static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
     int length = bytes[0] >= 0xf8   ? 0
                  : bytes[0] >= 0xf0 ? 4
@@ -20,8 +19,10 @@ static int sequence_length(const unsigned char *bytes) {
 void json_write_text(FILE *stream, const char *text) {
     fputc('"', stream);
     for (const unsigned char *next = (const unsigned char *)text; *next;) {
-        int length = sequence_length(next);
-        if (length > 0)
+        int length = utf8_sequence_length(next);
+        if (utf8_is_wide_control(next))
+            fprintf(stream, "\\u%04x", next[1]);
+        else if (length > 0)
             fwrite(next, 1, (size_t)length, stream);
         else if (*next < ' ' || *next > '~' || *next == '"' || *next == '\\')
             fprintf(stream, "\\u%04x", *next);

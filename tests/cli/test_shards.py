@@ -41,6 +41,7 @@ def structure(path):
         file.visititems(visit)
     for differing in ("command_line", "ranks", "devices"):
         del found["/"][differing]
+    del found["/"]["quintet_causes"][0]  # where the table lies
     return found
 
 
