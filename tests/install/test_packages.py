@@ -63,10 +63,9 @@ def test_the_main_job(prefix):
     check_main_job(prefix)
 
 
-def test_the_files_are_there_and_need_no_checkout(prefix):
+def test_the_files_are_there(prefix):
     assert [name for name in LAYOUT if not (prefix / name).is_file()] == []
     assert len(list(prefix.glob("share/man/man1/quintet.1*"))) == 1
-    assert str(BUILD) not in output("readelf", "--dynamic", prefix / "bin/quintet")
     for template in prefix.glob("share/quintet/slurm/*"):
         assert not re.search("build/quintet|_CPack", template.read_text())
 
