@@ -120,6 +120,14 @@ static bool take_commented_header(struct table *table, struct text above, const 
     return true;
 }
 
+// Columns of data often start with 0, so alone it is doubted only in a CSV file.
+static bool may_be_numbered_header(const struct table *table) {
+    struct text below = *table->text;
+    struct slice line;
+    return (table->width > 1 || strcasestr(below.path, ".csv")) && is_numbering(&table->row, 0) &&
+           text_next_line(&below, &line);
+}
+
 bool table_open(struct table *table, struct text *text, const struct text_settings *settings,
                 const char *const *usual_names) {
     struct slice line;
@@ -145,13 +153,12 @@ bool table_open(struct table *table, struct text *text, const struct text_settin
                           "%s is not a number; if the lines above this one are a title, give --skip-lines "
                           "%" PRId64,
                           slice_quote(table->row.slices[0]).text, text->line - 1);
-    struct text below = *text;
-    if (!table->header_line && !settings->skips_lines && table->width > 1 && is_numbering(&table->row, 0) &&
-        text_next_line(&below, &line))
-        report_warning("%s:%" PRId64
-                       ": this row counts up from 0, and is read as data; give --skip-lines %" PRId64
-                       " if it names the columns, or --skip-lines 0 if not",
-                       text->path, text->line, text->line);
+    if (!table->header_line && !settings->skips_lines && may_be_numbered_header(table))
+        report_warning(
+            "%s:%" PRId64
+            ": this row is read as data, but pandas heads columns with 0, 1, ...; give --skip-lines %" PRId64
+            " if it names the columns, or --skip-lines 0 if not",
+            text->path, text->line, text->line);
     table->is_first_row_waiting = true;
     return want_columns(table, usual_names);
 }

@@ -65,8 +65,10 @@ def test_doubtful_tables_are_refused_with_the_fix():
 
 
 def test_rows_that_may_not_be_data_get_a_warning():
-    jobs = imported({"t": "0,1,2\n5,6,7\n"}, "--kind", "scan", warning="t:1: this row counts up from 0")
+    jobs = imported({"t": "0,1,2\n5,6,7\n"}, "--kind", "scan", warning="t:1: this row is read as data")
     assert_array(jobs["t"]["x"], [[0, 1, 2], [5, 6, 7]], np.int64)
+    imported({"t.csv": "0\n5\n"}, "--kind", "scan", warning="--skip-lines 1")
+    assert imported({"t.csv": "0\n5\n"}, "--kind", "scan", "--skip-lines", "0")["t"]["x"].tolist() == [0, 5]
     jobs = imported({"t": "1,2\n,\n3,4\n"}, warning="t:2: this row has only empty cells")
     assert_array(jobs["t"]["a"], [[1, 2], [3, 4]], np.float64)
 

@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from import_knapsacks import FIRST, NUMBERED, PAIRS, SECOND
 from import_matrices import *  # noqa: F403
 from import_tables import *  # noqa: F403
 from imports import assert_array, imported, jobs_of, market, refusal, save
-from runner import quintet, read, run
+from runner import command, quintet, read, run
 
 SQUARE = "2,1\n1,3\n"
 SMS = "2 2 M\n1 1 2\n1 2 1\n2 1 1\n2 2 3\n0 0 0\n"
@@ -149,3 +151,14 @@ def test_a_pipe_and_the_summary():
     done = quintet("import", "/dev/stdin", "-o", "in.h5", input=SQUARE)
     assert "/dev/stdin (table) -> /stdin: solve, a (2, 2)\nin.h5: 1 problem in 1 job" in done.stdout
     assert jobs_of()["stdin"]["a"].tolist() == [[2, 1], [1, 3]]
+
+
+def test_a_signal_leaves_nothing():
+    words = command("import", "/dev/stdin", "-o", "in.h5")
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        while not os.listdir() and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+        _, errors = process.communicate(SQUARE, timeout=600)
+    assert (process.returncode, os.listdir()) == (1, [])
+    assert "stopped by SIGTERM" in errors
