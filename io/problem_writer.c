@@ -145,7 +145,7 @@ bool problem_writer_dataset(struct problem_writer *writer, const char *name, enu
         extents[axis] = (hsize_t)shape[axis];
         bytes = size_mul(bytes, shape[axis]);
     }
-    *dataset = (struct problem_dataset){type, 0, axes > 1 ? shape[axes - 2] : 1, axes ? shape[axes - 1] : 1};
+    *dataset = (struct problem_dataset){type, 0, axes ? shape[axes - 1] : 1};
     if (!problem_writer_has_room(writer, bytes))
         return false;
     hid_t space = H5Screate_simple(axes, extents, NULL);
@@ -172,17 +172,6 @@ bool problem_writer_run(struct problem_writer *writer, const struct problem_data
     int64_t size = dtype_size(dataset->type);
     return writer->sound && check_errno(writer, raw_write(writer->descriptor, dataset->offset + first * size,
                                                           values, count * size));
-}
-
-bool problem_writer_tile(struct problem_writer *writer, const struct problem_dataset *dataset, int64_t slab,
-                         struct tile tile, const void *values) {
-    int64_t first = (slab * dataset->rows + tile.row) * dataset->cols + tile.col;
-    if (tile.cols == dataset->cols)
-        return problem_writer_run(writer, dataset, first, tile.rows * tile.cols, values);
-    for (int64_t row = 0; writer->sound && row < tile.rows; row++)
-        problem_writer_run(writer, dataset, first + row * dataset->cols, tile.cols,
-                           (const char *)values + row * tile.cols * dtype_size(dataset->type));
-    return writer->sound;
 }
 
 static bool close_structure(struct problem_writer *writer) {

@@ -27,8 +27,8 @@ bool problem_writer_real(struct problem_writer *writer, const char *name, double
 // It needs no closing, and can be filled in any order until the file is published.
 struct problem_dataset {
     enum dtype type;
-    int64_t offset;     // in the file
-    int64_t rows, cols; // its last two axes, or 1 for those that it lacks
+    int64_t offset; // in the file
+    int64_t cols;   // its last axis, or 1
 };
 
 // Makes a dataset of zeros, and reserves its space. With no axes it is a scalar.
@@ -41,10 +41,6 @@ bool problem_writer_link(struct problem_writer *writer, const char *name, const 
 // Elements [first, first + count), in row-major order.
 bool problem_writer_run(struct problem_writer *writer, const struct problem_dataset *dataset, int64_t first,
                         int64_t count, const void *values);
-
-// A dense tile of the last two axes; `slab` counts the matrices before it.
-bool problem_writer_tile(struct problem_writer *writer, const struct problem_dataset *dataset, int64_t slab,
-                         struct tile tile, const void *values);
 
 // Syncs the file, and gives it its name. `bytes` gets its size.
 bool problem_writer_publish(struct problem_writer *writer, int64_t *bytes);

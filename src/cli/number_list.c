@@ -45,7 +45,7 @@ static uint128 take_digits(struct term *term, uint128 number) {
 
 // Times 10^scale, which must make it whole.
 static uint128 take_number(struct term *term, unsigned scale) {
-    uint128 number = take_digits(term, 0);
+    uint128 number = *term->rest == '.' ? 0 : take_digits(term, 0);
     uint128 raised = scale;
     uint128 lowered = 0;
     if (take(term, ".")) {

@@ -214,7 +214,7 @@ def test_knapsack_classes_follow_their_definitions():
 
 
 def test_knapsack_capacities():
-    jobs = gen("knapsack --n 12 --class circle --range 1000,2^56 --share 0,0.1:0.7:0.3,1 --count 3")
+    jobs = gen("knapsack --n 12 --class circle --range 1000,2^56 --share 0,.1:0.7:0.3,1 --count 3")
     outputs = results()
     assert sorted({job["share"] for job in jobs.values()}) == [0, 0.1, 0.4, 0.7, 1]
     for name, job in jobs.items():
