@@ -28,11 +28,20 @@ static int most_problems_first(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
+// Each header is read once, so HDF5 would take the misses as a reason to keep half a GiB of them.
+static void keep_cache_small(hid_t file) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Fget_mdc_config(file, &cache);
+    cache.max_size = 256 * KIB;
+    H5Fset_mdc_config(file, &cache);
+}
+
 static bool open_results(struct survey *survey) {
     struct result_header *header = &survey->state->header;
     struct cause_table *causes = &survey->state->causes;
     if (!result_header_open(header, survey->path, NULL))
         return false;
+    keep_cache_small(header->file);
     survey->shard = header->shard;
     survey->provenance = (struct provenance){text_of(header->file, "quintet_version", true),
                                              text_of(header->file, "command_line", true),

@@ -7,12 +7,13 @@
 #include <string.h>
 
 // Under `ok`, all bits set is a value like any other: a scan's, or a residue modulo 2^32. In a signed integer
-// it is the −1 that ends a list of indices.
+// it is the −1 that ends a list of indices. A singular problem's blank may be any NaN.
 static struct value output_value(const void *data, enum dtype type, int64_t index, uint8_t status) {
     size_t size = (size_t)dtype_size(type);
     bool is_blank = !status_is_answer(status) ||
                     (status != STATUS_OK && !dtype_is_signed_integer(type) &&
                      memcmp((const char *)data + (size_t)index * size, &(uint64_t){UINT64_MAX}, size) == 0);
+    is_blank |= status == STATUS_SINGULAR && dtype_is_real(type) && isnan(load_real(data, type, index));
     return is_blank ? (struct value){VALUE_BLANK} : value_load(data, type, index);
 }
 

@@ -20,10 +20,10 @@ static void report_times(const struct books *books, double syncing) {
 
 static void report_unexplained(const struct tally *tally, const char *path) {
     if (tally->earlier[STATUS_INVALID] > 0)
-        report_error("earlier runs found %s invalid; the status datasets of %s say which",
+        report_error("earlier runs found %s invalid; quintet show %s says which",
                      phrase_count(tally->earlier[STATUS_INVALID], "problem").text, path);
     if (tally->unexplained > 0)
-        report_error("%s without an answer; the status datasets of %s say which",
+        report_error("%s without an answer; quintet show %s says which",
                      phrase_count(tally->unexplained, "more problem").text, path);
 }
 
