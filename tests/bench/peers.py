@@ -194,6 +194,11 @@ def print_row(row: Row, peer: str = "", theirs: Outcome = "") -> None:
     print_cells(row["name"], milliseconds(ours), share, peer, milliseconds(theirs), ratio(theirs, ours))
 
 
+def save(report: dict[str, Any], path: Path) -> None:
+    """With a line for each row, as bench prints it."""
+    path.write_text(json.dumps(report).replace('{"name"', '\n  {"name"').replace(" \n", "\n") + "\n")
+
+
 def compare_with_peers(arguments: argparse.Namespace, folder: Path) -> list[Row]:
     report = run_bench(arguments, [])
     setting = Setting(arguments.quintet, report["device"], report["threads"], folder)
@@ -213,6 +218,8 @@ def compare_with_peers(arguments: argparse.Namespace, folder: Path) -> list[Row]
         try:
             for row, theirs in zip(rows, peer.time(setting, rows)):
                 print_row(row, peer.name, theirs)
+                if isinstance(theirs, float):
+                    row.setdefault("peers", {})[peer.name] = theirs
             compared += rows
         except Unavailable as reason:
             missing.append(f"\nMissing: {peer.name} ({reason})")
@@ -220,6 +227,8 @@ def compare_with_peers(arguments: argparse.Namespace, folder: Path) -> list[Row]
         if row not in compared:
             print_row(row)
     print("".join(missing))
+    if arguments.json:
+        save(report, arguments.json)
     return all_rows
 
 
@@ -241,6 +250,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto", choices=["auto", "gpu", "cpu"])
     parser.add_argument("--threads", type=int, help="for quintet and the peers alike")
     parser.add_argument("--shrink", type=int, default=1, help="as for quintet bench")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="save bench's JSON, with the peers' seconds")
     parser.add_argument(
         "--scaling", type=int, metavar="RANKS", help="instead of peers, time this many CPU ranks against one"
     )
