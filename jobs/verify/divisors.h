@@ -32,7 +32,7 @@ static inline uint64_t residue_dot(const uint64_t *a, const uint64_t *b, int64_t
     if (m.value < 1 << 27 && length <= longest_narrow) {
         uint64_t sum = 0;
         for (int64_t i = 0; i < length; i++)
-            sum += a[i] * b[i];
+            sum += (uint64_t)(uint32_t)a[i] * (uint32_t)b[i];
         return mod_reduce(sum, m);
     }
     struct product_sum sum = {0};

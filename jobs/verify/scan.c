@@ -48,6 +48,17 @@ SHARED_INLINE void take_integer(struct prefix *prefix, enum dtype type, enum sca
         prefix->integer = x;
 }
 
+SHARED_INLINE void take_factor(struct prefix *prefix, double x) {
+    double product = prefix->real * x;
+    if (!isnormal(product)) {
+        int exponents[2] = {0};
+        product = frexp(prefix->real, &exponents[0]) * frexp(x, &exponents[1]);
+        prefix->rest += exponents[0] + exponents[1];
+    }
+    prefix->real = product;
+    prefix->magnitude++;
+}
+
 SHARED_INLINE void take_real(struct prefix *prefix, enum scan_op op, double x) {
     if (op == SCAN_SUM && !isfinite(x)) {
         prefix->special += x;
@@ -58,11 +69,7 @@ SHARED_INLINE void take_real(struct prefix *prefix, enum scan_op op, double x) {
         prefix->real = sum;
         prefix->magnitude += fabs(x);
     } else if (op == SCAN_PROD) {
-        int exponent = 0;
-        int carried = 0;
-        prefix->real = frexp(prefix->real * frexp(x, &exponent), &carried);
-        prefix->rest += exponent + carried;
-        prefix->magnitude++;
+        take_factor(prefix, x);
     } else if (isnan(x) || (op == SCAN_MIN ? x < prefix->real : x > prefix->real)) {
         prefix->real = x;
     }
@@ -95,7 +102,9 @@ SHARED_INLINE bool real_fits(struct block *block, enum dtype type, enum scan_op 
     if (op != SCAN_PROD)
         return y == prefix->real || (isnan(y) && isnan(prefix->real));
     const double farthest = 4096; // any power of two beyond this is 0 or Inf in the output
-    long double exact = ldexpl(prefix->real, (int)fmax(-farthest, fmin(prefix->rest, farthest)));
+    long double exact = prefix->real;
+    if (prefix->rest != 0)
+        exact = ldexpl(exact, (int)fmax(-farthest, fmin(prefix->rest, farthest)));
     long double share = isfinite(exact) ? fabsl(exact) * (2 * prefix->magnitude * DBL_EPSILON + epsilon) : 0;
     return is_near(type, y, exact, share + (type == DTYPE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN));
 }

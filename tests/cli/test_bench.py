@@ -1,7 +1,17 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from runner import DEVICE, quintet
+from runner import BINARY, DEVICE, quintet
+
+SCRIPTS = Path(__file__).resolve().parents[1] / "bench"
+
+
+def chart_of(figures):
+    subprocess.run([sys.executable, SCRIPTS / "chart.py", figures, "chart.svg"], check=True)
+    return Path("chart.svg").read_text(encoding="utf-8")
 
 
 def bench(*arguments, ranks=1):
@@ -64,3 +74,16 @@ def test_bad_usage_is_refused(arguments, message):
     done = bench(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_peers_are_timed_and_charted():
+    only = ["--device", "cpu", "--shrink", "5000", "--only", "solve-f64-4096"]
+    subprocess.run([sys.executable, SCRIPTS / "peers.py", BINARY, *only, "--json", "peers.json"], check=True)
+    (row,) = json.loads(Path("peers.json").read_text())["rows"]
+    assert row["peers"]["LAPACK gesv"] > 0
+    assert "LAPACK gesv" in chart_of("peers.json")
+
+
+def test_the_manuals_chart_is_drawn_from_its_figures():
+    docs = SCRIPTS.parents[1] / "docs"
+    assert chart_of(docs / "peers-h100.json") == (docs / "peers-h100.svg").read_text(encoding="utf-8")

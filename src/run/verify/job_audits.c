@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHUNK_BYTES_PER_THREAD (24 * MIB)
+#define USUAL_CHUNK_BYTES (24 * MIB)
 #define MOST_CHUNK_BYTES (384 * MIB)
 enum { MOST_CHUNK_AUDITS = 1 << 16 };
 
@@ -155,22 +155,20 @@ static bool audit_chunk(struct chunk *chunk) {
     return true;
 }
 
-// The most problems per chunk, or 0 if one is too large.
+// The most problems per chunk, or 0 if they stream. Reused memory is faster than fresh, so a chunk is large
+// only to give each thread a problem, and a lone problem streams sooner.
 static int64_t chunk_size(const struct auditor *auditor, const struct job_record *record) {
-    int64_t room =
-        min_size(min_size(auditor->threads * CHUNK_BYTES_PER_THREAD, MOST_CHUNK_BYTES), auditor->memory / 2);
+    int64_t shared = 0;
     int64_t each = 1;
     for (int array = 0; array < MAX_ARRAYS; array++) {
-        int64_t bytes = array_bytes(array_of(&record->job, array));
-        if (is_shared(&record->job, array))
-            room -= min_size(bytes, room);
-        else
-            each = size_add(each, bytes);
+        int64_t *bytes = is_shared(&record->job, array) ? &shared : &each;
+        *bytes = size_add(*bytes, array_bytes(array_of(&record->job, array)));
     }
-    // Tiles stay in the cache, and so are faster for a problem that has no others to share the threads with.
-    bool is_large_and_lone =
-        record->held.count == 1 && each + job_input_bytes(&record->job) > CHUNK_BYTES_PER_THREAD;
-    return is_large_and_lone ? 0 : min_size(room / each, min_size(record->held.count, MOST_CHUNK_AUDITS));
+    int64_t room =
+        min_size(record->held.count > 1 ? MOST_CHUNK_BYTES : USUAL_CHUNK_BYTES, auditor->memory / 2);
+    int64_t wanted = max_size(max_size(USUAL_CHUNK_BYTES, shared) / each, auditor->threads);
+    return min_size(min_size(wanted, max_size(room - shared, 0) / each),
+                    min_size(record->held.count, MOST_CHUNK_AUDITS));
 }
 
 static void allocate(struct chunk *chunk, int64_t size, struct audit *owner) {

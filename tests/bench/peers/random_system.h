@@ -10,7 +10,7 @@ struct random_system {
 };
 
 static inline struct random_system system_from_arguments(int argc, char **argv) {
-    require(argc == 4 && strcmp(argv[1], argv[2]) == 0, "usage: PEER ORDER ORDER f32|f64");
+    require(argc == 5 && strcmp(argv[1], argv[2]) == 0, "usage: PEER ORDER ORDER f32|f64 1");
     return (struct random_system){strtoll(argv[1], NULL, 10),
                                   strcmp(argv[3], "f32") == 0 ? DTYPE_F32 : DTYPE_F64};
 }
