@@ -23,6 +23,10 @@ WIDTH, TOP, ROW, BAR, LEFT, FULL = 820, 74, 44, 16, 225, 330
 OURS, THEIRS, INK, FAINT = "#1f6feb", "#b4bcc6", "#1f2328", "#59636e"
 
 
+def milliseconds(seconds: float) -> str:
+    return f"{1e3 * seconds:.0f} ms" if seconds >= 0.1 else f"{1e3 * seconds:#.3g} ms"
+
+
 def text(x: float, y: float, words: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}"{style}>{escape(words)}</text>'
 
@@ -36,11 +40,11 @@ def pair_of_bars(y: float, row: dict[str, Any]) -> str:
     peer, theirs = min(row["peers"].items(), key=lambda item: item[1])
     ours = row["seconds"]
     slower = max(ours, theirs)
-    speed = f"{1e3 * ours:.3g} ms, {theirs / ours:.2g}× the speed"
+    speed = f"{milliseconds(ours)}, {theirs / ours:.2f}× the speed"
     return (
         text(LEFT - 10, y + BAR + 4, LABELS.get(row["name"], row["name"]), ' text-anchor="end"')
         + bar(y, ours / slower, OURS, speed, f' fill="{OURS}" font-weight="bold"')
-        + bar(y + BAR + 1, theirs / slower, THEIRS, f"{1e3 * theirs:.3g} ms, {peer}", f' fill="{FAINT}"')
+        + bar(y + BAR + 1, theirs / slower, THEIRS, f"{milliseconds(theirs)}, {peer}", f' fill="{FAINT}"')
     )
 
 
@@ -54,7 +58,7 @@ def draw(report: dict[str, Any]) -> str:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
             f'viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="{INK}">',
             '<rect width="100%" height="100%" fill="white"/>',
-            text(14, 28, "quintet (blue) and its fastest peer", ' font-size="17" font-weight="bold"'),
+            text(14, 28, "quintet (blue) and the fastest peer timed", ' font-size="17" font-weight="bold"'),
             text(14, 50, note, f' fill="{FAINT}"'),
             *(pair_of_bars(TOP + ROW * i, row) for i, row in enumerate(rows)),
             "</svg>\n",
