@@ -87,11 +87,11 @@ struct kind {
 
     bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
 
-    const struct checker *checker; // optional
     const struct verifier *verifier;
     const struct generator *generator;
     const struct importer *importer;
-    const struct bench_table *bench;
+    const struct checker *checker;   // optional
+    const struct bench_table *bench; // optional
 };
 
 // The registry, ended by NULL. job->kind is an index into it.

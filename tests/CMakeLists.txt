@@ -14,6 +14,8 @@ add_executable(grid bench/grid.c)
 target_link_libraries(grid PRIVATE run jobs comm cpu gpu base m OpenMP::OpenMP_C)
 add_executable(exchange mpi/exchange.c)
 target_link_libraries(exchange PRIVATE run elim comm base)
+add_executable(quintet_with_dot sixth_kind/dot.c sixth_kind/registry.c ../src/main.c)
+target_link_libraries(quintet_with_dot PRIVATE cli jobs comm gpu base)
 add_executable(faulty_quintet faulty/faults.c ../src/main.c)
 target_link_libraries(faulty_quintet PRIVATE cli comm cpu gpu base)
 target_link_options(faulty_quintet PRIVATE
@@ -22,7 +24,7 @@ target_link_options(faulty_quintet PRIVATE
 find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1
     QUINTET=$<TARGET_FILE:quintet> QUINTET_FAULTY=$<TARGET_FILE:faulty_quintet>
-    MPIEXEC=${MPIEXEC_EXECUTABLE})
+    QUINTET_WITH_DOT=$<TARGET_FILE:quintet_with_dot> MPIEXEC=${MPIEXEC_EXECUTABLE})
 # Tests run side by side, so their ranks must neither be bound to the same cores nor spin on them.
 list(APPEND environment OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
      OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1)
@@ -74,7 +76,7 @@ foreach(suite solve rref scan polymul knapsack transport bench faults kills memo
   quintet_cli_test(gpu ${suite})
 endforeach()
 foreach(suite check chunks commands files gen import languages limits placement progress refusals results resume shards
-        show verify)
+        show sixth_kind tutorials verify)
   quintet_cli_test(cpu ${suite})
 endforeach()
 

@@ -26,7 +26,7 @@ static bool is_chosen(const struct cursor *cursor) {
 static bool next_row(struct cursor *cursor) {
     for (; kinds[cursor->kind]; cursor->kind++, cursor->row = NULL) {
         const struct bench_table *table = kinds[cursor->kind]->bench;
-        if (!(cursor->settings->kinds >> cursor->kind & 1))
+        if (!table || !(cursor->settings->kinds >> cursor->kind & 1))
             continue;
         for (cursor->row = cursor->row ? cursor->row + 1 : table->rows; cursor->row->name; cursor->row++)
             if (is_chosen(cursor))
