@@ -46,7 +46,7 @@ struct result_reader *result_reader_open(const char *path, struct problem_file *
     }
     reader->path = path;
     reader->problems = problems;
-    if (result_header_open(&reader->header, path, "verified") && (!reader->header.held || take_shard(reader)))
+    if (result_header_open(&reader->header, path, NULL) && (!reader->header.held || take_shard(reader)))
         return reader;
     result_reader_close(reader);
     return NULL;

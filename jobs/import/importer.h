@@ -24,5 +24,8 @@ struct importer {
     const char *(*parameter_fault)(uint64_t value);
 };
 
+// A `shape` that makes a vector of each single row or column.
+void import_shape_vectors(struct source *first, struct source *second, const struct job_record *record);
+
 extern const struct importer solve_importer, rref_importer, scan_importer, polymul_importer,
     knapsack_importer;

@@ -11,7 +11,7 @@ static void flatten_if_line(struct source *source) {
     source->axes = 1;
 }
 
-static void shape_vectors(struct source *first, struct source *second, const struct job_record *record) {
+void import_shape_vectors(struct source *first, struct source *second, const struct job_record *record) {
     (void)record;
     flatten_if_line(first);
     flatten_if_line(second);
@@ -58,7 +58,7 @@ const struct importer scan_importer = {.summary = "one row or column of numbers,
                                        .input = "x",
                                        .need = NEED_ANY,
                                        .takes_vectors = true,
-                                       .shape = shape_vectors};
+                                       .shape = import_shape_vectors};
 
 const struct importer polymul_importer = {.summary =
                                               "coefficients, lowest degree first; --b has the other factor",
@@ -66,7 +66,7 @@ const struct importer polymul_importer = {.summary =
                                           .second_input = "b",
                                           .need = NEED_INTEGER,
                                           .takes_vectors = true,
-                                          .shape = shape_vectors,
+                                          .shape = import_shape_vectors,
                                           .parameter_fault = unless_modulus};
 
 const struct importer knapsack_importer = {.summary = "published instances, or columns of values and weights",

@@ -250,7 +250,9 @@ def main() -> None:
     parser.add_argument("--device", default="auto", choices=["auto", "gpu", "cpu"])
     parser.add_argument("--threads", type=int, help="for quintet and the peers alike")
     parser.add_argument("--shrink", type=int, default=1, help="as for quintet bench")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="save bench's JSON, with the peers' seconds")
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help="save bench's JSON, with the peers' seconds"
+    )
     parser.add_argument(
         "--scaling", type=int, metavar="RANKS", help="instead of peers, time this many CPU ranks against one"
     )

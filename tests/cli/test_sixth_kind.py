@@ -19,11 +19,15 @@ def with_dot(*arguments, ranks=1, code=0):
 def test_from_gen_to_a_table():
     with_dot("gen", "dot", "--n", "100", "--count", "50", "-o", "in.h5")
     assert "dot, 50 problems" in with_dot("check", "in.h5").stdout
-    assert "50 passed" in with_dot("run", "in.h5", "-o", "out.h5", "--device", "cpu", "--verify", ranks=2).stdout
+    assert (
+        "50 passed" in with_dot("run", "in.h5", "-o", "out.h5", "--device", "cpu", "--verify", ranks=2).stdout
+    )
     rows = csv.DictReader(io.StringIO(with_dot("show", "out.h5", "--csv").stdout))
     with h5py.File("in.h5") as file:
         (job,) = file.values()
-        np.testing.assert_allclose([float(row["dot"]) for row in rows], np.sum(job["a"][()] * job["b"], 1), 0, 1e-12)
+        np.testing.assert_allclose(
+            [float(row["dot"]) for row in rows], np.sum(job["a"][()] * job["b"], 1), 0, 1e-12
+        )
     assert "none of the rows" in with_dot("bench", "dot", "--device", "cpu", code=2).stderr
 
 

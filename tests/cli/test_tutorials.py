@@ -29,7 +29,9 @@ def test_page(page):
     assert any(shown for _, shown in steps)
     os.symlink(ROOT / "examples", "examples")
     environment = os.environ | {
-        "PATH": os.pathsep.join([str(Path(BINARY).parent), str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "PATH": os.pathsep.join(
+            [str(Path(BINARY).parent), str(Path(sys.executable).parent), os.environ["PATH"]]
+        ),
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "MPLCONFIGDIR": os.getcwd(),
     }

@@ -1,5 +1,5 @@
-// The kind `dot`: dot products of real vectors. It is the worked example of CONTRIBUTING.md, and no part of the
-// program.
+// The kind `dot`: dot products of real vectors. It is the worked example of CONTRIBUTING.md, and no part of
+// the program.
 #include "jobs/batch.h"
 #include "jobs/gen/parts.h"
 #include "jobs/shapes.h"
@@ -63,10 +63,13 @@ static bool plan(struct recipe *recipe) {
     return true;
 }
 
-static const struct verifier verifier = {{[WITHIN_ROUNDING] = {PROVED, "dot is within rounding of a wider sum"}}, verify};
+static const struct verifier verifier = {
+    {[WITHIN_ROUNDING] = {PROVED, "dot is within rounding of a wider sum"}}, verify};
 
 static const struct generator generator = {
-    "pairs of vectors", {[PARAMETER_LENGTH] = LENGTH_PARAMETER("n", "their length", .is_required = true)}, .plan = plan};
+    "pairs of vectors",
+    {[PARAMETER_LENGTH] = LENGTH_PARAMETER("n", "their length", .is_required = true)},
+    .plan = plan};
 
 static const struct importer importer = {.summary = "a vector; --b has the other",
                                          .input = "a",

@@ -3,4 +3,5 @@
 
 extern const struct kind solve_kind, rref_kind, scan_kind, polymul_kind, knapsack_kind, dot_kind;
 
-const struct kind *const kinds[] = {&solve_kind, &rref_kind, &scan_kind, &polymul_kind, &knapsack_kind, &dot_kind, NULL};
+const struct kind *const kinds[] = {&solve_kind,    &rref_kind, &scan_kind, &polymul_kind,
+                                    &knapsack_kind, &dot_kind,  NULL};
