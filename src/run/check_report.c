@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { MOST_LISTED = 40, LINE_WIDTH = 100 };
+enum { MOST_STORED_CAUSES = 1024, STORED_CAUSE_BYTES = 256 }; // the result file's one table of them
 
 int64_t job_result_bytes(const struct job_record *record) {
     const int64_t header = 2 * KIB;
@@ -122,6 +123,8 @@ static void report_total(const struct problem_file *problems, const struct schem
         input_bytes = size_add(input_bytes, job_all_input_bytes(&record->job));
         result_bytes = size_add(result_bytes, job_result_bytes(record));
     }
+    if (!schema)
+        result_bytes = size_add(result_bytes, min_size(count, MOST_STORED_CAUSES) * STORED_CAUSE_BYTES);
     if (jobs > 0)
         report_info("%s: %s%s, %s, %s of inputs, %s of results", schema ? schema->kind : "total",
                     phrase_count(jobs, "job").text,
