@@ -45,19 +45,18 @@ bool text_reserve(const struct text *text, void *array_address, int64_t *room, i
 static bool read_to_end(const struct text *text, gzFile file, char **bytes, int64_t *size) {
     enum { STRETCH = 1 << 16 };
     int64_t room = 0;
-    for (bool goes_on = true; goes_on;) {
+    int error = Z_OK;
+    for (bool goes_on = true; goes_on && error == Z_OK;) {
         if (!text_reserve(text, bytes, &room, *size + STRETCH, 1))
             return false;
         int count = gzread(file, *bytes + *size, STRETCH);
         // A zero byte settles that it is not text, however much follows.
         goes_on = count > 0 && !memchr(*bytes + *size, 0, (size_t)count);
         *size += max_size(count, 0);
+        gzerror(file, &error); // after each read, since zlib 1.3.2 forgets it at the next
     }
-    int cause = errno;
-    int error;
-    gzerror(file, &error);
     if (error == Z_ERRNO)
-        return text_error(text, "cannot be read: %s", strerror(cause));
+        return text_error(text, "cannot be read: %s", strerror(errno));
     return error == Z_OK || text_error(text, "its gzip data is %s; fetch or pack the file again",
                                        error == Z_BUF_ERROR ? "cut short" : "damaged");
 }
