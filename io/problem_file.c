@@ -13,7 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_INPUT_BYTES ((int64_t)1 << 46)
 #define MOST_KEPT_BYTES (64 * MIB) // of small inputs' values
 
 struct search {

@@ -5,6 +5,8 @@
 #include "base/verdicts.h"
 #include "io/guard.h"
 
+#define MOST_INPUT_BYTES ((int64_t)1 << 46) // of one file; an array counts for each job that has it
+
 // How the file learns of the kinds.
 struct catalogue {
     const struct schema *(*schema)(int kind); // NULL for the one past the last

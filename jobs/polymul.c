@@ -1,14 +1,12 @@
 // The kind `polymul`: exact polynomial products modulo any integer.
 #include "base/unknowns.h"
 #include "jobs/batch.h"
+#include "jobs/fields.h"
 #include "jobs/moduli.h"
 #include "jobs/shapes.h"
 
 #include <inttypes.h>
 
-enum { INPUT_A, INPUT_B, MODULUS };
-enum { OPTION_WRAP };
-enum { OUTPUT_C };
 enum { LARGEST_MODULUS };
 
 static const char *const wrap_choices[] = {
@@ -17,31 +15,32 @@ static const char *const wrap_choices[] = {
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
     bool valid = true;
-    for (int input = INPUT_A; input <= MODULUS; input++)
-        valid &= shape_input(record, input, input == MODULUS ? 0 : 1, integer_type(&record->sources[input]));
-    int64_t a_length = job->inputs[INPUT_A].rows;
-    int64_t b_length = job->inputs[INPUT_B].rows;
-    bool wraps = !option_is_unknown(record, OPTION_WRAP) && job->options[OPTION_WRAP] != WRAP_NONE;
-    if (wraps && shapes_are_known(job, INPUT_A, INPUT_B) && a_length != b_length)
+    for (int input = POLYMUL_A; input <= POLYMUL_MODULUS; input++)
+        valid &= shape_input(record, input, input == POLYMUL_MODULUS ? 0 : 1,
+                             integer_type(&record->sources[input]));
+    int64_t a_length = job->inputs[POLYMUL_A].rows;
+    int64_t b_length = job->inputs[POLYMUL_B].rows;
+    bool wraps = !option_is_unknown(record, POLYMUL_WRAP) && job->options[POLYMUL_WRAP] != WRAP_NONE;
+    if (wraps && shapes_are_known(job, POLYMUL_A, POLYMUL_B) && a_length != b_length)
         return job_error(record, "b", "has %s and a has %" PRId64 "; a %s product needs equal lengths",
                          phrase_count(b_length, "coefficient").text, a_length,
-                         wrap_choices[job->options[OPTION_WRAP]]);
-    job->derived[LARGEST_MODULUS] = (int64_t)record->sources[MODULUS].largest;
+                         wrap_choices[job->options[POLYMUL_WRAP]]);
+    job->derived[LARGEST_MODULUS] = (int64_t)record->sources[POLYMUL_MODULUS].largest;
     int64_t full_length = a_length && b_length ? size_add(a_length - 1, b_length) : 0;
-    shape_vector_output(job, OUTPUT_C, residue_type(&record->sources[MODULUS]),
+    shape_vector_output(job, POLYMUL_C, residue_type(&record->sources[POLYMUL_MODULUS]),
                         wraps ? a_length : full_length);
     return valid;
 }
 
 static double cost(const struct job *job) {
-    int64_t length = size_add(job->inputs[INPUT_A].rows, job->inputs[INPUT_B].rows);
+    int64_t length = size_add(job->inputs[POLYMUL_A].rows, job->inputs[POLYMUL_B].rows);
     return 40 * (double)length *
-           ceil_log2(4 * min_size(job->inputs[INPUT_A].rows, job->inputs[INPUT_B].rows));
+           ceil_log2(4 * min_size(job->inputs[POLYMUL_A].rows, job->inputs[POLYMUL_B].rows));
 }
 
 // The kernels take the longer factor first.
 static int factor_input(const struct job *job, int which) {
-    return (job->inputs[INPUT_A].rows < job->inputs[INPUT_B].rows) == which ? INPUT_A : INPUT_B;
+    return (job->inputs[POLYMUL_A].rows < job->inputs[POLYMUL_B].rows) == which ? POLYMUL_A : POLYMUL_B;
 }
 
 static bool is_shared(const struct job *job, int which) {
@@ -51,7 +50,7 @@ static bool is_shared(const struct job *job, int which) {
 static struct poly_request request_for(const struct job *job, uint64_t modulus, bool on_gpu) {
     return (struct poly_request){.a_length = job->inputs[factor_input(job, 0)].rows,
                                  .b_length = job->inputs[factor_input(job, 1)].rows,
-                                 .wrap = (enum wrap)job->options[OPTION_WRAP],
+                                 .wrap = (enum wrap)job->options[POLYMUL_WRAP],
                                  .smallest_modulus = modulus,
                                  .largest_modulus = modulus,
                                  .has_short_leaves = on_gpu};
@@ -60,8 +59,8 @@ static struct poly_request request_for(const struct job *job, uint64_t modulus, 
 // With one modulus, all chunks have the same plan, and so can use the same transforms of a shared factor.
 static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
     uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
-    if (job->inputs[MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
-        job->outputs[OUTPUT_C].rows == 0)
+    if (job->inputs[POLYMUL_MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
+        job->outputs[POLYMUL_C].rows == 0)
         return 0;
     struct poly_plan plan = poly_plan_make(request_for(job, modulus, on_gpu));
     return size_mul(poly_spectrum_words(&plan, is_shared(job, 1)), sizeof(uint32_t));
@@ -69,8 +68,8 @@ static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
 
 static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
                    int64_t problem) {
-    if (stretch.input == MODULUS)
-        modulus_check(job, MODULUS, stretch.values, false, verdicts, problem);
+    if (stretch.input == POLYMUL_MODULUS)
+        modulus_check(job, POLYMUL_MODULUS, stretch.values, false, verdicts, problem);
 }
 
 // The residues modulo each prime, and one prime's transforms: a GPU has all at once, and a CPU thread two.
@@ -86,10 +85,10 @@ static struct working_set working_set(struct workload workload) {
     const struct job *job = workload.job;
     uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
     struct working_set set = {.host = size_mul(workload.count, sizeof(struct modulus))};
-    if (modulus < 2 || job->outputs[OUTPUT_C].rows == 0)
+    if (modulus < 2 || job->outputs[POLYMUL_C].rows == 0)
         return set;
     struct poly_request request = request_for(job, modulus, workload.on_gpu);
-    request.smallest_modulus = job->inputs[MODULUS].batched ? 2 : modulus;
+    request.smallest_modulus = job->inputs[POLYMUL_MODULUS].batched ? 2 : modulus;
     struct poly_plan plan = poly_plan_make(request);
     set.is_too_large = plan.method == POLY_TOO_LONG;
     if (plan.method == POLY_TRANSFORMS)
@@ -132,20 +131,20 @@ static struct poly_plan plan_for(const struct batch *batch, const struct modulus
 static void run_batch(struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
     struct batch distinct = *batch;
-    if (!job->inputs[MODULUS].batched && job->derived[LARGEST_MODULUS] != 0 &&
+    if (!job->inputs[POLYMUL_MODULUS].batched && job->derived[LARGEST_MODULUS] != 0 &&
         job->derived[LARGEST_MODULUS] != 1)
         distinct.count = 1; // it is valid, so no problem needs a verdict
-    const struct modulus *moduli = moduli_of_batch(backend, &distinct, MODULUS, false);
-    if (!moduli || job->outputs[OUTPUT_C].rows == 0)
+    const struct modulus *moduli = moduli_of_batch(backend, &distinct, POLYMUL_MODULUS, false);
+    if (!moduli || job->outputs[POLYMUL_C].rows == 0)
         return;
     struct poly_plan plan = plan_for(batch, moduli, distinct.count, backend->is_gpu);
     struct polymul_call call = {.count = batch->count,
                                 .a_length = plan.request.a_length,
                                 .b_length = plan.request.b_length,
-                                .c_length = job->outputs[OUTPUT_C].rows,
+                                .c_length = job->outputs[POLYMUL_C].rows,
                                 .wrap = plan.request.wrap,
                                 .modulus_step = plan.request.smallest_modulus < plan.request.largest_modulus,
-                                .type = job->outputs[OUTPUT_C].type,
+                                .type = job->outputs[POLYMUL_C].type,
                                 .plan = &plan};
     if (plan.method == POLY_TOO_LONG)
         backend_fail(backend, STATUS_TOO_LARGE,
@@ -155,22 +154,23 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     call.b = batch_operand(backend, batch, factor_input(job, 1), 0, batch->count);
     call.moduli =
         backend_input(backend, moduli, (call.modulus_step ? batch->count : 1) * (int64_t)sizeof *moduli);
-    call.c = batch_result(backend, batch, OUTPUT_C);
+    call.c = batch_result(backend, batch, POLYMUL_C);
     if (batch->keepsake && moduli[0].value == (uint64_t)job->derived[LARGEST_MODULUS]) {
         call.spectrum = batch->keepsake->memory;
         call.has_spectrum = batch->keepsake->filled;
         batch->keepsake->filled = true;
     }
     backend->ops->polymul(backend, &call);
-    batch_fetch_result(backend, batch, OUTPUT_C, call.c);
+    batch_fetch_result(backend, batch, POLYMUL_C, call.c);
 }
 
 const struct kind polymul_kind = {
-    .schema = {.kind = "polymul",
-               .inputs = {[INPUT_A] = {"a", ""}, [INPUT_B] = {"b", ""}, [MODULUS] = MODULUS_FIELD},
-               .options = {[OPTION_WRAP] = {"wrap", "wrapped wrapping cyclic negacyclic", OPTION_CHOICE,
-                                            wrap_choices}},
-               .outputs = {[OUTPUT_C] = {"c"}}},
+    .schema =
+        {.kind = "polymul",
+         .inputs = {[POLYMUL_A] = {"a", ""}, [POLYMUL_B] = {"b", ""}, [POLYMUL_MODULUS] = MODULUS_FIELD},
+         .options = {[POLYMUL_WRAP] = {"wrap", "wrapped wrapping cyclic negacyclic", OPTION_CHOICE,
+                                       wrap_choices}},
+         .outputs = {[POLYMUL_C] = {"c"}}},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

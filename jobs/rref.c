@@ -2,6 +2,7 @@
 #include "elim/echelon.h"
 #include "elim/elimination.h"
 #include "jobs/batch.h"
+#include "jobs/fields.h"
 #include "jobs/moduli.h"
 #include "jobs/shapes.h"
 
@@ -9,14 +10,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { MODULUS = RREF_B + 1 };
 enum { OPTION_RHS, OPTION_MAX_NULLITY };
 
 static void shape_outputs(struct job_record *record) {
     struct job *job = &record->job;
     int64_t rows = job->inputs[RREF_A].rows;
     int64_t cols = job->inputs[RREF_A].cols;
-    enum dtype type = residue_type(&record->sources[MODULUS]);
+    enum dtype type = residue_type(&record->sources[RREF_MODULUS]);
     job->derived[0] = type;
     shape_scalar_output(job, RREF_RANK, DTYPE_I64);
     shape_vector_output(job, RREF_PIVOT_COLS, DTYPE_I64, min_size(rows, cols));
@@ -38,7 +38,7 @@ static bool validate(struct job_record *record) {
     const struct source *sources = record->sources;
     bool valid = shape_input(record, RREF_A, 2, integer_type(&sources[RREF_A]));
     valid &= shape_sides(record, RREF_A, RREF_B, OPTION_RHS, integer_type(&sources[RREF_B]));
-    valid &= shape_input(record, MODULUS, 0, integer_type(&sources[MODULUS]));
+    valid &= shape_input(record, RREF_MODULUS, 0, integer_type(&sources[RREF_MODULUS]));
     bool square = job->inputs[RREF_A].rows == job->inputs[RREF_A].cols;
     valid &= output_is_possible(record, RREF_X, sources[RREF_B].present, "the input b");
     valid &= output_is_possible(record, RREF_DET, square, "a square matrix");
@@ -81,8 +81,8 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
 
 static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
                    int64_t problem) {
-    if (stretch.input == MODULUS)
-        modulus_check(job, MODULUS, stretch.values, true, verdicts, problem);
+    if (stretch.input == RREF_MODULUS)
+        modulus_check(job, RREF_MODULUS, stretch.values, true, verdicts, problem);
 }
 
 // At full rank.
@@ -109,8 +109,9 @@ static struct effort effort(const struct job *job, bool on_gpu) {
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
     struct rref_problem problem = problem_of(job);
     uint64_t stored = 0;
-    if (team_is_root(team) && team->io->read(team->io->context, MODULUS, (struct tile){0, 0, 1, 1}, &stored))
-        problem.field.prime = modulus_check(job, MODULUS, &stored, true, verdict, 0);
+    if (team_is_root(team) &&
+        team->io->read(team->io->context, RREF_MODULUS, (struct tile){0, 0, 1, 1}, &stored))
+        problem.field.prime = modulus_check(job, RREF_MODULUS, &stored, true, verdict, 0);
     if (comm_first_rank(team->comm, !verdicts_is_open(verdict, 0)) >= 0)
         return;
     comm_broadcast(team->comm, ROOT, &problem.field.prime, sizeof problem.field.prime);
@@ -190,7 +191,7 @@ static struct small_rref_call reduce_small(struct backend *backend, const struct
 
 static void run_small(struct backend *backend, const struct batch *batch, struct rref_problem *problem) {
     int64_t width = rref_width(problem);
-    struct modulus *primes = moduli_of_batch(backend, batch, MODULUS, true);
+    struct modulus *primes = moduli_of_batch(backend, batch, RREF_MODULUS, true);
     struct echelon echelon = {.problem = problem, .fetch = fetch_from_reduced};
     echelon.pivot_rows = backend_host_alloc(backend, problem->cols, sizeof(int64_t));
     echelon.pivot_cols = backend_host_alloc(backend, problem->cols, sizeof(int64_t));
@@ -229,20 +230,20 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
 }
 
 const struct kind rref_kind = {
-    .schema =
-        {.kind = "rref",
-         .inputs =
-             {[RREF_A] = {"a", "matrix"}, [RREF_B] = {"b", "", .optional = true}, [MODULUS] = MODULUS_FIELD},
-         .options = {[OPTION_RHS] = {"rhs", "", OPTION_CHOICE, rhs_choices},
-                     [OPTION_MAX_NULLITY] = {"max_nullity", "nullity", OPTION_INTEGER}},
-         .outputs = {[RREF_RANK] = {"rank"},
-                     [RREF_PIVOT_COLS] = {"pivot_cols"},
-                     [RREF_PIVOT_ROWS] = {"pivot_rows"},
-                     [RREF_DET] = {"det"},
-                     [RREF_RREF] = {"rref"},
-                     [RREF_X] = {"x"},
-                     [RREF_INVERSE] = {"inverse"},
-                     [RREF_NULLSPACE] = {"nullspace"}}},
+    .schema = {.kind = "rref",
+               .inputs = {[RREF_A] = {"a", "matrix"},
+                          [RREF_B] = {"b", "", .optional = true},
+                          [RREF_MODULUS] = MODULUS_FIELD},
+               .options = {[OPTION_RHS] = {"rhs", "", OPTION_CHOICE, rhs_choices},
+                           [OPTION_MAX_NULLITY] = {"max_nullity", "nullity", OPTION_INTEGER}},
+               .outputs = {[RREF_RANK] = {"rank"},
+                           [RREF_PIVOT_COLS] = {"pivot_cols"},
+                           [RREF_PIVOT_ROWS] = {"pivot_rows"},
+                           [RREF_DET] = {"det"},
+                           [RREF_RREF] = {"rref"},
+                           [RREF_X] = {"x"},
+                           [RREF_INVERSE] = {"inverse"},
+                           [RREF_NULLSPACE] = {"nullspace"}}},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

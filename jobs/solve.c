@@ -4,10 +4,10 @@
 #include "base/accuracy.h"
 #include "elim/elimination.h"
 #include "jobs/batch.h"
+#include "jobs/fields.h"
 #include "jobs/shapes.h"
 
 enum { OPTION_RHS };
-enum { DET_SIGN = SOLVE_INVERSE + 1, LOG_ABS_DET, RCOND, BACKWARD_ERROR, OUTPUTS };
 
 static bool is_float32(const struct source *source) {
     return source->type == DTYPE_F32 && !source->half_precision;
@@ -26,19 +26,19 @@ static bool validate(struct job_record *record) {
     bool wants_x = output_is_wanted(record, SOLVE_X, has_b);
     valid &= shape_sides(record, SOLVE_A, SOLVE_B, OPTION_RHS, type);
     valid &= output_is_possible(record, SOLVE_X, has_b, "the input b");
-    valid &= output_is_possible(record, BACKWARD_ERROR, wants_x, "the output x");
+    valid &= output_is_possible(record, SOLVE_BACKWARD_ERROR, wants_x, "the output x");
     if (!valid)
         return false;
 
     if (wants_x) {
         shape_solution_output(job, SOLVE_X, type, a->rows, SOLVE_B);
-        shape_scalar_output(job, BACKWARD_ERROR, DTYPE_F64);
+        shape_scalar_output(job, SOLVE_BACKWARD_ERROR, DTYPE_F64);
     }
     if (output_is_wanted(record, SOLVE_INVERSE, !has_b))
         shape_matrix_output(job, SOLVE_INVERSE, type, a->rows, a->rows);
-    shape_scalar_output(job, DET_SIGN, DTYPE_F64);
-    shape_scalar_output(job, LOG_ABS_DET, DTYPE_F64);
-    shape_scalar_output(job, RCOND, DTYPE_F64);
+    shape_scalar_output(job, SOLVE_DET_SIGN, DTYPE_F64);
+    shape_scalar_output(job, SOLVE_LOG_ABS_DET, DTYPE_F64);
+    shape_scalar_output(job, SOLVE_RCOND, DTYPE_F64);
     return true;
 }
 
@@ -76,14 +76,14 @@ static struct effort effort(const struct job *job, bool on_gpu) {
 
 static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
     struct solve_report report = elim_solve(team, problem_of(job));
-    double scalars[OUTPUTS];
+    double scalars[SOLVE_OUTPUTS];
     uint8_t status;
     solve_conclude(report, job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows,
-                   (struct solve_scalars){&scalars[DET_SIGN], &scalars[LOG_ABS_DET], &scalars[RCOND],
-                                          &scalars[BACKWARD_ERROR], &status},
+                   (struct solve_scalars){&scalars[SOLVE_DET_SIGN], &scalars[SOLVE_LOG_ABS_DET],
+                                          &scalars[SOLVE_RCOND], &scalars[SOLVE_BACKWARD_ERROR], &status},
                    0);
     verdicts_answer(verdict, 0, status);
-    for (int output = DET_SIGN; output < OUTPUTS; output++)
+    for (int output = SOLVE_DET_SIGN; output < SOLVE_OUTPUTS; output++)
         if (job->outputs[output].present)
             team_write(team, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
 }
@@ -91,21 +91,21 @@ static void run_collective(const struct team *team, const struct job *job, struc
 static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
     uint8_t *statuses = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
                                                       : backend_host_alloc(backend, batch->count, 1);
-    void *results[OUTPUTS];
-    for (int output = 0; output < OUTPUTS; output++)
+    void *results[SOLVE_OUTPUTS];
+    for (int output = 0; output < SOLVE_OUTPUTS; output++)
         results[output] = batch_result(backend, batch, output);
-    struct small_solve_call call = {
-        .count = batch->count,
-        .order = problem.order,
-        .sides = problem.wants_x ? problem.sides : 0,
-        .x = results[SOLVE_X],
-        .inverse = results[SOLVE_INVERSE],
-        .scalars = {results[DET_SIGN], results[LOG_ABS_DET], results[RCOND], results[BACKWARD_ERROR]}};
+    struct small_solve_call call = {.count = batch->count,
+                                    .order = problem.order,
+                                    .sides = problem.wants_x ? problem.sides : 0,
+                                    .x = results[SOLVE_X],
+                                    .inverse = results[SOLVE_INVERSE],
+                                    .scalars = {results[SOLVE_DET_SIGN], results[SOLVE_LOG_ABS_DET],
+                                                results[SOLVE_RCOND], results[SOLVE_BACKWARD_ERROR]}};
     call.a = batch_operand(backend, batch, SOLVE_A, 0, batch->count);
     call.b = batch_operand(backend, batch, SOLVE_B, 0, batch->count);
     call.scalars.statuses = backend_output(backend, statuses, batch->count);
     backend->ops->elim->small_solve(backend, &call);
-    for (int output = 0; output < OUTPUTS; output++)
+    for (int output = 0; output < SOLVE_OUTPUTS; output++)
         batch_fetch_result(backend, batch, output, results[output]);
     backend_fetch(backend, statuses, call.scalars.statuses, batch->count);
     if (!backend_failed(backend))
@@ -129,10 +129,10 @@ const struct kind solve_kind = {
                .options = {[OPTION_RHS] = {"rhs", "", OPTION_CHOICE, rhs_choices}},
                .outputs = {[SOLVE_X] = {"x"},
                            [SOLVE_INVERSE] = {"inverse"},
-                           [DET_SIGN] = {"det_sign"},
-                           [LOG_ABS_DET] = {"log_abs_det"},
-                           [RCOND] = {"rcond"},
-                           [BACKWARD_ERROR] = {"backward_error"}}},
+                           [SOLVE_DET_SIGN] = {"det_sign"},
+                           [SOLVE_LOG_ABS_DET] = {"log_abs_det"},
+                           [SOLVE_RCOND] = {"rcond"},
+                           [SOLVE_BACKWARD_ERROR] = {"backward_error"}}},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

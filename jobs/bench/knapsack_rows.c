@@ -1,7 +1,7 @@
 // Benchmark rows of the kind `knapsack`, checked against a plain row or, for large capacities, the plain list
 // of all undominated states. A row's `cols` is its capacity.
-#include "jobs/bench/draws.h"
 #include "jobs/bench/trial.h"
+#include "jobs/draws.h"
 #include "jobs/knapsack/fields.h"
 
 #include <inttypes.h>

@@ -2,14 +2,12 @@
 // points, and by one coefficient that is worked out in full, since a small modulus has few points.
 #include "base/modular.h"
 #include "base/poly_plan.h"
-#include "jobs/bench/draws.h"
 #include "jobs/bench/trial.h"
+#include "jobs/draws.h"
+#include "jobs/fields.h"
 
 #include <inttypes.h>
 
-enum { A, B, MODULUS };
-enum { WRAP };
-enum { C };
 enum { PLAIN, SHARED_B, NEGACYCLIC };
 enum { POINTS = 2 };
 
@@ -50,10 +48,11 @@ static struct bench_row shrink(struct bench_row row, int64_t factor) {
 
 static void describe(const struct bench_row *row, struct job_record *record) {
     struct bench_row b = {.count = row->variant == SHARED_B ? 1 : row->count, .rows = row->cols};
-    record->sources[A] = bench_source(row, row->type, 1);
-    record->sources[B] = bench_source(&b, row->type, 1);
-    record->sources[MODULUS] = (struct source){.present = true, .type = DTYPE_U64, .largest = row->modulus};
-    record->job.options[WRAP] = row->variant == NEGACYCLIC ? WRAP_NEGACYCLIC : WRAP_NONE;
+    record->sources[POLYMUL_A] = bench_source(row, row->type, 1);
+    record->sources[POLYMUL_B] = bench_source(&b, row->type, 1);
+    record->sources[POLYMUL_MODULUS] =
+        (struct source){.present = true, .type = DTYPE_U64, .largest = row->modulus};
+    record->job.options[POLYMUL_WRAP] = row->variant == NEGACYCLIC ? WRAP_NEGACYCLIC : WRAP_NONE;
 }
 
 static struct bench_work work(const struct bench_row *row, bool on_gpu) {
@@ -68,8 +67,8 @@ static inline uint64_t coefficient(const struct bench_row *row, int input, int64
 
 static void generate_run(const struct bench_row *row, int input, int64_t first, int64_t count, void *data) {
     for (int64_t i = 0; i < count; i++)
-        store_integer(data, input == MODULUS ? DTYPE_U64 : row->type, i,
-                      input == MODULUS ? row->modulus : coefficient(row, input, first + i));
+        store_integer(data, input == POLYMUL_MODULUS ? DTYPE_U64 : row->type, i,
+                      input == POLYMUL_MODULUS ? row->modulus : coefficient(row, input, first + i));
 }
 
 // A factor, made again, or the product in `data`.
@@ -142,17 +141,18 @@ static bool is_product(const struct polynomial *a, const struct polynomial *b, c
 static void verify(struct trial *trial) {
     const struct bench_row *row = &trial->row;
     trial_require_ok(trial);
-    struct matrix found = trial_whole_output(trial, C);
+    struct matrix found = trial_whole_output(trial, POLYMUL_C);
     int64_t count = found.data ? trial->count : 0;
-    int64_t length = trial->job.outputs[C].rows;
+    int64_t length = trial->job.outputs[POLYMUL_C].rows;
     int threads = trial->backend->threads;
     int64_t wrong = INT64_MAX;
 #pragma omp parallel for num_threads(count < threads ? 1 : threads) reduction(min : wrong)
     for (int64_t i = 0; i < count; i++) {
         int64_t problem = trial->first + i;
-        struct polynomial a = {row, A, NULL, problem * row->rows, row->rows};
-        struct polynomial b = {row, B, NULL, row->variant == SHARED_B ? 0 : problem * row->cols, row->cols};
-        struct polynomial c = {row, C, found.data, i * length, length};
+        struct polynomial a = {row, POLYMUL_A, NULL, problem * row->rows, row->rows};
+        struct polynomial b = {row, POLYMUL_B, NULL, row->variant == SHARED_B ? 0 : problem * row->cols,
+                               row->cols};
+        struct polynomial c = {row, POLYMUL_C, found.data, i * length, length};
         if (!is_product(&a, &b, &c, draw_word(1, problem), count < threads ? threads : 1))
             wrong = min_size(wrong, problem);
     }
@@ -161,7 +161,7 @@ static void verify(struct trial *trial) {
 }
 
 const struct bench_table polymul_bench = {.rows = rows,
-                                          .resident_batch_outputs = 1 << C,
+                                          .resident_batch_outputs = 1 << POLYMUL_C,
                                           .shrink = shrink,
                                           .describe = describe,
                                           .work = work,

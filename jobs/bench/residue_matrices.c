@@ -1,7 +1,7 @@
 #include "jobs/bench/residue_matrices.h"
 
 #include "base/modular.h"
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "jobs/bench/rref_check.h"
 
 #include "elim/rref.h"
-#include "jobs/bench/draws.h"
 #include "jobs/bench/residue_matrices.h"
+#include "jobs/draws.h"
 
 #include <inttypes.h>
 #include <omp.h>

@@ -1,10 +1,8 @@
 // Benchmark rows of the kind `rref`.
 #include "base/byte_products.h"
-#include "elim/rref.h"
 #include "jobs/bench/residue_matrices.h"
 #include "jobs/bench/rref_check.h"
-
-enum { MODULUS = RREF_B + 1 };
+#include "jobs/fields.h"
 
 #define P16 65521
 #define P31 (((uint64_t)1 << 31) - 1)
@@ -41,7 +39,8 @@ static bool is_rank_only(const struct bench_row *row) {
 
 static void describe(const struct bench_row *row, struct job_record *record) {
     record->sources[RREF_A] = bench_source(row, row->type, 2);
-    record->sources[MODULUS] = (struct source){.present = true, .type = DTYPE_U64, .largest = row->modulus};
+    record->sources[RREF_MODULUS] =
+        (struct source){.present = true, .type = DTYPE_U64, .largest = row->modulus};
     record->outputs_given = is_rank_only(row);
 }
 
@@ -57,7 +56,7 @@ static struct bench_work work(const struct bench_row *row, bool on_gpu) {
 }
 
 static void generate(const struct bench_row *row, int input, int64_t line, void *data) {
-    if (input == MODULUS)
+    if (input == RREF_MODULUS)
         store_integer(data, DTYPE_U64, 0, row->modulus);
     else
         residue_matrix_line(row, line, data);

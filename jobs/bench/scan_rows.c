@@ -1,7 +1,7 @@
 // Benchmark rows of the kind `scan`. A line is the differences of random numbers on a fixed grid, so its true
 // prefixes are those numbers, and every element can be checked alone and exactly.
-#include "jobs/bench/draws.h"
 #include "jobs/bench/trial.h"
+#include "jobs/draws.h"
 #include "jobs/scan/pieces.h"
 
 #include <inttypes.h>

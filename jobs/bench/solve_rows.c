@@ -1,8 +1,8 @@
 // Benchmark rows of the kind `solve`: uniform random matrices, checked by their float64 residuals.
 #include "base/accuracy.h"
 #include "elim/solve.h"
-#include "jobs/bench/draws.h"
 #include "jobs/bench/trial.h"
+#include "jobs/draws.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // How `quintet gen` makes a kind's problems. Users publish seeds, so the values must never change: they come
-// from bench/draws.h, integers and IEEE's basic operations in a fixed order.
+// from jobs/draws.h, integers and IEEE's basic operations in a fixed order.
 #pragma once
 
 #include "base/job.h"

@@ -1,7 +1,7 @@
 // What the kinds' generators share.
 #pragma once
 
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 #include "jobs/gen/generator.h"
 
 #define LENGTH_PARAMETER(flag, text, ...)                                                                    \

@@ -1,6 +1,6 @@
 #include "jobs/verify/divisors.h"
 
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 #include "jobs/verify/audit.h"
 
 #include <math.h>

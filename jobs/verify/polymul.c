@@ -1,6 +1,6 @@
 // Verifying `polymul`. A product that is wrong is so modulo some prime power of the modulus, and there it is
 // compared with its factors modulo a random irreducible polynomial. Short ones are simply multiplied again.
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 #include "jobs/fields.h"
 #include "jobs/verify/divisors.h"
 #include "jobs/verify/factors.h"
@@ -31,7 +31,7 @@ static void multiply_again(struct audit *audit, const struct multiplication *pro
                 wraps && product->wrap == WRAP_NEGACYCLIC ? mod_sub(*sum, term, m) : mod_add(*sum, term, m);
         }
     }
-    for (int64_t k = 0; k < product->c.rows && audit_is_sound(audit); k++)
+    for (int64_t k = 0; terms && k < product->c.rows && audit_is_sound(audit); k++)
         if (load_integer(product->c.data, product->c.type, k) != terms[k])
             audit_refute(audit, C, "coefficient %" PRId64 " is %" PRIu64 ", but should be %" PRIu64, k,
                          load_integer(product->c.data, product->c.type, k), terms[k]);

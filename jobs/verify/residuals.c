@@ -1,6 +1,6 @@
 #include "jobs/verify/residuals.h"
 
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 #include "jobs/fields.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "jobs/verify/residue_vectors.h"
 
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "run/bench.h"
+#include "run/bench/bench.h"
 
 #include "cli/commands.h"
 #include "jobs/kind.h"

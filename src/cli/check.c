@@ -1,4 +1,4 @@
-#include "run/check.h"
+#include "run/check/check.h"
 
 #include "cli/commands.h"
 #include "cli/quantities.h"

@@ -1,6 +1,6 @@
 #include "cli/import_flags.h"
 
-#include "run/import_job.h"
+#include "run/import/job.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

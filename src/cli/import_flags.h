@@ -3,7 +3,7 @@
 
 #include "cli/number_list.h"
 #include "cli/option_flags.h"
-#include "run/import.h"
+#include "run/import/import.h"
 
 // A parameter's flag has this code plus its place in the table.
 enum { FIRST_PARAMETER_FLAG = 1024, MOST_KINDS = 32 };

@@ -50,8 +50,6 @@ enum {
 };
 
 static bool apply_flag(int flag, struct run_settings *settings, bool *quiet) {
-    static const char *const distributions[] = {
-        [DISTRIBUTE_AUTO] = "auto", [DISTRIBUTE_ALWAYS] = "always", [DISTRIBUTE_NEVER] = "never", NULL};
     int choice = 0;
     switch (flag) {
     case 'o':
@@ -86,7 +84,7 @@ static bool apply_flag(int flag, struct run_settings *settings, bool *quiet) {
         settings->device = (enum device_choice)choice;
         break;
     case FLAG_DISTRIBUTE:
-        choice = flag_choice("--distribute", optarg, distributions);
+        choice = flag_choice("--distribute", optarg, distribution_choices);
         settings->distribution = (enum distribution)choice;
         break;
     case FLAG_TRANSPORT:

@@ -2,7 +2,7 @@
 // The caller frees the values, after a failure too.
 #pragma once
 
-#include "run/generation.h"
+#include "run/gen/generation.h"
 
 // A list of shapes goes into sweep->shapes.
 bool parse_parameter_list(const struct parameter *parameter, const char *text, struct sweep *sweep,

@@ -43,23 +43,15 @@ static bool check_files(struct books *books, const struct seat *seat, const stru
     return books->results != NULL;
 }
 
-static int64_t cache_bytes(const struct problem_file *problems) {
-    int64_t most = 0;
-    for (int64_t i = 0; i < problems->job_count; i++)
-        most =
-            max_size(most, problems->jobs[i].unfinished > 0 ? job_cache_need(&problems->jobs[i]).wanted : 0);
-    return min_size(most, problems->most_cache_bytes);
-}
-
 // Returns whether some problem spans ranks. The plan says how much the cache takes, which changes the plan.
 static bool plan(struct books *books, struct devices *devices, enum transport transport,
                  enum distribution distribution) {
     struct problem_file *problems = &books->problems;
     bool spans = plan_jobs(problems, cluster_of(devices->seats, devices->ranks, transport), distribution,
                            books->plans);
-    if (cache_bytes(problems) == devices->seats[ROOT].cache_bytes)
+    if (plan_cache_bytes(problems) == devices->seats[ROOT].cache_bytes)
         return spans;
-    devices->seats[ROOT].cache_bytes = cache_bytes(problems);
+    devices->seats[ROOT].cache_bytes = plan_cache_bytes(problems);
     devices_apply_limits(devices, ROOT);
     return plan_jobs(problems, cluster_of(devices->seats, devices->ranks, transport), distribution,
                      books->plans);

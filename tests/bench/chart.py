@@ -40,7 +40,7 @@ def pair_of_bars(y: float, row: dict[str, Any]) -> str:
     peer, theirs = min(row["peers"].items(), key=lambda item: item[1])
     ours = row["seconds"]
     slower = max(ours, theirs)
-    speed = f"{milliseconds(ours)}, {theirs / ours:.2f}× the speed"
+    speed = f"{milliseconds(ours)}, {theirs / ours:.2f}\N{MULTIPLICATION SIGN} the speed"
     return (
         text(LEFT - 10, y + BAR + 4, LABELS.get(row["name"], row["name"]), ' text-anchor="end"')
         + bar(y, ours / slower, OURS, speed, f' fill="{OURS}" font-weight="bold"')

@@ -5,7 +5,7 @@
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 #include "jobs/bench/trial.h"
-#include "run/bench_ceiling.h"
+#include "run/bench/ceiling.h"
 
 #include <inttypes.h>
 #include <math.h>

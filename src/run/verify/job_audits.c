@@ -4,7 +4,7 @@
 
 #include "base/stage.h"
 #include "base/stop.h"
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 
 #include <stdio.h>
 #include <stdlib.h>

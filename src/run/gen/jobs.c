@@ -1,4 +1,4 @@
-#include "run/generation_jobs.h"
+#include "run/gen/jobs.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "run/bench.h"
+#include "run/bench/bench.h"
 
-#include "run/bench_ceiling.h"
-#include "run/bench_report.h"
+#include "run/bench/ceiling.h"
+#include "run/bench/report.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // Instances of one size make one batch.
-#include "run/import_job.h"
+#include "run/import/job.h"
 
 #include <inttypes.h>
 #include <limits.h>

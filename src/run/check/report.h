@@ -1,7 +1,7 @@
 // The list of jobs, and the totals, that `quintet check` prints.
 #pragma once
 
-#include "run/footprint.h"
+#include "run/check/footprint.h"
 
 struct forecast {
     struct problem_file *problems;

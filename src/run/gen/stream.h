@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/problem_writer.h"
-#include "run/generation_jobs.h"
+#include "run/gen/jobs.h"
 
 // Adds what it writes to `written_bytes`, as the progress of the current stage. Unless a stop is requested,
 // it reports why it fails.

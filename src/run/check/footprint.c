@@ -1,4 +1,4 @@
-#include "run/footprint.h"
+#include "run/check/footprint.h"
 
 #include "io/file_order.h"
 #include "run/task.h"

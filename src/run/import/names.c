@@ -1,4 +1,4 @@
-#include "run/import_names.h"
+#include "run/import/names.h"
 
 #include "base/report.h"
 

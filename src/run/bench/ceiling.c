@@ -1,9 +1,9 @@
-#include "run/bench_ceiling.h"
+#include "run/bench/ceiling.h"
 
 #include "base/clock.h"
 #include "cuda/gpu.h"
 #include "elim/team.h"
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 
 #include <math.h>
 

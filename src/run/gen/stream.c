@@ -1,9 +1,9 @@
 // Each thread fills a portion and then writes it, while the others go on filling.
-#include "run/generation_stream.h"
+#include "run/gen/stream.h"
 
 #include "base/stage.h"
 #include "base/stop.h"
-#include "jobs/bench/draws.h"
+#include "jobs/draws.h"
 
 #include <omp.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "run/check_report.h"
+#include "run/check/report.h"
 
 #include <inttypes.h>
 #include <string.h>

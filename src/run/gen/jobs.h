@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "run/generation.h"
+#include "run/gen/generation.h"
 
 struct sweep_job {
     struct recipe recipe; // its record points to `path`

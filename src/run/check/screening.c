@@ -1,4 +1,4 @@
-#include "run/screening.h"
+#include "run/check/screening.h"
 
 #include "base/stage.h"
 #include "io/file_order.h"

@@ -1,11 +1,11 @@
-#include "run/check.h"
+#include "run/check/check.h"
 
 #include "base/stage.h"
 #include "comm/nccl_link.h"
 #include "run/catalogue.h"
-#include "run/check_report.h"
+#include "run/check/report.h"
+#include "run/check/screening.h"
 #include "run/progress.h"
-#include "run/screening.h"
 
 #include <inttypes.h>
 #include <omp.h>

@@ -1,4 +1,4 @@
-#include "run/import_job.h"
+#include "run/import/job.h"
 
 #include "base/stop.h"
 

@@ -1,4 +1,5 @@
 // Random numbers as a function of their position, so that any part of an input can be made again anywhere.
+// `gen` promises the same values in every release, so these functions must never change.
 #pragma once
 
 #include "base/portable.h"

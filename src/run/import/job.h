@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/problem_writer.h"
-#include "run/import.h"
+#include "run/import/import.h"
 
 struct import_target {
     struct problem_writer *writer;

@@ -1,15 +1,15 @@
 // Two passes over the jobs: the first checks and measures them all, and the second writes them.
-#include "run/generation.h"
+#include "run/gen/generation.h"
 
 #include "base/stage.h"
 #include "base/stop.h"
-#include "run/generation_stream.h"
+#include "io/problem_file.h"
+#include "run/gen/stream.h"
 
 #include <inttypes.h>
 
 #define MOST_GENERATED_JOBS ((int64_t)1 << 20)
-#define MOST_DECLARED_BYTES ((int64_t)1 << 46) // a run's limit, in which shared arrays count for each job
-#define LARGE_PROBLEM_BYTES (256 * KIB)        // the layout of files depends on it
+#define LARGE_PROBLEM_BYTES (256 * KIB) // the layout of files depends on it
 #define STRUCTURE_BYTES_PER_JOB (4 * KIB)
 
 struct generation {
@@ -129,10 +129,10 @@ bool generate(const struct sweep *sweep, const char *path, bool replace, struct 
     struct generation generation = {&laid_out, path, outcome};
     if (!choose_batch(&laid_out, path) || !measure(&generation))
         return false;
-    if (generation.declared_bytes > MOST_DECLARED_BYTES)
+    if (generation.declared_bytes > MOST_INPUT_BYTES)
         return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s", path,
                             phrase_bytes(generation.declared_bytes).text,
-                            phrase_bytes(MOST_DECLARED_BYTES).text);
+                            phrase_bytes(MOST_INPUT_BYTES).text);
     if (generation.caveat)
         report_warning("%s", generation.caveat);
     generation.writer = problem_writer_open(path, replace, NULL, 0);

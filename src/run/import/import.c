@@ -1,8 +1,8 @@
 // One file at a time is read, checked and added to the draft.
 #include "base/stage.h"
 #include "base/stop.h"
-#include "run/import_job.h"
-#include "run/import_names.h"
+#include "run/import/job.h"
+#include "run/import/names.h"
 
 #include <stdlib.h>
 

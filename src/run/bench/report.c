@@ -1,4 +1,4 @@
-#include "run/bench_report.h"
+#include "run/bench/report.h"
 
 #include <inttypes.h>
 #include <stdio.h>
