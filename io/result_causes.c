@@ -37,7 +37,7 @@ static bool write_empty(struct cause_table *table, hid_t dataset, size_t bytes) 
 bool cause_table_create(struct cause_table *table, hid_t file, int64_t problems, int64_t shards) {
     int64_t room = clamp_size(problems, 1, max_size(MOST_RECORDS / max_size(shards, 1), MAX_CAUSES));
     *table = (struct cause_table){.room = room, .records = calloc((size_t)room, RECORD_BYTES)};
-    hsize_t bytes = (hsize_t)(HEAD_BYTES + room * RECORD_BYTES);
+    hsize_t bytes = HEAD_BYTES + (hsize_t)room * RECORD_BYTES;
     hid_t space = H5Screate_simple(1, &bytes, NULL);
     hid_t reserved = result_layout_reserved();
     hid_t dataset = H5Dcreate_anon(file, H5T_NATIVE_UINT8, space, reserved, H5P_DEFAULT);
