@@ -20,7 +20,8 @@ install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bas
         RENAME quintet)
 
 # Laid out as in the source, so that the links between the pages hold.
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+file(GLOB front_pages CONFIGURE_DEPENDS *.md)
+install(FILES ${front_pages} LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN __pycache__ EXCLUDE PATTERN *.h5 EXCLUDE)
 
 file(GLOB slurm_templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} slurm/*.sbatch)
