@@ -75,6 +75,7 @@ def test_the_links_of_the_manual_hold(installed):
         page.parent / target
         for page in installed.glob("share/doc/quintet/**/*.md")
         for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())
+        if not re.match(r"(\.\./)*(cuda|io|jobs|src|tests)/", target)  # the source is not installed
     ]
     assert links and [link for link in links if not link.exists()] == []
 
