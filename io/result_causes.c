@@ -4,13 +4,14 @@
 #include "base/verdicts.h"
 #include "io/attributes.h"
 #include "io/raw.h"
+#include "io/result_file.h"
 #include "io/result_layout.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RECORDS = 1024, HEAD_BYTES = sizeof(struct hash), RECORD_BYTES = 256 };
-_Static_assert(sizeof(struct stored_cause) == RECORD_BYTES, "the file format fixes a record's layout");
+enum { HEAD_BYTES = sizeof(struct hash) };
+_Static_assert(sizeof(struct stored_cause) == STORED_CAUSE_BYTES, "the file format fixes a record's layout");
 
 uint64_t cause_job_key(const char *path) {
     return hash_text((struct hash){0}, path).low;
@@ -35,9 +36,9 @@ static bool write_empty(struct cause_table *table, hid_t dataset, size_t bytes) 
 }
 
 bool cause_table_create(struct cause_table *table, hid_t file, int64_t problems, int64_t shards) {
-    int64_t room = clamp_size(problems, 1, max_size(MOST_RECORDS / max_size(shards, 1), MAX_CAUSES));
-    *table = (struct cause_table){.room = room, .records = calloc((size_t)room, RECORD_BYTES)};
-    hsize_t bytes = HEAD_BYTES + (hsize_t)room * RECORD_BYTES;
+    int64_t room = clamp_size(problems, 1, max_size(MOST_STORED_CAUSES / max_size(shards, 1), MAX_CAUSES));
+    *table = (struct cause_table){.room = room, .records = calloc((size_t)room, STORED_CAUSE_BYTES)};
+    hsize_t bytes = HEAD_BYTES + (hsize_t)room * STORED_CAUSE_BYTES;
     hid_t space = H5Screate_simple(1, &bytes, NULL);
     hid_t reserved = result_layout_reserved();
     hid_t dataset = H5Dcreate_anon(file, H5T_NATIVE_UINT8, space, reserved, H5P_DEFAULT);
@@ -63,16 +64,17 @@ static bool is_sound(const struct stored_cause *record) {
 }
 
 static int read_records(struct cause_table *table, int descriptor, int64_t offset, int64_t room) {
-    if (offset <= 0 || room <= 0 || room > MOST_RECORDS ||
-        size_add(offset, HEAD_BYTES + room * RECORD_BYTES) > lseek(descriptor, 0, SEEK_END))
+    if (offset <= 0 || room <= 0 || room > MOST_STORED_CAUSES ||
+        size_add(offset, HEAD_BYTES + room * STORED_CAUSE_BYTES) > lseek(descriptor, 0, SEEK_END))
         return 0;
     struct hash head;
     int error = raw_read(descriptor, offset, &head, HEAD_BYTES);
     if (error || head.low != head_of(offset, room).low || head.high != head_of(offset, room).high)
         return error;
-    *table = (struct cause_table){offset, room, .records = calloc((size_t)room, RECORD_BYTES)};
-    error = table->records ? raw_read(descriptor, offset + HEAD_BYTES, table->records, room * RECORD_BYTES)
-                           : ENOMEM;
+    *table = (struct cause_table){offset, room, .records = calloc((size_t)room, STORED_CAUSE_BYTES)};
+    error = table->records
+                ? raw_read(descriptor, offset + HEAD_BYTES, table->records, room * STORED_CAUSE_BYTES)
+                : ENOMEM;
     for (int64_t i = 0; !error && i < room; i++) {
         if (is_sound(&table->records[i]))
             table->used = i + 1;
@@ -99,7 +101,8 @@ static int store(struct cause_table *table, int descriptor, int64_t index, struc
     record.check = record.problems.count > 0 ? check_of(&record) : 0;
     table->records[index] = record;
     table->used = max_size(table->used, index + 1);
-    return raw_write(descriptor, table->offset + HEAD_BYTES + index * RECORD_BYTES, &record, RECORD_BYTES);
+    return raw_write(descriptor, table->offset + HEAD_BYTES + index * STORED_CAUSE_BYTES, &record,
+                     STORED_CAUSE_BYTES);
 }
 
 static int64_t end_of(const struct stored_cause *record) {
@@ -133,7 +136,7 @@ int cause_table_add(struct cause_table *table, int descriptor, const struct stor
         else
             of_job += known->job == cause->job;
     }
-    bool fits = vacant < table->room && of_job < max_size(MOST_RECORDS / jobs, MAX_CAUSES);
+    bool fits = vacant < table->room && of_job < max_size(MOST_STORED_CAUSES / jobs, MAX_CAUSES);
     return fits ? store(table, descriptor, vacant, *cause) : 0;
 }
 

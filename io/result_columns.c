@@ -1,6 +1,7 @@
 #include "io/result_columns.h"
 
 #include "io/file_order.h"
+#include "io/job_reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,13 @@ struct column column_of_one_value(const char *name, hid_t type) {
 
 struct column column_per_problem(const struct job_record *record, const char *name, hid_t type) {
     return column_of(record, name, type, batch_shape(&record->job), (int64_t)H5Tget_size(type));
+}
+
+struct column column_of_parameter(const struct job_record *record, int input) {
+    const char *name = record->schema->inputs[input].name;
+    hid_t type = hdf_native_type(parameter_type(&record->sources[input]));
+    bool per_problem = record->job.inputs[input].batched || record->job.count == 1;
+    return per_problem ? column_per_problem(record, name, type) : column_of_one_value(name, type);
 }
 
 static struct phrase stored_name(const struct column *column) {

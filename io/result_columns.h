@@ -24,6 +24,7 @@ struct column {
 };
 
 struct column column_of_output(const struct job_record *record, int output);
+struct column column_of_parameter(const struct job_record *record, int input);
 struct column column_per_problem(const struct job_record *record, const char *name, hid_t type);
 struct column column_of_one_value(const char *name, hid_t type);
 

@@ -7,6 +7,7 @@
 #include "io/digest.h"
 
 enum { FORMAT_VERSION = 1 };
+enum { MOST_STORED_CAUSES = 1024, STORED_CAUSE_BYTES = 256 }; // in a file's one table of them
 
 struct provenance {
     const char *version, *command_line, *devices;

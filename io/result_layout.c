@@ -42,11 +42,8 @@ static bool copy_values(void *context, void *values, int64_t first, int64_t coun
 
 static bool copy_parameter(const struct layout *layout, hid_t group, const struct job_record *record,
                            int input) {
-    const char *name = record->schema->inputs[input].name;
     enum dtype type = parameter_type(&record->sources[input]);
-    bool per_problem = record->job.inputs[input].batched || record->job.count == 1;
-    struct column column = per_problem ? column_per_problem(record, name, hdf_native_type(type))
-                                       : column_of_one_value(name, hdf_native_type(type));
+    struct column column = column_of_parameter(record, input);
     if (column.extent != HELD_NONE) {
         const struct item *item = open_input(layout->problems, record, input);
         struct parameter_copy copy = {column_create_stored(layout->reserved, group, &column), &column};

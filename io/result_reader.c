@@ -2,7 +2,6 @@
 
 #include "io/direct_read.h"
 #include "io/file_order.h"
-#include "io/job_reader.h"
 #include "io/result_columns.h"
 #include "io/result_header.h"
 
@@ -88,13 +87,6 @@ static bool open_item(struct result_reader *reader, hid_t group, int array, stru
     return !exact || H5Tequal(item->type, column.type) > 0 ||
            job_error(&reader->record, column.name, "has another type than the job in %s calls for",
                      reader->problems->path);
-}
-
-static struct column column_of_parameter(const struct job_record *record, int input) {
-    const char *name = record->schema->inputs[input].name;
-    hid_t type = hdf_native_type(parameter_type(&record->sources[input]));
-    bool per_problem = record->job.inputs[input].batched || record->job.count == 1;
-    return per_problem ? column_per_problem(record, name, type) : column_of_one_value(name, type);
 }
 
 static bool open_items(struct result_reader *reader, hid_t group, const struct job_record *record) {

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,6 +30,9 @@ static void print_line(enum verbosity needed, FILE *stream, const char *prefix, 
         return;
     char line[8192];
     vsnprintf(line, sizeof line, format, values);
+    for (char *letter = line; *letter; letter++) // a name from a file must not steer the terminal
+        if (iscntrl((unsigned char)*letter) && *letter != '\n' && *letter != '\t')
+            *letter = '?';
     flockfile(stdout);
     report_passing("");
     fprintf(stream, "%s%s\n", prefix, line);

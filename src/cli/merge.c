@@ -36,7 +36,7 @@ static enum exit_code merge_and_report(const struct merge_request *request, doub
     memcpy(tally.by_status, outcome.by_status, sizeof tally.by_status);
     int64_t unanswered = tally.problems - tally_answers(&tally);
     if (unanswered > 0)
-        report_error("%s without an answer; the status datasets of %s say which, and run --resume takes up "
+        report_error("%s without an answer; quintet show %s says which, and run --resume takes up "
                      "all but invalid ones",
                      phrase_count(unanswered, "problem").text, request->path);
     report_info("%s: %s from %s in %.2f s: %s", request->path, phrase_count(tally.problems, "problem").text,

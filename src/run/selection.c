@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-static bool matches(const char *pattern, const char *path) {
+bool pattern_matches(const char *pattern, const char *path) {
     return fnmatch(pattern, path + (pattern[0] != '/'), 0) == 0;
 }
 
@@ -16,7 +16,7 @@ bool select_by_patterns(struct problem_file *problems, const char *const *patter
     for (int i = 0; i < count; i++) {
         bool is_used = false;
         for (struct job_record *record = problems->jobs; record < end; record++) {
-            if (matches(patterns[i], record->path)) {
+            if (pattern_matches(patterns[i], record->path)) {
                 record->left_out = false;
                 is_used = true;
             }

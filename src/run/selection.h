@@ -5,6 +5,9 @@
 
 #define MOST_SHARDS MIB
 
+// The pattern may leave out the first slash.
+bool pattern_matches(const char *pattern, const char *path);
+
 // Leaves out the jobs whose paths match none of the patterns, if there are any. Reports one that matches no
 // job.
 bool select_by_patterns(struct problem_file *problems, const char *const *patterns, int count);

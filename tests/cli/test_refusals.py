@@ -145,3 +145,8 @@ def test_results_cannot_replace_a_linked_input():
         file["job/x"] = h5py.ExternalLink("out.h5", "/data/x")
     assert "the results would replace" in run(code=2).stderr
     assert Path("out.h5").read_bytes() == before
+
+
+def test_control_characters_in_names_do_not_reach_the_terminal():
+    write({"red\x1b[31m": {"kind": "scan"}})
+    assert "in.h5:/red?[31m/x: is missing" in run(code=2).stderr

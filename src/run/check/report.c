@@ -1,10 +1,11 @@
 #include "run/check/report.h"
 
+#include "io/result_file.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 enum { MOST_LISTED = 40, LINE_WIDTH = 100 };
-enum { MOST_STORED_CAUSES = 1024, STORED_CAUSE_BYTES = 256 }; // the result file's one table of them
 
 int64_t job_result_bytes(const struct job_record *record) {
     const int64_t header = 2 * KIB;

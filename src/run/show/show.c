@@ -1,15 +1,15 @@
 #include "run/catalogue.h"
+#include "run/selection.h"
 #include "run/show/showing.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio_ext.h>
 #include <string.h>
 #include <unistd.h>
 
 static bool is_matched(const char *path, const char *const *patterns, int count) {
     for (int i = 0; i < count; i++)
-        if (fnmatch(patterns[i], patterns[i][0] == '/' ? path : path + 1, 0) == 0)
+        if (pattern_matches(patterns[i], path))
             return true;
     return count == 0;
 }
