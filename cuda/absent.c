@@ -12,6 +12,10 @@ bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *inf
     return ordinal < gpu_count(why);
 }
 
+bool gpu_is_built_in(void) {
+    return false;
+}
+
 const char *gpu_toolkit(void) {
     return "no CUDA";
 }

@@ -215,6 +215,10 @@ bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why)
     return false;
 }
 
+bool gpu_is_built_in(void) {
+    return true;
+}
+
 const char *gpu_toolkit(void) {
     return QUINTET_CUDA_NAME;
 }

@@ -17,6 +17,8 @@ C_LINKAGE int gpu_count(struct fault *why);
 C_LINKAGE bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *info,
                                 struct fault *why);
 
+C_LINKAGE bool gpu_is_built_in(void);
+
 // "CUDA 13.0", or "no CUDA".
 C_LINKAGE const char *gpu_toolkit(void);
 

@@ -348,6 +348,13 @@ def test_run_verifies_what_earlier_runs_wrote_and_changes_nothing(rng):
         assert (file["job/y"][20], file["job/status"][()]) == (-1, OK)
 
 
+def test_a_run_that_is_stopped_before_it_has_verified_does_not_pass(rng):
+    write({"job": {"kind": "scan", "x": rng.integers(9, size=50)}})
+    run()
+    done = resume("--verify", "--time-limit", "0.001s", ranks=2, code=1)
+    assert "stopped by the time limit while verifying" in done.stderr
+
+
 def test_results_of_other_problems_are_named_as_such(rng):
     write({"job": {"kind": "scan", "x": rng.integers(9, size=50)}})
     run()

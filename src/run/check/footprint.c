@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-// Allowances for the program with MPI and CUDA, and for what the allocator keeps back.
+// Allowances for the program with MPI and CUDA, and for what the allocator keeps back. Loading cuBLAS takes
+// most of the difference, even in a run on CPUs.
 #define CPU_PROGRAM_BYTES (96 * MIB)
 #define GPU_PROGRAM_BYTES (448 * MIB)
 #define THREAD_BYTES (2 * MIB)
@@ -129,8 +130,8 @@ struct footprint footprint_of(const struct job_record *records, const struct job
     int64_t pool = pool_bytes(ranking, shared_bytes, cluster);
     int64_t data = min_size(max_size(size_add(pool, batch_work), streamed_work),
                             size_add(cluster->host_memory, beside_limit));
-    int64_t program =
-        (cluster->on_gpu ? GPU_PROGRAM_BYTES : CPU_PROGRAM_BYTES) + cluster->threads * THREAD_BYTES;
+    int64_t program = (cluster->on_gpu || gpu_is_built_in() ? GPU_PROGRAM_BYTES : CPU_PROGRAM_BYTES) +
+                      cluster->threads * THREAD_BYTES;
     // The buffers are gone by the time that problems stream.
     footprint.buffers =
         min_size(min_size(pool, ring_bytes(cluster->host_memory)), max_size(data - streamed_work, 0));
