@@ -11,8 +11,8 @@ from helps import BUILD, COMMANDS, VERSION, help_of
 
 @pytest.fixture(scope="module")
 def shown():
-    if not shutil.which("man"):
-        pytest.exit("these tests need man", returncode=77)
+    if not shutil.which("mandb"):  # a minimal Ubuntu has a man that only prints a notice
+        pytest.exit("these tests need man-db", returncode=77)
     environment = os.environ | dict(MANWIDTH="80", LC_ALL="C.UTF-8")
     words = ["man", "--warnings=w", "--local-file", BUILD / "quintet.1"]
     return subprocess.run(words, capture_output=True, encoding="utf-8", env=environment, check=True)
