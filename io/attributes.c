@@ -49,10 +49,7 @@ bool attribute_read_integers(hid_t group, const char *name, int64_t count, void 
 }
 
 bool attribute_write_text(hid_t group, const char *name, const char *text) {
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    return write_scalar(group, name, type, &text);
+    return write_scalar(group, name, hdf_text_type(), &text);
 }
 
 // As h5py writes it.

@@ -17,6 +17,9 @@ struct phrase hdf_unreadable(void);
 
 hid_t hdf_native_type(enum dtype type);
 
+// Of UTF-8 texts of any length. The caller closes it.
+hid_t hdf_text_type(void);
+
 // File access with a metadata cache that starts small, and grows only if it misses. Jobs are visited in turn,
 // and the default one would hold about 100 MiB of them in memory, to no gain. The caller closes it.
 hid_t hdf_file_access(void);

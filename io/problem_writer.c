@@ -158,6 +158,24 @@ bool problem_writer_dataset(struct problem_writer *writer, const char *name, enu
     return writer->sound && check_errno(writer, reserve_zeros(writer->descriptor, dataset->offset, bytes));
 }
 
+bool problem_writer_texts(struct problem_writer *writer, const char *name, int64_t count,
+                          char *const *texts) {
+    if (!writer->sound)
+        return false;
+    hid_t type = hdf_text_type();
+    hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    hid_t id = H5Dcreate2(writer->group, name, type, space, writer->links, creation, H5P_DEFAULT);
+    check_hdf(writer, id >= 0 && H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, texts) >= 0);
+    if (id >= 0 && H5Dclose(id) < 0 && writer->sound)
+        check_hdf(writer, false);
+    H5Pclose(creation);
+    H5Sclose(space);
+    H5Tclose(type);
+    return writer->sound;
+}
+
 bool problem_writer_link(struct problem_writer *writer, const char *name, const char *earlier_path) {
     if (!writer->sound)
         return false;

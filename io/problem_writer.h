@@ -35,6 +35,9 @@ struct problem_dataset {
 bool problem_writer_dataset(struct problem_writer *writer, const char *name, enum dtype type, int axes,
                             const int64_t *shape, struct problem_dataset *dataset);
 
+// Makes a dataset of texts.
+bool problem_writer_texts(struct problem_writer *writer, const char *name, int64_t count, char *const *texts);
+
 // Gives the job, by a hard link, the dataset that an earlier one has under that name.
 bool problem_writer_link(struct problem_writer *writer, const char *name, const char *earlier_path);
 

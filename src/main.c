@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/spelling.h"
 #include "base/stop.h"
 #include "cli/commands.h"
 #include "io/result_file.h"
@@ -40,6 +41,13 @@ static const struct command_entry *find_command(const char *name) {
     return NULL;
 }
 
+static void refuse_command(const char *name) {
+    struct guess guess = {name};
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        guess_offer_loosely(&guess, commands[i]->name, NULL);
+    report_error("unknown command \"%s\"; see quintet --help%s", name, guess_hint(&guess).text);
+}
+
 static enum exit_code run_under_mpi(const struct command_entry *command, int argc, char **argv) {
     double start = clock_seconds();
     if (command && command->stops_on_signals)
@@ -52,7 +60,7 @@ static enum exit_code run_under_mpi(const struct command_entry *command, int arg
     char *command_line = quote_command_line(argc, argv);
     enum exit_code code = EXIT_REFUSED;
     if (!command)
-        report_error("unknown command \"%s\"; see quintet --help", argv[1]);
+        refuse_command(argv[1]);
     else if (world.rank == 0 || command->is_collective)
         code = command->run(
             &(struct invocation){&world, argc - 1, argv + 1, command_line ? command_line : "", start});

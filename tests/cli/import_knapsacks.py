@@ -30,14 +30,15 @@ def test_the_three_layouts():
     padded = FIRST.replace("\n", ",,\n")
     jobs = imported({"a": PAIRS, "b": PAIRS + "1 0 1 \n", "c": NUMBERED, "d": FIRST, "e": padded})
     assert len(jobs) == 5
+    assert jobs["d"]["user_name"] == "first"
     for job in jobs.values():
         assert_items(job, 10)
 
 
 def test_instances_of_one_size_are_one_batch():
     jobs = imported({"same.csv": FIRST + SECOND, "mixed.csv": SECOND + named("small", 2, 8, (8, 2)) + FIRST})
-    names = {"same": "first\nsecond", "mixed/n=1": "small", "mixed/n=3": "second\nfirst"}
-    assert {path: job["user_names"] for path, job in jobs.items()} == names
+    names = {"same": [b"first", b"second"], "mixed/n=1": [b"small"], "mixed/n=3": [b"second", b"first"]}
+    assert {path: list(job["user_names"]) for path, job in jobs.items()} == names
     assert_array(jobs["same"]["weights"], [[4, 6, 3], [4, 1, 2]], np.int64)
     assert run().stderr == ""
     for path, optima in {"same": [12, 9], "mixed/n=1": [8], "mixed/n=3": [9, 12]}.items():

@@ -144,3 +144,9 @@ def test_devices_lists_every_rank():
     done = quintet("devices", "--device", "cpu", ranks=3)
     assert done.returncode == 0
     assert re.findall(r"^ +(\d) .* CPU$", done.stdout, re.MULTILINE) == ["0", "1", "2"]
+
+
+def test_a_misspelt_command_gets_a_guess():
+    done = quintet("verfy")
+    assert done.returncode == 2
+    assert "did you mean verify?" in done.stderr

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct item_job {
     const struct items *items;
@@ -13,17 +14,19 @@ struct item_job {
     bool is_batch;
 };
 
+// An attribute reaches the results, and each row of their table, so it suits only a lone instance.
 static bool write_names(struct problem_writer *writer, const struct item_job *job) {
-    char *names = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&names, &length);
-    for (int64_t i = 0; stream && i < job->count; i++) {
-        fputs(i ? "\n" : "", stream);
-        fwrite(job->instances[i].name.start, 1, (size_t)slice_length(job->instances[i].name), stream);
+    char **names = calloc((size_t)job->count, sizeof *names);
+    bool has_all = names != NULL;
+    for (int64_t i = 0; has_all && i < job->count; i++) {
+        names[i] = strndup(job->instances[i].name.start, (size_t)slice_length(job->instances[i].name));
+        has_all = names[i] != NULL;
     }
-    bool is_written = stream && fclose(stream) == 0
-                          ? problem_writer_text(writer, "user_names", names)
-                          : report_error("there is not enough memory for the instances' names");
+    bool is_written = !has_all        ? report_error("there is not enough memory for the instances' names")
+                      : job->is_batch ? problem_writer_texts(writer, "user_names", job->count, names)
+                                      : problem_writer_text(writer, "user_name", names[0]);
+    for (int64_t i = 0; names && i < job->count; i++)
+        free(names[i]);
     free(names);
     return is_written;
 }
