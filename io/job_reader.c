@@ -3,9 +3,7 @@
 #include "base/unknowns.h"
 #include "io/chunks.h"
 #include "io/matlab.h"
-#include "io/names.h"
 #include "io/numbers.h"
-#include "io/options.h"
 #include "io/source.h"
 #include "io/storage.h"
 
@@ -97,26 +95,14 @@ static bool read_input(struct job_record *record, hid_t group, int input, const 
     return valid;
 }
 
-bool job_read(struct job_record *record, hid_t group, const struct guard *guard) {
-    const struct schema *schema = record->schema;
-    names_warn_of_strays(record, group);
-    int64_t column_major = record->job.column_major;
-    bool order_given;
-    bool valid = option_read(record, group, guard, &order_option, &column_major, &order_given);
-    record->job.column_major = column_major;
-    for (int i = 0; schema->inputs[i].name; i++) {
+bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard) {
+    bool valid = true;
+    for (int i = 0; record->schema->inputs[i].name; i++) {
         if (read_input(record, group, i, guard))
             continue;
         source_drop_values(&record->sources[i]);
         record->sources[i] = unknown_source();
         valid = false;
     }
-    for (int i = 0; schema->options[i].name; i++) {
-        if (option_read(record, group, guard, &schema->options[i], &record->job.options[i],
-                        &record->option_given[i]))
-            continue;
-        option_mark_unknown(record, i);
-        valid = false;
-    }
-    return option_read_outputs(record, group) && valid;
+    return valid;
 }

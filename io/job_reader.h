@@ -1,12 +1,12 @@
-// Reading one job's description from its group.
+// Reading the description of one job's inputs from its group.
 #pragma once
 
 #include "io/guard.h"
 #include "io/hdf.h"
 
-// Fills in the record's sources and options by its schema. Reports every fault that it finds, and marks
-// what is unknown because of it.
-bool job_read(struct job_record *record, hid_t group, const struct guard *guard);
+// Fills in the record's sources by its schema. Reports every fault that it finds, and marks what is
+// unknown because of it.
+bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard);
 
 // Whatever that returns, each source may hold values to free.
 void source_drop_values(struct source *source);

@@ -2,6 +2,7 @@
 
 #include "base/choices.h"
 #include "base/spelling.h"
+#include "base/unknowns.h"
 #include "io/matlab.h"
 #include "io/numbers.h"
 #include "io/source.h"
@@ -124,8 +125,8 @@ static bool read_value(const struct job_record *record, const struct option_fiel
     return read;
 }
 
-bool option_read(const struct job_record *record, hid_t group, const struct guard *guard,
-                 const struct option_field *field, int64_t *value, bool *given) {
+static bool option_read(const struct job_record *record, hid_t group, const struct guard *guard,
+                        const struct option_field *field, int64_t *value, bool *given) {
     struct item item;
     if (!source_open(record, group, field->name, true, &item))
         return false;
@@ -155,7 +156,7 @@ static bool name_output(struct job_record *record, const char *name) {
                      record->schema->kind, known.text, guess_hint(&guess).text);
 }
 
-bool option_read_outputs(struct job_record *record, hid_t group) {
+static bool option_read_outputs(struct job_record *record, hid_t group) {
     struct item item;
     if (!source_open(record, group, "outputs", true, &item))
         return false;
@@ -172,4 +173,19 @@ bool option_read_outputs(struct job_record *record, hid_t group) {
         valid &= name_output(record, name);
     free(text);
     return valid;
+}
+
+bool job_read_options(struct job_record *record, hid_t group, const struct guard *guard) {
+    const struct option_field *options = record->schema->options;
+    int64_t column_major = record->job.column_major;
+    bool order_given;
+    bool valid = option_read(record, group, guard, &order_option, &column_major, &order_given);
+    record->job.column_major = column_major;
+    for (int i = 0; options[i].name; i++) {
+        if (option_read(record, group, guard, &options[i], &record->job.options[i], &record->option_given[i]))
+            continue;
+        option_mark_unknown(record, i);
+        valid = false;
+    }
+    return option_read_outputs(record, group) && valid;
 }

@@ -8,10 +8,9 @@
 // with commas, and one of single characters, as Fortran can write, without. The caller frees it.
 char *item_text(const struct item *item);
 
-// Each leaves its result alone if the option is not given, and reports what is wrong with it.
-bool option_read(const struct job_record *record, hid_t group, const struct guard *guard,
-                 const struct option_field *field, int64_t *value, bool *given);
-bool option_read_outputs(struct job_record *record, hid_t group);
+// Fills in the record's order, options and choice of outputs. Reports every fault that it finds, and marks
+// what is unknown because of it.
+bool job_read_options(struct job_record *record, hid_t group, const struct guard *guard);
 
 extern const struct option_field order_option; // 1 for column-major
 

@@ -5,6 +5,7 @@
 #include "io/job_reader.h"
 #include "io/kind_names.h"
 #include "io/matlab.h"
+#include "io/names.h"
 #include "io/open_inputs.h"
 #include "io/options.h"
 #include "io/source.h"
@@ -47,7 +48,7 @@ static bool inherit_order(const struct level *level, hid_t group, struct job_rec
         job_warning(
             record, NULL,
             "was saved by MATLAB, but has no order, so its axes are read in reverse; set order = \"F\"");
-    if (!from || from == level) // job_read checks the job's own
+    if (!from || from == level) // job_read_options checks the job's own
         return true;
     int order = choice_index(order_option.choices, from->order);
     record->job.column_major = order >= 0 ? order : order_guess(from->order);
@@ -117,7 +118,9 @@ static void forget_unreadable_inputs(struct job_record *record) {
 static bool read_job(struct search *search, const struct level *level, hid_t group,
                      struct job_record *record) {
     bool valid = inherit_order(level, group, record);
-    valid &= job_read(record, group, search->guard);
+    names_warn_of_strays(record, group);
+    valid &= job_read_inputs(record, group, search->guard);
+    valid &= job_read_options(record, group, search->guard);
     valid &= search->catalogue->validate(record);
     valid &= has_room_in_results(search->file, level, record);
     valid = valid && is_within_limit(search, record);

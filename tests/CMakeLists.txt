@@ -30,6 +30,8 @@ list(APPEND environment OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yie
      OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1)
 # Or an OpenCL driver that mpirun loads may swallow the USR1 that it should pass on.
 list(APPEND environment HWLOC_COMPONENTS=-opencl)
+# Or each start spends a third of a second on networks and a daemon.
+list(APPEND environment OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_ess_singleton_isolated=1)
 if(QUINTET_SANITIZE)
   # Open MPI leaks by design, from plug-ins that are unloaded by the time of the report.
   list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1 QUINTET_SANITIZED=1)
@@ -71,13 +73,14 @@ function(quintet_cli_test device suite)
                ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
 endfunction()
 
-foreach(suite solve rref scan polymul knapsack transport bench faults kills memory stops)
+file(GLOB cli_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
+list(TRANSFORM cli_suites REPLACE "^test_(.*)\\.py$" "\\1")
+list(REMOVE_ITEM cli_suites slurm two_hosts)
+foreach(suite ${cli_suites})
   quintet_cli_test(cpu ${suite})
-  quintet_cli_test(gpu ${suite})
 endforeach()
-foreach(suite check chunks commands files gen import languages limits placement progress refusals results resume shards
-        show sixth_kind tutorials verify)
-  quintet_cli_test(cpu ${suite})
+foreach(suite solve rref scan polymul knapsack transport bench faults kills memory stops)
+  quintet_cli_test(gpu ${suite})
 endforeach()
 
 quintet_test(cli.slurm "cli;slurm" "${mpi_environment}"

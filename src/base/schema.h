@@ -3,7 +3,7 @@
 
 #include "base/portable.h"
 
-enum { MAX_INPUTS = 3, MAX_OPTIONS = 4, MAX_OUTPUTS = 8 };
+enum { MAX_INPUTS = 3, MAX_OPTIONS = 5, MAX_OUTPUTS = 8 };
 
 struct input_field {
     const char *name;
