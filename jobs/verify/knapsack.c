@@ -170,10 +170,10 @@ const struct verifier knapsack_verifier = {
                  [LIGHTEST] = {PROVED, "weight is that of the lightest optimal set"},
                  [ROWS_RECOMPUTED] = {PROVED, "every cell of profile and table follows the plain recurrence"},
                  [OPTIMALITY_UNPROVED] =
-                     {UNPROVED, "that value is the optimum, which was not recomputed; greed does no better"},
-                 [WEIGHT_BOUNDED] = {UNPROVED,
+                     {UNCHECKED, "that value is the optimum, which was not recomputed; greed does no better"},
+                 [WEIGHT_BOUNDED] = {UNCHECKED,
                                      "weight, which fits; ask for the output taken to have it proved"},
-                 [PROFILE_BOUNDED] = {UNPROVED,
+                 [PROFILE_BOUNDED] = {UNCHECKED,
                                       "profile, which rises and meets value but was not recomputed"}},
     .verify = verify,
     .recomputing_steps = recomputing_steps,

@@ -6,7 +6,8 @@
 enum assurance {
     PROVED,   // by a test that cannot miss
     PROBABLE, // by random tests, which miss with a chance below 2^-MISS_BITS
-    UNPROVED
+    UNPROVED, // and the status promises nothing firm about it
+    UNCHECKED // promised, but not tested; the answer does not count as passed
 };
 
 enum { MAX_FINDINGS = 16 };

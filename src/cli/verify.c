@@ -15,6 +15,7 @@ static const char help[] =
     "  --recompute WHEN    for outputs with no cheap test, such as determinants\n"
     "                      auto (default): work out as many again as is cheap\n"
     "                      always: all, however long that takes; never: none\n"
+    "                      The others count as unchecked; under always they fail.\n"
     "  --only GLOB         only the jobs whose paths match; may be given more than once\n"
     "  --memory-limit SIZE for the data, as 512M\n"
     "  --quiet             print only warnings and errors\n"

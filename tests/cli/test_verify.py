@@ -306,7 +306,7 @@ def test_the_report_says_what_was_proved_and_what_was_not(rng):
     assert re.search(r"proved +9 +det_sign and log_abs_det agree", report)
     assert re.search(r"tested +1 +inverse keeps", report)
     assert re.search(r"not proved +1 +det_sign and log_abs_det", report)
-    assert report.count("10 passed, 0 wrong") == 1
+    assert report.count("9 passed, 0 wrong, 1 unchecked") == 1
     assert "not proved" not in verify("--recompute", "always").stdout
     assert verify("--quiet").stdout == ""
 

@@ -93,7 +93,7 @@ static void audit_problem(struct chunk *chunk, int64_t index, int threads, struc
         kind_of(job)->verifier->verify(&audit);
     audit_end(&audit);
     if (audit_is_sound(&audit)) {
-        findings_count_add(count, audit.findings);
+        findings_count_add(count, &audit);
         return;
     }
 #pragma omp critical(ledger)

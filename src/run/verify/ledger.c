@@ -20,14 +20,21 @@ void ledger_close(struct ledger *ledger) {
     free(ledger->kinds);
 }
 
-void findings_count_add(struct findings_count *count, unsigned findings) {
+void findings_count_add(struct findings_count *count, const struct audit *audit) {
+    const struct audit_finding *findings = kind_of(audit->job)->verifier->findings;
+    bool is_unchecked = false;
+    for (int finding = 0; audit->findings >> finding; finding++) {
+        bool is_found = audit->findings >> finding & 1;
+        count->by_finding[finding] += is_found;
+        is_unchecked |= is_found && findings[finding].assurance == UNCHECKED;
+    }
     count->sound++;
-    for (int finding = 0; findings >> finding; finding++)
-        count->by_finding[finding] += findings >> finding & 1;
+    count->unchecked += is_unchecked;
 }
 
 void ledger_add_sound(struct ledger *ledger, const struct job *job, const struct findings_count *count) {
     ledger->kinds[job->kind].sound += count->sound;
+    ledger->kinds[job->kind].unchecked += count->unchecked;
     for (int finding = 0; finding < MAX_FINDINGS; finding++)
         ledger->kinds[job->kind].by_finding[finding] += count->by_finding[finding];
 }
@@ -55,11 +62,9 @@ void ledger_add_flawed(struct ledger *ledger, const struct job_record *record, i
               is_wrong ? "has a wrong result" : "is not checked");
 }
 
-// Returns whether it has left something unproved.
-static bool report_kind(const struct kind *kind, const struct findings_count *count) {
+static void report_kind(const struct kind *kind, const struct findings_count *count) {
     static const char *const labels[] = {
-        [PROVED] = "proved", [PROBABLE] = "tested", [UNPROVED] = "not proved"};
-    bool has_gap = false;
+        [PROVED] = "proved", [PROBABLE] = "tested", [UNPROVED] = "not proved", [UNCHECKED] = "not proved"};
     if (count->sound > 0)
         report_info("%s, %s:", kind->schema.kind, phrase_count(count->sound, "answer").text);
     int width = snprintf(NULL, 0, "%" PRId64, count->sound);
@@ -69,9 +74,7 @@ static bool report_kind(const struct kind *kind, const struct findings_count *co
             continue;
         report_info("  %-10s  %*" PRId64 "  %s", labels[finding->assurance], width, count->by_finding[i],
                     finding->text);
-        has_gap |= finding->assurance == UNPROVED;
     }
-    return has_gap;
 }
 
 static bool has_used_chance(const struct ledger *ledger) {
@@ -83,24 +86,39 @@ static bool has_used_chance(const struct ledger *ledger) {
     return false;
 }
 
-void ledger_report(const struct ledger *ledger, bool could_recompute_more, double seconds) {
+static void report_unchecked(const struct ledger *ledger, int64_t count, bool must_check_all) {
+    struct phrase news = phrase_format("%s %s unchecked: no flaw was found, but some outputs",
+                                       phrase_count(count, "answer").text, count == 1 ? "is" : "are");
+    if (must_check_all)
+        report_error("%s: %s %s", ledger->result_path, news.text,
+                     "cannot be tested, for want of memory or of precision");
+    else
+        report_warning(
+            "%s: %s were not tested; verify --recompute always tests them, far more slowly than run",
+            ledger->result_path, news.text);
+}
+
+bool ledger_report(const struct ledger *ledger, bool must_check_all, double seconds) {
     int64_t sound = 0;
-    bool has_gap = false;
+    int64_t unchecked = 0;
     for (int kind = 0; kinds[kind]; kind++) {
-        has_gap |= report_kind(kinds[kind], &ledger->kinds[kind]);
+        report_kind(kinds[kind], &ledger->kinds[kind]);
         sound += ledger->kinds[kind].sound;
+        unchecked += ledger->kinds[kind].unchecked;
     }
     if (has_used_chance(ledger))
         report_info("tested: a wrong result passes with a chance below 2^-%d", MISS_BITS);
-    if (has_gap && could_recompute_more)
-        report_info("verify --recompute always works out what was not recomputed, far more slowly than run");
     int64_t untold = ledger->wrong + ledger->abandoned - ledger->told;
     if (untold > 0)
         report_error("and %s wrong or not checked", phrase_count(untold, "more problem").text);
-    struct phrase summary = phrase_format("%" PRId64 " passed, %" PRId64 " wrong", sound, ledger->wrong);
-    if (ledger->abandoned > 0)
-        phrase_append(&summary, ", %" PRId64 " not checked", ledger->abandoned);
+    if (unchecked > 0)
+        report_unchecked(ledger, unchecked, must_check_all);
+    struct phrase summary =
+        phrase_format("%" PRId64 " passed, %" PRId64 " wrong", sound - unchecked, ledger->wrong);
+    if (unchecked + ledger->abandoned > 0)
+        phrase_append(&summary, ", %" PRId64 " unchecked", unchecked + ledger->abandoned);
     if (ledger->unanswered > 0)
         phrase_append(&summary, ", %" PRId64 " without an answer", ledger->unanswered);
     report_info("%s: verified in %.2f s: %s", ledger->result_path, seconds, summary.text);
+    return ledger->wrong + ledger->abandoned + ledger->unanswered + (must_check_all ? unchecked : 0) == 0;
 }

@@ -40,10 +40,11 @@ static enum exit_code audit_and_report(struct auditor *auditor) {
                      ledger->result_path);
     if (!fits)
         return EXIT_REFUSED;
-    ledger_report(ledger, auditor->rations.recomputing != RECOMPUTE_ALWAYS, clock_seconds() - start);
+    bool passes =
+        ledger_report(ledger, auditor->rations.recomputing == RECOMPUTE_ALWAYS, clock_seconds() - start);
     if (ledger->wrong == 0 && stop_is_requested())
         return EXIT_STOPPED;
-    return ledger->wrong + ledger->abandoned + ledger->unanswered > 0 ? EXIT_INCOMPLETE : EXIT_ANSWERED;
+    return passes ? EXIT_ANSWERED : EXIT_INCOMPLETE;
 }
 
 enum exit_code verify_results(const struct verify_request *request) {
