@@ -1,7 +1,10 @@
-// Real products and triangular solves on the calling thread alone. Sizes must pass blas_accepts.
+// Real products and triangular solves on the calling thread alone, with any build of OpenBLAS. No other
+// file calls that. Sizes must pass blas_accepts.
 #pragma once
 
 #include "cpu/kernels.h"
+
+void blas_start(void);
 
 // Fails the back end if m is too large. Returns whether it is without a fault.
 bool blas_accepts(struct backend *backend, struct matrix m);

@@ -1,8 +1,7 @@
 #include "cpu/cpu.h"
 
-#include "cpu/kernels.h"
+#include "cpu/blas.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -116,6 +115,5 @@ static const struct backend_ops ops = {
 
 void cpu_backend_open(struct backend *backend) {
     backend->ops = &ops;
-    // The kernels spread their own tiles over OpenMP; a second thread pool inside BLAS would fight it.
-    openblas_set_num_threads(1);
+    blas_start();
 }

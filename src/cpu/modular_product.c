@@ -3,9 +3,8 @@
 // A is cut into limbs A_i of a_bits. With B_i = 2^(i·a_bits)·B mod p, A·B is the sum of the A_i·B_i, so
 // the limbs line up along the inner dimension. Each B_i is cut into limbs of b_bits, narrow enough that a
 // whole inner product stays below 2^53. That leaves one DGEMM per limb of B, and one reduction per entry.
-#include "cpu/kernels.h"
+#include "cpu/blas.h"
 
-#include <cblas.h>
 #include <limits.h>
 
 enum { TILE_ROWS = 256, TILE_COLS = 512, EXACT_BITS = 53 };
@@ -134,16 +133,16 @@ void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum pr
             }
             for (int64_t col = 0; col < c.cols; col += TILE_COLS) {
                 int64_t cols = min_size(TILE_COLS, c.cols - col);
-                int width = (int)(limbs.b_count * cols);
+                int64_t width = limbs.b_count * cols;
 #pragma omp for
                 for (int64_t t = 0; t < b.rows; t++)
                     split_b_row(b_limbs, matrix_cols(b, col, cols), t, limbs, prime);
 #pragma omp for schedule(dynamic)
                 for (int64_t row = 0; row < c.rows; row += tile_rows) {
                     int64_t rows = min_size(tile_rows, c.rows - row);
-                    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, width, (int)limbs.depth,
-                                1, a_limbs + row * limbs.depth, (int)limbs.depth, b_limbs, width, 0, sums,
-                                width);
+                    blas_multiply(PRODUCT_SET, matrix_dense(sums, DTYPE_F64, rows, width),
+                                  matrix_dense(a_limbs + row * limbs.depth, DTYPE_F64, rows, limbs.depth),
+                                  matrix_dense(b_limbs, DTYPE_F64, limbs.depth, width));
                     combine(matrix_block(c, row, col, rows, cols), sums, limbs, prime, product);
                 }
             }

@@ -126,6 +126,10 @@ void devices_report(const struct devices *devices) {
                 phrase_count(first->threads, "thread").text);
     if (on_gpu && first->gpu_sharers > 1)
         report_info("note: %d ranks share rank 0's GPU; one rank per GPU is faster", first->gpu_sharers);
+    if (!on_gpu && first->threads > 1 && cpu_blas_takes_turns())
+        report_info(
+            "note: this OpenBLAS is a serial build, so threads take turns at matrix products; one for "
+            "pthreads or OpenMP is faster");
     cpu_set_t used = first->cores;
     for (int rank = 1; rank < devices->ranks; rank++)
         if (devices->seats[rank].node == first->node)
