@@ -20,6 +20,7 @@ struct search {
     struct problem_file *file;
     const struct catalogue *catalogue;
     const struct guard *guard;
+    bool only_shows;
     int64_t input_bytes, kept_bytes;
     struct phrase first_near_miss; // words about a group that has a job's inputs, but no kind
 };
@@ -168,7 +169,10 @@ static bool visit_group(void *context, struct level *level, hid_t group) {
     if (!level->order)
         level->order = text_of(group, order_option.name, false);
     char *kind = text_of(group, "kind", true);
-    struct job_record record = {.file = search->file->path, .path = (char *)level->path, .job = {.count = 1}};
+    struct job_record record = {.file = search->file->path,
+                                .path = (char *)level->path,
+                                .job = {.count = 1},
+                                .is_only_shown = search->only_shows};
     if (!kind && kind_warn_of_near_miss(search->catalogue, &record, group) &&
         !search->first_near_miss.text[0])
         search->first_near_miss = phrase_format(", which %s lacks", level->path);
@@ -177,8 +181,9 @@ static bool visit_group(void *context, struct level *level, hid_t group) {
     return going;
 }
 
-bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
-                       const struct guard *guard) {
+static bool open_and_search(const char *path, struct search search) {
+    struct problem_file *file = search.file;
+    const struct guard *guard = search.guard;
     hdf_start_thread();
     *file = (struct problem_file){.path = path, .open = calloc(1, sizeof *file->open)};
     if (!file->open)
@@ -190,13 +195,22 @@ bool problem_file_open(struct problem_file *file, const char *path, const struct
     file->open->file = hdf_open_for_reading(path);
     if (file->open->file < 0)
         return false;
-    struct search search = {.file = file, .catalogue = catalogue, .guard = guard};
     bool walked = walk_groups(&(struct walker){file->open->file, path, guard, visit_group, &search});
     bool valid = walked && file->faulty_count == 0;
     if (valid && file->job_count == 0)
         return report_error("%s: holds no job; a job is a group with a string attribute named kind%s", path,
                             search.first_near_miss.text);
     return valid;
+}
+
+bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
+                       const struct guard *guard) {
+    return open_and_search(path, (struct search){file, catalogue, guard});
+}
+
+bool problem_file_open_to_show(struct problem_file *file, const char *path,
+                               const struct catalogue *catalogue) {
+    return open_and_search(path, (struct search){file, catalogue, &(struct guard){0}, .only_shows = true});
 }
 
 static void free_jobs(struct job_record *jobs, int64_t count) {

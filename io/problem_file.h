@@ -34,6 +34,10 @@ struct problem_file {
 // jobs that were found, and must be closed.
 bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
                        const struct guard *guard);
+
+// The same, for describing the file: what job_objection reports does not count as a fault.
+bool problem_file_open_to_show(struct problem_file *file, const char *path,
+                               const struct catalogue *catalogue);
 void problem_file_close(struct problem_file *file);
 
 // Bytes of cache for a job's chunked inputs: with the least, each chunk is read about once.

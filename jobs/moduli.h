@@ -7,6 +7,9 @@
 #define MODULUS_FIELD                                                                                        \
     { "modulus", "mod modulo moduli prime primes p", .parameter = true, .parameter_limit = UINT64_MAX }
 
+// For the foreign keywords of a kind that has no modulus.
+#define MODULUS_KEYWORDS "modulus mod modulo modulos moduli prime primes "
+
 // Rejects the problem if the number at `data` cannot be its modulus, and then returns a harmless one.
 struct modulus modulus_check(const struct job *job, int input, const void *data, bool needs_prime,
                              struct verdicts *verdicts, int64_t problem);

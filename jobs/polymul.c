@@ -168,9 +168,13 @@ const struct kind polymul_kind = {
     .schema =
         {.kind = "polymul",
          .inputs = {[POLYMUL_A] = {"a", ""}, [POLYMUL_B] = {"b", ""}, [POLYMUL_MODULUS] = MODULUS_FIELD},
-         .options = {[POLYMUL_WRAP] = {"wrap", "wrapped wrapping cyclic negacyclic", OPTION_CHOICE,
-                                       wrap_choices}},
-         .outputs = {[POLYMUL_C] = {"c"}}},
+         .options = {[POLYMUL_WRAP] =
+                         {"wrap",
+                          "wrapped wrapping cyclic negacyclic circular mode=wrap|circular|cyclic|negacyclic",
+                          OPTION_CHOICE, wrap_choices}},
+         .outputs = {[POLYMUL_C] = {"c"}},
+         .foreign_keywords =
+             "mode=same|valid axes boundary fillvalue trunc truncate irreducible_poly poly_modulus ring"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

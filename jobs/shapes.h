@@ -8,6 +8,13 @@
 // The choices of the `rhs` option.
 enum rhs { RHS_AUTO, RHS_VECTOR, RHS_MATRIX };
 extern const char *const rhs_choices[];
+#define RHS_FIELD                                                                                            \
+    { "rhs", "rsh rhs_type", OPTION_CHOICE, rhs_choices }
+
+// Of NumPy, SciPy and LAPACK, for the kinds that solve linear systems.
+#define SYSTEM_KEYWORDS                                                                                      \
+    "assume_a sym_pos lower upper uplo unit_diagonal l_and_u trans transpose transposed adjoint left=0 "     \
+    "side=r|right "
 
 // The type in which an input that must hold integers is delivered.
 static inline enum dtype integer_type(const struct source *source) {

@@ -5,6 +5,7 @@
 #include "elim/elimination.h"
 #include "jobs/batch.h"
 #include "jobs/fields.h"
+#include "jobs/moduli.h"
 #include "jobs/shapes.h"
 
 enum { OPTION_RHS };
@@ -126,13 +127,15 @@ const struct kind solve_kind = {
     .schema = {.kind = "solve",
                .inputs = {[SOLVE_A] = {"a", "matrix", .finite = true},
                           [SOLVE_B] = {"b", "", .optional = true, .finite = true}},
-               .options = {[OPTION_RHS] = {"rhs", "", OPTION_CHOICE, rhs_choices}},
+               .options = {[OPTION_RHS] = RHS_FIELD},
                .outputs = {[SOLVE_X] = {"x"},
                            [SOLVE_INVERSE] = {"inverse"},
                            [SOLVE_DET_SIGN] = {"det_sign"},
                            [SOLVE_LOG_ABS_DET] = {"log_abs_det"},
                            [SOLVE_RCOND] = {"rcond"},
-                           [SOLVE_BACKWARD_ERROR] = {"backward_error"}}},
+                           [SOLVE_BACKWARD_ERROR] = {"backward_error"}},
+               .foreign_keywords = SYSTEM_KEYWORDS MODULUS_KEYWORDS
+               "rcond damp bounds ring terms coefficients precision=mixed|single|half|float32|float16"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

@@ -69,7 +69,7 @@ bool survey_open(struct survey *survey, const char *path, const struct catalogue
     H5Fclose(file);
     if (survey->has_results)
         return open_results(survey);
-    bool is_valid = problem_file_open(&survey->state->problems, path, catalogue, &(struct guard){0});
+    bool is_valid = problem_file_open_to_show(&survey->state->problems, path, catalogue);
     survey->job_count = survey->state->problems.job_count;
     return is_valid;
 }

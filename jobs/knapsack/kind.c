@@ -96,16 +96,23 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
 }
 
 const struct kind knapsack_kind = {
-    .schema = {.kind = "knapsack",
-               .inputs = {[KNAPSACK_WEIGHTS] = {"weights", "w sizes"},
-                          [KNAPSACK_VALUES] = {"values", "v profit profits"},
-                          [KNAPSACK_CAPACITY] = {"capacity", "cap capacities c", .parameter = true,
-                                                 .parameter_limit = INT64_MAX}},
-               .outputs = {[KNAPSACK_VALUE] = {"value"},
-                           [KNAPSACK_WEIGHT] = {"weight"},
-                           [KNAPSACK_TAKEN] = {"taken"},
-                           [KNAPSACK_PROFILE] = {"profile"},
-                           [KNAPSACK_TABLE] = {"table"}}},
+    .schema =
+        {.kind = "knapsack",
+         .inputs = {[KNAPSACK_WEIGHTS] = {"weights", "w sizes"},
+                    [KNAPSACK_VALUES] = {"values", "v profit profits"},
+                    [KNAPSACK_CAPACITY] = {"capacity", "cap capacities c", .parameter = true,
+                                           .parameter_limit = INT64_MAX}},
+         .outputs = {[KNAPSACK_VALUE] = {"value"},
+                     [KNAPSACK_WEIGHT] = {"weight"},
+                     [KNAPSACK_TAKEN] = {"taken"},
+                     [KNAPSACK_PROFILE] = {"profile"},
+                     [KNAPSACK_TABLE] = {"table"}},
+         .foreign_keywords =
+             "unbounded bounded bounds counts copies quantities multiplicity max_count max_counts fractional "
+             "integrality a_ub b_ub a_eq b_eq num_bins bin_capacities minimize maximize=0 sense=min|minimize "
+             "objective=min|minimize type=unbounded|bounded|fractional variant=unbounded|bounded|fractional "
+             "time_limit time_limit_seconds max_time max_time_in_seconds timeout node_limit gap mip_gap "
+             "mip_rel_gap relative_gap_limit absolute_gap_limit"},
     .validate = validate,
     .cost = cost,
     .is_unpredictable = is_unpredictable,

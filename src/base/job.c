@@ -57,3 +57,15 @@ void job_warning(const struct job_record *record, const char *name, const char *
     va_end(values);
     report_warning("%s", message);
 }
+
+bool job_objection(const struct job_record *record, const char *name, const char *format, ...) {
+    char message[MESSAGE_BYTES];
+    va_list values;
+    va_start(values, format);
+    compose(message, record, name, format, values);
+    va_end(values);
+    if (!record->is_only_shown)
+        return report_error("%s", message);
+    report_warning("%s", message);
+    return true;
+}

@@ -72,6 +72,8 @@ struct job_record {
     bool option_given[MAX_OPTIONS];
     bool outputs_given;
     bool output_named[MAX_OUTPUTS];
+    bool is_only_shown; // see job_objection
+    struct range files; // where the problem file's watch lists the linked files that it draws on
     struct range held;  // the problems that the result file has room for: all, or a shard's
     bool left_out;      // of this run
     int64_t unfinished; // of those held, at the start of this run; 0 if they are left out
@@ -96,3 +98,7 @@ int64_t job_output_bytes(const struct job *job);
 // Reports "FILE:/JOB/NAME: text", or "FILE:/JOB: text" without a name. job_error returns false.
 bool job_error(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
 void job_warning(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
+// For a fault that forbids solving the job, but not describing it. It is job_error, unless the job is only
+// shown: then it warns, and returns true.
+bool job_objection(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);

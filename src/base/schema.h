@@ -5,9 +5,12 @@
 
 enum { MAX_INPUTS = 3, MAX_OPTIONS = 5, MAX_OUTPUTS = 8 };
 
+// Lists of names are separated by spaces. In them "mode=same|valid" is a name that counts only with one of
+// those values, where true and false are 1 and 0.
+
 struct input_field {
     const char *name;
-    const char *mistaken_names; // what else people call it, separated by spaces
+    const char *mistaken_names; // what else people call it
     bool optional;
     bool finite;              // NaN or Inf makes the problem invalid
     bool parameter;           // one integer per problem; it may be an attribute, and is copied to the results
@@ -33,4 +36,7 @@ struct schema {
     struct input_field inputs[MAX_INPUTS + 1];
     struct option_field options[MAX_OPTIONS + 1];
     struct output_field outputs[MAX_OUTPUTS + 1];
+    // Names with which users of other tools ask for what this kind does not do. A job that has one is
+    // refused.
+    const char *foreign_keywords;
 };
