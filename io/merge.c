@@ -12,6 +12,7 @@
 #include <string.h>
 
 struct merger {
+    const struct catalogue *catalogue;
     struct claim claim;
     struct shard_set set;
     struct merged_layout layout;
@@ -90,12 +91,27 @@ static bool copy_dataset(struct merger *merger, struct merged_job *job, const st
     return copied;
 }
 
+static bool has_same_settings(const struct merger *merger, const struct merged_job *job, hid_t shard) {
+    hid_t group = H5Gopen2(shard, job->path, H5P_DEFAULT);
+    if (group < 0)
+        return refuse_job(merger, job);
+    struct job_record place = {.file = merger->shard_path, .path = job->path};
+    bool same =
+        result_settings_agree(&job->settings, merger->set.shards[0].path, group, &place, merger->catalogue);
+    H5Gclose(group);
+    return same;
+}
+
 // Each shard must go on where the one before it ended.
 static bool copy_job(struct merger *merger, struct merged_job *job, hid_t shard, struct range held,
-                     bool is_last) {
+                     int64_t index) {
+    bool is_last = index + 1 == merger->set.count;
     int64_t left = job->problems - job->copied;
     if (held.first != job->copied || held.count < 0 || held.count > left || (is_last && held.count < left))
         return refuse_job(merger, job);
+    // The settings come from the first shard. The last is their witness where no other has part of the job.
+    if (index > 0 && (held.count > 0 || is_last) && !has_same_settings(merger, job, shard))
+        return false;
     job->copied += held.count;
     merger->outcome->problems += held.count;
     if (held.count == 0 && !(is_last && job->problems == 0))
@@ -130,8 +146,7 @@ static bool copy_shard(struct merger *merger, int64_t index) {
         claim_is_free(merger->shard_path) && result_header_open(&header, merger->shard_path, "merged") &&
         (header.job_count == merger->layout.job_count || refuse_job(merger, &(struct merged_job){"/"}));
     for (int64_t i = 0; copied && i < header.job_count; i++)
-        copied = copy_job(merger, &merger->layout.jobs[i], header.file, header.held[i],
-                          index + 1 == merger->set.count);
+        copied = copy_job(merger, &merger->layout.jobs[i], header.file, header.held[i], index);
     copied = copied && copy_causes(merger, header.file);
     result_header_close(&header);
     return copied;
@@ -140,7 +155,8 @@ static bool copy_shard(struct merger *merger, int64_t index) {
 static bool fill_draft(struct merger *merger, struct provenance provenance) {
     provenance.ranks = merger->set.ranks;
     provenance.devices = merger->set.devices.text;
-    if (!merged_layout_write(&merger->layout, &merger->claim, merger->set.shards[0].path, &provenance))
+    if (!merged_layout_write(&merger->layout, &merger->claim, merger->set.shards[0].path, &provenance,
+                             merger->catalogue))
         return false;
     merger->buffer = malloc(STAGING_BYTES);
     int error =
@@ -154,7 +170,7 @@ static bool fill_draft(struct merger *merger, struct provenance provenance) {
 }
 
 bool merge_shards(const struct merge_request *request, struct merge_outcome *outcome) {
-    struct merger merger = {.descriptor = -1, .outcome = outcome};
+    struct merger merger = {request->catalogue, .descriptor = -1, .outcome = outcome};
     struct guard guard = {0};
     *outcome = (struct merge_outcome){0};
     claim_name(&merger.claim, request->path, &guard);

@@ -9,6 +9,7 @@ struct merge_request {
     const char *path;
     bool replace;
     struct provenance provenance; // without ranks and devices, which the shards give
+    const struct catalogue *catalogue;
 };
 
 struct merge_outcome {

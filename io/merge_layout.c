@@ -14,6 +14,7 @@ struct copier {
     const struct claim *claim;
     const char *shard_path;
     const struct result_header *shard;
+    const struct catalogue *catalogue;
     hid_t file, reserved, with_parents;
     hid_t group;        // being filled
     int64_t free_bytes; // on the disk
@@ -88,6 +89,9 @@ static bool copy_job(struct copier *copier, hid_t from, const char *name) {
     if (asprintf(&job->path, "/%s", name) < 0)
         return refuse_draft(copier);
     stage_reach(layout->job_count++);
+    struct job_record place = {.file = copier->shard_path, .path = job->path};
+    if (!result_settings_read(&job->settings, from, &place, copier->catalogue))
+        return false;
     copier->group = name[0]
                         ? H5Gcreate2(copier->file, job->path, copier->with_parents, H5P_DEFAULT, H5P_DEFAULT)
                         : copier->file;
@@ -129,9 +133,10 @@ static bool make_room_for_causes(const struct copier *copier) {
 }
 
 bool merged_layout_write(struct merged_layout *layout, const struct claim *claim, const char *shard_path,
-                         const struct provenance *provenance) {
+                         const struct provenance *provenance, const struct catalogue *catalogue) {
     struct result_header shard;
-    struct copier copier = {layout, claim, shard_path, &shard, .free_bytes = claim_free_bytes(claim)};
+    struct copier copier = {layout, claim,     shard_path,
+                            &shard, catalogue, .free_bytes = claim_free_bytes(claim)};
     *layout = (struct merged_layout){0};
     bool done = result_header_open(&shard, shard_path, "merged") &&
                 (copier.file = result_layout_create(claim, false)) >= 0;

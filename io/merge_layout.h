@@ -3,6 +3,7 @@
 
 #include "io/result_causes.h"
 #include "io/result_header.h"
+#include "io/result_settings.h"
 
 struct merged_dataset {
     char name[32];
@@ -11,6 +12,7 @@ struct merged_dataset {
 
 struct merged_job {
     char *path;
+    struct result_settings settings;
     int64_t problems;
     int64_t copied; // problems so far
     struct job_seconds seconds;
@@ -26,5 +28,5 @@ struct merged_layout {
 
 // Writes the claim's draft, or reports why not. The layout must be freed whatever this returns.
 bool merged_layout_write(struct merged_layout *layout, const struct claim *claim, const char *shard_path,
-                         const struct provenance *provenance);
+                         const struct provenance *provenance, const struct catalogue *catalogue);
 void merged_layout_free(struct merged_layout *layout);

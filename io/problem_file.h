@@ -17,6 +17,7 @@ struct open_inputs;
 
 struct problem_file {
     const char *path;
+    const struct catalogue *catalogue;
     struct job_record *jobs; // in the order of their paths
     int64_t job_count;
     // These are not among those. Only the inputs that can still be read are present.

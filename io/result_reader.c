@@ -4,6 +4,7 @@
 #include "io/file_order.h"
 #include "io/result_columns.h"
 #include "io/result_header.h"
+#include "io/result_settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,10 +63,8 @@ void result_reader_close(struct result_reader *reader) {
     free(reader);
 }
 
-bool result_reader_is_foreign(struct result_reader *reader, int threads) {
-    struct digest digest;
-    return reader->header.digest.text[0] && digest_compute(reader->problems, threads, &digest) &&
-           strcmp(digest.text, reader->header.digest.text) != 0;
+const char *result_reader_digest(const struct result_reader *reader) {
+    return reader->header.digest.text[0] ? reader->header.digest.text : NULL;
 }
 
 // Without `exact`, any type of number will do.
@@ -112,7 +111,8 @@ bool result_reader_turn_to(struct result_reader *reader, const struct job_record
     hid_t group = H5Gopen2(reader->header.file, record->path, H5P_DEFAULT);
     if (group < 0)
         return job_error(&reader->record, NULL, "is missing; %s has a job there", reader->problems->path);
-    bool fits = open_items(reader, group, record);
+    bool fits = result_settings_fit(group, reader->path, record, reader->problems->catalogue);
+    fits &= open_items(reader, group, record);
     H5Gclose(group);
     return fits;
 }

@@ -15,10 +15,11 @@ struct result_reader;
 struct result_reader *result_reader_open(const char *path, struct problem_file *problems);
 void result_reader_close(struct result_reader *reader);
 
-// Whether the file says that it was made from other problems. It reads all of them to find out.
-bool result_reader_is_foreign(struct result_reader *reader, int threads);
+// Of the input that the file was made from; NULL if it records none.
+const char *result_reader_digest(const struct result_reader *reader);
 
-// Turns to a job. Returns false after reporting each dataset that is missing, or of another shape or type.
+// Turns to a job. Returns false after reporting each setting that differs, and each dataset that is missing,
+// or of another shape or type.
 bool result_reader_turn_to(struct result_reader *reader, const struct job_record *record);
 
 // These deliver values row-major, and report a failure.

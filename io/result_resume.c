@@ -3,6 +3,7 @@
 #include "base/stop.h"
 #include "io/raw.h"
 #include "io/result_header.h"
+#include "io/result_settings.h"
 #include "io/result_state.h"
 
 #include <inttypes.h>
@@ -46,6 +47,11 @@ static bool find_jobs(struct result_file *file, const struct result_header *head
         if (!is_sane || !result_layout_find(header->file, file_bytes, record, &file->offsets[i]))
             return report_error("%s:%s: is no longer as quintet laid it out, and cannot be resumed",
                                 file->request.claim->path, record->path);
+        hid_t group = H5Gopen2(header->file, record->path, H5P_DEFAULT);
+        bool fits = result_settings_fit(group, file->request.claim->path, record, file->problems->catalogue);
+        H5Gclose(group);
+        if (!fits)
+            return false;
     }
     return true;
 }

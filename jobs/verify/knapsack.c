@@ -11,6 +11,7 @@ enum {
     SET_ADDS_UP,
     OPTIMAL,
     LIGHTEST,
+    WEIGHT_REACHED,
     ROWS_RECOMPUTED,
     OPTIMALITY_UNPROVED,
     WEIGHT_BOUNDED,
@@ -111,6 +112,16 @@ static struct optimum read_off(const uint64_t *row, int64_t capacity) {
     return best;
 }
 
+// Without `taken`, the weight may be that of any optimal set.
+static void check_heavier(struct audit *audit, struct items items, struct answer answer, double steps) {
+    items.capacity = answer.weight;
+    items.must_fill = true;
+    struct optimum best = optimum_from(audit, &items, answer.value, steps);
+    if (best.outcome == OPTIMUM_BELOW_TARGET)
+        audit_refute(audit, WEIGHT, "is %" PRId64 ", but no optimal set weighs that", answer.weight);
+    audit_note(audit, best.outcome == OPTIMUM_FOUND ? WEIGHT_REACHED : WEIGHT_BOUNDED);
+}
+
 // A set shows that its value can be reached, which leaves less to search.
 static void check_optimum(struct audit *audit, const struct items *items, struct answer answer,
                           const uint64_t *row) {
@@ -131,7 +142,10 @@ static void check_optimum(struct audit *audit, const struct items *items, struct
     if (is_found && (must_be_lightest ? answer.weight != best.weight : answer.weight < best.weight))
         audit_refute(audit, WEIGHT, "is %" PRId64 ", but the lightest optimal set weighs %" PRId64,
                      answer.weight, best.weight);
-    audit_note(audit, is_found && answer.weight == best.weight ? LIGHTEST : WEIGHT_BOUNDED);
+    if (is_found && answer.weight > best.weight && audit_is_sound(audit))
+        check_heavier(audit, *items, answer, steps);
+    else
+        audit_note(audit, is_found ? LIGHTEST : WEIGHT_BOUNDED);
 }
 
 static bool has_rows(const struct job *job) {
@@ -168,6 +182,7 @@ const struct verifier knapsack_verifier = {
     .findings = {[SET_ADDS_UP] = {PROVED, "the items taken fit, and add up to value and weight"},
                  [OPTIMAL] = {PROVED, "value is the optimum, by a bound or a plain dynamic program"},
                  [LIGHTEST] = {PROVED, "weight is that of the lightest optimal set"},
+                 [WEIGHT_REACHED] = {PROVED, "weight is that of an optimal set"},
                  [ROWS_RECOMPUTED] = {PROVED, "every cell of profile and table follows the plain recurrence"},
                  [OPTIMALITY_UNPROVED] =
                      {UNCHECKED, "that value is the optimum, which was not recomputed; greed does no better"},

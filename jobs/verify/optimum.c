@@ -17,9 +17,10 @@ struct state {
     int64_t weight;
 };
 
-// By weight, each worth more than the one before.
+// By weight. Unless it keeps every weight, each is worth more than the one before.
 struct list {
     struct state *states;
+    bool keeps_every_weight;
     int64_t count, room;
 };
 
@@ -32,7 +33,7 @@ static int by_falling_worth(const void *first, const void *second) {
 
 static void append(struct list *list, struct state state) {
     struct state *last = list->count > 0 ? &list->states[list->count - 1] : NULL;
-    if (last && state.value <= last->value)
+    if (last && state.value <= last->value && (state.weight == last->weight || !list->keeps_every_weight))
         return;
     if (last && state.weight == last->weight)
         *last = state;
@@ -68,9 +69,9 @@ static bool make_room(struct audit *audit, struct list *list, int64_t states) {
 // The first `packed` items are in the greedy packing. Dropping comes before packing, so no state needs to be
 // above the capacity.
 static struct optimum search(struct audit *audit, const struct item *sorted, int64_t count, int64_t packed,
-                             struct state greedy, int128 gap, int64_t capacity, double steps) {
-    struct list list = {0};
-    struct list spare = {0};
+                             struct state greedy, int128 gap, const struct items *items, double steps) {
+    struct list list = {.keeps_every_weight = items->must_fill};
+    struct list spare = list;
     struct optimum best = {OPTIMUM_UNKNOWN, greedy.value};
     if (!make_room(audit, &list, 1))
         return best;
@@ -85,7 +86,7 @@ static struct optimum search(struct audit *audit, const struct item *sorted, int
         steps -= STEPS_PER_STATE * (double)list.count;
         if (steps < 0 || !make_room(audit, &spare, 2 * list.count) || !audit_goes_on(audit))
             return best;
-        merge(&spare, &list, change, gap, capacity);
+        merge(&spare, &list, change, gap, items->capacity);
         struct list merged = spare;
         spare = list;
         list = merged;
@@ -116,9 +117,10 @@ struct optimum optimum_from(struct audit *audit, const struct items *items, int1
         int128 gap = (int128)sorted[packed].value * (items->capacity - greedy.weight) -
                      sorted[packed].weight * (target - greedy.value);
         if (gap >= 0)
-            best = search(audit, sorted, count, packed, greedy, gap, items->capacity, steps);
+            best = search(audit, sorted, count, packed, greedy, gap, items, steps);
     }
-    if (best.outcome == OPTIMUM_FOUND && best.value < target)
+    if (best.outcome == OPTIMUM_FOUND &&
+        (best.value < target || (items->must_fill && best.weight < items->capacity)))
         best.outcome = OPTIMUM_BELOW_TARGET;
     return best;
 }

@@ -6,6 +6,7 @@
 struct items {
     int64_t count, capacity;
     const int64_t *weights, *values;
+    bool must_fill; // only sets that weigh just the capacity count
 };
 
 struct optimum {

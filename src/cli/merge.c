@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "run/catalogue.h"
 #include "run/progress.h"
 #include "run/tally.h"
 
@@ -50,7 +51,8 @@ static enum exit_code merge(const struct invocation *invocation) {
                                           {"force", no_argument, NULL, FLAG_FORCE},
                                           {"quiet", no_argument, NULL, FLAG_QUIET},
                                           {0}};
-    struct merge_request request = {.provenance = {QUINTET_VERSION, invocation->command_line}};
+    struct merge_request request = {.provenance = {QUINTET_VERSION, invocation->command_line},
+                                    .catalogue = &kind_catalogue};
     for (int flag; (flag = next_flag(invocation, "o:", flags)) != -1;) {
         if (flag == '?')
             return EXIT_REFUSED;

@@ -22,8 +22,9 @@ static const char help[] =
     "\n"
     "exit codes:\n"
     "  0  every problem has an answer, and no flaw was found\n"
-    "  1  some result is wrong or could not be checked, or some problem has no answer\n"
-    "  2  bad usage or a malformed file, or OUT does not have the jobs of IN\n";
+    "  1  some result is wrong or could not be checked, some problem has no answer,\n"
+    "     or OUT was made from another input\n"
+    "  2  bad usage or a malformed file, or OUT lacks the jobs or options of IN\n";
 
 enum { FLAG_RECOMPUTE = 256, FLAG_ONLY, FLAG_MEMORY_LIMIT, FLAG_QUIET };
 
@@ -54,8 +55,8 @@ static enum exit_code verify_files(char *const *paths, const struct settings *se
     enum exit_code code = EXIT_REFUSED;
     if (problem_file_open(&problems, paths[0], &kind_catalogue, &(struct guard){0}) &&
         select_by_patterns(&problems, settings->patterns, settings->pattern_count))
-        code = verify_results(
-            &(struct verify_request){&problems, paths[1], (enum recomputing)settings->recomputing, &seat});
+        code = verify_results(&(struct verify_request){
+            &problems, paths[1], (enum recomputing)settings->recomputing, &seat, .compares_digests = true});
     problem_file_close(&problems);
     return code;
 }

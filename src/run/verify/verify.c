@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/stage.h"
 #include "base/stop.h"
+#include "io/digest.h"
 #include "run/progress.h"
 #include "run/verify/job_audits.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static bool is_taken(const struct job_record *record) {
@@ -31,14 +33,42 @@ static bool audit_jobs(struct auditor *auditor) {
     return fits;
 }
 
-static enum exit_code audit_and_report(struct auditor *auditor) {
+// Returns EXIT_ANSWERED unless the results say that they are of other problems. It reads all of the input.
+static enum exit_code compare_digests(const struct auditor *auditor) {
+    struct problem_file *problems = auditor->problems;
+    const char *result_path = auditor->ledger.result_path;
+    const char *recorded = result_reader_digest(auditor->results);
+    if (!recorded) {
+        report_warning("%s: has no digest of its input, so only its answers can show that it belongs to %s",
+                       result_path, problems->path);
+        return EXIT_ANSWERED;
+    }
+    struct reporter reporter;
+    reporter_follow_stages(&reporter);
+    struct digest digest;
+    bool is_computed = digest_compute(problems, auditor->threads, &digest);
+    stage_end();
+    reporter_stop(&reporter);
+    if (!is_computed)
+        return EXIT_REFUSED;
+    if (strcmp(digest.text, recorded) == 0)
+        return EXIT_ANSWERED;
+    report_error("%s: has changed, or is not the input that %s was made from; no answer was checked",
+                 problems->path, result_path);
+    bool fits = true;
+    for (int64_t i = 0; i < problems->job_count; i++) // which may show what has changed
+        if (is_taken(&problems->jobs[i]))
+            fits &= result_reader_turn_to(auditor->results, &problems->jobs[i]);
+    return fits ? EXIT_INCOMPLETE : EXIT_REFUSED;
+}
+
+static enum exit_code audit_and_report(struct auditor *auditor, bool compares_digests) {
     double start = clock_seconds();
+    enum exit_code code = compares_digests ? compare_digests(auditor) : EXIT_ANSWERED;
+    if (code != EXIT_ANSWERED)
+        return code;
     const struct ledger *ledger = &auditor->ledger;
-    bool fits = audit_jobs(auditor);
-    if ((!fits || ledger->wrong > 0) && result_reader_is_foreign(auditor->results, auditor->threads))
-        report_error("%s: has changed, or is not the input that %s was made from", auditor->problems->path,
-                     ledger->result_path);
-    if (!fits)
+    if (!audit_jobs(auditor))
         return EXIT_REFUSED;
     bool passes =
         ledger_report(ledger, auditor->rations.recomputing == RECOMPUTE_ALWAYS, clock_seconds() - start);
@@ -63,8 +93,9 @@ enum exit_code verify_results(const struct verify_request *request) {
     if (!auditor.results)
         return EXIT_REFUSED;
     auditor.rations = rations_plan(request->problems, request->recomputing);
-    enum exit_code code =
-        ledger_open(&auditor.ledger, request->result_path) ? audit_and_report(&auditor) : EXIT_REFUSED;
+    enum exit_code code = ledger_open(&auditor.ledger, request->result_path)
+                              ? audit_and_report(&auditor, request->compares_digests)
+                              : EXIT_REFUSED;
     ledger_close(&auditor.ledger);
     result_reader_close(auditor.results);
     return code;

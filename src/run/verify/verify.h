@@ -10,6 +10,7 @@ struct verify_request {
     const char *result_path;
     enum recomputing recomputing;
     const struct seat *seat;
+    bool compares_digests; // a run has just done that itself
 };
 
 // Reports what was proved, what was not, and what is wrong. A stop gives EXIT_STOPPED, unless something is
