@@ -185,8 +185,8 @@ static bool open_and_search(const char *path, struct search search) {
     struct problem_file *file = search.file;
     const struct guard *guard = search.guard;
     hdf_start_thread();
-    *file =
-        (struct problem_file){.path = path, .catalogue = catalogue, .open = calloc(1, sizeof *file->open)};
+    *file = (struct problem_file){
+        .path = path, .catalogue = search.catalogue, .open = calloc(1, sizeof *file->open)};
     if (!file->open)
         return report_error("%s: out of memory", path);
     const struct guarded *guarded = guard_find(guard, path);
