@@ -124,7 +124,7 @@ static herr_t copy_if_users(hid_t from, const char *name, const H5A_info_t *info
     const struct copying *copying = context;
     (void)info;
     struct item item;
-    if (name_is_setting(copying->record->schema, name))
+    if (name_is_read(copying->record->schema, from, name, true))
         return 0;
     if (!item_open(&item, from, name, true))
         return -1;

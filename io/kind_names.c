@@ -4,6 +4,7 @@
 #include "io/options.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 static int kind_named(const struct catalogue *catalogue, const char *name) {
@@ -46,73 +47,100 @@ static struct fit fit_by_inputs(const struct catalogue *catalogue, hid_t group) 
     return fit;
 }
 
-bool kind_find(const struct catalogue *catalogue, struct job_record *record, hid_t group, const char *name) {
+// Or -1.
+static int kind_resembled(const struct catalogue *catalogue, const char *name) {
     struct guess guess = {name};
     for (int kind = 0; catalogue->schema(kind); kind++)
         guess_offer_loosely(&guess, catalogue->schema(kind)->kind, NULL);
-    if (guess.meant) {
-        record->job.kind = kind_named(catalogue, guess.meant);
-        record->schema = catalogue->schema(record->job.kind);
+    return kind_named(catalogue, guess.meant);
+}
+
+static bool has_input_of(const struct schema *schema, const struct names *names) {
+    for (const struct input_field *input = schema->inputs; input->name; input++)
+        if (names_next(names, input->name, NULL))
+            return true;
+    return false;
+}
+
+char *kind_declared(const struct catalogue *catalogue, const struct names *names) {
+    char *text = text_of(names->group, "kind", true);
+    for (const struct name *name = NULL;
+         !text && !names->is_strict && (name = names_next(names, "kind", name));) {
+        text = name_text(names, name);
+        int kind = text ? kind_resembled(catalogue, text) : -1;
+        if (kind >= 0 && has_input_of(catalogue->schema(kind), names))
+            break;
+        free(text);
+        text = NULL;
     }
-    if (kind_named(catalogue, name) >= 0)
-        return true;
+    return text;
+}
+
+bool kind_find(const struct catalogue *catalogue, struct job_record *record, const struct names *names,
+               const char *name) {
+    int meant = kind_resembled(catalogue, name);
+    if (meant >= 0) {
+        record->job.kind = meant;
+        record->schema = catalogue->schema(meant);
+    }
+    if (kind_named(catalogue, name) >= 0) {
+        const struct name *rival = names_find_rival(names, "kind", name);
+        return !rival || job_objection(record, rival->text, "disagrees with the kind \"%s\"; keep one. %s",
+                                       name, label_hint(rival->text).text);
+    }
     struct phrase known = {""};
     for (int kind = 0; catalogue->schema(kind); kind++)
         phrase_append(&known, "%s%s", kind ? ", " : "", catalogue->schema(kind)->kind);
-    struct fit fit = fit_by_inputs(catalogue, group);
-    if (!guess.meant && fit.first)
-        guess.meant = fit.names.text;
+    struct fit fit = fit_by_inputs(catalogue, names->group);
+    struct guess guess = {.meant = meant >= 0 ? record->schema->kind : fit.first ? fit.names.text : NULL};
     return job_error(record, "kind", "is \"%s\"; it must be one of %s%s", name, known.text,
                      guess_hint(&guess).text);
 }
 
-struct suspect {
-    const struct catalogue *catalogue;
-    const struct job_record *place;
-};
+bool kind_is_lacking(const struct catalogue *catalogue, hid_t group) {
+    return fit_by_inputs(catalogue, group).first != NULL;
+}
 
-static bool names_a_kind(const struct catalogue *catalogue, hid_t object, const char *attribute) {
-    char *text = text_of(object, attribute, true);
+// Frees the text.
+static bool names_a_kind(const struct catalogue *catalogue, char *text) {
     bool is_kind = kind_named(catalogue, text) >= 0;
     free(text);
     return is_kind;
 }
 
-static herr_t check_attribute(hid_t group, const char *name, const H5A_info_t *info, void *context) {
-    const struct suspect *suspect = context;
-    (void)info;
-    struct guess guess = {name};
-    guess_offer(&guess, "kind", "type job problem task method");
-    if (guess.meant && names_a_kind(suspect->catalogue, group, name))
-        job_warning(suspect->place, name, "does not make its group a job, so that is not run%s",
-                    guess_hint(&guess).text);
-    return 0;
+static bool is_on_input(const struct catalogue *catalogue, hid_t group, const char *input) {
+    struct item item;
+    bool is_there =
+        item_open(&item, group, input, false) && names_a_kind(catalogue, text_of(item.id, "kind", true));
+    item_close(&item);
+    return is_there;
 }
 
-bool kind_warn_of_near_miss(const struct catalogue *catalogue, const struct job_record *place, hid_t group) {
-    struct fit fit = fit_by_inputs(catalogue, group);
+bool kind_check_near_miss(const struct catalogue *catalogue, const struct job_record *place,
+                          const struct names *names) {
+    struct fit fit = fit_by_inputs(catalogue, names->group);
     if (!fit.first)
-        return false;
-    const char *input = fit.first->inputs[0].name;
-    struct item item;
-    if (!item_open(&item, group, input, false))
-        return false;
-    bool is_on_input = names_a_kind(catalogue, item.id, "kind");
-    item_close(&item);
-    const char *mistake = NULL;
-    if (H5Aexists(group, "kind") > 0)
-        mistake = "is not text";
-    else if (item_open(&item, group, "kind", false))
-        mistake = "is a dataset";
-    else if (is_on_input)
-        mistake = "is on an input";
-    item_close(&item);
+        return true;
+    const char *mistake =
+        is_on_input(catalogue, names->group, fit.first->inputs[0].name) ? "is on an input" : NULL;
+    bool valid = true;
+    for (const struct name *name = names->all; name < names->all + names->count; name++) {
+        struct guess slip = {name->text};
+        guess_offer(&slip, "kind", NULL);
+        if (strcmp(name->text, "kind") == 0)
+            mistake = name_is_read(fit.first, names->group, "kind", false) ? "is a dataset that names none"
+                                                                           : "is not text";
+        else if (slip.meant && slip.edits > 0 && names_a_kind(catalogue, name_text(names, name)))
+            valid &= job_objection(place, name->text, "does not make its group a job; did you mean kind? %s",
+                                   label_hint(name->text).text);
+        else if (list_find("type job problem task method", name->text) &&
+                 names_a_kind(catalogue, name_text(names, name)))
+            job_warning(place, name->text,
+                        "does not make its group a job, so that is not run; did you mean kind?");
+    }
     if (mistake)
         job_warning(place, NULL,
                     "is not run, because its kind %s; give the group a string attribute kind, such as %s",
                     mistake, fit.names.text);
-    else
-        H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_INC, NULL, check_attribute,
-                    &(struct suspect){catalogue, place});
-    return true;
+    return valid;
 }

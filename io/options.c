@@ -16,8 +16,12 @@
 
 enum { MOST_STRINGS = 256, LONGEST_STRING = 1 << 16 };
 
+static const char LIST_SEPARATORS[] = ", \t\r\n";
 static const char *const order_choices[] = {"C", "F", NULL};
-const struct option_field order_option = {"order", "ordering layout", OPTION_CHOICE, order_choices};
+const struct option_field order_option = {
+    "order", "ordering layout memory_order storage_order fortran_order=1 column_major=1", OPTION_CHOICE,
+    order_choices};
+const struct option_field outputs_option = {"outputs", "out"};
 
 static void print_trimmed(FILE *stream, const char *text, size_t most) {
     size_t length = text ? strnlen(text, most) : 0;
@@ -112,80 +116,126 @@ static bool read_integer(const struct job_record *record, const char *name, cons
     return convert_until_fault(conversion, value, 0, 1, &why) == 1 || job_error(record, name, "%s", why.text);
 }
 
-static bool read_value(const struct job_record *record, const struct option_field *field,
+// Its bit; 0 for a word that names no optional output; or -1 if it is unknown.
+static int64_t output_bit(const struct schema *schema, const char *name) {
+    for (int i = 0; schema->outputs[i].name; i++)
+        if (strcasecmp(schema->outputs[i].name, name) == 0)
+            return (int64_t)1 << i;
+    return strcasecmp(name, "none") == 0 || strcasecmp(name, "status") == 0 ? 0 : -1;
+}
+
+static bool refuse_output(const struct job_record *record, const char *name, const char *output) {
+    struct phrase known = {""};
+    struct guess guess = {output};
+    for (const struct output_field *field = record->schema->outputs; field->name; field++) {
+        phrase_append(&known, "%s, ", field->name);
+        guess_offer_loosely(&guess, field->name, NULL);
+    }
+    guess_offer(&guess, "none", NULL);
+    guess_offer(&guess, "status", NULL);
+    return job_error(record, name, "names \"%s\", but the outputs of %s are %sor none%s", output,
+                     record->schema->kind, known.text, guess_hint(&guess).text);
+}
+
+static bool read_outputs(const struct job_record *record, const char *name, const struct item *item,
+                         int64_t *bits) {
+    char *text = item_text(item);
+    if (!text)
+        return job_error(record, name, "is not text; it must list names, separated by commas");
+    bool valid = true;
+    char *rest = NULL;
+    *bits = 0;
+    for (char *word = strtok_r(text, LIST_SEPARATORS, &rest); word;
+         word = strtok_r(NULL, LIST_SEPARATORS, &rest)) {
+        int64_t bit = output_bit(record->schema, word);
+        valid &= bit >= 0 || refuse_output(record, name, word);
+        *bits |= max_size(bit, 0);
+    }
+    free(text);
+    return valid;
+}
+
+static bool read_value(const struct job_record *record, const char *name, const struct option_field *field,
                        const struct item *item, int64_t *value) {
     static const char *const booleans[] = {"false", "true", NULL};
+    if (field == &outputs_option)
+        return read_outputs(record, name, item, value);
     if (field->type == OPTION_CHOICE)
-        return read_choice(record, field->name, field->choices, item, value);
+        return read_choice(record, name, field->choices, item, value);
     if (field->type == OPTION_BOOLEAN && (H5Tget_class(item->type) == H5T_STRING || matlab_disguise(item)))
-        return read_choice(record, field->name, booleans, item, value);
-    bool read = read_integer(record, field->name, item, value);
+        return read_choice(record, name, booleans, item, value);
+    bool read = read_integer(record, name, item, value);
     if (field->type == OPTION_BOOLEAN)
         *value = *value != 0; // some Fortran compilers write true as -1
     return read;
 }
 
-static bool option_read(const struct job_record *record, hid_t group, const struct guard *guard,
+static bool option_read(const struct job_record *record, const struct names *names, const struct guard *guard,
                         const struct option_field *field, int64_t *value, bool *given) {
-    struct item item;
-    if (!source_open(record, group, field->name, true, &item))
-        return false;
-    *given = item.id >= 0;
-    bool read = !*given ||
-                (storage_check(record, field->name, &item, guard) && read_value(record, field, &item, value));
-    item_close(&item);
-    return read;
-}
-
-static bool name_output(struct job_record *record, const char *name) {
-    const struct output_field *outputs = record->schema->outputs;
-    struct phrase known = {""};
-    struct guess guess = {name};
-    for (int i = 0; outputs[i].name; i++) {
-        if (strcasecmp(outputs[i].name, name) == 0) {
-            record->output_named[i] = true;
-            return true;
+    const char *earlier = NULL;
+    for (const struct name *name = NULL; (name = names_next(names, field->name, name));) {
+        struct item item;
+        if (!source_open(record, names->group, name->text, true, &item))
+            return false;
+        if (item.id < 0 || item.attribute != name->is_attribute) { // a group
+            item_close(&item);
+            continue;
         }
-        phrase_append(&known, "%s, ", outputs[i].name);
-        guess_offer_loosely(&guess, outputs[i].name, NULL);
+        int64_t earlier_value = *value;
+        bool read = storage_check(record, name->text, &item, guard) &&
+                    read_value(record, name->text, field, &item, value);
+        item_close(&item);
+        *given = true;
+        if (!read && strcmp(name->text, field->name) != 0)
+            job_error(record, name->text, "counts as the option %s. %s", field->name,
+                      label_hint(name->text).text);
+        if (!read)
+            return false;
+        if (earlier && *value != earlier_value)
+            return job_error(record, name->text, "disagrees with %s; keep one. %s", earlier,
+                             label_hint(strcmp(earlier, field->name) == 0 ? name->text : earlier).text);
+        earlier = name->text;
     }
-    guess_offer(&guess, "none", NULL);
-    guess_offer(&guess, "status", NULL);
-    return strcasecmp(name, "none") == 0 || strcasecmp(name, "status") == 0 ||
-           job_error(record, "outputs", "names \"%s\", but the outputs of %s are %sor none%s", name,
-                     record->schema->kind, known.text, guess_hint(&guess).text);
+    return true;
 }
 
-static bool option_read_outputs(struct job_record *record, hid_t group) {
-    struct item item;
-    if (!source_open(record, group, "outputs", true, &item))
-        return false;
-    if (item.id < 0)
-        return true;
-    char *text = item_text(&item);
-    item_close(&item);
-    if (!text)
-        return job_error(record, "outputs", "is not text; it must list names, separated by commas");
-    record->outputs_given = true;
-    bool valid = true;
-    char *rest = NULL;
-    for (char *name = strtok_r(text, ", \t\r\n", &rest); name; name = strtok_r(NULL, ", \t\r\n", &rest))
-        valid &= name_output(record, name);
-    free(text);
-    return valid;
-}
-
-bool job_read_options(struct job_record *record, hid_t group, const struct guard *guard) {
+bool job_read_options(struct job_record *record, const struct names *names, const struct guard *guard) {
     const struct option_field *options = record->schema->options;
     int64_t column_major = record->job.column_major;
-    bool order_given;
-    bool valid = option_read(record, group, guard, &order_option, &column_major, &order_given);
+    bool valid = option_read(record, names, guard, &order_option, &column_major, &(bool){false});
     record->job.column_major = column_major;
     for (int i = 0; options[i].name; i++) {
-        if (option_read(record, group, guard, &options[i], &record->job.options[i], &record->option_given[i]))
+        if (option_read(record, names, guard, &options[i], &record->job.options[i], &record->option_given[i]))
             continue;
         option_mark_unknown(record, i);
         valid = false;
     }
-    return option_read_outputs(record, group) && valid;
+    int64_t outputs = 0;
+    valid &= option_read(record, names, guard, &outputs_option, &outputs, &record->outputs_given);
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        record->output_named[i] = outputs >> i & 1;
+    return valid;
+}
+
+bool option_guess(const struct schema *schema, const struct option_field *field, const char *text,
+                  int64_t *value) {
+    if (field == &outputs_option) {
+        *value = output_bit(schema, phrase_format("%.*s", (int)strcspn(text, LIST_SEPARATORS), text).text);
+        return *value >= 0;
+    }
+    if (field == &order_option) {
+        *value = order_guess(text);
+        return *value || list_find("c row row_major", text);
+    }
+    if (field->type == OPTION_CHOICE) {
+        struct guess guess = {text};
+        for (int i = 0; field->choices[i]; i++)
+            guess_offer_loosely(&guess, field->choices[i], NULL);
+        *value = guess.meant ? choice_index(field->choices, guess.meant) : 0;
+        return guess.meant != NULL;
+    }
+    char *end;
+    int64_t number = strtoll(text, &end, 10);
+    *value = field->type == OPTION_BOOLEAN ? number != 0 : number;
+    return end > text && !*end && (field->type != OPTION_BOOLEAN || (number >= -1 && number <= 1));
 }

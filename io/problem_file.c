@@ -9,6 +9,7 @@
 #include "io/open_inputs.h"
 #include "io/options.h"
 #include "io/source.h"
+#include "io/strays.h"
 #include "io/walk.h"
 
 #include <stdlib.h>
@@ -21,24 +22,34 @@ struct search {
     const struct catalogue *catalogue;
     const struct guard *guard;
     bool only_shows;
+    bool has_other_faults; // than those of jobs
     int64_t input_bytes, kept_bytes;
     struct phrase first_near_miss; // words about a group that has a job's inputs, but no kind
 };
 
-static herr_t pass_over(hid_t group, const char *name, const H5A_info_t *info, void *context) {
-    (void)group;
-    (void)name;
-    (void)info;
-    (void)context;
-    return 0;
+static struct job_record record_at(const struct search *search, const struct level *level) {
+    return (struct job_record){.file = search->file->path,
+                               .path = (char *)level->path,
+                               .job = {.count = 1},
+                               .is_only_shown = search->only_shows};
 }
 
-// One that is not could be an option, or hide the group's kind.
-static bool attributes_are_readable(hid_t group) {
-    htri_t has_kind = H5Aexists(group, "kind");
-    if (has_kind == 0)
-        return H5Aexists(group, order_option.name) >= 0;
-    return has_kind > 0 && H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_INC, NULL, pass_over, NULL) >= 0;
+// On a group that is no job, one that is not text is a label. MATLAB's strings in double quotes only seem so.
+static void find_order(struct level *level) {
+    const struct names *names = level->names;
+    for (const struct name *name = NULL;
+         !level->order && (name = names_next(names, order_option.name, name));) {
+        struct item item;
+        if (!name_open(names, name, &item))
+            continue;
+        level->order = item_text(&item);
+        if (!level->order && matlab_disguise(&item))
+            level->order = strdup(matlab_disguise(&item));
+        item_close(&item);
+    }
+    const struct name *rival = level->order ? names_find_rival(names, order_option.name, level->order) : NULL;
+    if (rival)
+        level->order_rival = phrase_format("%s", rival->text);
 }
 
 static bool inherit_order(const struct level *level, hid_t group, struct job_record *record) {
@@ -53,8 +64,11 @@ static bool inherit_order(const struct level *level, hid_t group, struct job_rec
         return true;
     int order = choice_index(order_option.choices, from->order);
     record->job.column_major = order >= 0 ? order : order_guess(from->order);
-    return order >= 0 || job_error(record, NULL, "inherits order = \"%s\" from %s; it must be C or F%s",
-                                   from->order, from->path, order_hint(from->order).text);
+    if (from->order_rival.text[0])
+        return job_objection(record, NULL, "inherits order = \"%s\" from %s, where %s disagrees; keep one",
+                             from->order, from->path, from->order_rival.text);
+    return order >= 0 || job_objection(record, NULL, "inherits order = \"%s\" from %s; it must be C or F%s",
+                                       from->order, from->path, order_hint(from->order).text);
 }
 
 static bool is_name_of_result(const struct job_record *record, const char *name) {
@@ -119,9 +133,9 @@ static void forget_unreadable_inputs(struct job_record *record) {
 static bool read_job(struct search *search, const struct level *level, hid_t group,
                      struct job_record *record) {
     bool valid = inherit_order(level, group, record);
-    names_warn_of_strays(record, group);
     valid &= job_read_inputs(record, group, search->guard);
-    valid &= job_read_options(record, group, search->guard);
+    valid &= job_read_options(record, level->names, search->guard);
+    valid &= strays_check(search->catalogue, record, level);
     valid &= search->catalogue->validate(record);
     valid &= has_room_in_results(search->file, level, record);
     valid = valid && is_within_limit(search, record);
@@ -140,45 +154,76 @@ static bool holds_results(const struct search *search, hid_t group, const struct
            H5Aexists(search->file->open->file, "quintet_version") > 0;
 }
 
-static bool visit_job(struct search *search, struct level *level, hid_t group, struct job_record *record,
-                      const char *kind) {
-    bool valid = kind_find(search->catalogue, record, group, kind);
-    if (valid && holds_results(search, group, record))
+// Whether the job has a setting that names->is_strict would make a label.
+static bool is_respelt(const struct names *names, const struct schema *schema) {
+    for (const struct name *name = names->all; name < names->all + names->count; name++)
+        if (name_is_read(schema, names->group, name->text, true) && !name_is_setting(schema, name->text))
+            return true;
+    return H5Aexists(names->group, "kind") <= 0;
+}
+
+static bool visit_listed_group(struct search *search, struct level *level, hid_t group);
+
+static bool visit_job(struct search *search, struct level *level, hid_t group, const char *kind) {
+    struct job_record record = record_at(search, level);
+    bool valid = kind_find(search->catalogue, &record, level->names, kind);
+    if (valid && holds_results(search, group, &record))
         return report_error(
             "%s: is a result file, where a problem file is needed; quintet show prints what it holds",
-            record->file);
-    valid &= record->schema && read_job(search, level, group, record);
+            record.file);
+    valid &= record.schema && read_job(search, level, group, &record);
+    if (!valid && search->only_shows && record.schema && !level->names->is_strict &&
+        is_respelt(level->names, record.schema)) { // which may be labels, and no reason to hide the file
+        drop_values(&record);
+        level->names->is_strict = true;
+        return visit_listed_group(search, level, group);
+    }
+    level->schema = record.schema;
     if (!valid)
-        forget_unreadable_inputs(record);
+        forget_unreadable_inputs(&record);
     struct problem_file *file = search->file;
-    if (valid ? append(&file->jobs, &file->job_count, record)
-              : append(&file->faulty_jobs, &file->faulty_count, record)) {
+    if (valid ? append(&file->jobs, &file->job_count, &record)
+              : append(&file->faulty_jobs, &file->faulty_count, &record)) {
         level->job = valid ? file->job_count : 0;
         return valid || !hdf_lacked_memory(); // without memory, every later job would only repeat the message
     }
-    drop_values(record);
-    return valid && job_error(record, NULL, "out of memory for the list of jobs, after %s; divide the file",
+    drop_values(&record);
+    return valid && job_error(&record, NULL, "out of memory for the list of jobs, after %s; divide the file",
                               phrase_count(file->job_count, "job").text);
 }
 
-static bool visit_group(void *context, struct level *level, hid_t group) {
-    struct search *search = context;
-    if (!attributes_are_readable(group))
-        return report_error("%s:%s: an attribute %s", search->file->path, level->path, hdf_unreadable().text);
-    level->order = text_of(group, order_option.name, true);
-    if (!level->order)
-        level->order = text_of(group, order_option.name, false);
-    char *kind = text_of(group, "kind", true);
-    struct job_record record = {.file = search->file->path,
-                                .path = (char *)level->path,
-                                .job = {.count = 1},
-                                .is_only_shown = search->only_shows};
-    if (!kind && kind_warn_of_near_miss(search->catalogue, &record, group) &&
-        !search->first_near_miss.text[0])
-        search->first_near_miss = phrase_format(", which %s lacks", level->path);
-    bool going = !kind || visit_job(search, level, group, &record, kind);
+static bool visit_listed_group(struct search *search, struct level *level, hid_t group) {
+    char *kind = kind_declared(search->catalogue, level->names);
+    if (!kind && kind_is_lacking(search->catalogue, group)) {
+        struct job_record place = record_at(search, level);
+        search->has_other_faults |= !kind_check_near_miss(search->catalogue, &place, level->names);
+        if (!search->first_near_miss.text[0])
+            search->first_near_miss = phrase_format(", which %s lacks", level->path);
+    }
+    bool going = !kind || visit_job(search, level, group, kind);
     free(kind);
     return going;
+}
+
+static bool visit_group(void *context, struct level *level, hid_t group) {
+    struct job_record place = record_at(context, level);
+    if (!names_list(level->names, group, &place))
+        return false;
+    find_order(level);
+    return visit_listed_group(context, level, group);
+}
+
+static void visit_broken_link(void *context, const struct level *parent, const char *name,
+                              struct phrase why) {
+    struct search *search = context;
+    if (name_is_users(name))
+        return;
+    if (parent->schema && !parent->job && name_is_read(parent->schema, parent->names->group, name, false))
+        return; // the job has said so
+    struct job_record place = record_at(search, parent);
+    search->has_other_faults |= !job_objection(
+        &place, name, "%s, so any jobs there cannot be run. If it leads to none, name it user_%s", why.text,
+        name);
 }
 
 static bool open_and_search(const char *path, struct search search) {
@@ -196,8 +241,9 @@ static bool open_and_search(const char *path, struct search search) {
     file->open->file = hdf_open_for_reading(path);
     if (file->open->file < 0)
         return false;
-    bool walked = walk_groups(&(struct walker){file->open->file, path, guard, visit_group, &search});
-    bool valid = walked && file->faulty_count == 0;
+    bool walked =
+        walk_groups(&(struct walker){file->open->file, path, guard, visit_group, &search, visit_broken_link});
+    bool valid = walked && file->faulty_count == 0 && !search.has_other_faults;
     if (valid && file->job_count == 0)
         return report_error("%s: holds no job; a job is a group with a string attribute named kind%s", path,
                             search.first_near_miss.text);

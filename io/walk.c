@@ -83,17 +83,22 @@ static bool enter_group(struct walk *walk, struct level *level, hid_t group) {
         return false;
     if (is_own_ancestor(level))
         return true;
+    struct names names = {0};
+    level->names = &names;
     bool going = is_within_limits(walk, level) &&
                  (walk->only_counts || walk->walker->visit(walk->walker->context, level, group)) &&
                  list_links(walk, level, group);
     free(level->order);
+    names_free(&names);
+    level->names = NULL;
     return going;
 }
 
 static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *info, void *context) {
     const struct listing *listing = context;
     const struct level *parent = listing->level;
-    const char *file = listing->walk->walker->file_path;
+    const struct walker *walker = listing->walk->walker;
+    const char *file = walker->file_path;
     char *path;
     if (asprintf(&path, "%s/%s", parent->parent ? parent->path : "", name) < 0)
         return -1;
@@ -103,8 +108,8 @@ static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *info,
     bool found = identify(group, name, &level.identity, &is_group);
     if (!found && info->type == H5L_TYPE_HARD) {
         going = report_error("%s:%s: %s", file, path, hdf_unreadable().text);
-    } else if (!found && !listing->walk->only_counts) {
-        report_warning("%s:%s: %s; any jobs there are not run", file, path, link_failure(group, name).text);
+    } else if (!found && !listing->walk->only_counts && walker->visit_broken_link) {
+        walker->visit_broken_link(walker->context, parent, name, link_failure(group, name));
     } else if (is_group) {
         hid_t child = H5Gopen2(group, name, H5P_DEFAULT);
         going = child >= 0 ? enter_group(listing->walk, &level, child)

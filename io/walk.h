@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/guard.h"
+#include "io/names.h"
 #include "io/visits.h"
 
 // A group that is being visited, or that encloses the one that is.
@@ -10,9 +11,12 @@ struct level {
     const char *path;
     int depth;
     struct identity identity;
-    char *order; // the text of its `order`, if it has one; the visitor sets it, and the walk frees it
-    int64_t
-        job; // one more than its index among the file's jobs, if it is a sound one; the visitor sets that too
+    // The visitor may set the rest, and the walk frees it.
+    struct names *names;
+    char *order;                 // the text of its `order`, if it has one
+    struct phrase order_rival;   // a spelling of that with another text
+    const struct schema *schema; // if it is a job
+    int64_t job;                 // one more than its index among the file's jobs, if it is a sound one
 };
 
 struct walker {
@@ -21,6 +25,8 @@ struct walker {
     const struct guard *guard;
     bool (*visit)(void *context, struct level *level, hid_t group); // returns false to end the walk
     void *context;
+    // Optional: for a soft or external link that leads nowhere.
+    void (*visit_broken_link)(void *context, const struct level *parent, const char *name, struct phrase why);
 };
 
 // Parents come first, and siblings by name. Returns whether it got to the end; if not, it or the visitor has

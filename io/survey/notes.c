@@ -100,7 +100,8 @@ static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *in
     struct survey *survey = context;
     struct surveyed_job *job = &survey->job;
     (void)info;
-    bool is_setting = name_is_setting(job->schema, name);
+    bool is_setting = survey->has_results ? name_is_setting(job->schema, name)
+                                          : name_is_read(job->schema, group, name, true);
     bool is_files = survey->has_results && strcmp(job->path, "/") == 0 &&
                     result_header_has(name, survey->shard.count > 0);
     if (is_files || strcmp(name, "kind") == 0 || (is_setting && !survey->has_results))

@@ -75,23 +75,21 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
 }
 
 const struct kind scan_kind = {
-    .schema =
-        {.kind = "scan",
-         .inputs = {[SCAN_X] = {"x", "a data"}},
-         .options =
-             {[SCAN_AXIS] = {"axis", "axes dim dims dimension", OPTION_INTEGER},
-              [SCAN_OPERATION] = {"op", "opp oper ops operation operator func ufunc", OPTION_CHOICE,
-                                  op_choices},
-              [SCAN_EXCLUSIVE] = {"exclusive", "inclusive excl mode=exclusive type=exclusive",
-                                  OPTION_BOOLEAN},
-              [SCAN_REVERSE] =
-                  {"reverse",
-                   "rev flip backward backwards inverse=1 direction=backward|backwards|reverse|reversed|-1",
-                   OPTION_BOOLEAN}},
-         .outputs = {[SCAN_Y] = {"y"}},
-         .foreign_keywords =
-             MODULUS_KEYWORDS "skipna skipnan ignore_nan nan_policy omitnan nanflag segments segment_ids "
-                              "groupby initial include_initial init where weights window min_periods"},
+    .schema = {.kind = "scan",
+               .inputs = {[SCAN_X] = {"x", "a data"}},
+               .options = {[SCAN_AXIS] = {"axis", "axes dim dims dimension", OPTION_INTEGER},
+                           [SCAN_OPERATION] = {"op", "opp oper ops operation operator func ufunc",
+                                               OPTION_CHOICE, op_choices},
+                           [SCAN_EXCLUSIVE] = {"exclusive", "inclusive=0 excl mode=exclusive type=exclusive",
+                                               OPTION_BOOLEAN},
+                           [SCAN_REVERSE] =
+                               {"reverse",
+                                "flip backward backwards direction=backward|backwards|reverse|reversed|-1",
+                                OPTION_BOOLEAN}},
+               .outputs = {[SCAN_Y] = {"y"}},
+               .foreign_keywords = MODULUS_KEYWORDS
+               "skipna skipnan ignore_nan nan_policy omitnan nanflag segments segment_ids "
+               "groupby initial include_initial init where weights window min_periods"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

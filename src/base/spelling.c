@@ -25,13 +25,39 @@ static bool within_edits(const char *a, const char *b, int edits) {
            within_edits(a + 1, b + 1, edits - 1) || (swapped && within_edits(a + 2, b + 2, edits - 1));
 }
 
-static bool is_listed(const char *words, const char *name) {
-    while (words && *words) {
-        size_t length = strcspn(words, " ");
-        if (length == strlen(name) && strncasecmp(words, name, length) == 0)
-            return true;
-        words += length + (words[length] == ' ');
+static bool is_separator(const char *text) {
+    return *text == '_' || (*text == '-' && !isdigit((unsigned char)text[1]));
+}
+
+// Where the list's entry goes on after the word, if it is that word; otherwise NULL.
+static const char *after_word(const char *entry, const char *word, const char *ends) {
+    for (;; entry++, word++) {
+        while (is_separator(entry))
+            entry++;
+        while (is_separator(word) || *word == ' ')
+            word++;
+        if (strchr(ends, *entry))
+            return *word ? NULL : entry;
+        if (!same_letter(*entry, *word))
+            return NULL;
     }
+}
+
+const char *list_find(const char *list, const char *name) {
+    while (list && *list) {
+        const char *rest = after_word(list, name, "= ");
+        if (rest)
+            return rest;
+        list += strcspn(list, " ");
+        list += *list == ' ';
+    }
+    return NULL;
+}
+
+bool condition_allows(const char *condition, const char *value) {
+    for (; *condition == '=' || *condition == '|'; condition += 1 + strcspn(condition + 1, "| "))
+        if (after_word(condition + 1, value, "| "))
+            return true;
     return false;
 }
 
@@ -49,7 +75,7 @@ static void offer_within(struct guess *guess, const char *word, int most_edits) 
 void guess_offer(struct guess *guess, const char *word, const char *mistaken_names) {
     size_t length = strlen(word);
     offer_within(guess, word, length >= 7 ? MOST_EDITS : length >= 4);
-    if (is_listed(mistaken_names, guess->typed))
+    if (list_find(mistaken_names, guess->typed))
         keep_if_closer(guess, word, 0);
 }
 

@@ -3,6 +3,12 @@
 
 #include "base/report.h"
 
+// Finds a name in a list such as "skip_nan mode=same|valid", whatever its letter case, and with or without
+// underscores, hyphens and spaces. Returns what follows it there, or NULL. That is a condition if it starts
+// with "=".
+const char *list_find(const char *list, const char *name);
+bool condition_allows(const char *condition, const char *value);
+
 // The best so far of the words that were offered. Start with only `typed` set.
 struct guess {
     const char *typed;

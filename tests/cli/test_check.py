@@ -165,9 +165,9 @@ def test_did_you_mean():
 def test_groups_that_were_meant_to_be_jobs():
     write(
         {
-            "capital": dict(Kind="solve", a=A),
+            "capital": dict(Type="solve", a=A),
             "data": dict(x=V, type="counts"),
-            "dataset": dict(kind=np.array(b"scan"), x=V),
+            "dataset": dict(kind=np.array(b"counts"), x=V),
             "misplaced": dict(x=V),
             "number": dict(kind=3, a=A, modulus=2),
             "type": dict(type="scan", x=V),
@@ -176,7 +176,7 @@ def test_groups_that_were_meant_to_be_jobs():
     with h5py.File("in.h5", "a") as file:
         file["misplaced/x"].attrs["kind"] = "scan"
     expected = {
-        "capital/Kind": "did you mean kind?",
+        "capital/Type": "did you mean kind?",
         "dataset": "its kind is a dataset",
         "misplaced": "its kind is on an input",
         "number": "its kind is not text; give the group a string attribute kind, such as rref",

@@ -150,15 +150,18 @@ def test_what_matlab_saves_as_other_numbers_is_never_solved():
         save_struct(file, "sparse", "solve", order="F").create_group("a").attrs["MATLAB_sparse"] = 2
         del save_struct(file, "field", "scan", x=ROWS).attrs["kind"]
         file["field/kind"] = file["char/x"]
+        save_struct(file, "quoted/job", "scan", x=ROWS)
         for name, (numbers, matlab_class, mark) in disguised.items():
             dataset = save_struct(file, name, "scan", order="F").create_dataset("x", data=numbers)
             dataset.attrs.update({"MATLAB_class": np.bytes_(matlab_class), mark: 1})
+        file["quoted/order"] = file["string/x"]
     stderr = run(code=2).stderr.replace("warning: ", "")
     expected = {
         "char/x": "holds text",
         "no_order": 'set order = "F"',
         "sparse/a": "full(a)",
         "field": "its kind is a dataset",
+        "quoted/job": "such as a string in double quotes",
         "empty/x": "an empty MATLAB array",
         "string/x": "a MATLAB object",
     }

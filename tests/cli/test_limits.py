@@ -98,13 +98,12 @@ def test_more_jobs_than_fit_in_memory():
     assert "out of memory" in refusal(seconds=200)
 
 
-def test_a_file_that_is_counted_first_runs_and_warns_once():
+def test_a_file_that_is_counted_first_runs():
     write_copies({}, rows=32, paths=9)
     with h5py.File("in.h5", "a") as file:
         file.create_group("job").attrs["kind"] = "scan"
-        file["job/x"], file["lost"] = V, h5py.SoftLink("/nowhere")
-    (warning,) = messages(capped_run(0))
-    assert "in.h5:/lost: is a link to /nowhere" in warning
+        file["job/x"], file["user_lost"] = V, h5py.SoftLink("/nowhere")
+    assert not messages(capped_run(0))
     assert read()["job"]["y"].tolist() == [0, 1, 3]
 
 
