@@ -1,8 +1,8 @@
 #include "base/report.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,15 +24,31 @@ void report_passing(const char *line) {
     funlockfile(stdout);
 }
 
+// A name from a file must not steer the terminal. One that is not in UTF-8 takes a lone byte from 0x80 to
+// 0x9f as a control, too.
+static void mask_controls(char *line) {
+    char *kept = line;
+    for (const unsigned char *next = (const unsigned char *)line; *next;) {
+        int length = utf8_sequence_length(next);
+        bool is_control = utf8_is_wide_control(next) || (*next >= 0x7f && *next < 0xa0) ||
+                          (*next < ' ' && *next != '\n' && *next != '\t');
+        const unsigned char *end = next + (length > 0 ? length : 1);
+        if (is_control)
+            *kept++ = '?';
+        for (; !is_control && next < end; next++)
+            *kept++ = (char)*next;
+        next = end;
+    }
+    *kept = '\0';
+}
+
 static void print_line(enum verbosity needed, FILE *stream, const char *prefix, const char *format,
                        va_list values) {
     if (verbosity < needed)
         return;
     char line[8192];
     vsnprintf(line, sizeof line, format, values);
-    for (char *letter = line; *letter; letter++) // a name from a file must not steer the terminal
-        if (iscntrl((unsigned char)*letter) && *letter != '\n' && *letter != '\t')
-            *letter = '?';
+    mask_controls(line);
     flockfile(stdout);
     report_passing("");
     fprintf(stream, "%s%s\n", prefix, line);
