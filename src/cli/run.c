@@ -9,7 +9,7 @@ static const char help[] =
     "Solves every job in the HDF5 file IN, and writes the results to OUT.\n"
     "\n"
     "  -o, --output OUT    the result file\n"
-    "  --force             replace OUT if it exists\n"
+    "  --force             replace OUT, and the trace, if they exist\n"
     "  --resume            continue OUT if it exists, which needs IN's content unchanged\n"
     "  --time-limit TIME   stop after 90s, 30m, 2h or H:MM:SS, as on USR1, USR2, TERM or INT\n"
     "  --memory-limit SIZE for each rank's data, on the host and on its GPU, as 512M\n"

@@ -29,7 +29,7 @@ static bool open_problems(struct books *books, const struct run_settings *settin
 static bool check_files(struct books *books, const struct seat *seat, const struct run_settings *settings) {
     double start = clock_seconds();
     if (!open_problems(books, settings) || !claim_take(&books->claim, settings->force || settings->resume) ||
-        (settings->trace_path && !trace_file_check(settings->trace_path, &books->claim)))
+        (settings->trace_path && !trace_file_check(settings, &books->claim)))
         return false;
     books->problems.most_cache_bytes = seat_host_limit(seat) / 4;
     books->problems.inflate_threads = seat->threads;

@@ -97,8 +97,7 @@ static enum exit_code run_on_devices(struct comm *world, struct devices *devices
         return is_root ? refuse(books) : EXIT_REFUSED;
     *has_ended = work(world, &devices->backend, books);
     enum exit_code code = is_root ? close_books(books, world, settings) : EXIT_ANSWERED;
-    bool is_traced = !settings->trace_path || trace_file_write(settings->trace_path, world, devices,
-                                                               &books->problems, settings->start);
+    bool is_traced = !settings->trace_path || trace_file_write(settings, world, devices, &books->problems);
     if (is_root && settings->verifies)
         code = verify(books, &devices->seats[ROOT], settings, code);
     return !is_traced && code == EXIT_ANSWERED ? EXIT_INCOMPLETE : code;

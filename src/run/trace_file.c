@@ -13,11 +13,34 @@
 
 enum { SPANS_PER_MESSAGE = 1024 };
 
+static const char OPENING[] = "{\"traceEvents\":[";
+
 static bool refuse(const char *path) {
     return report_error("%s: the trace cannot be written: %s", path, strerror(errno));
 }
 
-bool trace_file_check(const char *path, const struct claim *claim) {
+static bool is_own_trace(const char *path) {
+    struct phrase wanted = phrase_format("%s\n{\"ph\":\"M\",\"name\":\"process_name\"", OPENING);
+    struct phrase found = {""};
+    FILE *stream = fopen(path, "r");
+    if (!stream)
+        return false;
+    size_t length = fread(found.text, 1, strlen(wanted.text), stream);
+    fclose(stream);
+    return length > 0 && strcmp(found.text, wanted.text) == 0;
+}
+
+// A requeued job repeats its flags with --resume, and must not trip over the trace of its last start.
+static bool may_write(const struct run_settings *settings) {
+    const char *path = settings->trace_path;
+    struct stat found;
+    bool has_content = stat(path, &found) == 0 && S_ISREG(found.st_mode) && found.st_size > 0;
+    return !has_content || settings->force || (settings->resume && is_own_trace(path)) ||
+           report_error("%s: already exists; add --force to replace it with the trace", path);
+}
+
+bool trace_file_check(const struct run_settings *settings, const struct claim *claim) {
+    const char *path = settings->trace_path;
     bool existed = access(path, F_OK) == 0;
     int descriptor = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
     if (descriptor < 0)
@@ -29,7 +52,8 @@ bool trace_file_check(const char *path, const struct claim *claim) {
     char created[PATH_MAX];
     if (!existed && realpath(path, created))
         unlink(created);
-    return !clashes || report_error("%s: is the result file; the trace needs a file of its own", path);
+    return clashes ? report_error("%s: is the result file; the trace needs a file of its own", path)
+                   : may_write(settings);
 }
 
 // What a rank says before it sends its spans.
@@ -91,14 +115,16 @@ static void relay_spans(struct comm *world, const struct scribe *scribe, int64_t
     }
 }
 
-static bool write_all(const char *path, struct comm *world, const struct devices *devices,
+static bool write_all(const struct run_settings *settings, struct comm *world, const struct devices *devices,
                       struct scribe scribe, struct announcement own, const struct span *spans) {
     double start = scribe.zero;
     int64_t dropped = 0;
-    scribe.stream = fopen(path, "w");
+    const char *path = settings->trace_path;
+    bool is_free = may_write(settings); // a file may have appeared during the run
+    scribe.stream = is_free ? fopen(path, "w") : NULL;
     if (scribe.stream)
-        fputs("{\"traceEvents\":[", scribe.stream);
-    else
+        fputs(OPENING, scribe.stream);
+    else if (is_free)
         refuse(path);
     for (; scribe.rank < world->size; scribe.rank++) {
         struct announcement theirs = own;
@@ -123,16 +149,17 @@ static bool write_all(const char *path, struct comm *world, const struct devices
     return (fclose(scribe.stream) == 0 && written) || refuse(path);
 }
 
-bool trace_file_write(const char *path, struct comm *world, const struct devices *devices,
-                      const struct problem_file *problems, double start) {
+bool trace_file_write(const struct run_settings *settings, struct comm *world, const struct devices *devices,
+                      const struct problem_file *problems) {
     struct timeline timeline = timeline_take();
     comm_rest(world);
     comm_first_rank(world, false); // a barrier that does not sleep, so that all ranks leave it together
     struct announcement own = {timeline.count, timeline.dropped, clock_seconds()};
     bool written = true;
     if (world->rank == 0)
-        written = write_all(path, world, devices, (struct scribe){.problems = problems, .zero = start}, own,
-                            timeline.spans);
+        written =
+            write_all(settings, world, devices,
+                      (struct scribe){.problems = problems, .zero = settings->start}, own, timeline.spans);
     else
         send_spans(world, own, timeline.spans);
     free(timeline.spans);

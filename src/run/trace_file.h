@@ -3,11 +3,11 @@
 
 #include "io/claim.h"
 #include "io/problem_file.h"
-#include "run/devices.h"
+#include "run/run.h"
 
-// Whether that file can be written later, and is not the result file. It leaves the disk as it was.
-bool trace_file_check(const char *path, const struct claim *claim);
+// Whether that file can be written later, and with no loss. It leaves the disk as it was.
+bool trace_file_check(const struct run_settings *settings, const struct claim *claim);
 
-// Collective. Times count from rank 0's `start`. On rank 0 it returns whether the file was written.
-bool trace_file_write(const char *path, struct comm *world, const struct devices *devices,
-                      const struct problem_file *problems, double start);
+// Collective. Times count from rank 0's start. On rank 0 it returns whether the file was written.
+bool trace_file_write(const struct run_settings *settings, struct comm *world, const struct devices *devices,
+                      const struct problem_file *problems);
