@@ -19,7 +19,8 @@ target_link_libraries(quintet_with_dot PRIVATE cli jobs comm gpu base)
 add_executable(faulty_quintet faulty/faults.c ../src/main.c)
 target_link_libraries(faulty_quintet PRIVATE cli comm cpu gpu base)
 target_link_options(faulty_quintet PRIVATE
-                    LINKER:--wrap=cpu_backend_open,--wrap=gpu_backend_open,--wrap=pwrite,--wrap=fdatasync)
+                    LINKER:--wrap=cpu_backend_open,--wrap=gpu_backend_open,--wrap=pwrite,--wrap=fdatasync
+                    LINKER:--wrap=fallocate)
 
 find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1

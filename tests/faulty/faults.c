@@ -5,7 +5,7 @@
 // From its N-th call on, `buffer` fails pinned host allocations, `memory` fails the back end's, `disk` fails
 // writes for want of space, and `device` loses the device: a GPU by a real bad access. `journal` breaks
 // nothing, and prints each write and sync. `handler` takes over USR1 as the back end opens, and raises it
-// later.
+// later. `fallocate` is not supported.
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
@@ -29,6 +29,8 @@ ssize_t real_pwrite(int descriptor, const void *data, size_t bytes, off_t offset
 ssize_t faulty_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) __asm__("__wrap_pwrite");
 int real_fdatasync(int descriptor) __asm__("__real_fdatasync");
 int faulty_fdatasync(int descriptor) __asm__("__wrap_fdatasync");
+int real_fallocate(int descriptor, int mode, off_t offset, off_t bytes) __asm__("__real_fallocate");
+int faulty_fallocate(int descriptor, int mode, off_t offset, off_t bytes) __asm__("__wrap_fallocate");
 
 static const struct backend_ops *real_ops;
 static struct backend_ops faulty_ops;
@@ -110,4 +112,11 @@ int faulty_fdatasync(int descriptor) {
     if (strikes("journal"))
         fputs("sync\n", stderr);
     return real_fdatasync(descriptor);
+}
+
+int faulty_fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
+    if (!strikes("fallocate"))
+        return real_fallocate(descriptor, mode, offset, bytes);
+    errno = EOPNOTSUPP;
+    return -1;
 }
