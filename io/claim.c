@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "base/sizes.h"
+#include "io/permissions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +19,7 @@ bool claim_report(const struct claim *claim, int error) {
 }
 
 void claim_name(struct claim *claim, const char *path, struct guard *guard) {
-    *claim = (struct claim){.path = path};
+    *claim = (struct claim){.path = path, .new_mode = DEFFILEMODE};
     if (!realpath(path, claim->target)) // a link to an old result stays a link
         snprintf(claim->target, sizeof claim->target, "%s", path);
     snprintf(claim->draft, sizeof claim->draft, "%s.quintet.tmp", claim->target);
@@ -28,12 +29,17 @@ void claim_name(struct claim *claim, const char *path, struct guard *guard) {
     guard_add(guard, claim->lock, "the results");
 }
 
-// Its last holder may have removed the file between our opening and our locking it.
-static bool still_has_its_name(const struct claim *claim) {
+// A lookup that fails for a passing reason is no sign that the file has gone.
+static bool has_name(int descriptor, const char *path) {
     struct stat opened;
     struct stat named;
-    return fstat(claim->lock_descriptor, &opened) == 0 && stat(claim->lock, &named) == 0 &&
-           opened.st_ino == named.st_ino;
+    if (fstat(descriptor, &opened) != 0 || stat(path, &named) != 0)
+        return errno != ENOENT && errno != ENOTDIR && errno != ESTALE;
+    return opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+bool claim_names(const struct claim *claim, int descriptor) {
+    return has_name(descriptor, claim->target) || has_name(descriptor, claim->path);
 }
 
 static bool lock(struct claim *claim) {
@@ -41,7 +47,8 @@ static bool lock(struct claim *claim) {
     if (claim->lock_descriptor < 0)
         return claim_report(claim, errno);
     int error = flock(claim->lock_descriptor, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
-    if (error == EWOULDBLOCK || !still_has_its_name(claim)) {
+    // Its last holder may have removed the file between our opening and our locking it.
+    if (error == EWOULDBLOCK || !has_name(claim->lock_descriptor, claim->lock)) {
         close(claim->lock_descriptor);
         return report_error("%s: another run is writing it", claim->path);
     }
@@ -75,8 +82,16 @@ bool claim_is_free(const char *path) {
     return !is_held || report_error("%s: a run is still writing it", path);
 }
 
+void claim_keep_as_private_as(struct claim *claim, const char *path) {
+    struct stat source;
+    struct stat beside; // which has the group that new files get there
+    if (stat(path, &source) == 0 && fstat(claim->lock_descriptor, &beside) == 0)
+        claim->new_mode &= permissions_within(&source, beside.st_gid);
+}
+
 int claim_open_draft(const struct claim *claim) {
-    int descriptor = open(claim->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    mode_t mode = claim->exists ? S_IRUSR | S_IWUSR : claim->new_mode;
+    int descriptor = open(claim->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0)
         claim_report(claim, errno);
     return descriptor;
@@ -97,6 +112,10 @@ bool claim_publish(const struct claim *claim, int descriptor) {
         return claim_report(claim, errno);
     if (!claim->exists && access(claim->target, F_OK) == 0)
         return report_error("%s: was made by another program meanwhile", claim->path);
+    if (!has_name(descriptor, claim->draft))
+        return report_error("%s: cannot be written: %s was deleted or replaced meanwhile", claim->path,
+                            claim->draft);
+    permissions_copy(descriptor, claim->target);
     if (rename(claim->draft, claim->target) != 0)
         return claim_report(claim, errno);
     sync_folder(claim);
@@ -106,8 +125,10 @@ bool claim_publish(const struct claim *claim, int descriptor) {
 void claim_drop(struct claim *claim) {
     if (!claim->is_held)
         return;
-    unlink(claim->draft);
-    unlink(claim->lock);
+    if (has_name(claim->lock_descriptor, claim->lock)) { // or else both may be another run's by now
+        unlink(claim->draft);
+        unlink(claim->lock);
+    }
     close(claim->lock_descriptor);
     claim->is_held = false;
 }
