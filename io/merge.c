@@ -5,6 +5,7 @@
 #include "base/stage.h"
 #include "io/merge_layout.h"
 #include "io/raw.h"
+#include "io/result_blanks.h"
 #include "io/result_columns.h"
 #include "io/shard_set.h"
 
@@ -152,6 +153,26 @@ static bool copy_shard(struct merger *merger, int64_t index) {
     return copied;
 }
 
+static const struct merged_dataset *find_dataset(const struct merged_job *job, const char *name) {
+    for (int i = 0; i < job->dataset_count; i++)
+        if (strcmp(job->datasets[i].name, name) == 0)
+            return &job->datasets[i];
+    return NULL;
+}
+
+static bool blank_pending(const struct merger *merger, const struct merged_job *job) {
+    const struct merged_dataset *status = find_dataset(job, "status");
+    struct scalar_places places = {status->offset};
+    for (const struct output_field *field = job->settings.schema->outputs; field->name; field++) {
+        const struct merged_dataset *output = find_dataset(job, field->name);
+        if (output && output->axes == status->axes && output->elements == job->problems &&
+            output->element_bytes <= (int64_t)sizeof(uint64_t))
+            places.outputs[places.count++] = (struct scalar_place){output->offset, output->element_bytes};
+    }
+    int error = blank_pending_scalars(merger->descriptor, &places, (struct range){0, job->problems});
+    return !error || claim_report(&merger->claim, error);
+}
+
 static bool fill_draft(struct merger *merger, struct provenance provenance) {
     provenance.ranks = merger->set.ranks;
     provenance.devices = merger->set.devices.text;
@@ -166,6 +187,8 @@ static bool fill_draft(struct merger *merger, struct provenance provenance) {
     stage_begin("copying", NULL, merger->layout.value_bytes - summed_bytes);
     for (int64_t index = 0; copied && index < merger->set.count; index++)
         copied = copy_shard(merger, index);
+    for (int64_t i = 0; copied && i < merger->layout.job_count; i++)
+        copied = blank_pending(merger, &merger->layout.jobs[i]);
     return copied;
 }
 
@@ -175,9 +198,11 @@ bool merge_shards(const struct merge_request *request, struct merge_outcome *out
     *outcome = (struct merge_outcome){0};
     claim_name(&merger.claim, request->path, &guard);
     bool merged = shard_set_read(&merger.set, request->shard_paths, request->shard_count, &guard) &&
-                  claim_take(&merger.claim, request->replace) &&
-                  (merger.descriptor = claim_open_draft(&merger.claim)) >= 0 &&
-                  fill_draft(&merger, request->provenance) && claim_publish(&merger.claim, merger.descriptor);
+                  claim_take(&merger.claim, request->replace);
+    for (int64_t i = 0; merged && i < request->shard_count; i++)
+        claim_keep_as_private_as(&merger.claim, request->shard_paths[i]);
+    merged = merged && (merger.descriptor = claim_open_draft(&merger.claim)) >= 0 &&
+             fill_draft(&merger, request->provenance) && claim_publish(&merger.claim, merger.descriptor);
     if (merger.descriptor >= 0)
         close(merger.descriptor);
     claim_drop(&merger.claim);

@@ -49,8 +49,8 @@ static bool reserve_like(struct copier *copier, struct merged_job *job, const ch
         return refuse_draft(copier);
     job->datasets = datasets;
     struct merged_dataset *merged = &datasets[job->dataset_count++];
-    *merged = (struct merged_dataset){.elements = item->elements,
-                                      .element_bytes = (int64_t)H5Tget_size(item->type)};
+    *merged = (struct merged_dataset){
+        .elements = item->elements, .element_bytes = (int64_t)H5Tget_size(item->type), .axes = item->axes};
     bool is_plain = H5Tget_class(item->type) != H5T_STRING && H5Tdetect_class(item->type, H5T_VLEN) == 0;
     if (snprintf(merged->name, sizeof merged->name, "%s", name) >= (int)sizeof merged->name || !is_plain)
         return refuse_shard(copier, job->path);

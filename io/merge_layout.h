@@ -8,6 +8,7 @@
 struct merged_dataset {
     char name[32];
     int64_t offset, elements, element_bytes;
+    int axes;
 };
 
 struct merged_job {

@@ -36,7 +36,7 @@ static void write_at(struct result_file *file, int64_t offset, const void *data,
 }
 
 void result_write_ones(struct result_file *file, int64_t offset, int64_t bytes) {
-    char ones[64 * KIB];
+    char ones[RAW_EAGER_BYTES];
     memset(ones, 0xff, (size_t)min_size(bytes, sizeof ones));
     for (int64_t done = 0; done < bytes && file->sound; done += (int64_t)sizeof ones)
         write_at(file, offset + done, ones, min_size(bytes - done, sizeof ones));
@@ -89,6 +89,25 @@ void result_file_write_blanks(struct result_file *file, const struct job_record 
     }
 }
 
+struct scalar_places result_scalar_places(struct result_file *file, const struct job_record *record) {
+    const struct job_offsets *offsets = offsets_of(file, record);
+    struct scalar_places places = {offsets->status};
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        const struct job_array *array = &record->job.outputs[output];
+        if (array->present && array->axes == 0)
+            places.outputs[places.count++] =
+                (struct scalar_place){offsets->outputs[output], array_bytes(array)};
+    }
+    return places;
+}
+
+void result_file_blank_pending(struct result_file *file, const struct job_record *record,
+                               struct range problems) {
+    struct scalar_places places = result_scalar_places(file, record);
+    if (file->sound)
+        result_check(file, blank_pending_scalars(file->descriptor, &places, problems));
+}
+
 static void write_cause(struct result_file *file, const struct job_record *record,
                         const struct cause *cause) {
     bool spoils_all = cause->input != NO_INPUT && !record->job.inputs[cause->input].batched;
@@ -124,24 +143,60 @@ static void sync_data(struct result_file *file) {
     result_check(file, fdatasync(file->descriptor) == 0 ? 0 : errno);
 }
 
-void result_file_commit(struct result_file *file) {
-    pthread_mutex_lock(&file->lock);
-    struct settled *next = file->oldest;
-    file->oldest = NULL;
-    pthread_mutex_unlock(&file->lock);
-    if (!next)
+void result_mark(struct result_file *file, int64_t offset, const void *data, int64_t bytes) {
+    file->mark.offset = offset;
+    file->mark.bytes = bytes;
+    memcpy(file->mark.data, data, (size_t)bytes);
+}
+
+static void give_up(struct result_file *file, const char *why) {
+    if (!atomic_exchange(&file->sound, false))
         return;
+    report_error("%s: %s", file->request.claim->path, why);
+    stop_request(STOP_FAULT);
+}
+
+// Copying over a file, or opening it to be written afresh, keeps its inode.
+static void check_mark(struct result_file *file) {
+    uint8_t found[sizeof file->mark.data];
+    int error = raw_read(file->descriptor, file->mark.offset, found, file->mark.bytes);
+    if (error == ENODATA || (!error && memcmp(found, file->mark.data, (size_t)file->mark.bytes) != 0))
+        give_up(file, "was overwritten during the run; the results are lost, and what is there now may be "
+                      "damaged");
+    else
+        result_check(file, error);
+}
+
+static void write_statuses(struct result_file *file, struct settled *next) {
     struct span span = span_begin(PHASE_COMMIT);
     sync_data(file);
+    check_mark(file); // the sync may have been long
     while (next) {
         struct settled *settled = next;
         write_at(file, settled->offsets->status + settled->first, settled->statuses, settled->count);
         write_at(file, settled->offsets->seconds, &settled->seconds, sizeof settled->seconds);
+        result_mark(file, settled->offsets->seconds, &settled->seconds, sizeof settled->seconds);
         next = settled->next;
         free(settled);
     }
     sync_data(file);
     span_end(span);
+}
+
+// A file that was moved stops the run too. On NFS a deletion is a move, and the lock has stayed behind.
+void result_file_commit(struct result_file *file) {
+    pthread_mutex_lock(&file->lock);
+    struct settled *next = file->oldest;
+    file->oldest = NULL;
+    pthread_mutex_unlock(&file->lock);
+    if (next)
+        write_statuses(file, next);
+    if (!file->is_begun)
+        return;
+    if (!claim_names(file->request.claim, file->descriptor))
+        give_up(file, "was deleted, moved or replaced during the run; if it was moved, --resume continues it "
+                      "under its new name");
+    check_mark(file);
 }
 
 bool result_file_close(struct result_file *file) {

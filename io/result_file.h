@@ -57,10 +57,15 @@ void result_file_write_tile(struct result_file *file, const struct job_record *r
 void result_file_write_blanks(struct result_file *file, const struct job_record *record,
                               struct range problems);
 
+// Blanks the scalar outputs of those of the problems that the file has as pending.
+void result_file_blank_pending(struct result_file *file, const struct job_record *record,
+                               struct range problems);
+
 // Notes the statuses of problems whose outputs are all written. They reach the file with the next commit, and
 // their causes at once.
 void result_file_settle(struct result_file *file, const struct job_record *record,
                         const struct verdicts *verdicts);
 
-// Syncs the outputs, then writes and syncs their statuses.
+// Syncs the outputs, then writes and syncs their statuses. If the file is no longer at its path, or has been
+// overwritten, that counts as a write that failed.
 void result_file_commit(struct result_file *file);

@@ -16,9 +16,11 @@ struct layout {
 };
 
 int64_t result_layout_bytes(const struct job_record *record) {
-    const int64_t status_and_parameter = 9;
-    return size_mul(record->held.count,
-                    size_add(record->left_out ? 0 : job_output_bytes(&record->job), status_and_parameter));
+    int64_t bytes = 9; // of the status and the parameter
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        if (!record->left_out || record->job.outputs[output].axes == 0)
+            bytes = size_add(bytes, array_bytes(&record->job.outputs[output]));
+    return size_mul(record->held.count, bytes);
 }
 
 struct parameter_copy {
@@ -128,7 +130,7 @@ hid_t result_layout_reserved(void) {
     return creation;
 }
 
-static int64_t count_held(const struct problem_file *problems) {
+int64_t result_layout_problems(const struct problem_file *problems) {
     int64_t count = 0;
     for (int64_t i = 0; i < problems->job_count; i++)
         count = size_add(count, problems->jobs[i].held.count);
@@ -148,10 +150,11 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
     layout.status_type = make_status_type();
     layout.seconds_type = make_seconds_type();
 
-    bool done = (result_header_write(layout.file, provenance, digest) &&
-                 cause_table_create(causes, layout.file, count_held(problems), request->shard.count) &&
-                 (!is_shard || result_header_write_shard(layout.file, request->shard, problems))) ||
-                report_error("%s: cannot be written: %s", path, hdf_cause().text);
+    bool done =
+        (result_header_write(layout.file, provenance, digest) &&
+         cause_table_create(causes, layout.file, result_layout_problems(problems), request->shard.count) &&
+         (!is_shard || result_header_write_shard(layout.file, request->shard, problems))) ||
+        report_error("%s: cannot be written: %s", path, hdf_cause().text);
     stage_begin("laying out", "job", problems->job_count);
     for (int64_t i = 0; done && i < problems->job_count; i++) {
         done = !stop_is_overdue() && lay_out_job(&layout, path, &problems->jobs[i], &offsets[i]);

@@ -14,6 +14,9 @@ struct job_offsets {
 // The disk space that a job's values need in this run.
 int64_t result_layout_bytes(const struct job_record *record);
 
+// How many problems the file has room for.
+int64_t result_layout_problems(const struct problem_file *problems);
+
 // Writes the claim's draft, and fills in the table and one job_offsets per job. Unless a stop is overdue, it
 // reports why it fails.
 bool result_layout_write(const struct result_request *request, struct problem_file *problems,

@@ -118,10 +118,12 @@ static void reset_job(struct result_file *file, const struct job_record *record)
 void result_reset_unfinished(struct result_file *file) {
     for (int64_t i = 0; i < file->problems->job_count; i++) {
         const struct job_record *record = &file->problems->jobs[i];
-        if (record->unfinished == 0)
-            continue;
-        reset_job(file, record);
-        result_check(file, cause_table_forget_retried(&file->causes, file->descriptor, record->path));
+        if (record->unfinished > 0) {
+            reset_job(file, record);
+            result_check(file, cause_table_forget_retried(&file->causes, file->descriptor, record->path));
+        }
+        if (record->unfinished > 0 || record->left_out)
+            result_file_blank_pending(file, record, record->held);
     }
 }
 

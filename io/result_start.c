@@ -1,4 +1,5 @@
 // Making room for the results, in a new file or in one that is resumed.
+#include "base/stage.h"
 #include "base/stop.h"
 #include "base/timeline.h"
 #include "io/raw.h"
@@ -50,7 +51,7 @@ static void reserve_job(struct result_file *file, const struct job_record *recor
     }
 }
 
-// The outputs of jobs that are left out stay holes.
+// The arrays of jobs that are left out stay holes.
 static void reserve(struct result_file *file) {
     const struct problem_file *problems = file->problems;
     bool has_holes = false;
@@ -62,6 +63,24 @@ static void reserve(struct result_file *file) {
         result_check(file, raw_reserve(file->descriptor, 0, lseek(file->descriptor, 0, SEEK_END)));
 }
 
+// Returns false after an error, or if a stop is overdue.
+static bool make_pending(struct result_file *file, const struct job_record *record, int64_t *done) {
+    const int64_t step = 1 << 20;
+    struct scalar_places places = result_scalar_places(file, record);
+    for (int64_t first = record->held.first, end = first + record->held.count; first < end; first += step) {
+        if (stop_is_overdue())
+            return false;
+        int64_t count = min_size(step, end - first);
+        result_write_ones(file, places.status + first, count);
+        for (const struct scalar_place *place = places.outputs; place < places.outputs + places.count;
+             place++)
+            result_write_ones(file, place->offset + first * place->size, count * place->size);
+        stage_reach(*done += count);
+    }
+    return file->sound && result_check(file, raw_write(file->descriptor, offsets_of(file, record)->seconds,
+                                                       &record->seconds, sizeof record->seconds));
+}
+
 static bool create(struct result_file *file, const struct provenance *provenance) {
     struct problem_file *problems = file->problems;
     file->descriptor = claim_open_draft(file->request.claim);
@@ -69,12 +88,10 @@ static bool create(struct result_file *file, const struct provenance *provenance
                                                      &file->causes, file->offsets))
         return false;
     reserve(file);
-    for (int64_t i = 0; i < problems->job_count && file->sound; i++) {
-        const struct job_record *record = &problems->jobs[i];
-        result_write_ones(file, file->offsets[i].status + record->held.first, record->held.count);
-        result_check(file, raw_write(file->descriptor, file->offsets[i].seconds, &record->seconds,
-                                     sizeof record->seconds));
-    }
+    stage_begin("laying out", "problem", result_layout_problems(problems));
+    for (int64_t i = 0, done = 0; i < problems->job_count; i++)
+        if (!make_pending(file, &problems->jobs[i], &done))
+            return false;
     return file->sound && claim_publish(file->request.claim, file->descriptor);
 }
 
@@ -84,9 +101,19 @@ static bool resume(struct result_file *file) {
     return result_check(file, fdatasync(file->descriptor) == 0 ? 0 : errno);
 }
 
+static void mark_a_pending_status(struct result_file *file) {
+    const struct problem_file *problems = file->problems;
+    for (int64_t i = 0; i < problems->job_count && file->mark.bytes == 0; i++) {
+        struct range pending = result_file_find_unfinished(file, &problems->jobs[i], 0, 1);
+        result_mark(file, file->offsets[i].status + pending.first, &(uint8_t){STATUS_PENDING}, pending.count);
+    }
+}
+
 bool result_file_begin(struct result_file *file, const struct provenance *provenance) {
     struct span span = span_begin(PHASE_LAY_OUT);
-    bool begun = file->request.resumes ? resume(file) : create(file, provenance);
+    file->is_begun = file->request.resumes ? resume(file) : create(file, provenance);
+    if (file->is_begun)
+        mark_a_pending_status(file);
     span_end(span);
-    return begun;
+    return file->is_begun;
 }

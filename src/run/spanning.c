@@ -102,10 +102,12 @@ static void lead_problem(struct crew *crew, struct file_access access, int64_t p
     access.verdict = &(struct verdicts){problem, 1, &status, &causes};
     access.weight_before = books->progress.weight_done;
     lead(crew, STEP_SOLVE, &access);
-    if (status == STATUS_PENDING)
+    if (status == STATUS_PENDING) {
         stop_request(STOP_OTHER_RANK);
-    else if (!status_is_answer(status))
+        result_file_blank_pending(books->results, access.record, (struct range){problem, 1});
+    } else if (!status_is_answer(status)) {
         result_file_write_blanks(books->results, access.record, (struct range){problem, 1});
+    }
     books_settle(books, access.record, access.verdict);
     advance(&access, 1);
 }
