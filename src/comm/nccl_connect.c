@@ -39,12 +39,8 @@ static const char *prepare(struct nccl_link *link, const struct comm *comm) {
     cudaError_t error = cudaGetDevice(&link->ordinal);
     if (error != cudaSuccess)
         return cudaGetErrorString(error);
-    for (int lane = 0; lane < LANES && comm->rank == 0; lane++) {
-        ncclResult_t result = ncclGetUniqueId(&link->ids[lane]);
-        if (result != ncclSuccess)
-            return ncclGetErrorString(result);
-    }
-    return NULL;
+    ncclResult_t result = comm->rank == 0 ? ncclGetUniqueId(&link->id) : ncclSuccess;
+    return result == ncclSuccess ? NULL : ncclGetErrorString(result);
 }
 
 static bool await_keepers(struct comm *comm, const struct nccl_link *link, struct phrase *why) {
@@ -77,7 +73,7 @@ bool nccl_connect(struct comm *comm, int64_t *bytes, struct phrase *why) {
         free(link);
         return false;
     }
-    comm_broadcast(comm, 0, link->ids, sizeof link->ids);
+    comm_broadcast(comm, 0, &link->id, sizeof link->id);
     pthread_t keeper;
     if (pthread_create(&keeper, NULL, nccl_keep, link) == 0) {
         pthread_detach(keeper);

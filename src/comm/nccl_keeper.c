@@ -34,12 +34,8 @@ static bool cuda_ok(struct nccl_link *link, cudaError_t error) {
 
 static ncclResult_t background_error(const struct nccl_link *link) {
     ncclResult_t error = ncclSuccess;
-    for (int lane = 0; lane < LANES && error == ncclSuccess; lane++) {
-        ncclResult_t result = ncclCommGetAsyncError(link->lanes[lane], &error);
-        if (result != ncclSuccess)
-            return result;
-    }
-    return error;
+    ncclResult_t result = ncclCommGetAsyncError(link->communicator, &error);
+    return result == ncclSuccess ? error : result;
 }
 
 static bool completes(struct nccl_link *link, cudaStream_t stream) {
@@ -52,36 +48,34 @@ static bool completes(struct nccl_link *link, cudaStream_t stream) {
     return false;
 }
 
-static ncclResult_t send_to_first(const struct nccl_link *link, ncclComm_t lane, struct rehearsal rehearsal) {
+static ncclResult_t send_to_first(const struct nccl_link *link, struct rehearsal rehearsal) {
     if (link->rank > 0)
-        return ncclSend(rehearsal.buffer, REHEARSAL_BYTES, ncclUint8, 0, lane, rehearsal.stream);
+        return ncclSend(rehearsal.buffer, REHEARSAL_BYTES, ncclUint8, 0, link->communicator,
+                        rehearsal.stream);
     ncclResult_t result = ncclSuccess;
     for (int from = 1; from < link->ranks && result == ncclSuccess; from++)
-        result = ncclRecv(rehearsal.buffer, REHEARSAL_BYTES, ncclUint8, from, lane, rehearsal.stream);
+        result = ncclRecv(rehearsal.buffer, REHEARSAL_BYTES, ncclUint8, from, link->communicator,
+                          rehearsal.stream);
     return result;
 }
 
 // NCCL makes connections on first use, which waits for the other ranks, takes memory and may fail.
-static bool rehearse(struct nccl_link *link, ncclComm_t lane, struct rehearsal rehearsal) {
+static bool rehearse(struct nccl_link *link, struct rehearsal rehearsal) {
     return nccl_ok(link, ncclBroadcast(rehearsal.buffer, rehearsal.buffer, REHEARSAL_BYTES, ncclUint8, 0,
-                                       lane, rehearsal.stream)) &&
-           completes(link, rehearsal.stream) && nccl_ok(link, send_to_first(link, lane, rehearsal)) &&
+                                       link->communicator, rehearsal.stream)) &&
+           completes(link, rehearsal.stream) && nccl_ok(link, send_to_first(link, rehearsal)) &&
            completes(link, rehearsal.stream);
 }
 
 static bool start(struct nccl_link *link, struct rehearsal *rehearsal) {
-    bool sound = cuda_ok(link, cudaSetDevice(link->ordinal)) &&
-                 cuda_ok(link, cudaStreamCreateWithFlags(&rehearsal->stream, cudaStreamNonBlocking)) &&
-                 cuda_ok(link, cudaMalloc(&rehearsal->buffer, REHEARSAL_BYTES));
-    for (int lane = 0; lane < LANES && sound; lane++) {
-        ncclComm_t started = NULL;
-        sound = link->order == KEEPER_STAY &&
-                nccl_ok(link, ncclCommInitRank(&started, link->ranks, link->ids[lane], link->rank));
-        link->lanes[lane] = sound ? started : NULL;
-    }
-    for (int lane = 0; lane < LANES && sound; lane++)
-        sound = link->order == KEEPER_STAY && rehearse(link, link->lanes[lane], *rehearsal);
-    return sound;
+    ncclComm_t started = NULL;
+    if (!cuda_ok(link, cudaSetDevice(link->ordinal)) ||
+        !cuda_ok(link, cudaStreamCreateWithFlags(&rehearsal->stream, cudaStreamNonBlocking)) ||
+        !cuda_ok(link, cudaMalloc(&rehearsal->buffer, REHEARSAL_BYTES)) || link->order != KEEPER_STAY ||
+        !nccl_ok(link, ncclCommInitRank(&started, link->ranks, link->id, link->rank)))
+        return false;
+    link->communicator = started;
+    return link->order == KEEPER_STAY && rehearse(link, *rehearsal);
 }
 
 static void watch(struct nccl_link *link) {
@@ -96,12 +90,10 @@ void *nccl_keep(void *context) {
     struct rehearsal rehearsal = {0};
     if (start(link, &rehearsal))
         watch(link);
-    for (int lane = 0; lane < LANES && link->lanes[lane]; lane++) {
-        if (link->order == KEEPER_CLOSE)
-            ncclCommDestroy(link->lanes[lane]);
-        else
-            ncclCommAbort(link->lanes[lane]); // which also stops its kernels
-    }
+    if (link->communicator && link->order == KEEPER_CLOSE)
+        ncclCommDestroy(link->communicator);
+    else if (link->communicator)
+        ncclCommAbort(link->communicator); // which also stops its kernels
     cudaFree(rehearsal.buffer);
     if (rehearsal.stream)
         cudaStreamDestroy(rehearsal.stream);

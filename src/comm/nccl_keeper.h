@@ -1,4 +1,4 @@
-// The thread that starts, watches and ends a rank's NCCL communicators.
+// The thread that starts, watches and ends a rank's NCCL communicator.
 //
 // NCCL's start-up blocks for ever if it fails on another rank, and a kernel spins for ever on a broken
 // connection. So the main thread stays free to hear of the first, and the keeper looks out for the second.
@@ -16,8 +16,10 @@ enum keeper_order { KEEPER_STAY, KEEPER_CLOSE, KEEPER_GIVE_UP };
 
 struct nccl_link {
     int rank, ranks, ordinal;
-    ncclUniqueId ids[LANES];
-    ncclComm_t lanes[LANES]; // NCCL runs one communicator's operations in order, whatever their streams
+    ncclUniqueId id;
+    // One for all lanes, since NCCL runs a communicator's operations in the order of their calls, whatever
+    // their streams. Those of several could start in different orders on two GPUs, and wait for ever.
+    ncclComm_t communicator;
     atomic_int stage, order;
     atomic_bool in_use; // from then on, an error ends the job
     atomic_bool failed; // in starting; set after `why`

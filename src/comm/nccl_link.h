@@ -18,8 +18,10 @@ void nccl_disconnect(struct comm *comm);
 // These join the back end's current lane and return at once, whether or not it has a fault. An error ends the
 // whole job. A block with gaps between its rows goes row by row, and must have them on every rank.
 //
-// A pair of ranks is connected beforehand only for sending to rank 0. Others wait for each other once per
-// lane.
+// Transfers run one at a time, in the order of these calls whatever their lanes, so all ranks must make them
+// in the same order.
+//
+// A pair of ranks is connected beforehand only for sending to rank 0. Others wait for each other once.
 void nccl_send(const struct comm *comm, const struct backend *backend, int to, struct matrix m);
 void nccl_receive(const struct comm *comm, const struct backend *backend, int from, struct matrix m);
 void nccl_broadcast(const struct comm *comm, const struct backend *backend, int root, struct matrix m);

@@ -1,4 +1,4 @@
-// Each transfer is one NCCL group, on the current lane's communicator and stream.
+// Each transfer is one NCCL group, on the current lane's stream.
 #include "comm/nccl_keeper.h"
 
 #ifdef QUINTET_HAS_NCCL
@@ -9,18 +9,17 @@ static void add_to_group(const struct nccl_link *link, const struct backend *bac
                          enum operation operation, int peer, struct matrix m) {
     if (matrix_is_empty(m))
         return;
-    ncclComm_t lane = link->lanes[backend->lane];
     cudaStream_t stream = backend->ops->stream(backend);
     int64_t rows_at_once = m.stride == m.cols ? m.rows : 1;
     size_t bytes = (size_t)matrix_bytes(matrix_rows(m, 0, rows_at_once));
     for (int64_t row = 0; row < m.rows; row += rows_at_once) {
         void *data = matrix_row(m, row);
         if (operation == SEND)
-            nccl_insist(ncclSend(data, bytes, ncclUint8, peer, lane, stream));
+            nccl_insist(ncclSend(data, bytes, ncclUint8, peer, link->communicator, stream));
         else if (operation == RECEIVE)
-            nccl_insist(ncclRecv(data, bytes, ncclUint8, peer, lane, stream));
+            nccl_insist(ncclRecv(data, bytes, ncclUint8, peer, link->communicator, stream));
         else
-            nccl_insist(ncclBroadcast(data, data, bytes, ncclUint8, peer, lane, stream));
+            nccl_insist(ncclBroadcast(data, data, bytes, ncclUint8, peer, link->communicator, stream));
     }
 }
 

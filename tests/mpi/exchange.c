@@ -75,6 +75,33 @@ static bool works(const struct team *team, enum exchange exchange, const struct 
     return right;
 }
 
+// Each rank in turn broadcasts the same block, in a lane of its own and with nothing to hold that lane back.
+// All end with rank 0's entries only if each transfer runs after the one that was called before it.
+static bool lanes_keep_one_order(const struct team *team) {
+    struct backend *backend = team->backend;
+    struct matrix m = backend_matrix(backend, DTYPE_U32, 1, TILE_ELEMENTS);
+    uint32_t *host = backend_host_alloc(backend, m.cols, sizeof *host);
+    if (!team_agree(team))
+        return false;
+    for (int64_t i = 0; i < m.cols; i++)
+        host[i] = entry(team->comm->rank, i);
+    backend_transfer_bytes(backend, m.data, host, matrix_bytes(m));
+    for (int rank = 0; rank < RANKS; rank++) {
+        backend->lane = (enum lane)(rank % LANES);
+        team_broadcast(team, rank, m);
+    }
+    for (int lane = LANES - 1; lane >= LANE_MAIN; lane--) {
+        backend->lane = (enum lane)lane;
+        backend->ops->finish(backend);
+    }
+    backend_transfer_bytes(backend, host, m.data, matrix_bytes(m));
+    bool right = true;
+    for (int64_t i = 0; i < m.cols; i++)
+        right &= host[i] == entry(ROOT, i);
+    backend_release(backend, NULL);
+    return comm_first_rank(team->comm, !right) < 0 || report_error("transfers in different lanes overlap");
+}
+
 static bool all_work(const struct team *team) {
     for (int round = 0; round < LANES * EXCHANGES * COUNT_OF(shapes); round++) {
         team->backend->lane = (enum lane)(round % LANES);
@@ -89,7 +116,7 @@ static bool all_work(const struct team *team) {
             return report_error("rank %d: exchange %d of shape %d in lane %d", wrong, exchange, shape,
                                 round % LANES);
     }
-    return true;
+    return lanes_keep_one_order(team);
 }
 
 // The CPU back end can pose as a GPU, whose blocks are staged.
