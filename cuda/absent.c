@@ -6,6 +6,11 @@ int gpu_count(struct fault *why) {
     return 0;
 }
 
+struct gpu_uuid gpu_identify(int ordinal) {
+    (void)ordinal;
+    return (struct gpu_uuid){0};
+}
+
 bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *info, struct fault *why) {
     (void)backend;
     (void)info;

@@ -132,7 +132,6 @@ bool describe(backend *backend, gpu_info *info) {
         !check(backend, cudaGetDeviceProperties(&properties, device.ordinal), "start-up"))
         return false;
     snprintf(info->name, sizeof info->name, "%.*s", static_cast<int>(sizeof info->name) - 1, properties.name);
-    memcpy(info->uuid, properties.uuid.bytes, sizeof info->uuid);
     device.multiprocessors = properties.multiProcessorCount;
     device.shared_bytes = static_cast<int64_t>(properties.sharedMemPerBlockOptin);
     cudaError_t error = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void *>(probe));
@@ -201,6 +200,16 @@ int gpu_count(fault *why) {
              driver == 0 ? "no NVIDIA driver is installed"
                          : cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));
     return 0;
+}
+
+gpu_uuid gpu_identify(int ordinal) {
+    gpu_uuid uuid = {};
+    cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, ordinal) == cudaSuccess)
+        memcpy(uuid.bytes, properties.uuid.bytes, sizeof uuid.bytes);
+    else
+        cudaGetLastError(); // so that no later call takes it for its own
+    return uuid;
 }
 
 bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why) {

@@ -3,15 +3,21 @@
 
 #include "base/backend.h"
 
+struct gpu_uuid {
+    unsigned char bytes[16];
+};
+
 struct gpu_info {
     char name[96];
-    unsigned char uuid[16];
     int64_t free_bytes;
 };
 
 // The number of GPUs that this process can see. If there are none, `why` says so, with
 // STATUS_OK if they are simply absent.
 C_LINKAGE int gpu_count(struct fault *why);
+
+// Without opening the GPU. All zeros if it does not answer.
+C_LINKAGE struct gpu_uuid gpu_identify(int ordinal);
 
 // Fills in the operations, or says why it cannot. The caller sets the thread count and memory limits.
 C_LINKAGE bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *info,

@@ -1,5 +1,6 @@
 #include "io/text/text.h"
 
+#include "base/host_memory.h"
 #include "base/sizes.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum { MESSAGE_BYTES = 1024 };
@@ -27,7 +27,10 @@ bool text_reserve(const struct text *text, void *array_address, int64_t *room, i
     if (count <= *room)
         return true;
     // The text, its numbers, their places and the sorting of those may all be in memory at once.
-    int64_t most = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE)) / 4 / size;
+    static int64_t memory; // before any of them
+    if (memory == 0)
+        memory = host_memory_alone();
+    int64_t most = memory / 4 / size;
     int64_t longer = min_size(max_size(count, size_add(*room, *room)), most);
     void *array;
     memcpy(&array, array_address, sizeof array);

@@ -7,23 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static int64_t slurm_number(const char *name) {
-    const char *text = getenv(name);
-    return text ? max_size(strtoll(text, NULL, 10), 0) : 0;
-}
-
-static int64_t node_memory(void) {
-    int64_t installed = size_mul(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE));
-    int64_t granted =
-        max_size(slurm_number("SLURM_MEM_PER_NODE"),
-                 size_mul(slurm_number("SLURM_MEM_PER_CPU"), slurm_number("SLURM_CPUS_ON_NODE")));
-    return granted > 0 ? min_size(size_mul(granted, MIB), installed) : installed;
-}
-
 static struct seat own_seat(const struct comm *world) {
     struct seat seat = {.node = comm_node(world),
                         .node_cores = (int)sysconf(_SC_NPROCESSORS_ONLN),
-                        .node_memory = node_memory(),
                         .usable_cores = omp_get_num_procs(),
                         .asked_threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : 0};
     gethostname(seat.host, sizeof seat.host - 1);
@@ -34,14 +20,19 @@ static struct seat own_seat(const struct comm *world) {
 // Returns the first rank that has no GPU, or -1.
 static int open_gpus(struct devices *devices, struct comm *world, enum device_choice choice) {
     struct seat seat = own_seat(world);
-    seat.visible_gpus = choice == DEVICE_CPU ? 0 : gpu_count(&seat.why_no_gpu);
+    seat.visible_gpus =
+        choice == DEVICE_CPU ? 0 : (int)min_size(gpu_count(&seat.why_no_gpu), MOST_VISIBLE_GPUS);
+    for (int ordinal = 0; ordinal < seat.visible_gpus; ordinal++)
+        seat.uuids[ordinal] = gpu_identify(ordinal);
     comm_gather_all(world, &seat, devices->seats, sizeof seat);
-    seats_share_nodes(devices->seats, devices->ranks);
+    seats_choose_gpus(devices->seats, devices->ranks, seat.node);
     seat = devices->seats[world->rank];
     if (seat.visible_gpus > 0)
         seat.has_gpu = gpu_backend_open(&devices->backend, seat.ordinal, &seat.gpu, &seat.why_no_gpu);
+    comm_first_rank(world, true); // until every rank holds the host memory that its GPU needs
+    seat.memory = host_memory_find();
     comm_gather_all(world, &seat, devices->seats, sizeof seat);
-    seats_share_gpus(devices->seats, devices->ranks);
+    seats_share_nodes(devices->seats, devices->ranks);
     int lacking = seats_first_without_gpu(devices->seats, devices->ranks);
     if (lacking >= 0 && seat.has_gpu)
         backend_close(&devices->backend);

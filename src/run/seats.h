@@ -1,12 +1,15 @@
 // Which device, how many threads and how much memory each rank gets, as functions of what all ranks have.
 #pragma once
 
+#include "base/host_memory.h"
 #include "base/report.h"
 #include "cuda/gpu.h"
 
 #include <sched.h>
 
 enum transport { TRANSPORT_AUTO, TRANSPORT_NCCL, TRANSPORT_MPI };
+
+enum { MOST_VISIBLE_GPUS = 64 };
 
 // What one rank has. Every rank knows this of every other.
 struct seat {
@@ -16,29 +19,32 @@ struct seat {
     int node;
     int node_cores, usable_cores;
     int asked_threads;    // by OMP_NUM_THREADS, or 0
-    int64_t node_memory;  // or what Slurm has granted of it
     int64_t memory_limit; // by --memory-limit, or 0
     int visible_gpus;
+    struct gpu_uuid uuids[MOST_VISIBLE_GPUS]; // by ordinal
 
-    // From seats_share_nodes.
-    int threads;
-    int64_t host_memory; // its share of the node's
+    // From seats_choose_gpus.
     int ordinal;
 
-    // From opening that GPU.
-    bool has_gpu;
+    // From opening that GPU, which takes host memory too.
     struct gpu_info gpu;
     struct fault why_no_gpu;
+    bool has_gpu;
+    struct host_memory memory;
 
-    // From seats_share_gpus: the ranks on that GPU, this one included.
-    int gpu_sharers;
+    // From seats_share_nodes.
+    int64_t host_memory; // its share of the node's, and of its control groups'
+    int threads;
+    int gpu_sharers; // the ranks on its GPU, this one included
 
     // On rank 0, from the plan: host memory for the chunks of inputs.
     int64_t cache_bytes;
 };
 
+// Spreads one node's ranks over its GPUs as evenly as what each of them sees allows.
+void seats_choose_gpus(struct seat *seats, int ranks, int node);
+
 void seats_share_nodes(struct seat *seats, int ranks);
-void seats_share_gpus(struct seat *seats, int ranks);
 
 // Or -1, and only then does the run use GPUs.
 int seats_first_without_gpu(const struct seat *seats, int ranks);

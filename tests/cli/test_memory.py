@@ -82,7 +82,12 @@ def test_what_does_not_fit_is_too_large_until_there_is_room(rng):
 
 
 @pytest.mark.parametrize(
-    "granted", [dict(SLURM_MEM_PER_NODE="600"), dict(SLURM_MEM_PER_CPU="150", SLURM_CPUS_ON_NODE="4")]
+    "granted",
+    [
+        dict(SLURM_MEM_PER_NODE="600"),
+        dict(SLURM_MEM_PER_CPU="150", SLURM_CPUS_ON_NODE="4"),
+        dict(SLURM_MEM_PER_GPU="200", SLURM_GPUS_ON_NODE="3"),
+    ],
 )
 def test_ranks_share_what_slurm_grants(granted):
     done = quintet("devices", "--device", DEVICE, ranks=2, env=os.environ | granted)

@@ -8,7 +8,8 @@ enum { MOST_SEATS = 8 };
 #define NODE_MEMORY (840 * GIB)
 #define GPU_MEMORY (80 * GIB)
 
-// Each rank sees `gpus` of its node's cards from `first_gpu` on, and `cores` cores from `first_core` on.
+// A node is named by its first rank. Each rank sees `gpus` of its node's cards from `first_gpu` on, and
+// `cores` cores from `first_core` on.
 struct made_up_rank {
     int node, first_gpu, gpus, first_core, cores;
 };
@@ -18,19 +19,19 @@ static inline void seat_ranks(struct seat *seats, const struct made_up_rank *mad
     for (int rank = 0; rank < ranks; rank++) {
         seats[rank] = (struct seat){.node = made_up[rank].node,
                                     .usable_cores = made_up[rank].cores,
-                                    .node_memory = NODE_MEMORY,
+                                    .memory = {NODE_MEMORY},
+                                    .has_gpu = made_up[rank].gpus > 0,
+                                    .gpu = {.free_bytes = GPU_MEMORY},
                                     .visible_gpus = made_up[rank].gpus};
         for (int core = 0; core < made_up[rank].cores; core++)
             CPU_SET((size_t)(made_up[rank].first_core + core), &seats[rank].cores);
+        for (int gpu = 0; gpu < made_up[rank].gpus; gpu++)
+            seats[rank].uuids[gpu].bytes[15] = (unsigned char)(made_up[rank].first_gpu + gpu);
     }
+    for (int rank = 0; rank < ranks; rank++)
+        if (seats[rank].node == rank)
+            seats_choose_gpus(seats, ranks, rank);
     seats_share_nodes(seats, ranks);
-    for (int rank = 0; rank < ranks; rank++) {
-        struct gpu_info gpu = {.free_bytes = GPU_MEMORY};
-        gpu.uuid[15] = (unsigned char)(made_up[rank].first_gpu + seats[rank].ordinal);
-        seats[rank].gpu = gpu;
-        seats[rank].has_gpu = made_up[rank].gpus > 0;
-    }
-    seats_share_gpus(seats, ranks);
 }
 
 // Unbound ranks on one node of 48 cores.

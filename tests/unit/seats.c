@@ -55,6 +55,14 @@ static const struct layout {
      .gpus = 2,
      .cores = 12,
      .transport = TRANSPORT_MPI},
+    {"two ranks to a socket of two cards, interleaved",
+     4,
+     {{0, 0, 2, 0, 8}, {0, 2, 2, 8, 8}, {0, 0, 2, 0, 8}, {0, 2, 2, 8, 8}},
+     {{0, 1, 4, 4}, {0, 1, 4, 4}, {1, 1, 4, 4}, {1, 1, 4, 4}},
+     .without_gpu = -1,
+     .gpus = 4,
+     .cores = 16,
+     .transport = TRANSPORT_NCCL},
     {"two nodes, ranks interleaved",
      4,
      {{0, 0, 2, 0, 8}, {1, 0, 2, 0, 8}, {0, 0, 2, 0, 8}, {1, 0, 2, 0, 8}},
@@ -114,6 +122,58 @@ static void check_layout(struct test *t, const struct layout *layout) {
     CHECK(t, automatic(seats, layout->ranks) == layout->transport);
 }
 
+enum { CARDS = 3, VIEWS = (1 << CARDS) - 1, MOST_MATCHED = 5 };
+
+// The sum of the squares of the cards' loads is least where they are most even.
+static int unevenness(const struct seat *seats, int ranks) {
+    int loads[CARDS] = {0};
+    int sum = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        sum += 2 * loads[seats[rank].uuids[seats[rank].ordinal].bytes[0]]++ + 1;
+    return sum;
+}
+
+static int least_unevenness(struct seat *seats, int ranks, int rank) {
+    if (rank == ranks)
+        return unevenness(seats, ranks);
+    int64_t least = ranks * (int64_t)ranks;
+    for (seats[rank].ordinal = 0; seats[rank].ordinal < seats[rank].visible_gpus; seats[rank].ordinal++)
+        least = min_size(least, least_unevenness(seats, ranks, rank + 1));
+    return (int)least;
+}
+
+// Each rank sees any set of the cards, and numbers them from another one on.
+static void every_view_of_a_node(struct test *t) {
+    for (int ranks = 1, cases = VIEWS; ranks <= MOST_MATCHED; ranks++, cases *= VIEWS) {
+        for (int views = 0; views < cases; views++) {
+            test_context(t, "%d ranks with views %d", ranks, views);
+            struct seat seats[MOST_MATCHED] = {0};
+            for (int rank = 0, rest = views; rank < ranks; rank++, rest /= VIEWS)
+                for (int card = rank; card < rank + CARDS; card++)
+                    if ((rest % VIEWS + 1) >> card % CARDS & 1)
+                        seats[rank].uuids[seats[rank].visible_gpus++].bytes[0] =
+                            (unsigned char)(card % CARDS);
+            seats_choose_gpus(seats, ranks, 0);
+            for (int rank = 0; rank < ranks; rank++)
+                CHECK(t, seats[rank].ordinal < seats[rank].visible_gpus);
+            int chosen = unevenness(seats, ranks);
+            CHECK(t, chosen == least_unevenness(seats, ranks, 0));
+        }
+    }
+}
+
+static void control_groups(struct test *t) {
+    test_context(t, "three ranks in a job's group, one of them in a tighter one, and one on another node");
+    struct seat seats[4];
+    seat_ranks(seats, (struct made_up_rank[]){{0}, {0}, {0}, {3}}, 4);
+    for (int rank = 0; rank < 4; rank++)
+        seats[rank].memory = (struct host_memory){NODE_MEMORY, 1, {{7, 30 * GIB}}};
+    seats[1].memory = (struct host_memory){NODE_MEMORY, 2, {{8, 4 * GIB}, {7, 30 * GIB}}};
+    seats_share_nodes(seats, 4);
+    CHECK(t, seats[0].host_memory == 10 * GIB && seats[1].host_memory == 4 * GIB);
+    CHECK(t, seats[2].host_memory == 10 * GIB && seats[3].host_memory == 30 * GIB);
+}
+
 static void choices_of_the_user(struct test *t) {
     test_context(t, "flags and OMP_NUM_THREADS");
     struct seat seats[2];
@@ -135,5 +195,7 @@ void test_seats(struct test *t) {
     one_node_of_four_gpus(t);
     for (int i = 0; i < COUNT_OF(layouts); i++)
         check_layout(t, &layouts[i]);
+    every_view_of_a_node(t);
+    control_groups(t);
     choices_of_the_user(t);
 }
