@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "base/stop.h"
 #include "base/timeline.h"
+#include "comm/launch.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -13,9 +14,19 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool uses_mpi;
 static int world_rank; // for comm_abort, which has no comm to ask
 
-struct comm comm_start(void) {
+static _Noreturn void refuse_to_start(bool speaks, const char *cause) {
+    if (speaks)
+        report_error("%s", cause);
+    else
+        sleep(1); // a launcher may end all tasks as soon as one fails
+    comm_stop();
+    exit(EXIT_REFUSED);
+}
+
+static struct comm start_mpi(void) {
     struct comm world = {0};
     int provided;
     // MPI has no use for OpenCL drivers, which are slow to load and may take over USR1.
@@ -24,11 +35,35 @@ struct comm comm_start(void) {
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world.size);
     world_rank = world.rank;
+    struct comm uncounted = world;
+    if (comm_first_rank(&uncounted, provided < MPI_THREAD_FUNNELED) >= 0)
+        refuse_to_start(world.rank == 0,
+                        "this MPI allows no threads; quintet needs one with MPI_THREAD_FUNNELED");
+    return world;
+}
+
+struct comm comm_start(void) {
+    struct launch launch = launch_find();
+    uses_mpi = launch.uses_mpi;
+    struct comm world = uses_mpi ? start_mpi() : comm_alone();
+    if (world.size > 1 || launch.tasks <= 1)
+        return world;
+    struct phrase cause = phrase_format(
+        "MPI cannot join the %d tasks that were started, so each %s alone; use srun --mpi=pmix, or the "
+        "mpirun of quintet's own MPI%s",
+        launch.tasks, launch.are_copies ? "would run" : "runs",
+        getenv("SLURM_STEP_ID") ? ". If each has a command of its own, put SLURM_STEP_NUM_TASKS=1 before it"
+                                : "");
+    if (launch.are_copies)
+        refuse_to_start(launch.task == 0, cause.text);
+    if (launch.task == 0)
+        report_warning("%s", cause.text);
     return world;
 }
 
 void comm_stop(void) {
-    MPI_Finalize();
+    if (uses_mpi)
+        MPI_Finalize();
 }
 
 struct comm comm_alone(void) {
@@ -40,7 +75,13 @@ void comm_abort(const char *cause) {
     while (atomic_flag_test_and_set(&aborting)) // another thread is ending the process
         pause();
     fprintf(stderr, "quintet: rank %d ends the run: %s\n", world_rank, cause);
-    MPI_Abort(MPI_COMM_WORLD, EXIT_INCOMPLETE);
+    // Other threads may not call MPI, and the main one may be stuck. A launcher also ends the job of a rank
+    // that leaves without MPI_Finalize.
+    int is_main = false;
+    if (uses_mpi)
+        MPI_Is_thread_main(&is_main);
+    if (is_main)
+        MPI_Abort(MPI_COMM_WORLD, EXIT_INCOMPLETE);
     _exit(EXIT_INCOMPLETE);
 }
 

@@ -32,7 +32,7 @@ static inline void comm_count_collective(struct comm *comm, int64_t bytes) {
 
 enum comm_tag { TAG_COMMAND, TAG_NOTICE, TAG_DATA, TAG_STOP };
 
-// Collective.
+// Collective. Where ranks cannot work together, one says why, and all exit with code 2.
 struct comm comm_start(void);
 void comm_stop(void);
 

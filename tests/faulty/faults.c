@@ -5,7 +5,9 @@
 // From its N-th call on, `buffer` fails pinned host allocations, `memory` fails the back end's, `disk` fails
 // writes for want of space, and `device` loses the device: a GPU by a real bad access. `journal` breaks
 // nothing, and prints each write and sync. `handler` takes over USR1 as the back end opens, and raises it
-// later. `fallocate` is not supported.
+// later. `fallocate` is not supported. `abort` has the worker end the job, and `threads` makes MPI allow
+// none.
+#include "comm/comm.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
@@ -32,6 +34,12 @@ int faulty_fdatasync(int descriptor) __asm__("__wrap_fdatasync");
 int real_fallocate(int descriptor, int mode, off_t offset, off_t bytes) __asm__("__real_fallocate");
 int faulty_fallocate(int descriptor, int mode, off_t offset, off_t bytes) __asm__("__wrap_fallocate");
 
+// MPI's profiling interface lets a program stand between it and its callers.
+int real_mpi_init(int *argc, char ***argv, int required, int *provided) __asm__("PMPI_Init_thread");
+int faulty_mpi_init(int *argc, char ***argv, int required, int *provided) __asm__("MPI_Init_thread");
+int real_mpi_abort(void *comm, int code) __asm__("PMPI_Abort");
+int faulty_mpi_abort(void *comm, int code) __asm__("MPI_Abort");
+
 static const struct backend_ops *real_ops;
 static struct backend_ops faulty_ops;
 
@@ -43,8 +51,7 @@ static long number(const char *name) {
 static bool strikes(const char *what) {
     static atomic_long calls;
     const char *wanted = getenv("QUINTET_FAULT");
-    return wanted && strcmp(wanted, what) == 0 &&
-           number("QUINTET_FAULT_RANK") == number("OMPI_COMM_WORLD_RANK") &&
+    return wanted && strcmp(wanted, what) == 0 && number("QUINTET_FAULT_RANK") == number("PMIX_RANK") &&
            calls++ >= number("QUINTET_FAULT_AFTER");
 }
 
@@ -71,6 +78,8 @@ static void finish(struct backend *backend) {
         lose_device(backend);
     if (strikes("handler"))
         raise(SIGUSR1);
+    if (strikes("abort"))
+        comm_abort("made up");
     real_ops->finish(backend);
 }
 
@@ -119,4 +128,16 @@ int faulty_fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
         return real_fallocate(descriptor, mode, offset, bytes);
     errno = EOPNOTSUPP;
     return -1;
+}
+
+int faulty_mpi_init(int *argc, char ***argv, int required, int *provided) {
+    int result = real_mpi_init(argc, argv, required, provided);
+    if (strikes("threads"))
+        *provided = required - 1;
+    return result;
+}
+
+int faulty_mpi_abort(void *comm, int code) {
+    fprintf(stderr, "MPI_Abort on %s thread\n", gettid() == getpid() ? "the main" : "another");
+    return real_mpi_abort(comm, code);
 }
