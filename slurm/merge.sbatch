@@ -6,6 +6,7 @@
 # With afterok, one invalid problem would hold the merge back; it refuses missing shards by itself.
 #
 #SBATCH --job-name=quintet-merge
+#SBATCH --nodes=1
 #SBATCH --ntasks=1
 #SBATCH --time=1:00:00
 #SBATCH --requeue

@@ -7,6 +7,7 @@
 # Flags of sbatch override the lines below, as in: sbatch --ntasks=8 --time=4:00:00 slurm/quintet.sbatch ...
 #
 #SBATCH --job-name=quintet
+#SBATCH --nodes=1
 #SBATCH --ntasks=2
 #SBATCH --gpus-per-task=1
 #SBATCH --cpus-per-task=4
@@ -32,6 +33,10 @@ resume=()
 
 # Slurm does not requeue a pre-empted job that fails within its grace time, as a run that was cut short may.
 is_pre_empted() { [[ $(squeue --noheader --jobs="$SLURM_JOB_ID" --Format=PreemptTime) == *[0-9]* ]]; }
+
+# --gpus-per-task is only to count the GPUs. If srun saw it, it would hide from each rank the others' GPUs,
+# which NCCL needs to see. --gpu-bind=none is no cure: Slurm 22.05 then drops CUDA_VISIBLE_DEVICES.
+unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND
 
 # --device gpu makes a missing GPU an error, not an hour on CPUs. A later --device overrides it.
 # --wait ends the other ranks if one dies; --kill-on-bad-exit would also turn exit code 75 into a kill's.

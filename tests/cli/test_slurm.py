@@ -1,6 +1,7 @@
-"""The templates in slurm/, under a real Slurm. Its GPUs are stand-ins, so the runs use CPUs."""
+"""The templates in slurm/, and srun, under a real Slurm. Its GPUs are stand-ins, so the runs use CPUs."""
 
 import os
+import pty
 import re
 import shlex
 import shutil
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from background import ranks_in_this_folder, wait_until
 from private_slurm import ask, private_slurm
-from runner import BINARY, OK, quintet, read, run, write
+from runner import BINARY, OK, messages, quintet, read, run, write
 from sweeps import assert_complete, endless, endless_knapsack, five_kinds, slow_ranks
 
 TEMPLATES = Path(__file__).parents[2] / "slurm"
@@ -157,3 +158,75 @@ def test_a_rank_that_dies_ends_the_job(rng):
     wait_until(lambda: has_answers("out.h5", "a_quick"))
     os.kill(ranks_in_this_folder()[1], signal.SIGKILL)
     assert outcome(job)[1] == 0 and field(job, "JobState") == "FAILED" and not ranks_in_this_folder()
+
+
+@pytest.mark.parametrize(
+    ("template", "flags", "arguments"), [("quintet", [], []), ("array", ["--array=0"], ["1"])]
+)
+def test_ranks_see_all_gpus_of_their_job_and_no_other(monkeypatch, template, flags, arguments):
+    probe = Path("probe").absolute()
+    probe.write_text(f'#!/bin/sh\necho "sees $CUDA_VISIBLE_DEVICES."\nexec {shlex.quote(BINARY)} devices\n')
+    probe.chmod(0o755)
+    monkeypatch.setenv("QUINTET", str(probe))
+    other = submit("--gpus=1", "--output=/dev/null", "--wrap=sleep 600")
+    wait_until(lambda: field(other, "JobState") == "RUNNING")
+    script = TEMPLATES / f"{template}.sbatch"
+    submit("--wait", "--ntasks=3", "--mem-per-gpu=200", *flags, script, *arguments, "in.h5", "out.h5")
+    ask("scancel", other)
+    assert logs().count("sees 1,2,3.") == 3 and logs().count("200.0 MiB") == 3, logs()
+
+
+def test_an_array_past_the_limit_is_refused():
+    words = [TEMPLATES / "submit-array", "1002", "in.h5", "out.h5"]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "MaxArraySize=1001; ask for at most 1001" in done.stderr
+    assert not ask("squeue", "-h", "--name=quintet-merge")
+
+
+def srun(*words, **options):
+    return subprocess.run(
+        ["srun", *words], capture_output=True, text=True, timeout=120, check=False, **options
+    )
+
+
+@pytest.mark.parametrize("flags", ["--mpi=none -n 1", "--mpi=none -n 2", "--mpi=pmix -n 2"])
+def test_an_interactive_shell_runs_one_process_or_mpirun(flags):
+    program = f"{shlex.quote(BINARY)} devices --device cpu"
+    launcher = f"{os.environ.get('MPIEXEC', 'mpirun')} --oversubscribe -n 2"
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"({program}; {program}; {launcher} {program}) >log 2>&1 </dev/null; exit\n".encode())
+    words = ["srun", *flags.split(), "--pty", "bash", "--norc"]
+    subprocess.run(words, stdin=terminal, stdout=terminal, timeout=120, check=False)
+    os.close(keyboard)
+    os.close(terminal)
+    log = Path("log").read_text()
+    assert re.findall(r"ranks: (\d) x", log) == ["1", "1", "2"] and not messages(log), log
+
+
+@pytest.mark.parametrize(("plugin", "wrapper"), [("none", []), ("pmi2", []), ("none", ["timeout", "99"])])
+def test_tasks_without_pmix_are_refused_once(plugin, wrapper):
+    write({"small": dict(kind="solve", a=np.eye(3))})
+    done = srun(f"--mpi={plugin}", "-n", "3", "-K", *wrapper, BINARY, "run", "in.h5", "-o", "out.h5")
+    assert done.returncode != 0 and os.listdir() == ["in.h5"]
+    assert ["srun --mpi=pmix" in line for line in messages(done.stderr)] == [True], done.stderr
+
+
+@pytest.mark.parametrize(("setting", "warnings"), [("", 1), ("SLURM_STEP_NUM_TASKS=1", 0)])
+def test_each_task_may_run_a_command_of_its_own(rng, setting, warnings):
+    write(five_kinds(rng))
+    run()
+    line = (
+        f"{setting} {shlex.quote(BINARY)} run in.h5 -o $SLURM_PROCID.h5 --shard $SLURM_PROCID/2 --device cpu"
+    )
+    done = srun("--mpi=none", "-n", "2", "bash", "-c", line)
+    assert done.returncode == 0 and len(messages(done.stderr)) == warnings, done.stderr
+    assert quintet("merge", "0.h5", "1.h5", "-o", "merged.h5").returncode == 0
+    assert_complete(read(), "merged.h5")
+
+
+def test_a_thread_that_ends_its_rank_ends_the_step():
+    write({"small": dict(kind="solve", a=np.eye(3))})
+    words = [os.environ["QUINTET_FAULTY"], "run", "in.h5", "-o", "out.h5", *ON_CPUS]
+    done = srun("--mpi=pmix", "-n", "2", *words, env=os.environ | dict(QUINTET_FAULT="abort"))
+    assert done.returncode != 0 and messages(done.stderr) == ["quintet: rank 0 ends the run: made up"]
+    assert not ranks_in_this_folder()
