@@ -7,7 +7,10 @@
 
 enum { MOST_GUARDED = 4 };
 
+struct watch;
+
 struct guard {
+    struct watch *watch; // which must hear of every other file that is opened for reading; or NULL
     int count;
     struct guarded {
         const char *path;

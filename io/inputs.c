@@ -39,7 +39,7 @@ const struct item *open_input(struct problem_file *file, const struct job_record
         close_inputs(open);
     open->record = record;
     struct item *item = &open->items[input];
-    if (item->id <= 0) {
+    if (item->id <= 0 && watch_check(file->watch, record->files)) { // or it might have another shape by now
         hid_t group = H5Gopen2(open->file, record->path, H5P_DEFAULT);
         const struct source *source = &record->sources[input];
         const char *name = record->schema->inputs[input].name;
@@ -133,6 +133,7 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
                             phrase_format("%s cannot be read: %s", field->name, hdf_cause().text));
         memset(data, 0, bytes);
     }
+    watch_note_read(file->watch, record->files);
     free(scratch);
 }
 

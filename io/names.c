@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-static herr_t add_name(struct names *names, const char *text, bool is_attribute) {
+static herr_t add_name(struct names *names, const char *text, bool is_attribute, bool may_lead_out) {
     if ((names->count & (names->count - 1)) == 0) { // the list doubles at each power of two
         struct name *longer = realloc(names->all, (size_t)max_size(2 * names->count, 1) * sizeof *longer);
         if (!longer)
@@ -15,20 +15,19 @@ static herr_t add_name(struct names *names, const char *text, bool is_attribute)
     }
     char *copy = strdup(text);
     if (copy)
-        names->all[names->count++] = (struct name){copy, is_attribute};
+        names->all[names->count++] = (struct name){copy, is_attribute, may_lead_out};
     return copy ? 0 : -1;
 }
 
 static herr_t add_attribute(hid_t group, const char *name, const H5A_info_t *info, void *names) {
     (void)group;
     (void)info;
-    return add_name(names, name, true);
+    return add_name(names, name, true, false);
 }
 
 static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *names) {
     (void)group;
-    (void)info;
-    return add_name(names, name, false);
+    return add_name(names, name, false, info->type != H5L_TYPE_HARD);
 }
 
 bool names_list(struct names *names, hid_t group, const struct job_record *place) {

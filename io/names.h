@@ -7,6 +7,7 @@
 struct name {
     char *text;
     bool is_attribute; // otherwise a link, to anything or to nothing
+    bool may_lead_out; // to another file, as a soft or external link
     bool is_reported;
 };
 

@@ -4,6 +4,7 @@
 #include "base/choices.h"
 #include "io/job_reader.h"
 #include "io/kind_names.h"
+#include "io/links.h"
 #include "io/matlab.h"
 #include "io/names.h"
 #include "io/open_inputs.h"
@@ -12,15 +13,17 @@
 #include "io/strays.h"
 #include "io/walk.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MOST_KEPT_BYTES (64 * MIB) // of small inputs' values
+enum { MOST_LISTED_FILES = 8 };
 
 struct search {
     struct problem_file *file;
     const struct catalogue *catalogue;
-    const struct guard *guard;
+    struct guard guard;
     bool only_shows;
     bool has_other_faults; // than those of jobs
     int64_t input_bytes, kept_bytes;
@@ -130,11 +133,24 @@ static void forget_unreadable_inputs(struct job_record *record) {
     }
 }
 
+static void watch_links(const struct problem_file *file, const struct level *level,
+                        const struct schema *schema) {
+    const struct names *names = level->names;
+    if (level->is_linked)
+        links_watch_route(file->watch, file->open->file, level->path);
+    for (const struct name *name = names->all; name < names->all + names->count; name++)
+        if (name->may_lead_out && name_is_read(schema, names->group, name->text, false))
+            links_watch_route(file->watch, names->group, name->text);
+}
+
 static bool read_job(struct search *search, const struct level *level, hid_t group,
                      struct job_record *record) {
     bool valid = inherit_order(level, group, record);
-    valid &= job_read_inputs(record, group, search->guard);
-    valid &= job_read_options(record, level->names, search->guard);
+    watch_begin_job(search->file->watch);
+    watch_links(search->file, level, record->schema);
+    valid &= job_read_inputs(record, group, &search->guard);
+    valid &= job_read_options(record, level->names, &search->guard);
+    record->files = watch_end_job(search->file->watch);
     valid &= strays_check(search->catalogue, record, level);
     valid &= search->catalogue->validate(record);
     valid &= has_room_in_results(search->file, level, record);
@@ -226,9 +242,21 @@ static void visit_broken_link(void *context, const struct level *parent, const c
         name);
 }
 
+// Those that hold a job or its values have had their message. Links may also just pass through one.
+static bool links_are_unguarded(const struct problem_file *file, const struct guard *guard) {
+    int64_t place = 0;
+    for (const char *path; (path = watch_next_file(file->watch, &place));) {
+        const struct guarded *guarded = guard_find(guard, path);
+        if (guarded)
+            return report_error("%s: has links that lead through %s, which %s would replace", file->path,
+                                guarded->path, guarded->content);
+    }
+    return true;
+}
+
 static bool open_and_search(const char *path, struct search search) {
     struct problem_file *file = search.file;
-    const struct guard *guard = search.guard;
+    const struct guard *guard = &search.guard;
     hdf_start_thread();
     *file = (struct problem_file){
         .path = path, .catalogue = search.catalogue, .open = calloc(1, sizeof *file->open)};
@@ -239,11 +267,14 @@ static bool open_and_search(const char *path, struct search search) {
         return report_error("%s: is the problem file, which %s would replace", guarded->path,
                             guarded->content);
     file->open->file = hdf_open_for_reading(path);
-    if (file->open->file < 0)
+    file->watch = search.guard.watch =
+        file->open->file < 0 ? NULL : links_start_watch(file->open->file, path);
+    if (!file->watch)
         return false;
     bool walked =
         walk_groups(&(struct walker){file->open->file, path, guard, visit_group, &search, visit_broken_link});
-    bool valid = walked && file->faulty_count == 0 && !search.has_other_faults;
+    bool valid = watch_check(file->watch, EVERY_FILE) && walked && file->faulty_count == 0 &&
+                 !search.has_other_faults && links_are_unguarded(file, guard);
     if (valid && file->job_count == 0)
         return report_error("%s: holds no job; a job is a group with a string attribute named kind%s", path,
                             search.first_near_miss.text);
@@ -252,12 +283,26 @@ static bool open_and_search(const char *path, struct search search) {
 
 bool problem_file_open(struct problem_file *file, const char *path, const struct catalogue *catalogue,
                        const struct guard *guard) {
-    return open_and_search(path, (struct search){file, catalogue, guard});
+    return open_and_search(path, (struct search){file, catalogue, *guard});
 }
 
 bool problem_file_open_to_show(struct problem_file *file, const char *path,
                                const struct catalogue *catalogue) {
-    return open_and_search(path, (struct search){file, catalogue, &(struct guard){0}, .only_shows = true});
+    return open_and_search(path, (struct search){file, catalogue, .only_shows = true});
+}
+
+void problem_file_report_linked(const struct problem_file *file, bool lists_all) {
+    int64_t count = 0;
+    for (int64_t place = 0; file->watch && watch_next_file(file->watch, &place);)
+        count++;
+    if (count == 0)
+        return;
+    int64_t listed = lists_all ? count : min_size(count, MOST_LISTED_FILES);
+    report_info("%s draws on %s:", file->path, phrase_count(count, "other file").text);
+    for (int64_t i = 0, place = 0; i < listed; i++)
+        report_info("  %s", watch_next_file(file->watch, &place));
+    if (listed < count)
+        report_info("  and %" PRId64 " more, which quintet check --all lists", count - listed);
 }
 
 static void free_jobs(struct job_record *jobs, int64_t count) {
@@ -275,6 +320,7 @@ void problem_file_close(struct problem_file *file) {
     }
     free_jobs(file->jobs, file->job_count);
     free_jobs(file->faulty_jobs, file->faulty_count);
+    watch_end(file->watch);
     free(file->open);
     *file = (struct problem_file){0};
 }

@@ -4,6 +4,7 @@
 #include "base/job.h"
 #include "base/verdicts.h"
 #include "io/guard.h"
+#include "io/watch.h"
 
 #define MOST_INPUT_BYTES ((int64_t)1 << 46) // of one file; an array counts for each job that has it
 
@@ -27,6 +28,7 @@ struct problem_file {
     int inflate_threads;
     int64_t most_cache_bytes; // for the chunks of the job being read
     double digest_seconds;
+    struct watch *watch; // once the file is open
     struct open_inputs *open;
 };
 
@@ -41,6 +43,9 @@ bool problem_file_open_to_show(struct problem_file *file, const char *path,
                                const struct catalogue *catalogue);
 void problem_file_close(struct problem_file *file);
 
+// Names the other files that the jobs draw on, or only the first few.
+void problem_file_report_linked(const struct problem_file *file, bool lists_all);
+
 // Bytes of cache for a job's chunked inputs: with the least, each chunk is read about once.
 struct cache_need {
     int64_t least, wanted;
@@ -48,7 +53,8 @@ struct cache_need {
 
 struct cache_need job_cache_need(const struct job_record *record);
 
-// The readers deliver values row-major, in the input's type. They reject a problem that has a value that
+// What the readers deliver counts only if a later watch_check_reads passes.
+// They deliver values row-major, in the input's type. They reject a problem that has a value that
 // does not convert exactly, or that cannot be read, and leave zeros in its place.
 
 // The input of all the verdicts' problems, or just one copy if they share it.

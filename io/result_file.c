@@ -183,13 +183,25 @@ static void write_statuses(struct result_file *file, struct settled *next) {
     span_end(span);
 }
 
+static void discard(struct result_file *file, struct settled *next) {
+    while (next) {
+        struct settled *settled = next;
+        result_file_write_blanks(file, &file->problems->jobs[settled->offsets - file->offsets],
+                                 (struct range){settled->first, settled->count});
+        next = settled->next;
+        free(settled);
+    }
+}
+
 // A file that was moved stops the run too. On NFS a deletion is a move, and the lock has stayed behind.
 void result_file_commit(struct result_file *file) {
     pthread_mutex_lock(&file->lock);
     struct settled *next = file->oldest;
     file->oldest = NULL;
     pthread_mutex_unlock(&file->lock);
-    if (next)
+    if (!watch_check_reads(file->problems->watch, EVERY_FILE))
+        discard(file, next);
+    else if (next)
         write_statuses(file, next);
     if (!file->is_begun)
         return;

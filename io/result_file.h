@@ -66,6 +66,6 @@ void result_file_blank_pending(struct result_file *file, const struct job_record
 void result_file_settle(struct result_file *file, const struct job_record *record,
                         const struct verdicts *verdicts);
 
-// Syncs the outputs, then writes and syncs their statuses. If the file is no longer at its path, or has been
-// overwritten, that counts as a write that failed.
+// Syncs the outputs, then writes and syncs their statuses. If the input has changed, they stay `pending`. If
+// the file is no longer at its path, or has been overwritten, that counts as a write that failed.
 void result_file_commit(struct result_file *file);

@@ -92,10 +92,13 @@ static bool create(struct result_file *file, const struct provenance *provenance
     for (int64_t i = 0, done = 0; i < problems->job_count; i++)
         if (!make_pending(file, &problems->jobs[i], &done))
             return false;
-    return file->sound && claim_publish(file->request.claim, file->descriptor);
+    return file->sound && watch_check(problems->watch, EVERY_FILE) &&
+           claim_publish(file->request.claim, file->descriptor);
 }
 
 static bool resume(struct result_file *file) {
+    if (!watch_check(file->problems->watch, EVERY_FILE))
+        return false;
     reserve(file);
     result_reset_unfinished(file);
     return result_check(file, fdatasync(file->descriptor) == 0 ? 0 : errno);

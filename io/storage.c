@@ -1,5 +1,7 @@
 #include "io/storage.h"
 
+#include "io/links.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,6 +72,9 @@ static bool check_virtual_sources(const struct inquiry *inquiry, hid_t dataset, 
         if (strstr(file, "%b") || strstr(object, "%b")) // as many sources as exist
             continue;
         hid_t opened = open_source_file(dataset, file);
+        if (opened >= 0 && strcmp(file, ".") != 0)
+            links_watch_holder(inquiry->guard->watch, opened);
+        links_watch_route(inquiry->guard->watch, opened, object);
         struct item source = {0};
         readable = opened >= 0 && item_open(&source, opened, object, false)
                        ? check_dataset(inquiry, source.id, depth + 1)

@@ -3,6 +3,7 @@
 #include "base/stage.h"
 #include "base/stop.h"
 #include "io/source.h"
+#include "io/watch.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -40,6 +41,8 @@ static bool may_visit(struct walk *walk, const struct level *level, hid_t group)
     holder[0] = '\0';
     if (level->identity.file != walk->own_file)
         H5Fget_name(group, holder, sizeof holder);
+    if (holder[0])
+        watch_file(walk->walker->guard->watch, holder);
     const struct guarded *guarded = guard_find(walk->walker->guard, holder);
     if (guarded)
         return report_error("%s:%s: lies in %s, which %s would replace", file_path, level->path,
@@ -103,7 +106,10 @@ static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *info,
     if (asprintf(&path, "%s/%s", parent->parent ? parent->path : "", name) < 0)
         return -1;
     bool going = true;
-    struct level level = {.parent = parent, .path = path, .depth = parent->depth + 1};
+    struct level level = {.parent = parent,
+                          .path = path,
+                          .depth = parent->depth + 1,
+                          .is_linked = parent->is_linked || info->type != H5L_TYPE_HARD};
     bool is_group;
     bool found = identify(group, name, &level.identity, &is_group);
     if (!found && info->type == H5L_TYPE_HARD) {

@@ -11,6 +11,7 @@ struct level {
     const char *path;
     int depth;
     struct identity identity;
+    bool is_linked; // its path has a soft or external link
     // The visitor may set the rest, and the walk frees it.
     struct names *names;
     char *order;                 // the text of its `order`, if it has one

@@ -16,11 +16,11 @@ add_executable(exchange mpi/exchange.c)
 target_link_libraries(exchange PRIVATE run elim comm base)
 add_executable(quintet_with_dot sixth_kind/dot.c sixth_kind/registry.c ../src/main.c)
 target_link_libraries(quintet_with_dot PRIVATE cli jobs comm gpu base)
-add_executable(faulty_quintet faulty/faults.c ../src/main.c)
+add_executable(faulty_quintet faulty/faults.c faulty/pauses.c ../src/main.c)
 target_link_libraries(faulty_quintet PRIVATE cli comm cpu gpu base)
 target_link_options(faulty_quintet PRIVATE
                     LINKER:--wrap=cpu_backend_open,--wrap=gpu_backend_open,--wrap=pwrite,--wrap=fdatasync
-                    LINKER:--wrap=fallocate)
+                    LINKER:--wrap=fallocate,--wrap=stage_begin,--wrap=problem_file_read,--wrap=problem_file_read_tile)
 
 find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1

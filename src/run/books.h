@@ -34,6 +34,8 @@ static inline void books_settle(struct books *books, const struct job_record *re
     if (!result_file_is_sound(books->results))
         return;
     result_file_settle(books->results, record, verdicts);
+    if (verdicts->causes->count > 0 && !watch_check_reads(books->problems.watch, record->files))
+        return; // they may be no faults of the real input
     tally_add(&books->tally, record, verdicts);
     books->progress.finished = tally_finished(&books->tally);
 }

@@ -46,13 +46,26 @@ static enum exit_code conclude(const struct books *books) {
     return EXIT_STOPPED;
 }
 
+// Whether the input stayed the same while it was being read.
+static bool input_has_held(const struct books *books, const char *result_path) {
+    struct watch *watch = books->problems.watch;
+    if (watch_has_failed(watch))
+        return report_error(
+            "%s: keeps the results from before the change; --resume continues with the original input",
+            result_path);
+    const char *changed = watch_find_change(watch);
+    if (changed)
+        report_warning("%s: has changed since it was read; the results are for what it held before", changed);
+    return true;
+}
+
 enum exit_code close_books(struct books *books, const struct comm *world,
                            const struct run_settings *settings) {
     double start = clock_seconds();
     bool is_written = result_file_close(books->results);
     books->results = NULL;
     claim_drop(&books->claim); // at once, since a run that was told to stop may be killed soon
-    if (!is_written)
+    if (!is_written || !input_has_held(books, settings->result_path))
         return EXIT_INCOMPLETE;
     const struct tally *tally = &books->tally;
     report_unexplained(tally, settings->result_path);

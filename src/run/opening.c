@@ -22,6 +22,7 @@ static bool open_problems(struct books *books, const struct run_settings *settin
     span_end(span);
     if (!valid)
         return false;
+    problem_file_report_linked(&books->problems, false);
     books->plans = calloc((size_t)books->problems.job_count, sizeof *books->plans);
     return books->plans || report_error("out of memory for the plan");
 }

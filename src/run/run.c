@@ -60,6 +60,8 @@ static bool work(struct comm *world, struct backend *backend, struct books *book
 }
 
 static enum exit_code refuse(struct books *books) {
+    if (books->problems.watch) // a change may be what the refusal comes from
+        watch_check(books->problems.watch, EVERY_FILE);
     if (books->results)
         result_file_close(books->results);
     if (stop_cause() == STOP_FAULT || !stop_is_overdue())

@@ -107,9 +107,13 @@ enum exit_code check_file(const struct check_settings *settings) {
         is_sound &= screen_values(&problems, &found);
     stage_end();
     reporter_stop(&reporter);
-    if (problems.job_count > 0)
-        is_sound &= report_forecast(&problems, settings);
-    enum exit_code code = conclude(&problems, is_sound, found, settings->skips_values);
+    enum exit_code code = EXIT_REFUSED;
+    if (problems.watch && watch_check(problems.watch, EVERY_FILE)) {
+        if (problems.job_count > 0)
+            is_sound &= report_forecast(&problems, settings);
+        problem_file_report_linked(&problems, settings->lists_all);
+        code = conclude(&problems, is_sound, found, settings->skips_values);
+    }
     problem_file_close(&problems);
     return code;
 }

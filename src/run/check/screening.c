@@ -48,6 +48,11 @@ static void screen_in_tiles(struct screen *screen, int input, struct verdicts *v
     }
 }
 
+static void report_faults(struct screen *screen, const struct verdicts *verdicts) {
+    if (verdicts->causes->count == 0 || watch_check_reads(screen->problems->watch, screen->record->files))
+        tally_add(&screen->tally, screen->record, verdicts);
+}
+
 static bool varies(const struct job_record *record, int input) {
     return record->job.inputs[input].batched && !record->sources[input].is_unwritten &&
            array_elements(&record->job.inputs[input]) > 0;
@@ -66,7 +71,7 @@ static uint8_t screen_shared(struct screen *screen) {
         struct verdicts verdict = {0, 1, &status, &causes};
         screen_in_tiles(screen, input, &verdict);
         causes.causes[0].count = record->job.count;
-        tally_add(&screen->tally, record, &verdict);
+        report_faults(screen, &verdict);
         worst = status > worst ? status : worst;
     }
     return worst;
@@ -84,7 +89,7 @@ static void screen_group(struct screen *screen, int input, struct range group) {
         problem_file_read(screen->problems, screen->record, input, &verdicts, screen->values);
         apply_rules(screen, input, (struct range){0, array_elements(array)}, &verdicts);
     }
-    tally_add(&screen->tally, screen->record, &verdicts);
+    report_faults(screen, &verdicts);
     for (int64_t i = 0; i < group.count; i++)
         screen->worst[i] = screen->statuses[i] > screen->worst[i] ? screen->statuses[i] : screen->worst[i];
 }
@@ -100,7 +105,7 @@ static void screen_job(struct screen *screen, int64_t by_status[FINAL_STATUSES])
         return;
     }
     int64_t step = clamp_size(STAGING_BYTES / widest, 1, MOST_CHUNK_PROBLEMS);
-    for (int64_t first = 0; first < job->count; first += step) {
+    for (int64_t first = 0; first < job->count && !watch_has_failed(screen->problems->watch); first += step) {
         struct range group = {first, min_size(step, job->count - first)};
         memset(screen->worst, shared_status, (size_t)group.count);
         for (int input = 0; input < MAX_INPUTS; input++)

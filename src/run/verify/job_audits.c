@@ -96,6 +96,8 @@ static void audit_problem(struct chunk *chunk, int64_t index, int threads, struc
         findings_count_add(count, &audit);
         return;
     }
+    if (!watch_check_reads(auditor->problems->watch, chunk->record->files))
+        return; // the flaw may be the change's
 #pragma omp critical(ledger)
     ledger_add_flawed(&auditor->ledger, chunk->record, chunk->problems.first + index, &audit);
 }

@@ -49,7 +49,7 @@ static enum exit_code compare_digests(const struct auditor *auditor) {
     bool is_computed = digest_compute(problems, auditor->threads, &digest);
     stage_end();
     reporter_stop(&reporter);
-    if (!is_computed)
+    if (!is_computed || !watch_check(problems->watch, EVERY_FILE))
         return EXIT_REFUSED;
     if (strcmp(digest.text, recorded) == 0)
         return EXIT_ANSWERED;
@@ -68,7 +68,7 @@ static enum exit_code audit_and_report(struct auditor *auditor, bool compares_di
     if (code != EXIT_ANSWERED)
         return code;
     const struct ledger *ledger = &auditor->ledger;
-    if (!audit_jobs(auditor))
+    if (!audit_jobs(auditor) || !watch_check(auditor->problems->watch, EVERY_FILE))
         return EXIT_REFUSED;
     bool passes =
         ledger_report(ledger, auditor->rations.recomputing == RECOMPUTE_ALWAYS, clock_seconds() - start);
