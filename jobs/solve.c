@@ -89,6 +89,29 @@ static void run_collective(const struct team *team, const struct job *job, struc
             team_write(team, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
 }
 
+// Those that the kernel left pending go through the general elimination, in runs of neighbours.
+static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *statuses) {
+    bool *is_deferred = NULL;
+    if (memchr(statuses, STATUS_PENDING, (size_t)batch->count))
+        is_deferred = backend_host_alloc(backend, batch->count, sizeof *is_deferred);
+    if (backend_failed(backend))
+        return;
+    for (int64_t i = 0; is_deferred && i < batch->count; i++) {
+        is_deferred[i] = statuses[i] == STATUS_PENDING && verdicts_is_open(batch->verdicts, i);
+        statuses[i] = statuses[i] == STATUS_PENDING ? STATUS_OK : statuses[i];
+    }
+    verdicts_answer_each(batch->verdicts, statuses);
+    for (int64_t first = 0, end = 0; is_deferred && first < batch->count; first = ++end) {
+        while (end < batch->count && is_deferred[end])
+            end++;
+        if (end == first)
+            continue;
+        struct verdicts verdicts = verdicts_slice(batch->verdicts, first, end - first);
+        struct batch part = batch_part(batch, &verdicts);
+        batch_run_one_by_one(backend, &part);
+    }
+}
+
 static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
     uint8_t *statuses = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
                                                       : backend_host_alloc(backend, batch->count, 1);
@@ -110,7 +133,7 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
         batch_fetch_result(backend, batch, output, results[output]);
     backend_fetch(backend, statuses, call.scalars.statuses, batch->count);
     if (!backend_failed(backend))
-        verdicts_answer_each(batch->verdicts, statuses);
+        answer_small(backend, batch, statuses);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {

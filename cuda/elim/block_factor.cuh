@@ -32,6 +32,8 @@ struct alignas(16) BlockStore {
     };
     scaled_norm row_norm;
     double col_norm, scaled_col_norm;
+    T growth_limit;
+    bool has_grown;
     int row_at[BLOCK_SOLVE_ORDER], row_exponents[BLOCK_SOLVE_ORDER], col_exponents[BLOCK_SOLVE_ORDER];
 };
 
@@ -93,8 +95,11 @@ __device__ void scale_rows(const BlockSystem<T> &s) {
             own_sum += times_power_of_two(s.magnitude(threadIdx.x, j), top);
     }
     double norm = block_max_magnitude(own_sum);
-    if (threadIdx.x == 0)
+    if (threadIdx.x == 0) {
         s.store().row_norm = {norm, top};
+        s.store().growth_limit = static_cast<T>(growth_limit(s.n));
+        s.store().has_grown = false;
+    }
     __syncthreads();
 }
 
@@ -163,9 +168,14 @@ __device__ void finish_pivot_rows(const BlockSystem<T> &s, int col, T (&entries)
     }
     __syncwarp();
     solve_unit_lower(entries, shared.lower);
+    bool has_grown = false;
 #pragma unroll
-    for (int k = 0; k < STRIP; k++)
+    for (int k = 0; k < STRIP; k++) {
         upper[k][lane_id()] = entries[k];
+        has_grown |= fabs(entries[k]) > s.store().growth_limit;
+    }
+    if (has_grown)
+        s.store().has_grown = true;
     __syncwarp();
 #pragma unroll 8
     for (int j = 0; j < STRIP; j++)
@@ -225,6 +235,8 @@ __device__ bool pivot_columns(const BlockSystem<T> &s, int col, T (&entries)[STR
             place = col + step;
             shared.winners[step] = pivot.row;
         }
+        if (warp_id() >= first_warp && fabs(entries[0]) > s.store().growth_limit)
+            s.store().has_grown = true;
         if (warp_id() >= first_warp)
             s.factor(threadIdx.x, col + step) = clear_and_shift<LIVE>(entries, pivot, place == NO_PIVOT);
     }

@@ -216,8 +216,9 @@ __device__ void solve_problem(const small_solve_call &call, int64_t problem, con
         report.backward_error = is_inverse ? report.backward_error : error;
         report.inverse_error = is_inverse ? error : 0;
     }
+    report.has_grown = s.store().has_grown;
     if (threadIdx.x == 0)
-        solve_conclude(report, call.a.type, s.n, call.scalars, problem);
+        solve_conclude_or_defer(report, call.a.type, s.n, call.scalars, problem);
 }
 
 template <typename T>

@@ -95,17 +95,19 @@ __device__ void load_and_scale(System<T, N> &s, const T *a, T (&row)[N]) {
     });
 }
 
-// Fills in the determinant.
+// Fills in the determinant and has_grown.
 template <typename T, int N>
 __device__ void factor(const System<T, N> &s, T (&row)[N], solve_report &report) {
     Store<T, N> &store = s.store;
     unsigned taken = 0;
     int inversions = 0;
     bool singular = false;
+    unsigned peak = 0; // a pivot row keeps its entries, so this sees all of U
 #pragma unroll
     for (int k = 0; k < N; k++) {
         // The low bits name the lane. A free row of zeros still wins over rows that are taken.
         unsigned strength = row[k] == 0 ? WARP : max(strength_of(row[k]), 2U * WARP);
+        peak = max(peak, strength);
         unsigned best = group_max<N>(taken >> s.line & 1 ? 0 : strength + WARP - 1 - s.line);
         int winner = WARP - 1 - best % WARP;
         singular |= best < 2 * WARP;
@@ -129,6 +131,8 @@ __device__ void factor(const System<T, N> &s, T (&row)[N], solve_report &report)
     store.reciprocals[s.line] = 1 / pivot;
     int exponent = store.row_exponents[s.line] + store.col_exponents[s.line];
     bool negative = (inversions + group_sum<N>(static_cast<int>(pivot < 0))) % 2 != 0;
+    if constexpr (N > 4) // entries at most double in a step
+        report.has_grown = group_max<N>(peak) > strength_of(static_cast<T>(growth_limit(s.n)));
     report.det_sign = singular ? 0 : negative ? -1 : 1;
     report.log_abs_det =
         group_sum<N>(log(fabs(static_cast<double>(pivot)))) - group_sum<N>(exponent) * LOG_OF_TWO;
@@ -286,7 +290,7 @@ __global__ void __launch_bounds__(THREADS) solve_in_warps(small_solve_call call)
         blank(s, inverse, call.inverse ? n * n : 0);
     }
     if (exists && s.line == 0)
-        solve_conclude(report, call.a.type, n, call.scalars, problem);
+        solve_conclude_or_defer(report, call.a.type, n, call.scalars, problem);
 }
 
 template <typename T, int N = 4>

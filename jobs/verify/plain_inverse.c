@@ -8,7 +8,7 @@ struct inversion {
     long double *row_scales, *col_scales; // powers of two
     int64_t *origins;                     // of the rows, which become the inverse's columns
     long double norm, scaled_norm;
-    double largest_in_pivot_rows;
+    double largest_pivot;
 };
 
 static long double scale_for(long double largest) {
@@ -68,28 +68,58 @@ static void clear_rows(void *context, int64_t first, int64_t end) {
     }
 }
 
-// Brings the pivot row into place and divides it. Returns the factor that this takes out of the determinant.
+// An entry that is the largest of both its row and its column. Unlike the solver's partial pivoting, this
+// (rook pivoting) leaves no room for exponential growth.
+static struct tile find_pivot(const struct inversion *inversion) {
+    int64_t order = inversion->order;
+    struct tile best = {inversion->step, inversion->step};
+    double largest = fabs(inversion->entries[best.row * order + best.col]);
+    for (int turn = 0;; turn++) {
+        struct tile from = best;
+        for (int64_t k = inversion->step; k < order; k++) {
+            struct tile place = turn % 2 ? (struct tile){from.row, k} : (struct tile){k, from.col};
+            double size = fabs(inversion->entries[place.row * order + place.col]);
+            best = size > largest ? place : best;
+            largest = size > largest ? size : largest;
+        }
+        if (turn > 0 && best.row == from.row && best.col == from.col)
+            return best;
+    }
+}
+
+static void swap_columns(struct inversion *inversion, int64_t a, int64_t b) {
+    for (int64_t i = 0; i < inversion->order; i++) {
+        double *row = inversion->entries + i * inversion->order;
+        double entry = row[a];
+        row[a] = row[b];
+        row[b] = entry;
+    }
+    long double col_scale = inversion->col_scales[a];
+    inversion->col_scales[a] = inversion->col_scales[b];
+    inversion->col_scales[b] = col_scale;
+}
+
+// Brings the pivot into place and divides its row. Returns the factor that this takes out of the determinant.
 static double take_pivot(struct inversion *inversion) {
     int64_t order = inversion->order;
     int64_t step = inversion->step;
     double *entries = inversion->entries;
-    int64_t best = step;
-    for (int64_t i = step + 1; i < order; i++)
-        best = fabs(entries[i * order + step]) > fabs(entries[best * order + step]) ? i : best;
+    struct tile place = find_pivot(inversion);
+    int64_t best = place.row;
+    swap_columns(inversion, step, place.col);
     double pivot = entries[best * order + step];
     if (pivot == 0)
         return 0;
     for (int64_t j = 0; j < order; j++) {
         double entry = entries[best * order + j];
-        if (j >= step && fabs(entry) > inversion->largest_in_pivot_rows)
-            inversion->largest_in_pivot_rows = fabs(entry);
         entries[best * order + j] = entries[step * order + j];
         entries[step * order + j] = (j == step ? 1 : entry) / pivot;
     }
+    inversion->largest_pivot = fmax(inversion->largest_pivot, fabs(pivot));
     int64_t origin = inversion->origins[best];
     inversion->origins[best] = inversion->origins[step];
     inversion->origins[step] = origin;
-    return best == step ? pivot : -pivot;
+    return (best == step) == (place.col == step) ? pivot : -pivot;
 }
 
 static void measure_inverse(const struct inversion *inversion, struct plain_inverse *result) {
@@ -112,8 +142,7 @@ static void measure_inverse(const struct inversion *inversion, struct plain_inve
         largest_row_scale = fmaxl(largest_row_scale, inversion->row_scales[j]);
         largest_col_scale = fmaxl(largest_col_scale, inversion->col_scales[j]);
     }
-    long double sensitivity =
-        inversion->scaled_norm * scaled_norm * fmax(1, inversion->largest_in_pivot_rows);
+    long double sensitivity = inversion->scaled_norm * scaled_norm * fmax(1, inversion->largest_pivot);
     result->rcond = (double)(1 / (inversion->norm * norm));
     result->det_sensitivity = (double)sensitivity;
     result->rcond_sensitivity =

@@ -1,4 +1,4 @@
-// A real matrix's determinant and condition, by textbook Gauss-Jordan inversion in float64.
+// A real matrix's determinant and condition, by Gauss-Jordan inversion in float64 with rook pivoting.
 #pragma once
 
 #include "jobs/verify/audit.h"

@@ -11,7 +11,10 @@ enum {
     MAX_REFINEMENTS = 10,
     CONDITION_PASSES = 9, // at most, over the factors
     // Columns are measured this many binades up, so that an entry far below its row's largest still counts.
-    COLUMN_BIAS = 960
+    COLUMN_BIAS = 960,
+    // A residual can be measured if the exponent of ‖A‖·‖x‖ is within these.
+    LEAST_PRODUCT_EXPONENT = -900,
+    MOST_PRODUCT_EXPONENT = 990
 };
 
 // The search for the norm of an inverse goes on while a step raises the estimate by this factor.
@@ -26,6 +29,13 @@ SHARED_INLINE double machine_epsilon(enum dtype type) {
 // What status `ok` promises.
 SHARED_INLINE double promised_error(enum dtype type, int64_t order) {
     return (double)(order > 16 ? order : 16) * machine_epsilon(type);
+}
+
+// The largest entry that factors may have, where the matrix's own are below 1. Beyond it, their rounding
+// errors break the promise. Hadamard matrices reach about the order, with any pivoting, and random ones far
+// less.
+SHARED_INLINE double growth_limit(int64_t order) {
+    return 4 * (double)(order > 16 ? order : 16);
 }
 
 // Takes exponents from -1022 to 1023.
@@ -79,18 +89,28 @@ struct scaled_norm {
     int exponent;
 };
 
-// ‖r‖ / (‖A‖·‖x‖ + ‖b‖), or NaN if x is not finite.
+// ‖r‖ / (‖A‖·‖x‖ + ‖b‖). It is NaN if x is not finite, or if the residual's terms overflowed or may have
+// underflowed.
 SHARED_INLINE double backward_error(double residual, struct scaled_norm a, double x, double b) {
-    if (!isfinite(x))
+    if (x == 0)
+        return residual == 0 ? 0 : residual / b;
+    int x_exponent = normalizing_exponent(x);
+    int shift = x_exponent + a.exponent;
+    if (!isfinite(x) || !isfinite(residual) || -shift < LEAST_PRODUCT_EXPONENT)
         return (double)NAN;
     if (residual == 0)
         return 0;
-    if (x == 0)
-        return residual / b;
-    int x_exponent = normalizing_exponent(x);
-    int shift = x_exponent + a.exponent;
     return times_power_of_two(residual, shift) /
            (a.value * times_power_of_two(x, x_exponent) + times_power_of_two(b, shift));
+}
+
+// The power of two by which to scale x and b, so that their residual can be measured.
+SHARED_INLINE int measurable_exponent(struct scaled_norm a, double x) {
+    int product = -normalizing_exponent(x) - a.exponent;
+    return x == 0                             ? 0
+           : product < LEAST_PRODUCT_EXPONENT ? LEAST_PRODUCT_EXPONENT - product
+           : product > MOST_PRODUCT_EXPONENT  ? MOST_PRODUCT_EXPONENT - product
+                                              : 0;
 }
 
 struct refinement {

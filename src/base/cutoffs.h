@@ -31,6 +31,7 @@
 #define PANEL_SPARE_ROWS 32 // over GF(p), a panel first tries this many more rows than it has columns
 #define SLICED_PANELS 8     // with this many panels' columns left, the update goes in two slices
 #define INVERSE_STEP 1024   // rows of L inverted at a time
+#define MIXING_WIDTH 128    // columns mixed at a time, after pivots have grown
 #define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
 #define SMALL_SOLVE_ORDER 128        // such matrices always go many to a call
 #define SMALL_SOLVE_SIDES 1024

@@ -84,8 +84,8 @@ struct panel_pivots {
 struct small_solve_call {
     int64_t count, order, sides;
     struct operand a, b;
-    void *x, *inverse; // either may be NULL; without x, sides is 0. Blank where a is singular.
-    struct solve_scalars scalars;
+    void *x, *inverse;            // either may be NULL; without x, sides is 0. Blank where a is singular.
+    struct solve_scalars scalars; // by solve_conclude_or_defer
 };
 
 // Reduces [a | b | I] with the pivot rule of factor_panel. Rows keep their places.

@@ -37,6 +37,23 @@ static inline void swap_in_pivot(struct small_system *s, int k, int best) {
     s->row_at[best] = displaced;
 }
 
+// Entries at most double in a step, so the smallest systems need no look.
+VECTORIZED bool small_has_grown(const struct small_system *s) {
+    double limit = growth_limit(s->n);
+    if (power_of_two(s->n - 1) <= limit)
+        return false;
+    int64_t beyond[BUNDLE] = {0};
+    for (int j = 0; j < s->n; j++)
+        for (int first = 0; first <= j; first += BUNDLE)
+#pragma omp simd
+            for (int lane = 0; lane < BUNDLE; lane++)
+                beyond[lane] |= fabs(line_of(s, s->factors, j)[first + lane]) > limit;
+    int64_t any = 0;
+    for (int lane = 0; lane < BUNDLE; lane++)
+        any |= beyond[lane];
+    return any;
+}
+
 VECTORIZED bool small_factor(struct small_system *s, struct solve_report *report) {
     int n = s->n;
     bool negative = false;

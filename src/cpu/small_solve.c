@@ -118,7 +118,8 @@ static void solve_one(struct small_system *s, const struct small_solve_call *cal
         blank(call->x, s, call->sides, problem);
         blank(call->inverse, s, s->n, problem);
     }
-    solve_conclude(report, s->type, s->n, call->scalars, problem);
+    report.has_grown = small_has_grown(s);
+    solve_conclude_or_defer(report, s->type, s->n, call->scalars, problem);
 }
 
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call) {

@@ -26,6 +26,9 @@ void small_load_and_scale(struct small_system *s, struct operand a, int64_t prob
 // Fills in the determinant. Returns false if a pivot is zero.
 bool small_factor(struct small_system *s, struct solve_report *report);
 
+// Whether the factors, as far as they got, are past growth_limit.
+bool small_has_grown(const struct small_system *s);
+
 // Solves with the factors. y is in pivot order.
 void small_substitute(const struct small_system *s, double *y);
 

@@ -11,6 +11,7 @@ enum { STARTS = CONDITION_VECTORS / 2, FIRST_PASSES = 3 };
 // sums where the plain solve would broadcast.
 static void solve_transposed(const struct estimator *estimator) {
     const struct elimination *e = &estimator->system->e;
+    mix_rows(&estimator->system->mixing, estimator->vectors, true);
     if (elimination_holds_factors(e)) {
         e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER_TRANSPOSED, e->a, estimator->vectors);
         e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER_TRANSPOSED, e->a, estimator->vectors);

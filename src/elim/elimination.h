@@ -46,7 +46,8 @@ struct elimination {
     uint64_t pivot_product;   // over GF(p)
     struct panel *panels;
     int64_t panel_count;
-    struct matrix factors; // of the pivot blocks, unless `a` holds them
+    struct matrix factors;          // of the pivot blocks, unless `a` holds them
+    double largest_in_short_rounds; // real ones that found too few pivots, and whose factors are not kept
 
     // Scratch
     struct swaps swaps;
@@ -72,6 +73,12 @@ struct elimination elimination_start(const struct team *team, struct field field
 // The forward sweep over `a`. Over the reals it stops at the first column with no pivot.
 // Returns false if a rank has a fault.
 bool elimination_forward(struct elimination *e);
+
+// Over the reals: the largest magnitude that the forward sweep has left on any rank, or NaN. Collective.
+double elimination_growth(const struct elimination *e);
+
+// The same of one matrix on this rank.
+double elimination_largest_in(const struct elimination *e, struct matrix m);
 
 // Steps 1 and 2 of a panel: chooses its pivots and records them. Returns false if a rank has a fault.
 bool elimination_choose_pivots(struct elimination *e, struct panel *panel);

@@ -22,7 +22,7 @@ static void invert_lower(const struct elimination *e, struct matrix work) {
 
 bool real_system_can_invert(const struct real_system *system) {
     const struct elimination *e = &system->e;
-    return elimination_holds_factors(e) &&
+    return elimination_holds_factors(e) && system->mixing.steps == 0 &&
            backend_has_room(e->backend, size_add(size_mul(2, matrix_bytes(e->a)), SIDE_BLOCK_BYTES));
 }
 

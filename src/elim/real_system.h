@@ -1,15 +1,17 @@
 // A real matrix A, and the factors of S = 2^R·A·2^C, whose rows and columns all have their largest entry
-// in [1/2, 1). All functions are collective.
+// in [1/2, 1). If its pivots grow, they are those of S·Q instead, in float64. All functions are collective.
 #pragma once
 
 #include "base/accuracy.h"
 #include "elim/elimination.h"
+#include "elim/mixing.h"
 #include "elim/solve.h"
 
 enum { CONDITION_VECTORS = NARROW_COLS };
 
 struct real_system {
     struct elimination e;
+    struct mixing mixing;         // Q
     struct matrix given;          // this rank's rows of A, as dealt
     int32_t *local_row_exponents; // R for those rows
     int32_t *row_exponents, *col_exponents;
@@ -36,7 +38,8 @@ struct estimator {
 bool estimator_start(struct estimator *estimator, const struct real_system *system);
 void estimator_finish(struct estimator *estimator, struct solve_report *report);
 
-// The whole inverse, newly allocated and not yet checked. That takes a lone rank with memory to spare.
+// The whole inverse, newly allocated and not yet checked. That takes a lone rank with memory to spare, and no
+// Q.
 bool real_system_can_invert(const struct real_system *system);
 struct matrix real_system_invert(const struct real_system *system);
 

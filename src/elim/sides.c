@@ -12,6 +12,7 @@ struct sides {
     struct matrix x, candidate, correction, wide_x;
     struct matrix wide_rows;
     double *norms;
+    int32_t *exponents;
     int64_t *diagonal;
 };
 
@@ -29,20 +30,22 @@ int64_t real_system_side_bytes(struct solve_problem problem, int ranks) {
 static struct sides allocate_sides(const struct real_system *system, int64_t cols) {
     struct backend *backend = system->e.backend;
     enum dtype type = system->given.type;
+    enum dtype factor_type = system->e.field.type;
     int64_t n = system->given.cols;
     int64_t local_rows = system->given.rows;
     struct sides sides = {.system = system};
     sides.local_b = backend_matrix(backend, type, local_rows, cols);
-    sides.local_scaled = backend_matrix(backend, type, local_rows, cols);
-    sides.local_placed = backend_matrix(backend, type, local_rows, cols);
+    sides.local_scaled = backend_matrix(backend, factor_type, local_rows, cols);
+    sides.local_placed = backend_matrix(backend, factor_type, local_rows, cols);
     sides.local_residual = backend_matrix(backend, DTYPE_F64, local_rows, cols);
     sides.x = backend_matrix(backend, type, n, cols);
     sides.candidate = backend_matrix(backend, type, n, cols);
-    sides.correction = backend_matrix(backend, type, n, cols);
+    sides.correction = backend_matrix(backend, factor_type, n, cols);
     sides.wide_x = backend_matrix(backend, DTYPE_F64, n, cols);
     sides.wide_rows = backend_matrix(
         backend, DTYPE_F64, type == DTYPE_F32 && cols > NARROW_COLS ? min_size(WIDENED_ROWS, n) : 0, n);
     sides.norms = backend_host_alloc(backend, 4 * cols, sizeof(double));
+    sides.exponents = backend_host_alloc(backend, cols, sizeof(int32_t));
     sides.diagonal = backend_host_alloc(backend, local_rows, sizeof(int64_t));
     return sides;
 }
@@ -116,11 +119,26 @@ static double residual_error(const struct sides *sides, struct matrix residual, 
 static double full_error(const struct sides *sides, struct matrix local_b, struct matrix x) {
     struct matrix residual = with_cols(sides->local_residual, x.cols);
     convert(sides, residual, local_b);
-    if (x.type == DTYPE_F64)
-        return residual_error(sides, residual, x);
     struct matrix wide_x = with_cols(sides->wide_x, x.cols);
-    convert(sides, wide_x, x);
-    return residual_error(sides, residual, wide_x);
+    if (x.type != DTYPE_F64)
+        convert(sides, wide_x, x);
+    double error = residual_error(sides, residual, x.type == DTYPE_F64 ? x : wide_x);
+    if (!isnan(error))
+        return error;
+
+    // Near the ends of the range, it is that of a multiple of x and b.
+    const struct elimination *e = &sides->system->e;
+    const double *x_norms = sides->norms + x.cols;
+    struct scaling scaling = {.cols = sides->exponents};
+    for (int64_t j = 0; j < x.cols; j++)
+        sides->exponents[j] = measurable_exponent(sides->system->row_norm, x_norms[j]);
+    e->kernels->rescale(e->backend, residual, local_b, scaling);
+    e->kernels->rescale(e->backend, wide_x, x, scaling);
+    error = residual_error(sides, residual, wide_x);
+    for (int64_t j = 0; j < x.cols; j++)
+        sides->exponents[j] = -sides->exponents[j];
+    e->kernels->rescale(e->backend, residual, residual, scaling);
+    return error;
 }
 
 // The backward error of x·v as a solution for b·v, over a few vectors v of random signs. NULL is b = I.

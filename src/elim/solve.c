@@ -82,12 +82,15 @@ static void choose_col_scales(struct real_system *system, struct scratch scratch
     system->col_norm.value = largest_of(scratch.more, system->given.cols);
 }
 
-static bool load_and_factor(struct real_system *system, const struct team *team,
-                            struct solve_problem problem) {
+static bool load_and_factor(struct real_system *system, const struct team *team, struct solve_problem problem,
+                            bool mixes) {
     struct backend *backend = team->backend;
     int64_t n = problem.order;
     int64_t sweep_width = max_size(real_system_side_block(problem, team->comm->size), CONDITION_VECTORS);
-    system->e = elimination_start(team, (struct field){.type = problem.type}, n, n, n, sweep_width);
+    system->e = elimination_start(team, (struct field){.type = mixes ? DTYPE_F64 : problem.type}, n, n, n,
+                                  sweep_width);
+    if (mixes)
+        system->mixing = mixing_start(backend, n);
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->col_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
@@ -103,6 +106,8 @@ static bool load_and_factor(struct real_system *system, const struct team *team,
     system->e.kernels->rescale(
         backend, system->e.a, system->given,
         (struct scaling){.rows = system->local_row_exponents, .cols = system->col_exponents});
+    if (mixes)
+        mix_columns(&system->mixing, system->e.a);
     return elimination_forward(&system->e);
 }
 
@@ -129,8 +134,7 @@ static void find_determinant(const struct real_system *system, struct solve_repo
     report->log_abs_det = log_sum - (double)exponents * LOG_OF_TWO;
 }
 
-void real_system_solve(const struct real_system *system, struct matrix b, struct matrix x) {
-    const struct elimination *e = &system->e;
+static void solve_with_factors(const struct elimination *e, struct matrix b, struct matrix x) {
     if (elimination_holds_factors(e)) {
         e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, e->a, b);
         e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, e->a, b);
@@ -145,6 +149,11 @@ void real_system_solve(const struct real_system *system, struct matrix b, struct
         backend_copy(e->backend, matrix_rows(x, panel->col, panel->cols),
                      elimination_clear_above(e, panel, b));
     }
+}
+
+void real_system_solve(const struct real_system *system, struct matrix b, struct matrix x) {
+    solve_with_factors(&system->e, b, x);
+    mix_rows(&system->mixing, x, false);
 }
 
 static void write_solutions(const struct real_system *system, struct solve_problem problem,
@@ -166,21 +175,46 @@ static void write_blanks(const struct team *team, struct solve_problem problem) 
                      problem.wants_inverse ? problem.order : 0);
 }
 
-struct solve_report elim_solve(const struct team *team, struct solve_problem problem) {
+struct attempt {
+    struct solve_report report;
+    bool is_singular;
+};
+
+// Writes nothing if the pivots grow, unless it mixes the columns.
+static struct attempt attempt_solve(const struct team *team, struct solve_problem problem, bool mixes) {
+    const double mixed_slack = 16; // mixed columns grow as those of an orthogonal matrix do, near the limit
     struct allocation *mark = backend_mark(team->backend);
     struct real_system system = {0};
-    struct solve_report report = {0};
-    if (load_and_factor(&system, team, problem)) {
-        bool singular = system.e.rank < problem.order;
-        if (singular || !problem.wants_x)
+    struct attempt attempt = {0};
+    if (load_and_factor(&system, team, problem, mixes)) {
+        attempt.is_singular = system.e.rank < problem.order;
+        attempt.report.has_grown =
+            !(elimination_growth(&system.e) <= growth_limit(problem.order) * (mixes ? mixed_slack : 1));
+        bool writes = mixes || !attempt.report.has_grown;
+        if (writes && (attempt.is_singular || !problem.wants_x))
             team_check_input(team,
                              (struct input_columns){SOLVE_B, problem.type, problem.order, 0, problem.sides});
-        if (singular)
+        if (writes && attempt.is_singular)
             write_blanks(team, problem);
-        else
-            write_solutions(&system, problem, &report);
+        else if (writes)
+            write_solutions(&system, problem, &attempt.report);
         team_agree(team);
     }
     backend_release(team->backend, mark);
-    return report;
+    return attempt;
+}
+
+struct solve_report elim_solve(const struct team *team, struct solve_problem problem) {
+    struct attempt plain = attempt_solve(team, problem, false);
+    if (!plain.report.has_grown || backend_failed(team->backend))
+        return plain.report;
+    struct solve_report report = attempt_solve(team, problem, true).report;
+    // Mixing rounds every entry, which can make a singular matrix seem this far from singular.
+    if (report.scaled_rcond < promised_error(DTYPE_F64, problem.order))
+        report.scaled_rcond = 0;
+    if (!plain.is_singular || report.scaled_rcond > 0)
+        return report;
+    write_blanks(team, problem);
+    team_agree(team);
+    return (struct solve_report){0};
 }

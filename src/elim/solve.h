@@ -14,7 +14,7 @@ struct solve_problem {
     bool wants_x, wants_inverse;
 };
 
-// Back-end memory per rank.
+// Back-end memory per rank. A float32 matrix whose pivots grow takes half as much again.
 int64_t elim_solve_bytes(struct solve_problem problem, int ranks);
 
 // Collective. Writes x and the inverse, blank if the matrix is singular. The report means nothing if the back

@@ -21,6 +21,14 @@ static void declare_winners(struct elimination *e, struct panel *panel, const st
         e->pivot_product = mod_mul(e->pivot_product, round->pivots.product, e->field.prime);
 }
 
+// Growth can round a pivot to zero, and the matrix must not then pass for singular.
+static void note_if_short(struct elimination *e, const struct round *round) {
+    if (dtype_is_real(e->field.type) &&
+        round->pivot_count < min_size(round->factored.rows, round->factored.cols))
+        e->largest_in_short_rounds =
+            max_or_nan(e->largest_in_short_rounds, elimination_largest_in(e, round->factored));
+}
+
 static int64_t *ballot_of(const struct elimination *e, int rank) {
     return e->ballots + rank * (e->panel_width + 1);
 }
@@ -63,6 +71,7 @@ static void play_final(struct elimination *e, struct panel *panel, struct matrix
         e->indices[i] = e->nominees[i].place;
     stack.rows = count;
     struct round round = tournament_play(e, stack, count);
+    note_if_short(e, &round);
     for (int64_t i = 0; i < count; i++)
         e->indices[i] = e->nominees[i].row;
     declare_winners(e, panel, &round);
@@ -97,6 +106,7 @@ bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
         return !backend_failed(e->backend);
     }
 
+    note_if_short(e, &round);
     int64_t *ballot = ballot_of(e, comm->size);
     struct matrix entries = nominate(e, columns, ballot);
     comm_gather_all(comm, ballot, e->ballots, (e->panel_width + 1) * (int64_t)sizeof *ballot);
