@@ -135,6 +135,14 @@ class HostResult {
             read_back(owner, overflow, data, bytes);
     }
 
+    // Before the kernel. The host can do that itself in the inbox.
+    void clear() {
+        if (data && overflow)
+            check(owner, cudaMemsetAsync(data, 0, bytes, stream_of(owner)), "clearing memory");
+        else if (data)
+            memset(data, 0, bytes);
+    }
+
     T *data;
 
   private:

@@ -32,12 +32,12 @@ struct Stretch {
     }
 };
 
-// The tile is `count` elements, after `before` in the direction of the scan. Rows
-// past its end are scanned too, and their results are dropped. `scan` takes the thread's run, its step and a
-// writer.
+// The tile is `rows` rows, after `before` elements in the direction of the scan. Rows
+// past its end are scanned too, and their results are dropped. `scan` takes the thread's run and a writer.
 template <typename Word, typename Scan>
 __device__ void with_flat_tile(const scan_call &call, const Tiles &tiles, const Place &place, int64_t before,
-                               int count, Scan scan) {
+                               int rows, Scan scan) {
+    int count = rows * tiles.cols;
     const Word *x = static_cast<const Word *>(call.x);
     Word *y = static_cast<Word *>(call.y);
     int64_t left = call.outer * call.length * call.inner - before;
@@ -58,7 +58,8 @@ __device__ void with_flat_tile(const scan_call &call, const Tiles &tiles, const 
     int offset = place.run * RUN<Word> * tiles.cols + place.col;
     Word *own = tile.words + (call.reverse ? count - 1 - offset : offset);
     int step = call.reverse ? -tiles.cols : tiles.cols;
-    scan(own, step, [&](int i, Word result) { own[i * step] = result; });
+    scan(Run<Word>{own, step, rows - place.run * RUN<Word>},
+         [&](int i, Word result) { own[i * step] = result; });
     __syncthreads();
     tile.move([&](int i, auto unit) {
         using Unit = decltype(unit);
@@ -74,9 +75,8 @@ __global__ void __launch_bounds__(SCAN_TILE_THREADS,
     Place place = find_place(tiles);
     int64_t top = int64_t{place.down} * tiles.rows;
     int rows = static_cast<int>(min(call.outer * call.length - top, int64_t{tiles.rows}));
-    with_flat_tile<Word>(
-        call, tiles, place, top * tiles.cols, rows * tiles.cols,
-        [&](const Word *own, int step, auto write) { scan_tile<M>(call, tiles, place, own, step, write); });
+    with_flat_tile<Word>(call, tiles, place, top * tiles.cols, rows,
+                         [&](Run<Word> run, auto write) { scan_tile<M>(call, tiles, place, run, write); });
 }
 
 // With many slabs, a block takes one of them through all its tiles, and waits for no other.
@@ -93,15 +93,14 @@ __global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_T
             board.put(place.col, total);
         __syncthreads();
         scan_total carry = board.get(place.col);
-        auto scan = [&](const Word *own, int step, auto write) {
+        auto scan = [&](Run<Word> run, auto write) {
             bool has_run = place.run < tiles.runs;
-            scan_total tail = has_run ? total_of_run<M>(own, step) : M::identity();
+            scan_total tail = has_run ? total_of_run<M>(run.words, run.step) : M::identity();
             total = M::join(carry, join_runs(tiles, board, tail, place.run, place.run));
             if (has_run)
-                total = scan_run<M>(own, step, 0, call.exclusive, total, write);
+                total = scan_run<M>(call, run, 0, total, write);
         };
-        with_flat_tile<Word>(call, tiles, place, (blockIdx.x * call.length + top) * tiles.cols,
-                             rows * tiles.cols, scan);
+        with_flat_tile<Word>(call, tiles, place, (blockIdx.x * call.length + top) * tiles.cols, rows, scan);
     }
 }
 

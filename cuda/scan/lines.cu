@@ -32,10 +32,14 @@ struct Walker {
     template <int ROWS>
     __device__ void store(const scan_call &call, const Word (&words)[ROWS], int rows) {
         Word *y = static_cast<Word *>(call.y) + index;
+        bool has_wrapped = false;
 #pragma unroll
         for (int i = 0; i < ROWS; i++, y += step)
-            if (i < rows)
+            if (i < rows) {
+                has_wrapped |= M::wraps(total, words[i]);
                 total = M::step(call.exclusive, total, words[i], y);
+            }
+        report_wrap(call, has_wrapped);
         index += ROWS * step;
     }
 };

@@ -29,6 +29,9 @@ struct Monoid {
         scan_store(TYPE, OP, out, 0, exclusive ? total : next);
         return next;
     }
+    static __device__ bool wraps(scan_total total, Word word) {
+        return scan_overflows(TYPE, OP, total, &word, 0);
+    }
     static __device__ uint64_t part(scan_total total, int index) {
         return index == 0 ? total.integer : bits_of(total.extra);
     }
@@ -41,13 +44,18 @@ struct Monoid {
     }
 };
 
-// Sums and products of integers do not depend on their sign.
-template <dtype TYPE, dtype ARITHMETIC_TYPE = TYPE, typename Action>
+// In kernels, call.has_wrapped points to memory that the GPU can write.
+__device__ inline void report_wrap(const scan_call &call, bool has_wrapped) {
+    if (has_wrapped && call.has_wrapped)
+        *call.has_wrapped = true;
+}
+
+template <dtype TYPE, typename Action>
 void with_operation(scan_op op, Action action) {
     if (op == SCAN_SUM)
-        action(Monoid<ARITHMETIC_TYPE, SCAN_SUM>{});
+        action(Monoid<TYPE, SCAN_SUM>{});
     else if (op == SCAN_PROD)
-        action(Monoid<ARITHMETIC_TYPE, SCAN_PROD>{});
+        action(Monoid<TYPE, SCAN_PROD>{});
     else if (op == SCAN_MIN)
         action(Monoid<TYPE, SCAN_MIN>{});
     else
@@ -61,7 +69,7 @@ void with_monoid(const scan_call &call, Action action) {
     else if (call.type == DTYPE_F64)
         with_operation<DTYPE_F64>(call.op, action);
     else if (call.type == DTYPE_I64)
-        with_operation<DTYPE_I64, DTYPE_U64>(call.op, action);
+        with_operation<DTYPE_I64>(call.op, action);
     else
         with_operation<DTYPE_U64>(call.op, action);
 }

@@ -67,5 +67,9 @@ void gpu_scan(backend *backend, const scan_call *call) {
     bool has_many_lines = call->outer * call->inner >= SCAN_WALK_LINES || call->length <= SCAN_WALK_LENGTH;
     bool suits_tiles = call->inner <= SCAN_TILE_THREADS &&
                        (call->outer >= SCAN_MANY_SLABS || call->length <= SCAN_WALK_LENGTH);
-    (has_many_lines && !suits_tiles ? gpu_scan_by_lines : scan_by_tiles)(backend, *call);
+    HostResult<bool> has_wrapped(backend, call->has_wrapped, 1);
+    has_wrapped.clear();
+    scan_call on_device = *call;
+    on_device.has_wrapped = has_wrapped.data;
+    (has_many_lines && !suits_tiles ? gpu_scan_by_lines : scan_by_tiles)(backend, on_device);
 }

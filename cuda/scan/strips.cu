@@ -53,8 +53,9 @@ __global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_T
     int own_rows = place.col < cols ? rows - place.run * RUN<Word> : 0;
     int64_t step = call.reverse ? -call.inner : call.inner;
     Word *y = static_cast<Word *>(call.y) + first + row * call.inner + col;
-    scan_tile<M>(call, tiles, place, words + row * tiles.stride + col,
-                 call.reverse ? -tiles.stride : tiles.stride, [&](int i, Word result) {
+    scan_tile<M>(call, tiles, place,
+                 {words + row * tiles.stride + col, call.reverse ? -tiles.stride : tiles.stride, own_rows},
+                 [&](int i, Word result) {
                      if (i < own_rows)
                          *y = result;
                      y += step;

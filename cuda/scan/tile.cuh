@@ -62,18 +62,29 @@ __device__ scan_total tail_of_run(const typename M::Word *own, int step, unsigne
     return tail;
 }
 
+// A thread's run in shared memory. Those of its rows that lie past the tile's end hold anything.
+template <typename Word>
+struct Run {
+    const Word *words;
+    int step, rows;
+};
+
 // Calls `write` with each row's number and result, and returns the last total.
 template <typename M, typename Write>
-__device__ scan_total scan_run(const typename M::Word *own, int step, unsigned starts, bool exclusive,
+__device__ scan_total scan_run(const scan_call &call, Run<typename M::Word> run, unsigned starts,
                                scan_total total, Write write) {
+    bool has_wrapped = false;
 #pragma unroll
     for (int i = 0; i < RUN<typename M::Word>; i++) {
         if (i > 0 && starts >> (i - 1) & 1)
             total = M::identity();
         typename M::Word result;
-        total = M::step(exclusive, total, own[i * step], &result);
+        typename M::Word word = run.words[i * run.step];
+        has_wrapped |= M::wraps(total, word) & (i < run.rows);
+        total = M::step(call.exclusive, total, word, &result);
         write(i, result);
     }
+    report_wrap(call, has_wrapped);
     return total;
 }
 
@@ -92,7 +103,7 @@ __device__ inline Place find_place(const Tiles &tiles) {
 // Scans a thread's run once its tile is in shared memory. The whole block calls this.
 template <typename M, typename Write>
 __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place &place,
-                          const typename M::Word *own, int step, Write write) {
+                          Run<typename M::Word> run, Write write) {
     constexpr int ROWS = RUN<typename M::Word>;
     __shared__ Board<M> board;
     bool has_run = place.run < tiles.runs;
@@ -103,8 +114,8 @@ __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place
     scan_total total = M::identity();
     if (tiles.tails || call.length > ROWS || ROWS % static_cast<int>(call.length) != 0) {
         scan_total tail = !has_run      ? M::identity()
-                          : is_one_line ? total_of_run<M>(own, step)
-                                        : tail_of_run<M>(own, step, lines.starts);
+                          : is_one_line ? total_of_run<M>(run.words, run.step)
+                                        : tail_of_run<M>(run.words, run.step, lines.starts);
         total = join_runs(tiles, board, tail, lines.behind, lines.starts ? 0 : lines.behind);
         if (tiles.tails) {
             bool line_starts_here = tile_behind == 0 || !is_one_line;
@@ -119,7 +130,7 @@ __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place
     if (call.carry && col < call.inner)
         total = M::join(call.carry[call.reverse ? call.inner - 1 - col : col], total);
     if (has_run && is_one_line)
-        scan_run<M>(own, step, 0, call.exclusive, total, write);
+        scan_run<M>(call, run, 0, total, write);
     else if (has_run)
-        scan_run<M>(own, step, lines.starts, call.exclusive, total, write);
+        scan_run<M>(call, run, lines.starts, total, write);
 }

@@ -43,6 +43,19 @@ static void fill_integers(const struct specimen *specimen, int64_t first, int64_
     }
 }
 
+// Random integers soon overflow in a product, and so may those of a wide range in a sum.
+static void allow_wrapping(struct recipe *recipe, enum dtype type) {
+    struct job_record *record = &recipe->record;
+    double largest_sum = (double)recipe->values[RANGE];
+    for (int axis = 0; axis < recipe->extents.axes; axis++)
+        largest_sum *= (double)recipe->extents.shape[axis];
+    if (scan_can_overflow(type, (enum scan_op)record->job.options[SCAN_OPERATION]) &&
+        !record->option_given[SCAN_OVERFLOW] && (is_product(recipe) || largest_sum >= 0x1p63)) {
+        record->option_given[SCAN_OVERFLOW] = true;
+        record->job.options[SCAN_OVERFLOW] = SCAN_OVERFLOW_WRAP;
+    }
+}
+
 static bool plan(struct recipe *recipe) {
     if (recipe->has[LENGTH] == recipe->has[SHAPE])
         return report_error("gen scan needs either --n or --shape");
@@ -55,6 +68,7 @@ static bool plan(struct recipe *recipe) {
     if (recipe->values[RANGE] > most)
         return report_error("--range %" PRIu64 " is more than %s holds, which is %" PRIu64,
                             recipe->values[RANGE], type_choices[type], most);
+    allow_wrapping(recipe, type);
     recipe->arrays[SCAN_X] =
         (struct array_recipe){dtype_is_real(type) ? fill_reals : fill_integers, type, recipe->extents};
     return true;

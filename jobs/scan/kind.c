@@ -2,6 +2,7 @@
 #include "base/unknowns.h"
 #include "jobs/batch.h"
 #include "jobs/moduli.h"
+#include "jobs/scan/overflow.h"
 #include "jobs/scan/pieces.h"
 #include "jobs/shapes.h"
 
@@ -9,6 +10,9 @@
 
 static const char *const op_choices[] = {
     [SCAN_SUM] = "sum", [SCAN_PROD] = "prod", [SCAN_MIN] = "min", [SCAN_MAX] = "max", NULL};
+
+static const char *const overflow_choices[] = {
+    [SCAN_OVERFLOW_INVALID] = "invalid", [SCAN_OVERFLOW_WRAP] = "wrap", NULL};
 
 static int64_t default_axis(const struct source *x, bool column_major) {
     if (!column_major)
@@ -69,7 +73,14 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     call.carry = backend_input(backend, batch->carry, call.inner * (int64_t)sizeof *call.carry);
     call.x = resident ? resident : backend_input(backend, batch->inputs[SCAN_X], bytes);
     call.y = batch->resident_outputs[SCAN_Y] ? y : backend_output(backend, y, bytes);
+    bool has_wrapped = false;
+    if (scan_can_overflow(call.type, call.op) && batch->job->options[SCAN_OVERFLOW] == SCAN_OVERFLOW_INVALID)
+        call.has_wrapped = &has_wrapped;
     backend->ops->scan(backend, &call);
+    if (call.has_wrapped)
+        backend->ops->finish(backend);
+    if (has_wrapped)
+        scan_reject_overflow(backend, batch, call);
     if (!batch->resident_outputs[SCAN_Y])
         backend_fetch(backend, y, call.y, bytes);
 }
@@ -85,7 +96,8 @@ const struct kind scan_kind = {
                            [SCAN_REVERSE] =
                                {"reverse",
                                 "flip backward backwards direction=backward|backwards|reverse|reversed|-1",
-                                OPTION_BOOLEAN}},
+                                OPTION_BOOLEAN},
+                           [SCAN_OVERFLOW] = {"overflow", "", OPTION_CHOICE, overflow_choices}},
                .outputs = {[SCAN_Y] = {"y"}},
                .foreign_keywords = MODULUS_KEYWORDS
                "skipna skipnan ignore_nan nan_policy omitnan nanflag segments segment_ids "

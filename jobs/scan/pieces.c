@@ -83,6 +83,11 @@ struct piece scan_piece(const struct job *job, int64_t index) {
     return piece;
 }
 
+bool scan_piece_ends_lines(const struct job *job, const struct piece *piece) {
+    struct cut cut = cut_of(job);
+    return corner_of(job, cut, piece->index).step + 1 == cut.along;
+}
+
 // Inlined with constant `type` and `op`, which leaves one plain loop per pair.
 SHARED_INLINE void fold(enum dtype type, enum scan_op op, const struct scan_call *call,
                         struct scan_total *restrict totals) {
@@ -116,9 +121,8 @@ SHARED_INLINE void fold_type(enum dtype type, const struct scan_call *call, stru
 }
 
 void scan_advance_carry(const struct job *job, const struct piece *piece, const void *input, void *carry) {
-    struct cut cut = cut_of(job);
-    if (corner_of(job, cut, piece->index).step + 1 == cut.along)
-        return; // its lines end here
+    if (scan_piece_ends_lines(job, piece))
+        return;
     struct scan_call call = scan_call_of(job, piece);
     struct scan_total *totals = carry;
     call.x = input;

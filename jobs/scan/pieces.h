@@ -4,7 +4,8 @@
 #include "jobs/kind.h"
 
 enum { SCAN_X };
-enum { SCAN_AXIS, SCAN_OPERATION, SCAN_EXCLUSIVE, SCAN_REVERSE };
+enum { SCAN_AXIS, SCAN_OPERATION, SCAN_EXCLUSIVE, SCAN_REVERSE, SCAN_OVERFLOW };
+enum { SCAN_OVERFLOW_INVALID, SCAN_OVERFLOW_WRAP };
 enum { SCAN_Y };
 enum {
     SCAN_OUTER,
@@ -17,4 +18,5 @@ struct scan_call scan_call_of(const struct job *job, const struct piece *piece);
 
 int64_t scan_piece_count(const struct job *job);
 struct piece scan_piece(const struct job *job, int64_t index);
+bool scan_piece_ends_lines(const struct job *job, const struct piece *piece);
 void scan_advance_carry(const struct job *job, const struct piece *piece, const void *input, void *carry);

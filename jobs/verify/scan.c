@@ -11,6 +11,7 @@ enum { Y = MAX_INPUTS + SCAN_Y, MOST_LINES = 1 << 20, GROUP = 128 };
 // What a line's elements so far come to.
 struct prefix {
     uint64_t integer;
+    bool has_wrapped;
     double real;
     double rest;      // of a sum, what rounding took; of a product, its power of two
     double magnitude; // of a sum, Σ|x|; of a product, its factors
@@ -21,7 +22,7 @@ struct prefix {
 struct block {
     enum dtype type;
     enum scan_op op;
-    bool exclusive, reverse;
+    bool exclusive, reverse, may_wrap;
     int64_t length, first_row, rows, width;
     const void *x, *y;
     struct prefix *before, *after; // per column, for lines that cross the block's ends
@@ -31,21 +32,27 @@ struct block {
 
 static struct prefix start_of_line(enum dtype type, enum scan_op op) {
     uint64_t highest = type == DTYPE_I64 ? INT64_MAX : UINT64_MAX;
-    const struct prefix starts[] = {[SCAN_SUM] = {0, 0},
-                                    [SCAN_PROD] = {1, 1},
-                                    [SCAN_MIN] = {highest, INFINITY},
-                                    [SCAN_MAX] = {highest + 1, -INFINITY}};
+    const struct prefix starts[] = {[SCAN_SUM] = {0},
+                                    [SCAN_PROD] = {1, .real = 1},
+                                    [SCAN_MIN] = {highest, .real = INFINITY},
+                                    [SCAN_MAX] = {highest + 1, .real = -INFINITY}};
     return starts[op];
+}
+
+SHARED_INLINE uint128 extended(enum dtype type, uint64_t x) {
+    return type == DTYPE_I64 ? (uint128)(int64_t)x : x;
 }
 
 SHARED_INLINE void take_integer(struct prefix *prefix, enum dtype type, enum scan_op op, uint64_t x) {
     bool is_less = type == DTYPE_I64 ? (int64_t)x < (int64_t)prefix->integer : x < prefix->integer;
-    if (op == SCAN_SUM)
-        prefix->integer += x;
-    else if (op == SCAN_PROD)
-        prefix->integer *= x;
-    else if (is_less == (op == SCAN_MIN))
-        prefix->integer = x;
+    if (op == SCAN_MIN || op == SCAN_MAX) {
+        prefix->integer = is_less == (op == SCAN_MIN) ? x : prefix->integer;
+        return;
+    }
+    uint128 a = extended(type, prefix->integer);
+    uint128 exact = op == SCAN_SUM ? a + extended(type, x) : a * extended(type, x);
+    prefix->integer = (uint64_t)exact;
+    prefix->has_wrapped |= exact != extended(type, prefix->integer);
 }
 
 SHARED_INLINE void take_factor(struct prefix *prefix, double x) {
@@ -123,7 +130,8 @@ SHARED_INLINE void follow(struct block *block, enum dtype type, enum scan_op op,
                 take_integer(&prefixes[k], type, op, load_integer(view.x, type, start + k));
             const struct prefix *due = view.exclusive ? &before : &prefixes[k];
             if (dtype_is_real(type) ? !real_fits(block, type, op, due, load_real(view.y, type, start + k))
-                                    : load_integer(view.y, type, start + k) != due->integer) {
+                                    : load_integer(view.y, type, start + k) != due->integer ||
+                                          (due->has_wrapped && !view.may_wrap)) {
                 note_first(&block->misfit, start + k);
                 return;
             }
@@ -190,6 +198,7 @@ static void verify(struct audit *audit) {
                           .op = (enum scan_op)job->options[SCAN_OPERATION],
                           .exclusive = job->options[SCAN_EXCLUSIVE],
                           .reverse = job->options[SCAN_REVERSE],
+                          .may_wrap = job->options[SCAN_OVERFLOW] == SCAN_OVERFLOW_WRAP,
                           .length = job->derived[SCAN_LENGTH],
                           .before = audit_alloc(audit, min_size(inner, MOST_LINES), sizeof(struct prefix)),
                           .after = audit_alloc(audit, min_size(inner, MOST_LINES), sizeof(struct prefix)),

@@ -19,7 +19,7 @@ struct scan_total {
     double extra;
 };
 
-// Scans the middle axis of (outer, length, inner). All pointers are to back-end memory.
+// Scans the middle axis of (outer, length, inner). The arrays are in back-end memory.
 struct scan_call {
     enum dtype type; // float32, float64, int64 or uint64
     enum scan_op op;
@@ -28,6 +28,9 @@ struct scan_call {
     const void *x;
     void *y;                        // as far past a multiple of 16 bytes as x is
     const struct scan_total *carry; // NULL, or where each line starts from, which needs outer = 1
+    // NULL, or a flag on the host. By the lane's next `finish` it says whether any step of an integer sum or
+    // product has wrapped, the last of an exclusive line included.
+    bool *has_wrapped;
 };
 
 SHARED_INLINE bool scan_uses_extra(enum dtype type, enum scan_op op) {
@@ -140,4 +143,28 @@ SHARED_INLINE struct scan_total scan_take(enum dtype type, enum scan_op op, stru
     if (scan_uses_extra(type, op))
         element.extra = -0.0; // which the compiler knows that it need not add
     return scan_combine(type, op, total, element);
+}
+
+SHARED_INLINE bool scan_can_overflow(enum dtype type, enum scan_op op) {
+    return !dtype_is_real(type) && (op == SCAN_SUM || op == SCAN_PROD);
+}
+
+// Whether scan_take would wrap. Totals are exact until that first happens in a line, in any order of summing.
+SHARED_INLINE bool scan_overflows(enum dtype type, enum scan_op op, struct scan_total total, const void *x,
+                                  int64_t index) {
+    if (!scan_can_overflow(type, op))
+        return false;
+    uint64_t a = total.integer;
+    uint64_t b = ((const uint64_t *)x)[index];
+    if (op == SCAN_SUM)
+        return type == DTYPE_I64 ? ((a ^ (a + b)) & (b ^ (a + b))) >> 63 : a + b < a;
+#ifdef __CUDA_ARCH__
+    return type == DTYPE_I64 ? __mul64hi((int64_t)a, (int64_t)b) != (int64_t)(a * b) >> 63
+                             : __umul64hi(a, b) != 0;
+#else
+    int64_t signed_product;
+    uint64_t product;
+    return type == DTYPE_I64 ? __builtin_mul_overflow((int64_t)a, (int64_t)b, &signed_product)
+                             : __builtin_mul_overflow(a, b, &product);
+#endif
 }

@@ -1,11 +1,15 @@
 import itertools
 
+import h5py
 import numpy as np
 import pytest
 from runner import (
     BATCH_LAYOUTS,
+    INVALID,
     OK,
     assert_same_on_all_layouts,
+    is_blank,
+    quintet,
     read,
     run,
     solve,
@@ -47,7 +51,10 @@ def test_every_type_and_mode_on_every_layout(rng):
         else:
             x = (rng.integers(0, 2 if stored == "?" else 2**64, (4, 23, 9), np.uint64)).astype(stored)
         options = dict(axis=index % 5 - 2, op=op, exclusive=bool(exclusive), reverse=bool(reverse))
-        cases[f"s{index}"] = (dict(options, kind="scan", x=x), expected(x, widened[stored], **options))
+        cases[f"s{index}"] = (
+            dict(options, kind="scan", x=x, overflow="wrap"),
+            expected(x, widened[stored], **options),
+        )
     results = solve({name: job for name, (job, _) in cases.items()})
     for name, (_, y) in cases.items():
         assert results[name]["status"] == OK and results[name]["y"].dtype == y.dtype
@@ -110,3 +117,74 @@ def test_one_line_is_dealt_to_every_rank(rng, op):
     kept, dealt = tasks_kept_and_dealt(run(ranks=3))
     assert dealt == 7 and 0 < kept < dealt
     assert np.array_equal(read()["line"]["y"], expected(x, "f4", op=op, reverse=True))
+
+
+def test_integers_that_do_not_fit_are_invalid():
+    top, ramp = 2**63 - 1, np.arange(1, 22)
+    cases = {  # the place of the first overflow, if any
+        "factorial_20": (dict(x=ramp[:20], op="prod"), None),
+        "factorial_21": (dict(x=ramp, op="prod"), 20),
+        "last_left_out": (dict(x=ramp, op="prod", exclusive=True), None),
+        "first_left_out": (dict(x=ramp[::-1], op="prod", exclusive=True, reverse=True), None),
+        "zero_first": (dict(x=np.array([0, top, top, top]), op="prod"), None),
+        "zero_too_late": (dict(x=np.array([2**32, 2**32, 0]), op="prod"), 1),
+        "least": (dict(x=np.array([-(2**62), 2, 1]), op="prod"), None),
+        "least_negated": (dict(x=np.array([-(2**62), 2, -1]), op="prod"), 2),
+        "unsigned_product": (dict(x=np.array([2**63, 1, 2], "u8"), op="prod"), 2),
+        "there_and_back": (dict(x=np.array([-top, top, top, -top, -top, -1])), None),
+        "over_and_back": (dict(x=np.array([top, 1, -1])), 1),
+        "under": (dict(x=np.array([-1, -1, -top]), reverse=True), 0),
+        "unsigned_top": (dict(x=np.array([top, top, 1], "u8")), None),
+        "unsigned_over": (dict(x=np.array([1, 2**64 - 1], "u8")), 1),
+        "largest": (dict(x=np.array([top, top]), op="max"), None),
+    }
+    write({name: dict(job, kind="scan") for name, (job, _) in cases.items()})
+    stderr = run("--verify", code=1).stderr
+    for name, out in read().items():
+        job, place = cases[name]
+        if place is None:
+            assert out["status"] == OK and np.array_equal(out["y"], expected(dtype=job["x"].dtype, **job)), (
+                name
+            )
+        else:
+            assert out["status"] == INVALID and is_blank(out["y"]), name
+            assert f"/{name}/x[{place}]: the " in stderr
+    assert 'the product up to here does not fit int64; use floats, or set overflow = "wrap"' in stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_overflow_between_pieces(ranks):
+    line, wide = np.zeros(2**21 + 9, "i8"), np.zeros((20, 140_001), "i8")
+    line[[3, 2**21 - 1]] = wide[[2, 18], 139_000] = 2**62
+    ending = np.concatenate([line[:-10], line[:10], [2**62]]) * (np.arange(2**21 + 10) > 3)
+    jobs = {
+        "edge": dict(x=line, exclusive=True),
+        "wide": dict(x=wide, axis=0),
+        "end": dict(x=ending, exclusive=True),
+    }
+    write({name: dict(job, kind="scan") for name, job in jobs.items()})
+    stderr = run(ranks=ranks, code=1).stderr
+    out = read()
+    assert "/edge/x[2097151]: the sum" in stderr and "/wide/x[18,139000]: the sum" in stderr
+    assert all(out[name]["status"] == INVALID and is_blank(out[name]["y"]) for name in ("edge", "wide"))
+    assert out["end"]["status"] == OK and out["end"]["y"][-1] == 2**62
+
+
+def test_verify_refutes_a_wrapped_result_that_was_not_asked_for():
+    x = np.arange(1, 22)
+    write({"s": dict(kind="scan", x=x, op="prod")})
+    run(code=1)
+    with h5py.File("out.h5", "a") as file:
+        file["s/y"][...], file["s/status"][()] = np.cumprod(x), OK
+    done = quintet("verify", "in.h5", "out.h5")
+    assert done.returncode == 1 and "element 20" in done.stderr
+
+
+def test_generated_products_ask_to_wrap():
+    flags = ["--n", "99", "--dtype", "int64", "--op", "sum,prod"]
+    assert quintet("gen", "scan", *flags, "-o", "in.h5").returncode == 0
+    run("--verify")
+    with h5py.File("out.h5") as file:
+        assert {job.attrs["op"]: job.attrs["overflow"] for job in file.values()} == dict(
+            sum="invalid", prod="wrap"
+        )

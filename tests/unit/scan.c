@@ -139,6 +139,41 @@ static void check_scan(struct test *t, int round) {
     CHECK(t, memcmp(first_run.data, y.host.data, (size_t)matrix_bytes(first_run)) == 0);
 }
 
+// All lines stay within range, unless one step in one of them is made to leave it.
+static void check_wrapping(struct test *t, int round) {
+    bool has_wrapped = random_flag(t);
+    struct scan_call call = {.type = round % 2 ? DTYPE_I64 : DTYPE_U64,
+                             .op = round % 8 < 2 ? SCAN_PROD : SCAN_SUM,
+                             .has_wrapped = &has_wrapped};
+    call.exclusive = random_flag(t);
+    call.reverse = random_flag(t);
+    choose_shape(t, &call, round);
+    bool is_signed = call.type == DTYPE_I64;
+    bool wraps = call.length > 1 && random_flag(t);
+    test_context(t, "wrapping, round %d: (%" PRId64 ", %" PRId64 ", %" PRId64 ")", round, call.outer,
+                 call.length, call.inner);
+    struct pair x = pair_dense(t, call.type, call.outer * call.length, call.inner);
+    struct pair y = pair_dense(t, call.type, x.host.rows, call.inner);
+    uint64_t most = is_signed ? INT64_MAX : UINT64_MAX;
+    uint64_t neutral = call.op == SCAN_SUM ? 0 : is_signed ? UINT64_MAX : 1;
+    for (int64_t i = 0; i < x.host.rows; i++)
+        for (int64_t j = 0; j < call.inner; j++)
+            set_integer(x.host, i, j,
+                        i % call.length == (call.reverse ? call.length - 1 : 0) ? most : neutral);
+    if (wraps) {
+        int64_t step = random_flag(t) ? call.length - 1 : 1 + random_below(t, call.length - 1);
+        int64_t row =
+            random_below(t, call.outer) * call.length + (call.reverse ? call.length - 1 - step : step);
+        set_integer(x.host, row, random_below(t, call.inner), call.op == SCAN_SUM ? 1 : 2);
+    }
+    pair_upload(t, &x);
+    call.x = x.device.data;
+    call.y = y.device.data;
+    t->backend->ops->scan(t->backend, &call);
+    t->backend->ops->finish(t->backend);
+    CHECK(t, has_wrapped == wraps);
+}
+
 // A stretch's own product overflows, though no prefix does.
 static void check_product_range(struct test *t, int round) {
     enum { LENGTH = 6000 };
@@ -165,5 +200,6 @@ static void check_product_range(struct test *t, int round) {
 
 void test_scan(struct test *t) {
     test_rounds(t, 320, check_scan);
+    test_rounds(t, 90, check_wrapping);
     test_rounds(t, 2, check_product_range);
 }
