@@ -98,20 +98,24 @@ def test_more_jobs_than_fit_in_memory():
     assert "out of memory" in refusal(seconds=200)
 
 
-def test_a_file_that_is_counted_first_runs():
+def test_a_file_that_is_counted_first_is_walked_and_warned_of_once():
     write_copies({}, rows=32, paths=9)
     with h5py.File("in.h5", "a") as file:
         file.create_group("job").attrs["kind"] = "scan"
-        file["job/x"], file["user_lost"] = V, h5py.SoftLink("/nowhere")
-    assert not messages(capped_run(0))
-    assert read()["job"]["y"].tolist() == [0, 1, 3]
+        file["job/x"], file["lost"] = V, h5py.SoftLink("/nowhere")
+    shown = quintet("show", "in.h5")
+    (warning,) = messages(shown.stderr)
+    assert "warning: in.h5:/lost: is a link to /nowhere" in warning
+    assert shown.returncode == 0 and "/job: scan" in shown.stdout
 
 
 def test_links_that_lead_in_a_circle():
     write({"job": dict(kind="scan")})
     with h5py.File("in.h5", "a") as file:
         file["job/x"], file["back"] = h5py.SoftLink("/back"), h5py.SoftLink("/job/x")
-    assert "in.h5:/job/x: is a link to /back, which leads to too many more links" in refusal()
+    outer, inner = messages(capped_run(2))
+    assert "in.h5:/back: is a link to /job/x, which leads to too many more links" in outer
+    assert "in.h5:/job/x: is a link to /back, which leads to too many more links" in inner
 
 
 def test_groups_that_all_link_to_each_other():

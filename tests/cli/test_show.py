@@ -142,7 +142,7 @@ def test_odd_values_are_not_taken_for_blanks():
 @pytest.mark.parametrize("path", ["in.h5", "out.h5"])
 def test_users_texts_stay_texts(path):
     texts = {"formula": "=1+1", "minus": "-2", "quoted": 'a "b",\nc', "größe": "é", "@head": "\x1b[2J\x9b"}
-    numbers = dict(low=-2, tenth=0.1, flag=True, several=[1, 2], index=7, user_index=8, modulus=9)
+    numbers = dict(low=-2, tenth=0.1, flag=True, several=[1, 2], index=7, user_index=8, a_rows=9)
     write({"a\x1b\n,b": dict(kind="scan", x=np.arange(2), **texts, **numbers), "r": ranks(5)})
     with h5py.File("in.h5", "a") as file:
         file["r"].attrs.update(latin=np.bytes_(b"\xe9"), record=np.array((1, 2.5), "i2, f8"))
@@ -156,7 +156,8 @@ def test_users_texts_stay_texts(path):
         "größe": "é",
         "'@head": "\\x1b[2J\\xc2\\x9b",
     } | dict(low="-2", tenth="0.1", flag="true", several="[1, 2]", index="0")
-    assert first.items() >= dict(expected, user_user_index="7", user_index="8", user_modulus="9").items()
+    assert first.items() >= dict(expected, user_user_index="7", user_index="8").items()
+    assert first["user_a_rows" if path == "in.h5" else "a_rows"] == "9"
     assert (second["latin"], second["record"], second["modulus"]) == ("\\xe9", "", "5")
     assert jobs(path=path)["/a\x1b\n,b"]["attributes"] == texts | numbers
     summary = show(path=path)
