@@ -16,6 +16,8 @@ PENDING = 255
 # Ranks and --distribute. With 5 ranks, most of the matrices leave some ranks without rows.
 BATCH_LAYOUTS = [(2, "auto"), (3, "auto"), (5, "auto")]
 ELIMINATION_LAYOUTS = [(1, "always"), (2, "always"), (3, "never"), (3, "always"), (5, "always")]
+if SANITIZED:  # the others take no path that these do not
+    BATCH_LAYOUTS, ELIMINATION_LAYOUTS = [(3, "auto")], [(1, "always"), (3, "never"), (5, "always")]
 
 
 def command(*arguments, ranks=1, binary=BINARY):
