@@ -32,6 +32,12 @@ static int64_t cache_share(const struct problem_file *file, const struct job_rec
     return least + min_size(spare, (file->most_cache_bytes - all.least) / MAX_INPUTS);
 }
 
+// A virtual dataset over a numbered series of files grows when one is added, which no watch can see.
+static bool has_shape_of(const struct item *item, const struct source *source) {
+    return item->axes == source->axes &&
+           memcmp(item->shape, source->shape, (size_t)item->axes * sizeof *item->shape) == 0;
+}
+
 const struct item *open_input(struct problem_file *file, const struct job_record *record, int input) {
     struct open_inputs *open = file->open;
     hdf_start_thread();
@@ -39,7 +45,7 @@ const struct item *open_input(struct problem_file *file, const struct job_record
         close_inputs(open);
     open->record = record;
     struct item *item = &open->items[input];
-    if (item->id <= 0 && watch_check(file->watch, record->files)) { // or it might have another shape by now
+    if (item->id <= 0 && watch_check(file->watch, record->files)) {
         hid_t group = H5Gopen2(open->file, record->path, H5P_DEFAULT);
         const struct source *source = &record->sources[input];
         const char *name = record->schema->inputs[input].name;
@@ -49,6 +55,10 @@ const struct item *open_input(struct problem_file *file, const struct job_record
             item->cache = chunk_cache_open(item, source->direction, cache_share(file, record, input),
                                            file->inflate_threads);
         H5Gclose(group);
+        if (item->id > 0 && !has_shape_of(item, source)) {
+            watch_report_change(file->watch);
+            item_close(item);
+        }
     }
     return item->id > 0 ? item : NULL;
 }

@@ -13,6 +13,7 @@
 #include <sys/sysmacros.h>
 
 enum { UNUSED = -1 };
+static const char CHANGED[] = "changed while it was being read, so nothing that was read since is used";
 
 struct stamp {
     dev_t device;
@@ -87,10 +88,10 @@ static bool is_unchanged(struct watched *file) {
     return is_excused;
 }
 
-static void fail(struct watch *watch, const char *path, struct phrase why) {
+static void fail(struct watch *watch, const char *path, const char *why) {
     if (atomic_exchange(&watch->has_failed, true))
         return;
-    report_error("%s: %s", path, why.text);
+    report_error("%s: %s", path, why);
     stop_request(STOP_FAULT);
 }
 
@@ -157,7 +158,7 @@ void watch_file(struct watch *watch, const char *path) {
         return;
     struct watched *file = find_or_add(watch, path);
     if (!file || !add_use(watch, file))
-        fail(watch, path, why_not_watched());
+        fail(watch, path, why_not_watched().text);
 }
 
 void watch_begin_job(struct watch *watch) {
@@ -197,8 +198,7 @@ bool watch_check_reads(struct watch *watch, struct range files) {
     struct watched *file;
     for (int64_t i = 0; !watch->has_failed && (file = file_at(watch, files, i)); i++)
         if (atomic_exchange(&file->was_read, false) && !is_unchanged(file))
-            fail(watch, file->path,
-                 phrase_format("changed while it was being read, so nothing that was read since is used"));
+            fail(watch, file->path, CHANGED);
     pthread_mutex_unlock(&watch->lock);
     return !watch->has_failed;
 }
@@ -206,6 +206,10 @@ bool watch_check_reads(struct watch *watch, struct range files) {
 bool watch_check(struct watch *watch, struct range files) {
     watch_note_read(watch, files);
     return watch_check_reads(watch, files);
+}
+
+void watch_report_change(struct watch *watch) {
+    fail(watch, watch->own.path, CHANGED);
 }
 
 bool watch_has_failed(const struct watch *watch) {

@@ -36,6 +36,9 @@ bool watch_check_reads(struct watch *watch, struct range files);
 // The same, but it looks at all of these.
 bool watch_check(struct watch *watch, struct range files);
 
+// For a change that shows in another way.
+void watch_report_change(struct watch *watch);
+
 bool watch_has_failed(const struct watch *watch);
 
 // The path of any file that has changed, or NULL. It reports nothing.

@@ -263,6 +263,24 @@ def test_a_file_that_is_not_read_any_more_may_change():
     assert np.allclose(read()["d_view"]["inverse"] @ A, np.eye(40))
 
 
+def test_a_series_of_sources_that_grows():
+    def add_part(number):
+        write({"/": dict(x=np.ones((2, 400)))}, f"part{number}.h5")
+
+    add_part(0)
+    write({"job": dict(kind="scan")})
+    with h5py.File("in.h5", "a") as file:
+        space = h5py.h5s.create_simple((2, 400), (2, h5py.h5s.UNLIMITED))
+        space.select_hyperslab((0, 0), (1, h5py.h5s.UNLIMITED), (1, 400), (2, 400))
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_virtual(space, b"part%b.h5", b"x", h5py.h5s.create_simple((2, 400)))
+        h5py.h5d.create(file["job"].id, b"x", h5py.h5t.NATIVE_DOUBLE, space, creation)
+    with Paused(0, *RUN) as done:
+        add_part(1)
+    done.assert_stopped()
+    assert_nothing_committed()
+
+
 def test_a_link_back_to_the_problem_file_opens_it_by_name():
     write({"job": dict(kind="solve"), "other": dict(kind="solve", a=np.stack([A] * 9)), "data": dict(a=A)})
     with h5py.File("in.h5", "a") as file:
