@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static struct phrase last_cause;
 
@@ -102,7 +103,15 @@ static struct phrase why_not_open(const char *path) {
                              : "it is empty, or in another format; quintet import converts text files");
 }
 
+// HDF5 keeps all sources of a virtual dataset open.
+static void allow_most_open_files(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 hid_t hdf_open_for_reading(const char *path) {
+    allow_most_open_files();
     hid_t access = hdf_file_access();
     H5Pset_cache(access, 0, 10007, 64 * MIB,
                  1.0);                // for small inputs, and the sources of virtual ones

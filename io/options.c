@@ -4,7 +4,6 @@
 #include "base/spelling.h"
 #include "base/unknowns.h"
 #include "io/matlab.h"
-#include "io/numbers.h"
 #include "io/source.h"
 #include "io/storage.h"
 
@@ -101,21 +100,6 @@ static bool read_choice(const struct job_record *record, const char *name, const
     return choice >= 0;
 }
 
-static bool read_integer(const struct job_record *record, const char *name, const struct item *item,
-                         int64_t *value) {
-    struct source source;
-    if (!source_describe(record, name, item, &source))
-        return false;
-    if (item->elements != 1)
-        return job_error(record, name, "has shape %s; an option is one value",
-                         phrase_shape(item->axes, item->shape).text);
-    struct conversion conversion = conversion_for(&source, DTYPE_I64, false);
-    struct phrase why;
-    if (!item_read_run(item, conversion.read, 0, 1, value))
-        return job_error(record, name, "cannot be read: %s", hdf_cause().text);
-    return convert_until_fault(conversion, value, 0, 1, &why) == 1 || job_error(record, name, "%s", why.text);
-}
-
 // Its bit; 0 for a word that names no optional output; or -1 if it is unknown.
 static int64_t output_bit(const struct schema *schema, const char *name) {
     for (int i = 0; schema->outputs[i].name; i++)
@@ -164,7 +148,7 @@ static bool read_value(const struct job_record *record, const char *name, const 
         return read_choice(record, name, field->choices, item, value);
     if (field->type == OPTION_BOOLEAN && (H5Tget_class(item->type) == H5T_STRING || matlab_disguise(item)))
         return read_choice(record, name, booleans, item, value);
-    bool read = read_integer(record, name, item, value);
+    bool read = source_read_integer(record, name, item, value);
     if (field->type == OPTION_BOOLEAN)
         *value = *value != 0; // some Fortran compilers write true as -1
     return read;

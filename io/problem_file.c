@@ -10,6 +10,7 @@
 #include "io/open_inputs.h"
 #include "io/options.h"
 #include "io/source.h"
+#include "io/storage.h"
 #include "io/strays.h"
 #include "io/walk.h"
 
@@ -37,13 +38,26 @@ static struct job_record record_at(const struct search *search, const struct lev
                                .is_only_shown = search->only_shows};
 }
 
+// One whose text lies in a virtual source or a raw file. job_read_options reports a job's own.
+static bool open_indirect_order(struct search *search, const struct job_record *place,
+                                const struct names *names, const struct name *name, struct item *item) {
+    if (H5Aexists(names->group, "kind") > 0 || !item_open(item, names->group, name->text, false))
+        return false;
+    bool is_text = H5Tget_class(item->type) == H5T_STRING || matlab_disguise(item);
+    if (is_text && storage_check(place, name->text, item, &search->guard))
+        return true;
+    search->has_other_faults |= is_text;
+    item_close(item);
+    return false;
+}
+
 // On a group that is no job, one that is not text is a label. MATLAB's strings in double quotes only seem so.
-static void find_order(struct level *level) {
+static void find_order(struct search *search, const struct job_record *place, struct level *level) {
     const struct names *names = level->names;
     for (const struct name *name = NULL;
          !level->order && (name = names_next(names, order_option.name, name));) {
         struct item item;
-        if (!name_open(names, name, &item))
+        if (!name_open(names, name, &item) && !open_indirect_order(search, place, names, name, &item))
             continue;
         level->order = item_text(&item);
         if (!level->order && matlab_disguise(&item))
@@ -112,7 +126,7 @@ static bool append(struct job_record **jobs, int64_t *count, const struct job_re
 
 static void drop_values(struct job_record *record) {
     for (int input = 0; input < MAX_INPUTS; input++)
-        source_drop_values(&record->sources[input]);
+        source_free(&record->sources[input]);
 }
 
 static bool is_within_limit(struct search *search, const struct job_record *record) {
@@ -225,7 +239,7 @@ static bool visit_group(void *context, struct level *level, hid_t group) {
     struct job_record place = record_at(context, level);
     if (!names_list(level->names, group, &place))
         return false;
-    find_order(level);
+    find_order(context, &place, level);
     return visit_listed_group(context, level, group);
 }
 

@@ -44,14 +44,13 @@ static bool copy_values(void *context, void *values, int64_t first, int64_t coun
 
 static bool copy_parameter(const struct layout *layout, hid_t group, const struct job_record *record,
                            int input) {
-    enum dtype type = parameter_type(&record->sources[input]);
     struct column column = column_of_parameter(record, input);
     if (column.extent != HELD_NONE) {
         const struct item *item = open_input(layout->problems, record, input);
         struct parameter_copy copy = {column_create_stored(layout->reserved, group, &column), &column};
         if (copy.dataset < 0)
             return false;
-        bool copied = item && parameter_visit(item, type, column.held, copy_values, &copy);
+        bool copied = item && parameter_visit(item, &record->sources[input], column.held, copy_values, &copy);
         if (H5Dclose(copy.dataset) < 0 || !copied)
             return false;
     }

@@ -1,8 +1,10 @@
 #include "io/source.h"
 
 #include "io/matlab.h"
+#include "io/numbers.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct phrase link_failure(hid_t group, const char *name) {
@@ -96,5 +98,38 @@ bool source_describe(const struct job_record *record, const char *name, const st
     } else {
         source->type = bits <= 32 ? DTYPE_U32 : DTYPE_U64;
     }
-    return true;
+    if (item->attribute)
+        return true;
+    hid_t creation = H5Dget_create_plist(item->id);
+    bool is_sound = encoding_describe(&(struct encoded){record, name, "", item, creation}, source);
+    H5Pclose(creation);
+    return is_sound;
+}
+
+void source_free(struct source *source) {
+    free(source->values);
+    free(source->encoding);
+    source->values = source->encoding = NULL;
+}
+
+static bool read_integer(const struct job_record *record, const char *name, const struct item *item,
+                         const struct source *source, int64_t *value) {
+    if (item->elements != 1)
+        return job_error(record, name, "has shape %s; an option is one value",
+                         phrase_shape(item->axes, item->shape).text);
+    struct conversion conversion = conversion_for(source, DTYPE_I64, false);
+    struct phrase why;
+    if (!item_read_run(item, conversion.read, 0, 1, value))
+        return job_error(record, name, "cannot be read: %s", hdf_cause().text);
+    return convert_until_fault(conversion, value, 0, 1, &why) == 1 ||
+           job_objection(record, name, "%s", why.text);
+}
+
+bool source_read_integer(const struct job_record *record, const char *name, const struct item *item,
+                         int64_t *value) {
+    struct source source;
+    bool read =
+        source_describe(record, name, item, &source) && read_integer(record, name, item, &source, value);
+    source_free(&source);
+    return read;
 }

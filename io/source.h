@@ -8,9 +8,15 @@
 bool source_open(const struct job_record *record, hid_t group, const char *name, bool may_be_attribute,
                  struct item *item);
 
-// Reports a type that is not made of numbers, or that would be rounded.
+// Reports a type that is not made of numbers, or that would be rounded. Whatever it returns, the caller frees
+// the source.
 bool source_describe(const struct job_record *record, const char *name, const struct item *item,
                      struct source *source);
+void source_free(struct source *source);
+
+// An option's value. Reports anything but one integer.
+bool source_read_integer(const struct job_record *record, const char *name, const struct item *item,
+                         int64_t *value);
 
 // "is a link to other.h5:/a, which is missing", for a link that cannot be followed.
 struct phrase link_failure(hid_t group, const char *name);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "io/guard.h"
-#include "io/hdf.h"
+#include "io/virtual.h"
 
-// Reports a missing filter or virtual source, or values in a guarded file, and warns of a dataset that was
-// never written.
+// Reports a missing filter or virtual source, and values that were never written, or lie in a raw or guarded
+// file. It reads none of them, so it comes before anything that does.
 bool storage_check(const struct job_record *record, const char *name, const struct item *item,
                    const struct guard *guard);
 
-bool item_is_never_written(const struct item *item);
+// The same for an input, whose encoding must suit its virtual sources too. Their files join the set.
+bool storage_check_input(const struct job_record *record, const char *name, const struct item *item,
+                         const struct guard *guard, struct source *source, struct source_files *files);

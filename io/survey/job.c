@@ -102,6 +102,7 @@ static bool add_input(struct survey *survey, int input) {
         take_shape(field, source->axes, source->shape, job->column_major);
     else
         take_shape(field, array->axes, (int64_t[MAX_AXES]){array->rows, array->cols}, false);
+    state->parameter = known->parameter ? source : state->parameter;
     return !known->parameter || item_open(item, state->group, known->name, source->attribute) ||
            survey_report_unreadable(survey, known->name);
 }

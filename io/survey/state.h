@@ -14,6 +14,7 @@ struct survey_state {
 
     // Of the open job.
     const struct job_record *record; // in a problem file
+    const struct source *parameter;  // of that
     hid_t group;
     struct item status, items[MOST_FIELDS];
     struct block block;

@@ -1,5 +1,6 @@
 // Statuses, causes and values. A status is read before its outputs, so a run that is still going cannot
 // make an unwritten output look like an answer.
+#include "io/job_reader.h"
 #include "io/survey/state.h"
 
 #include <math.h>
@@ -36,8 +37,9 @@ static bool read_scalars(struct survey *survey, struct block *block, int index) 
         uint64_t u64[BLOCK_ROWS];
         uint32_t u32[BLOCK_ROWS];
     } data;
-    if (!item_read_run(item, field->type, field->is_shared ? 0 : block->first,
-                       field->is_shared ? 1 : block->count, &data))
+    struct range range = field->is_shared ? (struct range){0, 1} : (struct range){block->first, block->count};
+    if (!(survey->has_results ? item_read_run(item, field->type, range.first, range.count, &data)
+                              : parameter_read(item, survey->state->parameter, range, &data)))
         return survey_report_unreadable(survey, field->name);
     for (int64_t i = 0; i < block->count; i++)
         block->scalars[index][i] = field->role == FIELD_OUTPUT

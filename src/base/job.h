@@ -32,16 +32,19 @@ struct job {
 
 enum direction { ALONG_ROWS, ACROSS_ROWS, DIRECTIONS };
 
+struct encoding;
+
 // An input as the file holds it.
 struct source {
     bool present;
     bool attribute;
     enum dtype type; // the narrowest that holds every value exactly
     bool half_precision, bitfield;
+    struct encoding *encoding; // or NULL, if the stored numbers are its values
     int axes;
     int64_t shape[MAX_AXES];
     uint64_t largest; // of a parameter's valid values
-    void *values;     // of a small input, as `type`, which saves opening it twice more; or NULL
+    void *values;     // of a small input, as stored, which saves opening it twice more; or NULL
     bool is_chunked, is_unwritten;
     int64_t band_bytes[DIRECTIONS]; // of the chunks that a reader needs at once
     // From the plan: how it will be read, and how many bands one task draws on, if not just one.

@@ -43,7 +43,7 @@ def declare(kind, **shapes):
     write({"job": dict(kind=kind, modulus=P) if kind == "polymul" else dict(kind=kind)})
     with h5py.File("in.h5", "a") as file:
         for name, shape in shapes.items():
-            file["job"].create_dataset(name, shape, "i8")
+            file["job"].create_dataset(name, shape, "i8", fillvalue=0)
 
 
 def test_the_report(rng):

@@ -165,14 +165,11 @@ def test_warnings():
             "b": dict(kind="rref", a=X, modulus=5, b=0.5),
         }
     )
-    with h5py.File("in.h5", "a") as file:
-        scan_job(file, "c").create_dataset("x", (5,), "i4")
     lines = run().stderr.splitlines()
     expected = {
         "/a/operator": "did you mean op?",
         "/a/extra": "is not an input of scan",
         "/b/b": "must be a dataset",
-        "/c/x": "was never written",
     }
     assert len(lines) == len(expected)
     for place, words in expected.items():

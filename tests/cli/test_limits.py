@@ -35,7 +35,7 @@ def declare(kind, chunks=None, **shapes):
     with h5py.File("in.h5", "w", libver=("v108", "v108")) as file:
         file.attrs.update(kind=kind, outputs="none")
         for name, shape in shapes.items():
-            file.create_dataset(name, shape, "i8", chunks=chunks if shape else None)
+            file.create_dataset(name, shape, "i8", chunks=chunks if shape else None, fillvalue=0)
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,9 @@ def test_an_input_past_2_gib_reaches_another_rank():
     rows = 2**22 + 9
     write({"tall": dict(kind="rref", modulus=np.array([5, 7]), outputs="none")})
     with h5py.File("in.h5", "a") as file:
-        file["tall"].create_dataset("a", (rows, 64), "i8", chunks=(4096, 64))[-3:, :3] = np.diag([1, 5, 7])
+        file["tall"].create_dataset("a", (rows, 64), "i8", chunks=(4096, 64), fillvalue=0)[-3:, :3] = np.diag(
+            [1, 5, 7]
+        )
     done = run("--distribute", "never", ranks=2)
     assert "rank 0 ran 1 of 2 tasks, and sent 2.0 GiB" in done.stdout
     assert read()["tall"]["pivot_rows"][:, :3].tolist() == [

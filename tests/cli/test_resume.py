@@ -135,7 +135,7 @@ def test_a_changed_input_is_refused(finished, change):
 def test_one_bit_of_a_large_input_counts(storage, written):
     write({"big": dict(kind="scan"), "small": dict(kind="scan", x=np.arange(3))})
     with h5py.File("in.h5", "a") as file:
-        file["big"].create_dataset("x", (9_000_001,), "f8", **storage)[written] = 1
+        file["big"].create_dataset("x", (9_000_001,), "f8", fillvalue=0, **storage)[written] = 1
     resume("--only", "small")
     resume("--only", "small")
     for index in (-1, 4_567_890):
@@ -234,15 +234,14 @@ def test_no_name_of_the_input_can_be_written(flags):
 
 def test_no_file_that_the_input_draws_on_can_be_written():
     write({"job": dict(kind="scan", x=np.arange(3))}, "out.h5")
-    write({"virtual": dict(kind="scan"), "raw": dict(kind="scan")})
+    write({"virtual": dict(kind="scan")})
     with h5py.File("in.h5", "a") as file:
         layout = h5py.VirtualLayout((3,), "i8")
         layout[:] = h5py.VirtualSource("out.h5", "job/x", (3,))
         file["virtual"].create_virtual_dataset("x", layout)
-        file["raw"].create_dataset("x", (3,), "i8", external=[("out.h5", 0, 24)])
         file["z_linked"] = h5py.ExternalLink("out.h5", "/job")
     before = Path("out.h5").read_bytes()
     stderr = run(code=2).stderr
-    for place in ("raw/x", "virtual/x", "z_linked"):
+    for place in ("virtual/x", "z_linked"):
         assert f"in.h5:/{place}: lies in out.h5, which the results would replace" in stderr
     assert Path("out.h5").read_bytes() == before

@@ -178,13 +178,12 @@ def test_streamed_matrices_however_stored(rng, monkeypatch):
     with h5py.File("in.h5", "w", userblock_size=512) as file:
         file["plain/a"], file["swapped/a"], file["spoiled/a"] = a, a.astype(">f8"), spoiled
         file["batch/a"], file["linked/a"] = [-a, a], h5py.ExternalLink("other.h5", "a")
-        file.create_dataset("raw/a", data=a, external=[("raw.bin", 24, h5py.h5f.UNLIMITED)])
-        file.create_dataset("unwritten/a", a.shape, "f8")
+        file.create_dataset("unwritten/a", a.shape, "f8", fillvalue=0)
         for job in file.values():
             job.attrs["kind"], job["b"] = "solve", b
     assert "/spoiled/a[398,7]: Inf" in run("--distribute", "always", code=1).stderr
     out = read()
-    for found in (out["plain"], out["swapped"], out["linked"], out["raw"], member(out["batch"], 1)):
+    for found in (out["plain"], out["swapped"], out["linked"], member(out["batch"], 1)):
         assert_solved(a, b, found)
     assert (out["spoiled"]["status"], out["unwritten"]["status"]) == (INVALID, SINGULAR)
 
@@ -235,7 +234,7 @@ def test_many_small_systems(rng):
 def test_a_matrix_beyond_any_memory(ranks, distribute):
     write({"vast": dict(kind="solve", outputs="none"), "wee": dict(kind="solve", a=np.eye(200))})
     with h5py.File("in.h5", "a") as file:
-        file["vast"].create_dataset("a", (2**21, 2**21), "f8", chunks=True)
+        file["vast"].create_dataset("a", (2**21, 2**21), "f8", chunks=True, fillvalue=0)
     stderr = run("--distribute", distribute, ranks=ranks, code=1).stderr
     results = read()
     assert stderr.count("in.h5:/vast: cannot get") == 1
