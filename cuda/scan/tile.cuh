@@ -73,18 +73,18 @@ struct Run {
 template <typename M, typename Write>
 __device__ scan_total scan_run(const scan_call &call, Run<typename M::Word> run, unsigned starts,
                                scan_total total, Write write) {
-    bool has_wrapped = false;
+    unsigned wraps = 0; // a bit for each row, the last one lowest
 #pragma unroll
     for (int i = 0; i < RUN<typename M::Word>; i++) {
         if (i > 0 && starts >> (i - 1) & 1)
             total = M::identity();
         typename M::Word result;
         typename M::Word word = run.words[i * run.step];
-        has_wrapped |= M::wraps(total, word) & (i < run.rows);
+        wraps = wraps << 1 | M::wraps(total, word);
         total = M::step(call.exclusive, total, word, &result);
         write(i, result);
     }
-    report_wrap(call, has_wrapped);
+    report_wrap(call, wraps >> min(max(RUN<typename M::Word> - run.rows, 0), 31) != 0);
     return total;
 }
 
