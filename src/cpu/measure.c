@@ -17,6 +17,7 @@ SHARED_INLINE void load_magnitudes(double *restrict magnitudes, struct matrix en
 
 SHARED_INLINE void take_in(double *restrict largest, double *restrict sums, const double *restrict magnitudes,
                            int64_t count) {
+#pragma omp simd
     for (int64_t j = 0; j < count; j++) {
         largest[j] = magnitudes[j] > largest[j] ? magnitudes[j] : largest[j];
         sums[j] += magnitudes[j];
@@ -40,8 +41,9 @@ VECTORIZED static void measure_row(struct matrix a, struct norms norms, int64_t 
     for (int64_t col = 0; col < a.cols; col += CHUNK) {
         int64_t cols = min_size(CHUNK, a.cols - col);
         load_magnitudes(magnitudes, matrix_block(a, row, col, 1, cols), row_exponent(norms, row));
-        for (int64_t j = 0; j < cols; j += LANES_OF_ROW)
-            take_in(largest, sums, magnitudes + j, min_size(LANES_OF_ROW, cols - j));
+        memset(magnitudes + cols, 0, (size_t)(round_up(cols, LANES_OF_ROW) - cols) * sizeof *magnitudes);
+        for (int64_t j = 0; j < cols; j += LANES_OF_ROW) // a fixed count keeps the lanes in registers
+            take_in(largest, sums, magnitudes + j, LANES_OF_ROW);
     }
     for (int lane = 1; lane < LANES_OF_ROW; lane++) {
         largest[0] = largest[lane] > largest[0] ? largest[lane] : largest[0];

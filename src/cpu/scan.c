@@ -5,37 +5,85 @@
 enum { BUNDLE = 256 };
 
 SHARED_INLINE struct scan_total step(enum dtype type, enum scan_op op, bool exclusive,
-                                     struct scan_total total, const void *x, void *y, int64_t index,
-                                     uint64_t *wraps) {
-    *wraps |= scan_overflows(type, op, total, x, index);
+                                     struct scan_total total, const void *x, void *y, int64_t index) {
     struct scan_total next = scan_take(type, op, total, x, index);
     scan_store(type, op, y, index, exclusive ? total : next);
     return next;
 }
 
-// Inlined with constant `type` and `op`, which leaves one plain loop per pair. Returns whether a step
-// wrapped.
-SHARED_INLINE bool walk(enum dtype type, enum scan_op op, const struct scan_call *call, int64_t slab,
-                        int64_t col, int64_t cols) {
-    struct scan_total totals[BUNDLE];
+SHARED_INLINE struct scan_total start_of(enum dtype type, enum scan_op op, const struct scan_call *call,
+                                         int64_t col) {
+    return call->carry ? call->carry[col] : scan_identity(type, op);
+}
+
+// As scan_overflows, by the processor's own flag. That is free for one line, but does not suit vectors.
+SHARED_INLINE bool take_overflows(enum dtype type, enum scan_op op, uint64_t *total, uint64_t x) {
+    if (type == DTYPE_U64)
+        return op == SCAN_SUM ? __builtin_add_overflow(*total, x, total)
+                              : __builtin_mul_overflow(*total, x, total);
+    return op == SCAN_SUM ? __builtin_add_overflow((int64_t)*total, (int64_t)x, (int64_t *)total)
+                          : __builtin_mul_overflow((int64_t)*total, (int64_t)x, (int64_t *)total);
+}
+
+// The total stays in registers. Returns whether a step wrapped, after which it no longer looks.
+SHARED_INLINE bool walk_line(enum dtype type, enum scan_op op, bool exclusive, const struct scan_call *call,
+                             struct tile line, int64_t stride) {
+    struct scan_total total = start_of(type, op, call, line.col);
+    int64_t index = line.row * call->inner + line.col;
     const void *x = call->x;
     void *y = call->y;
-    bool exclusive = call->exclusive;
-    uint64_t wraps = 0; // as wide as an element, to suit vectors
-    int64_t stride = call->reverse ? -call->inner : call->inner;
-    int64_t index = (slab * call->length + (call->reverse ? call->length - 1 : 0)) * call->inner + col;
-    for (int64_t j = 0; j < cols; j++)
-        totals[j] = call->carry ? call->carry[col + j] : scan_identity(type, op);
-    if (cols == 1) { // so that the total stays in registers
-        struct scan_total total = totals[0];
-        for (int64_t left = call->length; left > 0; left--, index += stride)
-            total = step(type, op, exclusive, total, x, y, index, &wraps);
-    } else {
-        for (int64_t left = call->length; left > 0; left--, index += stride)
-            for (int64_t j = 0; j < cols; j++)
-                totals[j] = step(type, op, exclusive, totals[j], x, y, index + j, &wraps);
+    int64_t end = index + line.rows * stride;
+    for (; scan_can_overflow(type, op) && index != end; index += stride) {
+        struct scan_total next = total;
+        if (take_overflows(type, op, &next.integer, scan_load(type, x, index).integer))
+            break;
+        scan_store(type, op, y, index, exclusive ? total : next);
+        total = next;
     }
+    bool has_wrapped = scan_can_overflow(type, op) && index != end;
+    for (; index != end; index += stride)
+        total = step(type, op, exclusive, total, x, y, index);
+    return has_wrapped;
+}
+
+// The two parts of the totals lie apart, to suit vectors. Returns whether a step wrapped.
+SHARED_INLINE bool walk_lines(enum dtype type, enum scan_op op, bool exclusive, const struct scan_call *call,
+                              struct tile lines, int64_t stride) {
+    const void *x = call->x;
+    void *y = call->y;
+    uint64_t words[BUNDLE];
+    double extras[BUNDLE];
+    uint64_t wraps = 0;
+    for (int64_t j = 0; j < lines.cols; j++) {
+        words[j] = start_of(type, op, call, lines.col + j).integer;
+        extras[j] = start_of(type, op, call, lines.col + j).extra;
+    }
+    int64_t index = lines.row * call->inner + lines.col;
+    for (int64_t left = lines.rows; left > 0; left--, index += stride)
+#pragma GCC ivdep
+        for (int64_t j = 0; j < lines.cols; j++) {
+            struct scan_total total = {.integer = words[j],
+                                       .extra = scan_uses_extra(type, op) ? extras[j] : 0};
+            wraps |= scan_overflows(type, op, total, x, index + j);
+            total = step(type, op, exclusive, total, x, y, index + j);
+            words[j] = total.integer;
+            if (scan_uses_extra(type, op))
+                extras[j] = total.extra;
+        }
     return wraps;
+}
+
+// Inlined with constant `type` and `op`, which leaves plain loops for each pair.
+SHARED_INLINE bool walk(enum dtype type, enum scan_op op, const struct scan_call *call, int64_t slab,
+                        int64_t col, int64_t cols) {
+    int64_t stride = call->reverse ? -call->inner : call->inner;
+    struct tile lines = {slab * call->length + (call->reverse ? call->length - 1 : 0), col, call->length,
+                         cols};
+    if (cols == 1)
+        return call->exclusive ? walk_line(type, op, true, call, lines, stride)
+                               : walk_line(type, op, false, call, lines, stride);
+    return call->exclusive ? walk_lines(type, op, true, call, lines, stride)
+                           : walk_lines(type, op, false, call, lines, stride);
 }
 
 SHARED_INLINE bool walk_type(enum dtype type, const struct scan_call *call, int64_t slab, int64_t col,
