@@ -74,9 +74,9 @@ static bool inherit_order(const struct level *level, hid_t group, struct job_rec
     while (from && !from->order)
         from = from->parent;
     if (!from && matlab_saved(group, record->schema->inputs[0].name))
-        job_warning(
+        return job_objection(
             record, NULL,
-            "was saved by MATLAB, but has no order, so its axes are read in reverse; set order = \"F\"");
+            "was saved by MATLAB, but has no order; set order = \"F\", or \"C\" to read its axes in reverse");
     if (!from || from == level) // job_read_options checks the job's own
         return true;
     int order = choice_index(order_option.choices, from->order);

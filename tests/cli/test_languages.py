@@ -155,7 +155,7 @@ def test_what_matlab_saves_as_other_numbers_is_never_solved():
             dataset = save_struct(file, name, "scan", order="F").create_dataset("x", data=numbers)
             dataset.attrs.update({"MATLAB_class": np.bytes_(matlab_class), mark: 1})
         file["quoted/order"] = file["string/x"]
-    stderr = run(code=2).stderr.replace("warning: ", "")
+    stderr = run(code=2).stderr.replace("warning: in.h5:/field", "in.h5:/field")
     expected = {
         "char/x": "holds text",
         "no_order": 'set order = "F"',
