@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 enum { MOST_MARKERS = 256 }; // each value is compared with all of them
@@ -237,4 +238,11 @@ uint64_t record_dimension_of(const struct item *item) {
     char file[PATH_MAX] = "";
     H5Fget_name(item->id, file, sizeof file);
     return read ? hash_number(hash_text((struct hash){0}, file), number).low : 0;
+}
+
+bool is_bare_dimension(const struct item *item) {
+    char *name = text_of(item->id, "NAME", true);
+    bool is_bare = name && strstr(name, "netCDF dimension but not a netCDF variable");
+    free(name);
+    return is_bare;
 }

@@ -49,3 +49,6 @@ bool fill_passes_for_data(const struct item *item, hid_t creation);
 
 // Identifies the unlimited NetCDF dimension that is the item's first axis; or is 0.
 uint64_t record_dimension_of(const struct item *item);
+
+// NetCDF gives each dimension a dataset of its name, without values unless there is such a variable too.
+bool is_bare_dimension(const struct item *item);

@@ -90,6 +90,10 @@ static bool report_hole(struct inquiry *inquiry, const struct part *part, struct
 }
 
 static bool is_written(struct inquiry *inquiry, const struct part *part) {
+    if (is_bare_dimension(part->item))
+        return job_objection(inquiry->record, inquiry->name,
+                             "%sis a NetCDF dimension, whose values were never written; rename the dimension",
+                             part->subject);
     if (may_have_holes(inquiry, part))
         return true;
     if (H5Pget_layout(part->creation) != H5D_CHUNKED)

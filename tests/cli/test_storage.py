@@ -100,6 +100,8 @@ def test_what_was_never_written_is_refused():
         series = [(endless(2 * i, 4, 2), ".", name, pair) for i, name in enumerate(["long%b", "short%b"])]
         endless_view(scan_job(file, "series"), *series)
         endless_view(scan_job(file, "holed_series"), (endless(0, 2, 2), ".", "holed%b", pair))
+        dimension = scan_job(file, "dimension").create_dataset("x", (0,), "f4", maxshape=(None,))
+        dimension.attrs["NAME"] = "This is a netCDF dimension but not a netCDF variable.         0"
         records = file.create_group("records")
         records.attrs["kind"] = "solve"
         for name, values in (("a", np.ones((1, 2, 2))), ("b", np.ones((3, 2)))):
@@ -126,6 +128,7 @@ def test_what_was_never_written_is_refused():
         "lagging/x": "at [4:5], which no",
         "series/x": "at [6:8], which no",
         "holed_series/x": "whose source .:holed1 was never written",
+        "dimension/x": "is a NetCDF dimension",
         "records/a": "was never written at [1:3] of the unlimited dimension that it shares with b",
     }
     assert_refused(run(code=2).stderr, expected)
@@ -156,6 +159,8 @@ def test_what_was_written_or_filled_runs():
         view(scan_job(file, "nested"), (2,), [(np.s_[:], source("half")[1:3])])
         view(scan_job(file, "nested_source"), (2,), [(np.s_[:], source("begun_view")[1:3])])
         view(scan_job(file, "percent"), (6,), [(np.s_[:], source("100%%"))])
+        file["zero"], scan_job(file, "scalar")["x"] = 0, ROW
+        view(file["scalar"], (), [((), source("zero", ()))], "axis")
         lanes = [(endless(i, 2), ".", f"growing{3 - i}", endless(0, 1)) for i in range(2)]
         endless_view(scan_job(file, "lanes"), *lanes)
         endless_view(scan_job(file, "part_block"), (endless(0, 2, 2), ".", "growing3", endless(0, 1)))
