@@ -98,18 +98,21 @@ bool source_describe(const struct job_record *record, const char *name, const st
     } else {
         source->type = bits <= 32 ? DTYPE_U32 : DTYPE_U64;
     }
-    if (item->attribute)
-        return true;
-    hid_t creation = H5Dget_create_plist(item->id);
-    bool is_sound = encoding_describe(&(struct encoded){record, name, "", item, creation}, source);
-    H5Pclose(creation);
-    return is_sound;
+    return true;
 }
 
 void source_free(struct source *source) {
     free(source->values);
     free(source->encoding);
     source->values = source->encoding = NULL;
+}
+
+static bool find_encoding(const struct job_record *record, const char *name, const struct item *item,
+                          struct source *source) {
+    hid_t creation = H5Dget_create_plist(item->id);
+    bool is_sound = encoding_describe(&(struct encoded){record, name, "", item, creation}, source);
+    H5Pclose(creation);
+    return is_sound;
 }
 
 static bool read_integer(const struct job_record *record, const char *name, const struct item *item,
@@ -128,8 +131,9 @@ static bool read_integer(const struct job_record *record, const char *name, cons
 bool source_read_integer(const struct job_record *record, const char *name, const struct item *item,
                          int64_t *value) {
     struct source source;
-    bool read =
-        source_describe(record, name, item, &source) && read_integer(record, name, item, &source, value);
+    bool read = source_describe(record, name, item, &source) &&
+                (item->attribute || find_encoding(record, name, item, &source)) &&
+                read_integer(record, name, item, &source, value);
     source_free(&source);
     return read;
 }

@@ -8,8 +8,7 @@
 bool source_open(const struct job_record *record, hid_t group, const char *name, bool may_be_attribute,
                  struct item *item);
 
-// Reports a type that is not made of numbers, or that would be rounded. Whatever it returns, the caller frees
-// the source.
+// As it is stored. Reports a type that is not made of numbers, or that would be rounded.
 bool source_describe(const struct job_record *record, const char *name, const struct item *item,
                      struct source *source);
 void source_free(struct source *source);

@@ -67,6 +67,12 @@ static bool has_filters(const struct inquiry *inquiry, const struct part *part) 
     return true;
 }
 
+static bool is_decodable(const struct inquiry *inquiry, const struct part *part) {
+    struct encoded dataset = {inquiry->record, inquiry->name, part->subject, part->item, part->creation};
+    return !inquiry->source || (part->depth == 0 ? encoding_describe(&dataset, inquiry->source)
+                                                 : encoding_adopt(&dataset, inquiry->item, inquiry->source));
+}
+
 // With a fill time of "never", HDF5 leaves the reader's memory as it was.
 static bool is_filled(hid_t creation) {
     H5D_fill_value_t fill = H5D_FILL_VALUE_DEFAULT;
@@ -236,13 +242,10 @@ static bool check_view(struct inquiry *inquiry, const struct part *view) {
 static bool check_part(struct inquiry *inquiry, struct part part) {
     part.creation = H5Dget_create_plist(part.item->id);
     bool sound = is_unguarded(inquiry, &part) && is_within_hdf5(inquiry, &part) &&
+                 is_decodable(inquiry, &part) &&
                  (H5Pget_layout(part.creation) == H5D_VIRTUAL
                       ? check_view(inquiry, &part)
                       : has_filters(inquiry, &part) && is_written(inquiry, &part));
-    if (sound && part.depth > 0 && inquiry->source)
-        sound = encoding_adopt(
-            &(struct encoded){inquiry->record, inquiry->name, part.subject, part.item, part.creation},
-            inquiry->item, inquiry->source);
     H5Pclose(part.creation);
     return sound;
 }

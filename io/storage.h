@@ -9,6 +9,6 @@
 bool storage_check(const struct job_record *record, const char *name, const struct item *item,
                    const struct guard *guard);
 
-// The same for an input, whose encoding must suit its virtual sources too. Their files join the set.
+// The same for an input, whose source also gets its encoding. The files of virtual sources join the set.
 bool storage_check_input(const struct job_record *record, const char *name, const struct item *item,
                          const struct guard *guard, struct source *source, struct source_files *files);

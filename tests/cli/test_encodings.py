@@ -121,6 +121,15 @@ def test_the_default_fill_of_netcdf():
             assert f"/{dtype}/x[1,0]: {fill} marks a missing value" in stderr
 
 
+def test_a_masked_value_of_a_variable_that_netcdf_does_not_fill():
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    x = variable([1, DEFAULT_FILLS["f8"]], "f8", dict(dcpl=creation), _Netcdf4Coordinates=0)
+    write({"job": dict(kind="scan", x=x)})
+    run()
+    assert np.array_equal(read()["job"]["y"], [1, NAN], equal_nan=True)
+
+
 def plain_jobs(rng):
     a = rng.integers(1, 9, (4, 40, 40)) + 400 * np.eye(40, dtype=int)
     b, items, primes = rng.integers(1, 9, (4, 40)), rng.integers(1, 9, (2, 4, 6)), np.array([7, 11, 13, 17])
