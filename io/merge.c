@@ -67,12 +67,14 @@ static bool copy_elements(struct merger *merger, const struct merged_job *job,
     return true;
 }
 
-// A view whose values had gone would read as blanks.
+// A view whose values had gone would read as blanks, and external raw storage could be any local file.
 static bool has_values(hid_t group, const char *name, const struct item *item) {
     hid_t creation = H5Dget_create_plist(item->id);
     bool is_view = H5Pget_layout(creation) == H5D_VIRTUAL;
+    bool is_external = H5Pget_external_count(creation) > 0;
     H5Pclose(creation);
-    return !is_view || H5Lexists(group, phrase_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0;
+    return is_view ? H5Lexists(group, phrase_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0
+                   : !is_external;
 }
 
 static bool copy_dataset(struct merger *merger, struct merged_job *job, const struct merged_dataset *dataset,
