@@ -205,7 +205,7 @@ def test_spoilt_scans_are_caught(rng):
         for values in (x, x.astype(np.float32 if x.dtype == float else np.uint8)):
             for op in ("sum", "prod", "min", "max"):
                 for axis in range(3):
-                    job = {"kind": "scan", "x": values, "op": op, "axis": axis}
+                    job = {"kind": "scan", "x": values, "op": op, "axis": axis, "overflow": "wrap"}
                     job |= {"exclusive": bool(rng.integers(2)), "reverse": bool(rng.integers(2))}
                     index = (1, rng.integers(1, 39), rng.integers(1, 149))
                     cases.append(
