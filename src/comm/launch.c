@@ -82,13 +82,20 @@ static bool mpi_joins_without_pmix(void) {
 #endif
 }
 
+// Each of these gives its processes their ranks. Without one, MPI would only take long to start.
+static bool has_other_launcher(void) {
+    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||
+           getenv("ALPS_APP_PE");
+}
+
 struct launch launch_find(void) {
     const char *pmix = getenv("PMIX_NAMESPACE");
     bool is_in_step = getenv("SLURM_STEP_ID") != NULL;
     if (pmix && !(is_in_step && starts_with(pmix, "slurm."))) // mpirun
         return (struct launch){.uses_mpi = true, .tasks = 1};
     if (!is_in_step || (getenv("PMI_SIZE") && !getenv("PMI_JOBID"))) // no launcher, or one such as MPICH's
-        return (struct launch){true, number_in("PMI_SIZE"), number_in("PMI_RANK"), .are_copies = true};
+        return (struct launch){has_other_launcher(), number_in("PMI_SIZE"), number_in("PMI_RANK"),
+                               .are_copies = true};
 
     int tasks = number_in("SLURM_STEP_NUM_TASKS");
     int task_process = number_in("SLURM_TASK_PID");

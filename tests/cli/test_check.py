@@ -56,7 +56,7 @@ def test_the_report(rng):
         "/f/ranks: rref, 5 problems, order F\n  inputs   a (2, 3) int64, modulus int64 shared\n",
         "/none: polymul, 0 problems, order C",
         "options  axis = 0, op = sum, exclusive = false, reverse = false, overflow = invalid\n",
-            "overflow = invalid\n  outputs  y (50, 60) float64\n",
+        "overflow = invalid\n  outputs  y (50, 60) float64\n",
         "outputs  x (9, 2) float64, det_sign float64",
         "total: 7 jobs (1 in order F), 126 problems",
         "assuming: 2 ranks on CPUs",

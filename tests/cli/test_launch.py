@@ -70,3 +70,9 @@ def test_another_thread_ends_all_ranks_without_calling_mpi():
     done = with_fault("abort", 0)
     assert (done.returncode, messages(done.stderr)) == (1, ["quintet: rank 0 ends the run: made up"])
     assert "MPI_Abort on" not in done.stderr and read()["small"]["status"] == PENDING
+
+
+def test_a_lone_run_does_not_start_mpi():
+    write(SMALL)
+    done = quintet(*RUN, env=os.environ | dict(OMPI_MCA_pml="none_such"))
+    assert (done.returncode, done.stderr) == (0, "") and read()["small"]["status"] == OK
