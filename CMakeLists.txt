@@ -41,21 +41,23 @@ target_compile_options(quintet_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_o
 include(cuda/gpu.cmake) # before the other targets, which take their CUDA architectures from it
 include(src/comm/nccl.cmake)
 
-# One library per layer. Only `comm` sees mpi.h and nccl.h, and only `io` sees hdf5.h.
+# One library per layer. .ci/layers.py says which may include which.
 function(quintet_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC quintet_settings PRIVATE ${ARGN})
 endfunction()
 
-quintet_layer(base src/base m Threads::Threads)
-quintet_layer(comm src/comm base MPI::MPI_C quintet_nccl)
-quintet_layer(cpu src/cpu base OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
-quintet_layer(elim src/elim base comm)
-quintet_layer(jobs jobs base comm elim OpenMP::OpenMP_C)
-quintet_layer(io io base ${HDF5_C_LIBRARIES} ZLIB::ZLIB OpenMP::OpenMP_C Threads::Threads)
-quintet_layer(run src/run base comm cpu gpu io jobs OpenMP::OpenMP_C Threads::Threads)
-quintet_layer(cli src/cli base io jobs run)
+quintet_layer(util src/util m Threads::Threads)
+quintet_layer(core src/core util)
+quintet_layer(comm src/comm core MPI::MPI_C quintet_nccl)
+quintet_layer(cpu src/cpu core OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
+quintet_layer(linalg src/linalg comm)
+quintet_layer(jobs jobs linalg OpenMP::OpenMP_C)
+quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB OpenMP::OpenMP_C)
+quintet_layer(runtime src/runtime jobs io cpu gpu OpenMP::OpenMP_C)
+quintet_layer(cli src/cli runtime OpenMP::OpenMP_C)
 target_include_directories(cpu SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_include_directories(io SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_compile_definitions(io PRIVATE H5_USE_110_API) # later versions give the same names other parameters
@@ -63,8 +65,8 @@ if(HDF5_IS_PARALLEL)
   target_link_libraries(io PRIVATE MPI::MPI_C)
 endif()
 
-add_executable(quintet src/main.c)
-target_link_libraries(quintet PRIVATE cli comm gpu base)
+add_executable(quintet src/cli/main.c)
+target_link_libraries(quintet PRIVATE cli)
 
 include(packaging/install.cmake)
 include(packaging/packages.cmake)

@@ -1,8 +1,8 @@
 // What all kernels' launchers share: the device's state, error checks and launch helpers.
 #pragma once
 
-#include "base/backend.h"
-#include "base/cutoffs.h"
+#include "core/backend.h"
+#include "core/cutoffs.h"
 #include "cuda/warp.cuh"
 
 #include <cublas_v2.h>

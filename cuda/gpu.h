@@ -1,7 +1,7 @@
 // The GPU back end. A build without CUDA has the same functions, and finds no GPU.
 #pragma once
 
-#include "base/backend.h"
+#include "core/backend.h"
 
 struct gpu_uuid {
     unsigned char bytes[16];

@@ -1,4 +1,4 @@
-// The GPU back end's memory operations. base/backend.h gives their contracts.
+// The GPU back end's memory operations. core/backend.h gives their contracts.
 #pragma once
 
 #include "cuda/device.cuh"

@@ -1,4 +1,4 @@
-#include "jobs/kind.h"
+#include "jobs/common/kind.h"
 
 extern const struct kind solve_kind, rref_kind, scan_kind, polymul_kind, knapsack_kind;
 

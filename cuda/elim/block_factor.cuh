@@ -5,7 +5,7 @@
 // global memory, where the caches hold them. Speed: latency, which several blocks on one multiprocessor hide.
 #pragma once
 
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "cuda/elim/strip.cuh"
 
 static_assert(BLOCK_SOLVE_ORDER <= STRIP_THREADS, "a thread owns one row");

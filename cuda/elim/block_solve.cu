@@ -64,7 +64,7 @@ __device__ Entries multiply_by_inverse(const BlockSystem<T> &s, Entries y, bool 
     return sweep(s.factors, y, transposed, transposed);
 }
 
-// Vectors 0 and 1 are for the scaled matrix, and 2 and 3 for the given one. src/elim/condition.c has the
+// Vectors 0 and 1 are for the scaled matrix, and 2 and 3 for the given one. src/linalg/condition.c has the
 // rules.
 template <typename T>
 __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report) {

@@ -1,7 +1,7 @@
 // Kernels that map one matrix to another, and so are bound by memory. A block owns a strip of up to SPAN
 // columns of as many rows as fill it, and strides on from there; a thread's elements are a block's width
 // apart.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "cuda/kernels.cuh"
 
 #include <algorithm>

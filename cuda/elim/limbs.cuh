@@ -5,7 +5,7 @@
 // along the columns. One product then leaves L sums per entry, each of at most L·8192 terms of at most 2^14.
 #pragma once
 
-#include "base/byte_products.h"
+#include "core/kernels/byte_products.h"
 #include "cuda/elim/quads.cuh"
 
 template <typename Stored>

@@ -1,6 +1,6 @@
 // Kernels that sum up each row or column of a matrix, in an order that is the same in every run. Speed:
 // memory.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "cuda/kernels.cuh"
 
 namespace {

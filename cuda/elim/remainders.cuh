@@ -5,7 +5,7 @@
 // of that fraction settle q, and S mod p follows without S.
 #pragma once
 
-#include "base/byte_products.h"
+#include "core/kernels/byte_products.h"
 #include "cuda/elim/quads.cuh"
 
 struct Remainders {

@@ -3,7 +3,7 @@
 // numbers exactly, and one entry of a right-hand side to solve and refine it, with float64 residuals. A
 // warp's groups stay in step, so those that are singular or finished compute on and drop the results. Speed:
 // shared memory, through which every pivot row and factor is broadcast.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "cuda/elim/strip.cuh"
 #include "cuda/kernels.cuh"
 

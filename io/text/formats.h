@@ -4,7 +4,7 @@
 
 #include "io/text/cells.h"
 #include "io/text/items.h"
-#include "io/text/sheet.h"
+#include "io/text/parsed_matrix.h"
 
 enum text_format { FORMAT_AUTO, FORMAT_MATRIX_MARKET, FORMAT_SMS, FORMAT_ITEM_LISTS, FORMAT_TABLE };
 

@@ -1,6 +1,6 @@
 // NIST's Matrix Market exchange format.
-#include "base/sizes.h"
 #include "io/text/formats.h"
+#include "util/sizes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // The numbers of a file, in one type that holds them all.
 #pragma once
 
-#include "base/dtype.h"
-#include "base/number_need.h"
+#include "core/dtype.h"
+#include "core/schema.h"
 #include "io/text/numeral.h"
 
 union number {

@@ -1,6 +1,6 @@
 #include "io/text/numeral.h"
 
-#include "base/sizes.h"
+#include "util/sizes.h"
 
 #include <inttypes.h>
 #include <math.h>

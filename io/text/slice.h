@@ -1,7 +1,7 @@
 // A stretch of text, which is not ended by a zero byte.
 #pragma once
 
-#include "base/report.h"
+#include "util/report.h"
 
 struct slice {
     const char *start, *end;

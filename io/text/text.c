@@ -1,7 +1,7 @@
 #include "io/text/text.h"
 
-#include "base/host_memory.h"
-#include "base/sizes.h"
+#include "util/host_memory.h"
+#include "util/sizes.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "jobs/knapsack/core.h"
 
-#include "base/cutoffs.h"
+#include "core/cutoffs.h"
 
 static int64_t gcd(int64_t a, int64_t b) {
     while (b != 0 && a != 1) {

@@ -2,7 +2,7 @@
 // doubt: they are its core.
 #pragma once
 
-#include "base/knapsack_kernels.h"
+#include "core/kernels/knapsack.h"
 #include "jobs/knapsack/order.h"
 
 struct knapsack {

@@ -1,6 +1,6 @@
 #include "jobs/knapsack/dense.h"
 
-#include "base/cutoffs.h"
+#include "core/cutoffs.h"
 
 // Two rows of 64-bit cells, and two profiles while halving.
 enum { ROW_BYTES = 16, HALVING_BYTES = 32 };

@@ -3,7 +3,7 @@
 // show how they share the capacity.
 #pragma once
 
-#include "base/backend.h"
+#include "core/backend.h"
 
 struct dense_queue {
     struct backend *backend;

@@ -1,7 +1,8 @@
 // The fields of the kind `knapsack`, and the parts of it that work on a whole batch.
 #pragma once
 
-#include "jobs/batch.h"
+#include "jobs/common/batch.h"
+#include "jobs/common/checker.h"
 
 enum { KNAPSACK_WEIGHTS, KNAPSACK_VALUES, KNAPSACK_CAPACITY };
 enum { KNAPSACK_VALUE, KNAPSACK_WEIGHT, KNAPSACK_TAKEN, KNAPSACK_PROFILE, KNAPSACK_TABLE };
@@ -50,3 +51,11 @@ static inline void knapsack_reject_overflow(const struct batch *batch, int64_t p
     verdicts_reject(batch->verdicts, problem, STATUS_INVALID,
                     phrase_format("the optimum%s is 2^63 or more; results must fit int64", where));
 }
+
+extern const struct verifier knapsack_verifier;
+extern const struct generator knapsack_generator;
+extern const struct importer knapsack_importer;
+extern const struct bench_table knapsack_bench;
+
+// The memory that knapsacks take, as far as it follows from their sizes.
+struct working_set knapsack_working_set(struct workload workload);

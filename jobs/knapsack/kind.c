@@ -1,7 +1,6 @@
 // The kind `knapsack`: exact 0/1 knapsacks.
+#include "jobs/common/shapes.h"
 #include "jobs/knapsack/fields.h"
-#include "jobs/knapsack/memory.h"
-#include "jobs/shapes.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // A growing list of states, on the host or on a back end, and the way back from a state to its items.
 #pragma once
 
-#include "base/backend.h"
+#include "core/backend.h"
 
 // Where lists live. They come and go in any order, and so stay off the back end's stack.
 struct store {

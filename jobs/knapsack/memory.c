@@ -1,5 +1,3 @@
-#include "jobs/knapsack/memory.h"
-
 #include "jobs/knapsack/fields.h"
 
 enum {

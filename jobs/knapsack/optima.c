@@ -1,6 +1,6 @@
 // The outputs `value`, `weight` and `taken`, a group of problems at a time.
+#include "jobs/knapsack/capacities.h"
 #include "jobs/knapsack/optimize.h"
-#include "jobs/knapsack/sweep.h"
 
 #include <string.h>
 

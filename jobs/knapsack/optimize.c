@@ -1,6 +1,6 @@
 #include "jobs/knapsack/optimize.h"
 
-#include "base/cutoffs.h"
+#include "core/cutoffs.h"
 #include "jobs/knapsack/dense.h"
 #include "jobs/knapsack/search.h"
 

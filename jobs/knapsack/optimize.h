@@ -4,8 +4,8 @@
 // the chosen set is the same on any number of ranks.
 #pragma once
 
-#include "base/backend.h"
-#include "base/verdicts.h"
+#include "core/backend.h"
+#include "core/statuses.h"
 
 // Problems with `items` items each. Steps are in elements; 0 shares an input.
 struct knapsack_group {

@@ -1,7 +1,7 @@
 // Putting items in falling order of value per weight, as far as it is needed.
 #pragma once
 
-#include "base/knapsack_kernels.h"
+#include "core/kernels/knapsack.h"
 
 struct candidate {
     int64_t weight, value; // both positive

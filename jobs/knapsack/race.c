@@ -1,6 +1,6 @@
 // Nothing cheap tells which strategy suits an instance, and the wrong one can be slower by any factor. So
 // they take turns, and share what they find.
-#include "base/cutoffs.h"
+#include "core/cutoffs.h"
 #include "jobs/knapsack/search.h"
 
 // A search that starves with less than one such part of the memory gets another go, alone.

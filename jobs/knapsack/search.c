@@ -1,6 +1,6 @@
 #include "jobs/knapsack/search.h"
 
-#include "base/cutoffs.h"
+#include "core/cutoffs.h"
 
 #include <stdlib.h>
 

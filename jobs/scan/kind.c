@@ -1,12 +1,58 @@
 // The kind `scan`: prefix sums, products, minima and maxima along one axis.
-#include "base/unknowns.h"
-#include "jobs/batch.h"
-#include "jobs/moduli.h"
-#include "jobs/scan/overflow.h"
+#include "jobs/common/kind.h"
+#include "core/job.h"
+#include "jobs/common/batch.h"
+#include "jobs/common/moduli.h"
+#include "jobs/common/shapes.h"
 #include "jobs/scan/pieces.h"
-#include "jobs/shapes.h"
 
 #include <inttypes.h>
+
+enum { NONE = -1 };
+
+// The first element that takes a total out of range, among the first `rows` of each line. On the host.
+static int64_t find_overflow(struct scan_call call, int64_t rows, struct scan_total *totals) {
+    for (int64_t slab = 0; slab < call.outer; slab++) {
+        for (int64_t j = 0; j < call.inner; j++)
+            totals[j] = call.carry ? call.carry[j] : scan_identity(call.type, call.op);
+        for (int64_t row = 0; row < rows; row++) {
+            int64_t first = (slab * call.length + (call.reverse ? call.length - 1 - row : row)) * call.inner;
+            for (int64_t j = 0; j < call.inner; j++) {
+                if (scan_overflows(call.type, call.op, totals[j], call.x, first + j))
+                    return first + j;
+                totals[j] = scan_take(call.type, call.op, totals[j], call.x, first + j);
+            }
+        }
+    }
+    return NONE;
+}
+
+// Goes through the batch's integers on the host, and rejects it at the first output that does not fit.
+// `call` is the one whose kernel reported an overflow.
+static void scan_reject_overflow(struct backend *backend, const struct batch *batch, struct scan_call call) {
+    const struct piece *piece = batch->piece;
+    int64_t bytes = call.outer * call.length * call.inner * dtype_size(call.type);
+    struct scan_total *totals = backend_host_scratch(backend, call.inner, sizeof *totals);
+    if (backend->is_gpu) {
+        void *x = backend_host_scratch(backend, bytes, 1);
+        backend_fetch(backend, x, call.x, bytes);
+        call.x = x;
+    }
+    if (backend_failed(backend))
+        return;
+    call.carry = batch->carry;
+    bool drops_last_total = call.exclusive && (!piece || scan_piece_ends_lines(batch->job, piece));
+    int64_t index = find_overflow(call, call.length - drops_last_total, totals);
+    if (index == NONE)
+        return;
+    if (piece)
+        index = piece->first + index / piece->run_length * piece->run_step + index % piece->run_length;
+    verdicts_reject_input(
+        batch->verdicts, 0, SCAN_X, index,
+        phrase_format(
+            "the %s up to here does not fit %s; use floats, or set overflow = \"wrap\" for its low 64 bits",
+            call.op == SCAN_SUM ? "sum" : "product", call.type == DTYPE_I64 ? "int64" : "uint64"));
+}
 
 static const char *const op_choices[] = {
     [SCAN_SUM] = "sum", [SCAN_PROD] = "prod", [SCAN_MIN] = "min", [SCAN_MAX] = "max", NULL};

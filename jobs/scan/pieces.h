@@ -1,17 +1,7 @@
 // Cutting a scan into pieces, and the carries that make them independent.
 #pragma once
 
-#include "jobs/kind.h"
-
-enum { SCAN_X };
-enum { SCAN_AXIS, SCAN_OPERATION, SCAN_EXCLUSIVE, SCAN_REVERSE, SCAN_OVERFLOW };
-enum { SCAN_OVERFLOW_INVALID, SCAN_OVERFLOW_WRAP };
-enum { SCAN_Y };
-enum {
-    SCAN_OUTER,
-    SCAN_LENGTH,
-    SCAN_INNER
-}; // the tensor is seen as slabs of `length` rows of `inner` elements
+#include "jobs/scan/fields.h"
 
 // Without its pointers. `piece` is NULL for the whole tensor.
 struct scan_call scan_call_of(const struct job *job, const struct piece *piece);

@@ -1,9 +1,9 @@
 // The commands, and what their parsers share.
 #pragma once
 
-#include "base/status.h"
 #include "comm/comm.h"
-#include "run/devices.h"
+#include "core/status.h"
+#include "runtime/devices.h"
 
 #include <getopt.h>
 

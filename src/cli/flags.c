@@ -1,5 +1,5 @@
-#include "base/choices.h"
 #include "cli/commands.h"
+#include "util/spelling.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,10 +1,10 @@
-#include "io/merge.h"
+#include "io/result/merge.h"
 
-#include "base/clock.h"
 #include "cli/commands.h"
-#include "run/catalogue.h"
-#include "run/progress.h"
-#include "run/tally.h"
+#include "runtime/catalogue.h"
+#include "runtime/progress.h"
+#include "runtime/status_counts.h"
+#include "util/clock.h"
 
 #include <string.h>
 

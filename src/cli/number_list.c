@@ -1,7 +1,7 @@
 #include "cli/number_list.h"
 
-#include "base/modular.h"
-#include "base/report.h"
+#include "core/modular.h"
+#include "util/report.h"
 
 #include <ctype.h>
 #include <inttypes.h>

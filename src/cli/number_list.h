@@ -1,7 +1,7 @@
 // Whole numbers from 0 to 2^64-1 in flags: alone, or in lists and ranges.
 #pragma once
 
-#include "base/portable.h"
+#include "util/portable.h"
 
 enum { LONGEST_NUMBER_LIST = 1 << 20 };
 

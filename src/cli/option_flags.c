@@ -1,9 +1,9 @@
 #include "cli/option_flags.h"
 
-#include "base/choices.h"
 #include "cli/commands.h"
 #include "cli/number_list.h"
-#include "jobs/kind.h"
+#include "jobs/common/kind.h"
+#include "util/spelling.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 //     option_flags_apply(&options, &record);
 #pragma once
 
-#include "base/job.h"
+#include "core/job.h"
 
 #include <getopt.h>
 

@@ -1,7 +1,7 @@
 #include "cli/quantities.h"
 
-#include "base/choices.h"
-#include "run/selection.h"
+#include "runtime/selection.h"
+#include "util/spelling.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 // form.
 #pragma once
 
-#include "io/result_file.h"
+#include "io/result/file.h"
 
 // "90s", "30m", "1.5h", "2d", "H:MM:SS" or "D-HH:MM:SS"
 bool parse_duration(const char *flag, const char *text, double *seconds);

@@ -1,4 +1,4 @@
-#include "run/run.h"
+#include "runtime/run.h"
 
 #include "cli/commands.h"
 #include "cli/quantities.h"

@@ -1,9 +1,9 @@
-#include "run/verify/verify.h"
+#include "runtime/verify/verify.h"
 
 #include "cli/commands.h"
 #include "cli/quantities.h"
-#include "run/catalogue.h"
-#include "run/selection.h"
+#include "runtime/catalogue.h"
+#include "runtime/selection.h"
 
 static const char help[] =
     "usage: quintet verify IN OUT [flags]\n"

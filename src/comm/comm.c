@@ -1,10 +1,10 @@
 #include "comm/comm.h"
 
-#include "base/clock.h"
-#include "base/status.h"
-#include "base/stop.h"
-#include "base/timeline.h"
 #include "comm/launch.h"
+#include "core/status.h"
+#include "util/clock.h"
+#include "util/stop.h"
+#include "util/timeline.h"
 
 #include <math.h>
 #include <mpi.h>

@@ -2,7 +2,7 @@
 // transfers are cut to fit MPI's counts. An MPI error ends the whole job, so none is returned.
 #pragma once
 
-#include "base/matrix.h"
+#include "core/matrix.h"
 
 // No single message between two ranks is larger, so a buffer of this size can swallow any transfer.
 #define COMM_PIECE_BYTES (16 * MIB)

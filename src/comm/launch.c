@@ -2,7 +2,7 @@
 // srun has started. It then aborts if there is no PMI, or waits for tasks that never call MPI.
 #include "comm/launch.h"
 
-#include "base/report.h"
+#include "util/report.h"
 
 #include <mpi.h>
 #include <stdio.h>

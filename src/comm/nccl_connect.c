@@ -1,9 +1,9 @@
 // Starting NCCL on all ranks or on none.
-#include "comm/nccl_keeper.h"
+#include "comm/nccl_watchdog.h"
 
 #ifdef QUINTET_HAS_NCCL
 
-#include "base/clock.h"
+#include "util/clock.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 // connect.
 #pragma once
 
-#include "base/backend.h"
-#include "base/report.h"
 #include "comm/comm.h"
+#include "core/backend.h"
+#include "util/report.h"
 
 bool nccl_is_built_in(void);
 

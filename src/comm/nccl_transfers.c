@@ -1,5 +1,5 @@
 // Each transfer is one NCCL group, on the current lane's stream.
-#include "comm/nccl_keeper.h"
+#include "comm/nccl_watchdog.h"
 
 #ifdef QUINTET_HAS_NCCL
 

@@ -1,6 +1,6 @@
 #include "cpu/cpu.h"
 
-#include "cpu/blas.h"
+#include "cpu/elim/blas.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/backend.h"
+#include "core/backend.h"
 
 // Fills in the operations. The caller sets the thread count and memory limits.
 void cpu_backend_open(struct backend *backend);

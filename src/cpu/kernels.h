@@ -1,8 +1,8 @@
 // The CPU back end's kernels. base/*_kernels.h give their contracts.
 #pragma once
 
-#include "base/backend.h"
-#include "base/cutoffs.h"
+#include "core/backend.h"
+#include "core/cutoffs.h"
 
 #include <omp.h>
 

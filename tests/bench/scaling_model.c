@@ -1,5 +1,5 @@
 // Prints the table of docs/scaling.md: what the cost model expects of made-up clusters. Nothing is timed.
-#include "run/placement.h"
+#include "runtime/placement.h"
 #include "tests/unit/made_up_jobs.h"
 
 #include <stdio.h>

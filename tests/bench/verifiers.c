@@ -1,6 +1,6 @@
 // Every benchmark row, shrunken, must pass its verifier, and must fail it once a result is damaged.
 #include "cpu/cpu.h"
-#include "jobs/bench/trial.h"
+#include "jobs/common/bench_case.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 //     QUINTET_PAUSE_AT=STAGE, or N for just before the N-th read of values, counted from 0
 //
 // It creates the file `paused`, and goes on when that is removed.
-#include "base/stage.h"
-#include "io/problem_file.h"
+#include "io/problem/file.h"
+#include "util/stage.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

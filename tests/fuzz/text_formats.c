@@ -2,8 +2,8 @@
 // running under the sanitizers, it must read the same with a byte-order mark and CRLF.
 #include "text_formats.h"
 
-#include "base/sizes.h"
 #include "io/text/formats.h"
+#include "util/sizes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // usage: mpirun -n 3 exchange cpu|mpi|nccl
 // The team's exchanges and their counts, in every lane: on CPUs, or on GPUs with that transport.
 #include "comm/nccl_link.h"
-#include "elim/team.h"
-#include "run/devices.h"
+#include "linalg/process_group.h"
+#include "runtime/devices.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // Runs under mpirun. Each rank in turn is allowed one allocation more than last time, until both eliminations
 // succeed: wherever one rank fails, all must come back, and all with a fault.
 #include "cpu/cpu.h"
-#include "elim/rref.h"
-#include "elim/solve.h"
+#include "linalg/rref.h"
+#include "linalg/solve.h"
 
 #include <stdio.h>
 #include <stdlib.h>

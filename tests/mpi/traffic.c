@@ -1,7 +1,7 @@
 // Runs under mpirun. The forward sweep's collectives and bytes are those that docs/scaling.md counts.
 #include "cpu/cpu.h"
-#include "elim/elimination.h"
-#include "jobs/draws.h"
+#include "linalg/elimination.h"
+#include "util/draws.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 // The kind `dot`: dot products of real vectors. It is the worked example of CONTRIBUTING.md, and no part of
 // the program.
-#include "jobs/batch.h"
-#include "jobs/gen/parts.h"
-#include "jobs/shapes.h"
+#include "jobs/common/batch.h"
+#include "jobs/common/generator_parts.h"
+#include "jobs/common/shapes.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 // Linked in place of jobs/registry.c.
-#include "jobs/kind.h"
+#include "jobs/common/kind.h"
 
 extern const struct kind solve_kind, rref_kind, scan_kind, polymul_kind, knapsack_kind, dot_kind;
 

@@ -2,8 +2,8 @@
 // that lean towards corners.
 #pragma once
 
-#include "base/backend.h"
-#include "base/cutoffs.h"
+#include "core/backend.h"
+#include "core/cutoffs.h"
 
 #include <stdlib.h>
 

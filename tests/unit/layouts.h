@@ -1,7 +1,7 @@
 // Made-up nodes, for the tests of what is decided from the ranks' seats.
 #pragma once
 
-#include "run/seats.h"
+#include "runtime/resources.h"
 
 enum { MOST_SEATS = 8 };
 

@@ -1,9 +1,9 @@
 // Jobs as validation would leave them, without a file.
 #pragma once
 
-#include "elim/rref.h"
-#include "elim/solve.h"
-#include "jobs/kind.h"
+#include "jobs/common/kind.h"
+#include "linalg/rref.h"
+#include "linalg/solve.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // The arithmetic in base/ that everything else rests on.
-#include "base/permutation.h"
 #include "tests/unit/harness.h"
+#include "util/permutation.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // factor_panel, over both fields.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "tests/unit/harness.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // The cost model's choices. The cases lie far from its break-even points, so that tuning leaves them alone.
-#include "run/placement.h"
+#include "runtime/placement.h"
 
 #include "tests/unit/harness.h"
 #include "tests/unit/layouts.h"

@@ -1,5 +1,5 @@
 // multiply, over both fields, and solve_triangle.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "tests/unit/harness.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // scan: every type, operation and direction, whole and in pieces.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "tests/unit/harness.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // small_solve and small_rref.
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "tests/unit/harness.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // A random system [A | b] in column-major order, and the check of its solution.
 #pragma once
 
-#include "base/accuracy.h"
+#include "core/kernels/accuracy.h"
 #include "tests/bench/peers/timing.h"
 
 struct random_system {

@@ -2,8 +2,8 @@
 // modulus, checks its own result, and prints its median time in seconds.
 #pragma once
 
-#include "base/clock.h"
-#include "jobs/draws.h"
+#include "util/clock.h"
+#include "util/draws.h"
 
 #include <stdio.h>
 #include <stdlib.h>

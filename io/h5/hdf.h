@@ -1,0 +1,66 @@
+// HDF5 as the rest of io/ uses it. An item is a dataset or an attribute, since users may give either.
+#pragma once
+
+#include "core/job.h"
+
+#include <hdf5.h>
+
+// Makes HDF5 keep errors for hdf_cause instead of printing them. That setting is per thread.
+void hdf_start_thread(void);
+
+// The innermost cause of the last failure, in HDF5 or of an allocation since.
+struct phrase hdf_cause(void);
+bool hdf_lacked_memory(void); // whether that is the cause
+
+// "cannot be read by HDF5 1.10.8 (cause); ...", for an object whose description does not parse.
+struct phrase hdf_unreadable(void);
+
+hid_t hdf_native_type(enum dtype type);
+
+// Of UTF-8 texts of any length. The caller closes it.
+hid_t hdf_text_type(void);
+
+// File access with a metadata cache that starts small, and grows only if it misses. Jobs are visited in turn,
+// and the default one would hold about 100 MiB of them in memory, to no gain. The caller closes it.
+hid_t hdf_file_access(void);
+
+// Negative after saying why.
+hid_t hdf_open_for_reading(const char *path);
+
+// For creating a group with UTF-8 names and any missing parents. The caller closes it.
+hid_t hdf_links_with_parents(void);
+
+struct chunk_cache;
+
+struct item {
+    hid_t id, type, space;
+    bool attribute;
+    int axes;
+    int64_t shape[MAX_AXES];
+    int64_t elements;          // 0 for a null dataspace too
+    struct chunk_cache *cache; // or NULL
+};
+
+// False if there is no such attribute, or no such dataset.
+bool item_open(struct item *item, hid_t group, const char *name, bool attribute);
+bool item_open_uncached(struct item *item, hid_t group,
+                        const char *name); // a dataset that gets a cache of ours
+void item_close(struct item *item);
+
+// Reads elements [first, first + count) in the file's order, converted by HDF5.
+bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data);
+
+// The same, in the type that it has in the file.
+bool item_read_run_as_stored(const struct item *item, int64_t first, int64_t count, void *data);
+
+// Reads a tile of the last two axes; `slab` indexes the axis before them, if there is one.
+bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data);
+
+// Reads all of it as `memory_type`.
+bool item_read_all(const struct item *item, hid_t memory_type, void *data);
+
+// Frees the variable-length parts of what item_read_all read.
+void item_reclaim(const struct item *item, hid_t memory_type, void *data);
+
+// How a dataset is created so that it can be written by offset. The caller closes it.
+hid_t hdf_reserved_dataset(void);

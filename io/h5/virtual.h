@@ -1,0 +1,33 @@
+// The mappings of a virtual dataset, and the sources that HDF5 would read for them.
+#pragma once
+
+#include "io/h5/hdf.h"
+
+#include <limits.h>
+
+// The numbers of the mappings, in the order of their places in the dataset; or NULL. The caller frees them.
+size_t *virtual_mappings_in_order(const struct item *view, hid_t creation, size_t count);
+
+struct virtual_source {
+    char file[PATH_MAX], object[PATH_MAX];
+    bool is_of_series; // the mapping has a source for each block, as far as they exist
+    hid_t opened;      // the file, or negative
+    struct item item;
+};
+
+// Returns false if it cannot be opened, but names it all the same. Either way it must be closed.
+bool virtual_source_open(struct virtual_source *source, const struct item *view, hid_t creation,
+                         size_t mapping, int64_t block);
+void virtual_source_close(struct virtual_source *source);
+
+// The files of a job's virtual sources. HDF5 keeps them all open, and past the limit on open files it takes
+// the rest for missing, without a word.
+struct source_files {
+    void *names;
+    int64_t count;
+};
+
+void source_files_add(struct source_files *files, const struct virtual_source *source);
+
+// Empties the set, and reports if it was past that limit.
+bool source_files_fit(struct source_files *files, const struct job_record *record);

@@ -1,0 +1,242 @@
+// Result files record the digest, so nothing here may change what it is for a given input.
+#include "io/problem/digest.h"
+
+#include "io/h5/chunks.h"
+#include "io/h5/raw.h"
+#include "io/problem/direct_read.h"
+#include "io/problem/open_inputs.h"
+#include "util/hash.h"
+#include "util/stage.h"
+#include "util/stop.h"
+#include "util/timeline.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { BLOCK_ELEMENTS = 32768, BLOCKS_AT_ONCE = 64, BLOCKS_BETWEEN_LOOKS = 4096 };
+
+// With more than this in chunks, decoding them twice would take as long as many a run. They count as stored.
+#define MOST_DECODED_BYTES (64 * MIB)
+
+// A part that cannot be read must not refuse the file: the problems that need it fail by themselves.
+static const int64_t UNREADABLE = -1;
+
+struct digester {
+    struct problem_file *file;
+    int threads;
+    bool decodes_all;
+    char *buffer;
+    int64_t buffer_bytes;
+    bool is_short_of_memory;
+    int64_t earlier_bytes, input_bytes; // of the inputs that are done, and of the one under way
+    bool met_marker;                    // of a missing value, in that one
+};
+
+static void reach_part(const struct digester *digester, int64_t part, int64_t parts) {
+    stage_reach(digester->earlier_bytes +
+                (int64_t)((double)digester->input_bytes * (double)part / (double)parts));
+}
+
+static bool has_buffer(struct digester *digester, int64_t bytes) {
+    if (bytes > 0 && bytes > digester->buffer_bytes) {
+        free(digester->buffer);
+        digester->buffer = malloc((size_t)bytes);
+        digester->buffer_bytes = digester->buffer ? bytes : 0;
+        digester->is_short_of_memory |= !digester->buffer;
+    }
+    return !digester->is_short_of_memory && !stop_is_overdue();
+}
+
+// Blocks [first, end). They lie in the buffer, unless each thread is to read its own from `place`.
+static struct hash hash_blocks(struct digester *digester, const struct item *item,
+                               const struct source *source, const struct direct_place *place, int64_t first,
+                               int64_t end) {
+    uint64_t low = 0;
+    uint64_t high = 0;
+    bool met = false;
+    int64_t size = dtype_size(source_stored_type(source));
+#pragma omp parallel for num_threads(end - first > 4 ? digester->threads : 1) schedule(dynamic, 4) \
+    reduction(+ : low, high) reduction(|| : met)
+    for (int64_t block = first; block < end; block++) {
+        int64_t block_bytes = BLOCK_ELEMENTS * size;
+        int64_t bytes = min_size(block_bytes, item->elements * size - block * block_bytes);
+        char *values = digester->buffer + (place ? omp_get_thread_num() : block - first) * block_bytes;
+        struct hash hash = hash_number((struct hash){0}, block);
+        bool read =
+            !place || raw_read(place->descriptor, place->offset + block * block_bytes, values, bytes) == 0;
+        hash = read ? hash_bytes(hash, values, bytes) : hash_number(hash, UNREADABLE);
+        low += hash.low;
+        high += hash.high;
+        met = met || (read && has_marker(source->encoding, source_stored_type(source), values, bytes / size));
+    }
+    digester->met_marker |= met;
+    return (struct hash){low, high};
+}
+
+static struct hash hash_values(struct digester *digester, const struct item *item,
+                               const struct source *source) {
+    enum dtype type = source_stored_type(source);
+    int64_t size = dtype_size(type);
+    int64_t blocks = ceil_div(item->elements, BLOCK_ELEMENTS);
+    struct direct_place place;
+    bool is_direct = blocks > 1 && item_find_place(item, type, &place);
+    int64_t step = is_direct ? BLOCKS_BETWEEN_LOOKS : BLOCKS_AT_ONCE;
+    int64_t buffer_bytes = (is_direct ? digester->threads : min_size(blocks, step)) * BLOCK_ELEMENTS * size;
+    struct hash sum = {0};
+    for (int64_t first = 0; first < blocks && has_buffer(digester, buffer_bytes); first += step) {
+        reach_part(digester, first, blocks);
+        int64_t elements = min_size(step * BLOCK_ELEMENTS, item->elements - first * BLOCK_ELEMENTS);
+        if (is_direct || item_read_run(item, type, first * BLOCK_ELEMENTS, elements, digester->buffer))
+            sum = hash_sum(sum, hash_blocks(digester, item, source, is_direct ? &place : NULL, first,
+                                            min_size(first + step, blocks)));
+    }
+    return sum;
+}
+
+// Adds the chunk to the sum, unless it was never written. Returns whether it could be read.
+static bool add_chunk(struct digester *digester, const struct item *item, const hsize_t *corner,
+                      struct hash *sum) {
+    int64_t bytes = chunk_stored_bytes(item, corner);
+    uint32_t skipped_filters = 0;
+    if (bytes == 0 || !has_buffer(digester, bytes))
+        return false;
+    struct hash hash = hash_bytes((struct hash){0}, corner, item->axes * (int64_t)sizeof *corner);
+    bool read = H5Dread_chunk(item->id, H5P_DEFAULT, corner, &skipped_filters, digester->buffer) >= 0;
+    *sum = hash_sum(*sum, read ? hash_bytes(hash_number(hash, skipped_filters), digester->buffer, bytes)
+                               : hash_number(hash, UNREADABLE));
+    return read;
+}
+
+// Returns false if HDF5 lists a chunk that is not there, as it does for a dataset in the 1.10 format whose
+// one unlimited axis is not the first.
+static bool add_listed_chunks(struct digester *digester, const struct item *item, int64_t written,
+                              struct hash *sum) {
+    for (int64_t i = 0; i < written && has_buffer(digester, 0); i++) {
+        reach_part(digester, i, written);
+        hsize_t corner[MAX_AXES] = {0};
+        if (H5Dget_chunk_info(item->id, item->space, (hsize_t)i, corner, &(unsigned){0}, &(haddr_t){0},
+                              &(hsize_t){0}) < 0 ||
+            (!add_chunk(digester, item, corner, sum) && chunk_stored_bytes(item, corner) == 0))
+            return false;
+    }
+    return true;
+}
+
+static struct hash hash_chunks(struct digester *digester, const struct item *item,
+                               const struct chunk_grid *grid) {
+    hsize_t count = 0;
+    H5Dget_num_chunks(item->id, item->space, &count);
+    int64_t written = (int64_t)count;
+    struct hash sum = {0};
+    // Asking for the i-th written chunk takes i steps, so it pays only where most places are empty.
+    if (size_mul(written, written) / 64 < grid->places && add_listed_chunks(digester, item, written, &sum))
+        return sum;
+    sum = (struct hash){0};
+    for (int64_t i = 0, found = 0; i < grid->places && found < written && has_buffer(digester, 0); i++) {
+        reach_part(digester, found, written);
+        hsize_t corner[MAX_AXES];
+        chunk_grid_corner(grid, i, corner);
+        found += add_chunk(digester, item, corner, &sum);
+    }
+    return sum;
+}
+
+static struct hash hash_stored(struct digester *digester, const struct item *item,
+                               const struct source *source) {
+    uint64_t fill = 0;
+    hid_t creation = H5Dget_create_plist(item->id);
+    H5Pget_fill_value(creation, hdf_native_type(source_stored_type(source)), &fill);
+    struct hash hash = hash_number((struct hash){0}, (int64_t)fill);
+    for (int i = 0; i < H5Pget_nfilters(creation); i++)
+        hash =
+            hash_number(hash, H5Pget_filter2(creation, (unsigned)i, NULL, &(size_t){0}, NULL, 0, NULL, NULL));
+    H5Pclose(creation);
+    struct chunk_grid grid;
+    if (source->is_unwritten || item->elements == 0 || !chunk_grid_of(item, &grid))
+        return hash;
+    hash = hash_number(hash_number(hash, (int64_t)H5Tget_size(item->type)), H5Tget_order(item->type));
+    hash = hash_number(hash, H5Tget_class(item->type) == H5T_INTEGER && H5Tget_sign(item->type) == H5T_SGN_2);
+    return hash_sum(hash_bytes(hash, grid.shape, item->axes * (int64_t)sizeof *grid.shape),
+                    hash_chunks(digester, item, &grid));
+}
+
+static bool may_count_as_stored(const struct source *source) {
+    return source->is_chunked || source->is_unwritten;
+}
+
+// Only as far as it changes a value. NetCDF gives every variable a marker.
+static struct hash hash_encoding(struct hash hash, const struct encoding *encoding, bool met_marker) {
+    if (encoding_changes_values(encoding)) {
+        hash = hash_number(hash_number(hash, encoding->stored), encoding->flipped_bits);
+        hash = hash_bytes(hash, (double[]){encoding->scale, encoding->offset}, 2 * sizeof(double));
+    }
+    if (!encoding || encoding->marker_count == 0 || !met_marker)
+        return hash;
+    return hash_bytes(hash, encoding->markers, encoding->marker_count * (int64_t)sizeof *encoding->markers);
+}
+
+static struct hash hash_input(struct digester *digester, struct hash hash, const struct job_record *record,
+                              int input) {
+    const struct source *source = &record->sources[input];
+    digester->earlier_bytes += digester->input_bytes;
+    digester->input_bytes = source_bytes(source);
+    stage_reach(digester->earlier_bytes);
+    hash = hash_text(hash, record->schema->inputs[input].name);
+    hash = hash_number(hash_number(hash, source->type), source->half_precision);
+    hash = hash_bytes(hash, source->shape, source->axes * (int64_t)sizeof *source->shape);
+    bool as_stored = may_count_as_stored(source) && !digester->decodes_all;
+    digester->met_marker = as_stored; // for all that is known
+    struct hash values;
+    if (source->values && !as_stored) { // which are one block
+        values = hash_bytes(hash_number((struct hash){0}, 0), source->values, source_bytes(source));
+        digester->met_marker =
+            has_marker(source->encoding, source->type, source->values, source_elements(source));
+    } else {
+        const struct item *item = open_input(digester->file, record, input);
+        if (!item)
+            return hash_number(hash, UNREADABLE);
+        values = as_stored ? hash_stored(digester, item, source) : hash_values(digester, item, source);
+    }
+    return hash_encoding(hash_bytes(hash, &values, sizeof values), source->encoding, digester->met_marker);
+}
+
+// Fields count by name, and options only unless they are 0, so that adding one to a kind changes no digest.
+static struct hash hash_job(struct digester *digester, struct hash hash, const struct job_record *record) {
+    const struct schema *schema = record->schema;
+    hash = hash_number(hash_text(hash_text(hash, record->path), schema->kind), record->job.column_major);
+    for (int i = 0; schema->options[i].name; i++)
+        if (record->job.options[i] != 0)
+            hash = hash_number(hash_text(hash, schema->options[i].name), record->job.options[i]);
+    for (int i = 0; schema->outputs[i].name; i++)
+        if (record->job.outputs[i].present)
+            hash = hash_text(hash, schema->outputs[i].name);
+    for (int i = 0; schema->inputs[i].name; i++)
+        if (record->sources[i].present)
+            hash = hash_input(digester, hash, record, i);
+    return hash;
+}
+
+bool digest_compute(struct problem_file *file, int threads, struct digest *digest) {
+    struct span span = span_begin(PHASE_DIGEST);
+    int64_t all_bytes = 0;
+    int64_t stored_bytes = 0;
+    for (int64_t i = 0; i < file->job_count; i++)
+        for (const struct source *source = file->jobs[i].sources; source < file->jobs[i].sources + MAX_INPUTS;
+             source++) {
+            all_bytes = size_add(all_bytes, source_bytes(source));
+            stored_bytes = size_add(stored_bytes, may_count_as_stored(source) ? source_bytes(source) : 0);
+        }
+    stage_begin("computing the digest", NULL, all_bytes);
+    struct digester digester = {file, threads, stored_bytes <= MOST_DECODED_BYTES};
+    struct hash hash = {0};
+    for (int64_t i = 0; i < file->job_count && has_buffer(&digester, 0); i++)
+        hash = hash_job(&digester, hash, &file->jobs[i]);
+    close_inputs(file->open);
+    free(digester.buffer);
+    snprintf(digest->text, sizeof digest->text, "%016" PRIx64 "%016" PRIx64, hash.high, hash.low);
+    file->digest_seconds = span_end(span);
+    return digester.is_short_of_memory ? report_error("%s: out of memory for its digest", file->path)
+                                       : !stop_is_overdue();
+}

@@ -1,0 +1,159 @@
+// Reading inputs.
+#include "io/h5/chunk_cache.h"
+#include "io/h5/chunks.h"
+#include "io/h5/file_order.h"
+#include "io/problem/direct_read.h"
+#include "io/problem/open_inputs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void close_inputs(struct open_inputs *open) {
+    for (int input = 0; input < MAX_INPUTS; input++)
+        item_close(&open->items[input]);
+    open->record = NULL;
+}
+
+struct cache_need job_cache_need(const struct job_record *record) {
+    struct cache_need need = {0};
+    for (const struct source *source = record->sources; source < record->sources + MAX_INPUTS; source++)
+        need = (struct cache_need){size_add(need.least, chunks_least_cache_bytes(source)),
+                                   size_add(need.wanted, chunks_cache_bytes(source))};
+    return need;
+}
+
+// Each input gets its least, if all can, and then a share of what is left.
+static int64_t cache_share(const struct problem_file *file, const struct job_record *record, int input) {
+    struct cache_need all = job_cache_need(record);
+    int64_t least = chunks_least_cache_bytes(&record->sources[input]);
+    int64_t spare = chunks_cache_bytes(&record->sources[input]) - least;
+    if (all.least >= file->most_cache_bytes)
+        return (int64_t)((double)least / (double)all.least * (double)file->most_cache_bytes) + 1;
+    return least + min_size(spare, (file->most_cache_bytes - all.least) / MAX_INPUTS);
+}
+
+// A virtual dataset over a numbered series of files grows when one is added, which no watch can see.
+static bool has_shape_of(const struct item *item, const struct source *source) {
+    return item->axes == source->axes &&
+           memcmp(item->shape, source->shape, (size_t)item->axes * sizeof *item->shape) == 0;
+}
+
+const struct item *open_input(struct problem_file *file, const struct job_record *record, int input) {
+    struct open_inputs *open = file->open;
+    hdf_start_thread();
+    if (open->record != record)
+        close_inputs(open);
+    open->record = record;
+    struct item *item = &open->items[input];
+    if (item->id <= 0 && watch_check(file->watch, record->files)) {
+        hid_t group = H5Gopen2(open->file, record->path, H5P_DEFAULT);
+        const struct source *source = &record->sources[input];
+        const char *name = record->schema->inputs[input].name;
+        if (chunks_cache_bytes(source) == 0)
+            item_open(item, group, name, source->attribute);
+        else if (item_open_uncached(item, group, name))
+            item->cache = chunk_cache_open(item, source->direction, cache_share(file, record, input),
+                                           file->inflate_threads);
+        H5Gclose(group);
+        if (item->id > 0 && !has_shape_of(item, source)) {
+            watch_report_change(file->watch);
+            item_close(item);
+        }
+    }
+    return item->id > 0 ? item : NULL;
+}
+
+// The same tile, in the file's order, of `count` consecutive problems. More than one means whole arrays.
+struct request {
+    const struct job_record *record;
+    int input;
+    struct tile tile;
+    int64_t width; // of the whole array in the file
+    int64_t count;
+    struct verdicts *verdicts;
+};
+
+static void convert(const struct request *request, struct conversion conversion, void *data) {
+    struct tile tile = request->tile;
+    int64_t each = tile.rows * tile.cols;
+    int64_t total = request->count * each;
+    int64_t size = dtype_size(conversion.wanted);
+    bool batched = request->record->job.inputs[request->input].batched;
+    struct phrase why;
+    for (int64_t bad = convert_until_fault(conversion, data, 0, total, &why); bad < total;) {
+        int64_t problem = bad / each;
+        int64_t element = (tile.row + bad % each / tile.cols) * request->width + tile.col + bad % tile.cols;
+        for (int64_t i = problem; i < (batched ? problem + 1 : request->verdicts->count); i++)
+            verdicts_reject_input(request->verdicts, i, request->input, element, why);
+        memset((char *)data + problem * each * size, 0, (size_t)(each * size));
+        bad = convert_until_fault(conversion, data, (problem + 1) * each, total, &why);
+    }
+}
+
+static bool fetch(struct problem_file *file, const struct request *request, struct conversion conversion,
+                  void *data) {
+    const struct job_array *array = &request->record->job.inputs[request->input];
+    struct tile tile = request->tile;
+    int64_t slab = array->batched ? request->verdicts->first : 0;
+    int64_t first = slab * array_elements(array) + tile.row * tile.cols;
+    int64_t count = request->count * tile.rows * tile.cols;
+    bool is_run = tile.cols == request->width;
+    const struct source *source = &request->record->sources[request->input];
+    if (is_run && source->values && conversion.read == source->type) {
+        memcpy(data, (const char *)source->values + first * dtype_size(source->type),
+               (size_t)(count * dtype_size(source->type)));
+        convert(request, conversion, data);
+        return true;
+    }
+    const struct item *item = open_input(file, request->record, request->input);
+    if (!item)
+        return false;
+    if (is_run && item_read_directly(item, conversion, first, count, data, file->read_threads))
+        return true;
+    bool read = is_run ? item_read_run(item, conversion.read, first, count, data)
+                       : item_read_tile(item, conversion.read, slab, tile, data);
+    if (read)
+        convert(request, conversion, data);
+    return read;
+}
+
+static void read_tiles(struct problem_file *file, const struct job_record *record, int input,
+                       struct tile tile, struct verdicts *verdicts, void *data) {
+    const struct job *job = &record->job;
+    const struct job_array *array = &job->inputs[input];
+    const struct input_field *field = &record->schema->inputs[input];
+    struct request request = {.record = record,
+                              .input = input,
+                              .tile = tile_in_file(job, array, tile),
+                              .width = tile_in_file(job, array, whole_tile(array)).cols,
+                              .count = array->batched ? verdicts->count : 1,
+                              .verdicts = verdicts};
+    size_t bytes = (size_t)(request.count * tile.rows * tile.cols * dtype_size(array->type));
+    if (bytes == 0)
+        return;
+    struct conversion conversion = conversion_for(&record->sources[input], array->type, field->finite);
+    bool transposed = is_transposed(job, array);
+    void *scratch = transposed ? malloc(bytes) : NULL;
+    void *landing = transposed ? scratch : data;
+    if ((scratch || !transposed) && fetch(file, &request, conversion, landing)) {
+        if (transposed)
+            transpose_each(data, landing, array->type, request.count, request.tile.rows, request.tile.cols);
+    } else {
+        verdicts_reject_all(verdicts, STATUS_FAILED,
+                            phrase_format("%s cannot be read: %s", field->name, hdf_cause().text));
+        memset(data, 0, bytes);
+    }
+    watch_note_read(file->watch, record->files);
+    free(scratch);
+}
+
+void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
+                       struct verdicts *verdicts, void *data) {
+    read_tiles(file, record, input, whole_tile(&record->job.inputs[input]), verdicts, data);
+}
+
+bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
+                            struct tile tile, struct verdicts *verdict, void *data) {
+    read_tiles(file, record, input, tile, verdict, data);
+    return verdicts_is_open(verdict, 0);
+}

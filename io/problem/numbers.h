@@ -1,0 +1,24 @@
+// Reading numbers without changing them. HDF5 clips and rounds silently, so it is asked only for the
+// conversions that are always exact, and the rest are made, and checked, here.
+#pragma once
+
+#include "io/problem/encoding.h"
+
+struct conversion {
+    enum dtype read, wanted; // of the same size
+    bool finite;
+    const struct encoding *encoding; // or NULL
+    enum dtype decoded;
+};
+
+// `wanted` is at least as wide as the source, and is int64 if the source is real and it is not.
+struct conversion conversion_for(const struct source *source, enum dtype wanted, bool finite);
+
+// Decodes and converts data[first..count) in place, up to the first element that cannot be. Returns that
+// element's index, after setting it to 0 and saying why, or `count` if there is none. A missing real becomes
+// NaN, where that is allowed.
+int64_t convert_until_fault(struct conversion conversion, void *data, int64_t first, int64_t count,
+                            struct phrase *why);
+
+// Whether one of the stored numbers, as read into `type`, marks a missing value. The encoding may be NULL.
+bool has_marker(const struct encoding *encoding, enum dtype type, const void *data, int64_t count);

@@ -1,0 +1,14 @@
+// Where an item's values lie, and whether they can all be had.
+#pragma once
+
+#include "io/h5/guard.h"
+#include "io/h5/virtual.h"
+
+// Reports a missing filter or virtual source, and values that were never written, or lie in a raw or guarded
+// file. It reads none of them, so it comes before anything that does.
+bool storage_check(const struct job_record *record, const char *name, const struct item *item,
+                   const struct guard *guard);
+
+// The same for an input, whose source also gets its encoding. The files of virtual sources join the set.
+bool storage_check_input(const struct job_record *record, const char *name, const struct item *item,
+                         const struct guard *guard, struct source *source, struct source_files *files);

@@ -1,0 +1,49 @@
+// What the parts of the result file's code share.
+#pragma once
+
+#include "io/result/causes.h"
+#include "io/result/columns.h"
+#include "io/result/layout.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define STATUS_WINDOW (64 * KIB) // statuses are read so many at a time, since a job may have billions
+
+struct settled;
+
+struct result_file {
+    struct result_request request;
+    struct problem_file *problems;
+    struct digest digest;
+    struct cause_table causes;
+    int descriptor;
+    atomic_bool sound;
+    pthread_mutex_t lock;            // of the next two
+    struct settled *oldest, *newest; // not yet committed
+    bool is_begun;
+    struct { // something that this run has written, by which to tell that the file is still its own
+        int64_t offset, bytes;
+        uint8_t data[sizeof(struct job_seconds)];
+    } mark;
+    struct job_offsets offsets[];
+};
+
+static inline struct job_offsets *offsets_of(struct result_file *file, const struct job_record *record) {
+    return &file->offsets[record - file->problems->jobs];
+}
+
+struct scalar_places result_scalar_places(struct result_file *file, const struct job_record *record);
+
+// Takes 0 or an error's number, and returns whether the file is still sound.
+bool result_check(struct result_file *file, int error);
+
+void result_mark(struct result_file *file, int64_t offset, const void *data, int64_t bytes);
+
+// All bits set is both the blank and `pending`.
+void result_write_ones(struct result_file *file, int64_t offset, int64_t bytes);
+
+// The two halves of resuming: the checks, and making `too_large` and `failed` problems pending again,
+// without their causes. The second also blanks the scalars of all that are pending.
+bool result_reopen(struct result_file *file, int64_t earlier[FINAL_STATUSES]);
+void result_reset_unfinished(struct result_file *file);

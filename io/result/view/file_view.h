@@ -1,0 +1,85 @@
+// A problem file or a result file, seen job by job in one form. Whatever returns false has said why.
+#pragma once
+
+#include "io/result/file.h"
+#include "io/result/view/value.h"
+
+enum { MOST_FIELDS = MAX_INPUTS + MAX_OUTPUTS, BLOCK_ROWS = 4096 };
+
+// An option, or an attribute of the user's.
+struct note {
+    char *name;
+    bool is_option;
+    bool is_list;
+    int count;            // a single blank stands for what is too long or too intricate to show
+    struct value *values; // they own their texts
+};
+
+enum field_role { FIELD_PARAMETER, FIELD_INPUT, FIELD_OUTPUT };
+
+// One problem's share of a dataset, with its axes in the writer's order.
+struct field {
+    const char *name;
+    enum field_role role;
+    enum dtype type;
+    bool is_shared; // by the problems of a batch
+    int axes;
+    int64_t shape[MAX_AXES];
+    int64_t elements;
+};
+
+struct surveyed_job {
+    const char *path;
+    int kind;
+    const struct schema *schema;
+    int64_t count;
+    bool batched;
+    struct range held; // all, except in a shard
+    // The rest waits for survey_describe_job.
+    bool column_major;
+    struct job_seconds seconds;
+    int note_count, field_count;
+    struct note *notes; // by name
+    struct field fields[MOST_FIELDS];
+};
+
+// Consecutive problems. In a problem file all are `pending`.
+struct block {
+    int64_t first, count;
+    uint8_t statuses[BLOCK_ROWS];
+    const char *causes[BLOCK_ROWS];                // NULL where none is known
+    struct value scalars[MOST_FIELDS][BLOCK_ROWS]; // of the fields without axes; blank if they mean nothing
+};
+
+// Whether a run has given up on the problem: it is `invalid`, `too_large` or `failed`.
+static inline bool status_is_failure(int status) {
+    return !status_is_answer(status) && status != STATUS_PENDING;
+}
+
+struct survey {
+    const char *path;
+    bool has_results;
+    struct provenance provenance; // of results; a text that is missing is NULL
+    struct shard shard;
+    int64_t job_count;
+    struct surveyed_job job; // the one that is open
+    struct survey_state *state;
+};
+
+// It must be closed whatever this returns.
+bool survey_open(struct survey *survey, const char *path, const struct catalogue *catalogue);
+void survey_close(struct survey *survey);
+
+const char *survey_job_path(const struct survey *survey, int64_t index);
+
+// Opening a job closes the one before. It is cheap, and enough for its statuses and causes.
+bool survey_open_job(struct survey *survey, int64_t index);
+bool survey_describe_job(struct survey *survey);
+
+// From `first` on, as many as fit; or NULL. It lasts until the next call.
+const struct block *survey_read_block(struct survey *survey, int64_t first);
+
+// Reads an output of a problem of the current block, which must have an answer. Its values can then be had
+// by their positions, with the writer's last axis running fastest.
+bool survey_read_array(struct survey *survey, int field, int64_t problem);
+struct value survey_array_value(const struct survey *survey, int64_t position);

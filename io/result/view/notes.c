@@ -1,0 +1,158 @@
+// A job's options and its user's attributes, as values.
+#include "io/problem/attributes.h"
+#include "io/problem/names.h"
+#include "io/problem/options.h"
+#include "io/result/view/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_LIST = 64 };
+
+// With blank values; or NULL.
+static struct note *add_note(struct surveyed_job *job, const char *name, bool is_option, int count) {
+    struct note *notes = realloc(job->notes, (size_t)(job->note_count + 1) * sizeof *notes);
+    if (!notes)
+        return NULL;
+    job->notes = notes;
+    struct note *note = &notes[job->note_count++];
+    *note = (struct note){strdup(name), is_option, count != 1, count,
+                          calloc((size_t)count + 1, sizeof *note->values)};
+    return note->name && note->values ? note : NULL;
+}
+
+void notes_free(struct surveyed_job *job) {
+    for (int i = 0; i < job->note_count; i++) {
+        struct note *note = &job->notes[i];
+        for (int k = 0; note->values && k < note->count; k++)
+            if (note->values[k].type == VALUE_TEXT)
+                free((char *)note->values[k].text);
+        free(note->values);
+        free(note->name);
+    }
+    free(job->notes);
+    job->notes = NULL;
+    job->note_count = 0;
+}
+
+static bool read_texts(struct note *note, const struct item *item) {
+    size_t size = H5Tget_size(item->type);
+    bool is_variable = H5Tis_variable_str(item->type) > 0;
+    bool has_spaces = !is_variable && H5Tget_strpad(item->type) == H5T_STR_SPACEPAD;
+    void *stored = calloc((size_t)note->count, size);
+    bool is_read = stored && item_read_all(item, item->type, stored);
+    bool is_copied = is_read;
+    for (int i = 0; is_copied && i < note->count; i++) {
+        const char *text = is_variable ? ((char **)stored)[i] : (char *)stored + (size_t)i * size;
+        size_t length = !text ? 0 : is_variable ? strlen(text) : strnlen(text, size);
+        while (has_spaces && length > 0 && text[length - 1] == ' ')
+            length--;
+        note->values[i] = value_of_text(strndup(text ? text : "", length));
+        is_copied = note->values[i].text != NULL;
+    }
+    if (is_read && is_variable)
+        item_reclaim(item, item->type, stored);
+    free(stored);
+    return is_copied;
+}
+
+// As h5py and Julia write them.
+static bool is_boolean(hid_t type) {
+    H5T_class_t class = H5Tget_class(type);
+    return H5Tget_size(type) == 1 &&
+           (class == H5T_BITFIELD ||
+            (class == H5T_ENUM && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0));
+}
+
+static bool read_numbers(struct note *note, const struct item *item) {
+    H5T_class_t class = H5Tget_class(item->type);
+    enum dtype type = class == H5T_FLOAT ? (H5Tget_size(item->type) <= 4 ? DTYPE_F32 : DTYPE_F64)
+                      : class != H5T_BITFIELD && H5Tget_sign(item->type) == H5T_SGN_2 ? DTYPE_I64
+                                                                                      : DTYPE_U64;
+    void *numbers = calloc((size_t)note->count, sizeof(uint64_t));
+    bool is_read = numbers && item_read_run(item, type, 0, note->count, numbers);
+    for (int i = 0; is_read && i < note->count; i++) {
+        note->values[i] = value_load(numbers, type, i);
+        if (is_boolean(item->type))
+            note->values[i].type = VALUE_BOOLEAN;
+    }
+    free(numbers);
+    return is_read;
+}
+
+static bool read_attribute(struct surveyed_job *job, const char *name, bool is_option,
+                           const struct item *item) {
+    H5T_class_t class = H5Tget_class(item->type);
+    bool is_number =
+        (class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM || class == H5T_BITFIELD) &&
+        H5Tget_size(item->type) <= sizeof(uint64_t);
+    bool is_line = item->elements == 1; // under any number of axes, as MATLAB writes vectors
+    for (int axis = 0; axis < item->axes; axis++)
+        is_line |= item->shape[axis] == item->elements;
+    bool is_shown = (is_number || class == H5T_STRING) && is_line && item->elements <= LONGEST_LIST;
+    struct note *note = add_note(job, name, is_option, is_shown ? (int)item->elements : 1);
+    if (!note || !is_shown || note->count == 0)
+        return note != NULL;
+    return is_number ? read_numbers(note, item) : read_texts(note, item);
+}
+
+static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *info, void *context) {
+    struct survey *survey = context;
+    struct surveyed_job *job = &survey->job;
+    (void)info;
+    bool is_setting = survey->has_results ? name_is_setting(job->schema, name)
+                                          : name_is_read(job->schema, group, name, true);
+    bool is_files = survey->has_results && strcmp(job->path, "/") == 0 &&
+                    result_header_has(name, survey->shard.count > 0);
+    if (is_files || strcmp(name, "kind") == 0 || (is_setting && !survey->has_results))
+        return 0;
+    struct item item;
+    bool is_read = item_open(&item, group, name, true) && read_attribute(job, name, is_setting, &item);
+    item_close(&item);
+    if (is_read && strcmp(name, order_option.name) == 0) {
+        struct value order = job->notes[job->note_count - 1].values[0];
+        job->column_major = order.type == VALUE_TEXT && strcmp(order.text, "F") == 0;
+    }
+    return is_read ? 0 : -1;
+}
+
+static bool note_text(struct surveyed_job *job, const char *name, const char *text) {
+    struct note *note = add_note(job, name, true, 1);
+    if (note)
+        note->values[0] = value_of_text(strdup(text));
+    return note && note->values[0].text;
+}
+
+static bool note_option(struct surveyed_job *job, const struct option_field *field, int64_t value) {
+    if (field->type == OPTION_CHOICE)
+        return note_text(job, field->name, field->choices[value]);
+    struct note *note = add_note(job, field->name, true, 1);
+    if (note)
+        note->values[0] =
+            (struct value){field->type == OPTION_BOOLEAN ? VALUE_BOOLEAN : VALUE_SIGNED, .integer = value};
+    return note != NULL;
+}
+
+// As a run would use them, whatever form they have in the problem file.
+static bool note_options(struct surveyed_job *job, const struct job_record *record) {
+    bool is_noted =
+        note_option(job, &order_option, job->column_major) &&
+        (!record->outputs_given || note_text(job, "outputs", attribute_text_of_outputs(record).text));
+    for (int i = 0; is_noted && job->schema->options[i].name; i++)
+        is_noted = note_option(job, &job->schema->options[i], record->job.options[i]);
+    return is_noted;
+}
+
+static int by_name(const void *left, const void *right) {
+    return strcmp(((const struct note *)left)->name, ((const struct note *)right)->name);
+}
+
+bool notes_read(struct survey *survey) {
+    struct surveyed_job *job = &survey->job;
+    if ((!survey->has_results && !note_options(job, survey->state->record)) ||
+        H5Aiterate2(survey->state->group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_attribute, survey) < 0)
+        return false;
+    if (job->note_count > 0)
+        qsort(job->notes, (size_t)job->note_count, sizeof *job->notes, by_name);
+    return true;
+}

@@ -1,0 +1,31 @@
+// How `quintet import` gives a kind what a text file holds.
+#pragma once
+
+#include "core/job.h"
+#include "core/schema.h"
+
+enum import_content { CONTENT_NONE, CONTENT_MATRIX, CONTENT_EXACT_MATRIX, CONTENT_ITEMS };
+
+struct importer {
+    const char *summary;             // for --help
+    enum import_content default_for; // files with this content are of this kind, unless flags say otherwise
+
+    // A kind takes either a matrix from each file, and perhaps one from a second file...
+    const char *input, *second_input;
+    enum number_need need;
+    bool takes_vectors; // in `input`
+    // Both come as sources with two axes. This makes vectors of those that are.
+    void (*shape)(struct source *first, struct source *second, const struct job_record *record);
+
+    // ...or lists of items, whose capacity is its parameter.
+    const char *values_input, *weights_input;
+
+    // Optional: what a value of its parameter should have been, or NULL if it will do.
+    const char *(*parameter_fault)(uint64_t value);
+};
+
+// A `shape` that makes a vector of each single row or column.
+void import_shape_vectors(struct source *first, struct source *second, const struct job_record *record);
+
+// One for a matrix and its right-hand sides, in a kind with the option `rhs`.
+void import_shape_system(struct source *a, struct source *b, const struct job_record *record);

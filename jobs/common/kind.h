@@ -1,0 +1,102 @@
+// What a kind of problem supplies. Nothing outside jobs/ knows a kind by name.
+#pragma once
+
+#include "core/job.h"
+#include "core/statuses.h"
+#include "jobs/common/bench_table.h"
+#include "jobs/common/checker.h"
+#include "jobs/common/generator.h"
+#include "jobs/common/importer.h"
+#include "jobs/common/verifier.h"
+#include "linalg/process_group.h"
+
+// Part of a problem whose one input and one output stream through: runs of elements, equally far apart in the
+// file and back to back in memory. With its carry, it can go to any rank.
+struct piece {
+    int64_t index;
+    int64_t first, runs, run_length, run_step;
+    int64_t carry_bytes;  // of what it needs to know of the pieces before it
+    int64_t carry_offset; // where rank 0 keeps that, within MOST_CARRY_BYTES
+};
+
+#define MOST_CARRY_BYTES (64 * MIB)
+
+// Back-end memory in which a kind keeps work that all chunks of a job share.
+struct keepsake {
+    void *memory;
+    unsigned filled; // the kind's own flags; 0 at first, and again after a fault
+};
+
+// Consecutive problems of one job, in host memory. A problem that is already rejected still has inputs
+// that are safe to compute on, and the caller blanks its outputs afterwards.
+struct batch {
+    const struct job *job;
+    int64_t count;
+    const void *inputs[MAX_INPUTS];
+    void *outputs[MAX_OUTPUTS]; // NULL where not wanted
+    // Inputs that are in back-end memory already, or NULL. `inputs` need not hold those too.
+    const void *resident_inputs[MAX_INPUTS];
+    bool resident_outputs[MAX_OUTPUTS]; // those that are in back-end memory, and stay there
+    struct verdicts *verdicts;
+    const struct piece *piece; // NULL for whole problems
+    const void *carry;         // the piece's
+    struct keepsake *keepsake; // NULL if the rank has no room for one
+};
+
+// What one elimination takes, for choosing between row blocks and whole problems.
+struct effort {
+    double flops;  // of float64 matrix products, or as many as take as long
+    double pivots; // chosen one after another
+    // The rest counts only in row blocks.
+    double panels;
+    double repeated_flops;  // that every rank spends on reducing the same pivot rows
+    double pivot_row_bytes; // that every rank needs, over both sweeps
+    double nominee_bytes;   // that each rank sends to the root
+};
+
+struct kind {
+    struct schema schema;
+
+    // Works out record->job from the sources and options, and reports what is wrong with them.
+    bool (*validate)(struct job_record *record);
+
+    // Arithmetic operations per problem, roughly.
+    double (*cost)(const struct job *job);
+
+    // Optional: whether a problem may take far longer than that, so that chunks must be sized by trial.
+    bool (*is_unpredictable)(const struct job *job);
+
+    // A fault left in the back end stands for every problem that is not yet rejected.
+    void (*run_batch)(struct backend *backend, const struct batch *batch);
+
+    // The size of a job's keepsake; optional.
+    int64_t (*keepsake_bytes)(const struct job *job, bool on_gpu);
+
+    // Only for kinds whose problems can span ranks. run_collective solves one problem; only the root's
+    // verdict counts. `spanning_bytes` is its back-end memory per rank.
+    void (*run_collective)(const struct team *team, const struct job *job, struct verdicts *verdict);
+    int64_t (*spanning_bytes)(const struct job *job, int ranks);
+    struct effort (*effort)(const struct job *job, bool on_gpu);
+
+    // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
+    int64_t (*piece_count)(const struct job *job);
+    struct piece (*piece)(const struct job *job, int64_t index);
+    // Rank 0 calls this on each piece in turn. It turns the piece's carry into that of the piece which
+    // continues it.
+    void (*advance_carry)(const struct job *job, const struct piece *piece, const void *input, void *carry);
+
+    bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
+
+    const struct verifier *verifier;
+    const struct generator *generator;
+    const struct importer *importer;
+    const struct checker *checker;   // optional
+    const struct bench_table *bench; // optional
+};
+
+// The registry, ended by NULL. job->kind is an index into it.
+extern const struct kind *const kinds[];
+
+static inline const struct kind *kind_of(const struct job *job) {
+    return kinds[job->kind];
+}

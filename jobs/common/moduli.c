@@ -1,0 +1,33 @@
+#include "jobs/common/moduli.h"
+
+#include "jobs/common/batch.h"
+
+#include <inttypes.h>
+
+struct modulus modulus_check(const struct job *job, int input, const void *data, bool needs_prime,
+                             struct verdicts *verdicts, int64_t problem) {
+    enum dtype type = job->inputs[input].type;
+    uint64_t value = load_integer(data, type, 0);
+    bool negative = dtype_is_signed_integer(type) && (int64_t)value < 0;
+    if (!negative && (needs_prime ? is_prime(value) : value >= 2))
+        return modulus_make(value);
+    verdicts_reject_input(verdicts, problem, input, 0,
+                          phrase_format("%s%" PRIu64 " is %s; %s needs %s", negative ? "-" : "",
+                                        negative ? 0 - value : value, needs_prime ? "not prime" : "too small",
+                                        kind_of(job)->schema.kind,
+                                        needs_prime ? "a prime modulus" : "a modulus of at least 2"));
+    return modulus_make(2);
+}
+
+struct modulus *moduli_of_batch(struct backend *backend, const struct batch *batch, int input,
+                                bool needs_prime) {
+    struct modulus *moduli = backend_host_alloc(backend, batch->count, sizeof *moduli);
+    for (int64_t i = 0; i < batch->count && moduli; i++) {
+        const void *data = batch_input(batch, input, i);
+        bool as_before =
+            i > 0 && load_integer(data, batch->job->inputs[input].type, 0) == moduli[i - 1].value;
+        moduli[i] = as_before ? moduli[i - 1]
+                              : modulus_check(batch->job, input, data, needs_prime, batch->verdicts, i);
+    }
+    return moduli;
+}

@@ -1,0 +1,101 @@
+// Batches of matrices that are too large to share a kernel. One of middling size cannot keep a device busy,
+// so several are in flight, each on a thread and a sibling of the back end.
+#include "jobs/common/batch.h"
+#include "jobs/common/kind.h"
+
+#include <omp.h>
+
+static bool is_middling(const struct job *job) {
+    return array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS;
+}
+
+// That is faster than by tiles, which are copied on the host first.
+static bool copies_whole(const struct backend *backend, const struct job *job) {
+    int64_t bytes = size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job));
+    return is_middling(job) || backend_has_room(backend, size_mul(2, bytes));
+}
+
+static void run_one(struct backend *backend, const struct batch *batch, int64_t problem,
+                    struct verdicts *verdict) {
+    backend_heed_stop(backend);
+    if (backend_failed(backend))
+        reject_on_fault(backend, verdict);
+    if (!verdicts_is_open(verdict, 0))
+        return;
+    struct allocation *mark = backend_mark(backend);
+    struct lone_problem lone;
+    lone_problem_start(&lone, backend, batch);
+    lone_problem_bypass_io(&lone, problem, copies_whole(backend, batch->job));
+    kind_of(batch->job)->run_collective(&lone.team, batch->job, verdict);
+    backend_release(backend, mark);
+    reject_on_fault(backend, verdict);
+}
+
+static int choose_in_flight(const struct backend *backend, const struct batch *batch) {
+    const struct job *job = batch->job;
+    int64_t each =
+        size_add(size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job)), SIBLING_SCRATCH_BYTES);
+    int64_t count = is_middling(job) ? min_size(backend->threads, batch->count) : 1;
+    while (count > 1 && !backend_has_room(backend, size_mul(count, each)))
+        count--;
+    if (backend->is_gpu)
+        return (int)clamp_size(count, 1, GPU_IN_FLIGHT);
+    return count == backend->threads ? backend->threads : 1; // each has one thread, and none may be left idle
+}
+
+static void run_in_flight(struct backend *siblings, int count, const struct batch *batch) {
+#pragma omp parallel num_threads(count)
+    {
+        struct backend *sibling = &siblings[omp_get_thread_num()];
+        sibling->ops->bind_thread(sibling);
+#pragma omp for schedule(dynamic) ordered
+        for (int64_t problem = 0; problem < batch->count; problem++) {
+            uint8_t status = batch->verdicts->statuses[problem];
+            struct cause_list causes;
+            causes.count = 0;
+            run_one(sibling, batch, problem,
+                    &(struct verdicts){batch->verdicts->first + problem, 1, &status, &causes});
+#pragma omp ordered
+            if (causes.count > 0)
+                verdicts_reject_like(batch->verdicts, problem, status, causes.causes[0]);
+            else
+                verdicts_answer(batch->verdicts, problem, status);
+        }
+    }
+}
+
+void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
+    int count = choose_in_flight(backend, batch);
+    if (count == 1) {
+        for (int64_t problem = 0; problem < batch->count; problem++) {
+            struct verdicts verdict = verdicts_slice(batch->verdicts, problem, 1);
+            run_one(backend, batch, problem, &verdict);
+        }
+        return;
+    }
+    struct backend *siblings = backend_siblings(backend, count);
+    if (!siblings)
+        return;
+    run_in_flight(siblings, count, batch);
+    for (int i = 0; i < count; i++)
+        backend->transfer_seconds += siblings[i].transfer_seconds / count;
+}
+
+int64_t elimination_host_bytes(const struct job *job) {
+    const int64_t per_line = 128; // of pivots, scales and norms
+    return size_mul(size_add(job->inputs[0].rows, job->inputs[0].cols), per_line);
+}
+
+struct working_set elimination_working_set(struct workload workload) {
+    const struct job *job = workload.job;
+    int64_t most_in_flight = workload.on_gpu ? GPU_IN_FLIGHT : workload.threads;
+    int64_t in_flight =
+        array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS ? min_size(most_in_flight, workload.count) : 1;
+    int64_t each = kind_of(job)->spanning_bytes(job, 1);
+    // Small matrices are copied many at a time. Larger ones pass through tiles, of which each has its own.
+    int64_t copies = min_size(size_mul(each, workload.count), CHUNK_BYTES);
+    int64_t tiles = STAGING_BUFFERS * min_size(each, STAGING_BYTES);
+    return (struct working_set){
+        .backend = size_mul(in_flight, each),
+        .host = size_add(size_mul(in_flight, size_add(elimination_host_bytes(job), tiles)), copies)};
+}

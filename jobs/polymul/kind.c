@@ -1,0 +1,187 @@
+// The kind `polymul`: exact polynomial products modulo any integer.
+#include "core/job.h"
+#include "jobs/common/batch.h"
+#include "jobs/common/moduli.h"
+#include "jobs/common/shapes.h"
+#include "jobs/polymul/fields.h"
+
+#include <inttypes.h>
+
+enum { LARGEST_MODULUS };
+
+static const char *const wrap_choices[] = {
+    [WRAP_NONE] = "none", [WRAP_CYCLIC] = "cyclic", [WRAP_NEGACYCLIC] = "negacyclic", NULL};
+
+static bool validate(struct job_record *record) {
+    struct job *job = &record->job;
+    bool valid = true;
+    for (int input = POLYMUL_A; input <= POLYMUL_MODULUS; input++)
+        valid &= shape_input(record, input, input == POLYMUL_MODULUS ? 0 : 1,
+                             integer_type(&record->sources[input]));
+    int64_t a_length = job->inputs[POLYMUL_A].rows;
+    int64_t b_length = job->inputs[POLYMUL_B].rows;
+    bool wraps = !option_is_unknown(record, POLYMUL_WRAP) && job->options[POLYMUL_WRAP] != WRAP_NONE;
+    if (wraps && shapes_are_known(job, POLYMUL_A, POLYMUL_B) && a_length != b_length)
+        return job_error(record, "b", "has %s and a has %" PRId64 "; a %s product needs equal lengths",
+                         phrase_count(b_length, "coefficient").text, a_length,
+                         wrap_choices[job->options[POLYMUL_WRAP]]);
+    job->derived[LARGEST_MODULUS] = (int64_t)record->sources[POLYMUL_MODULUS].largest;
+    int64_t full_length = a_length && b_length ? size_add(a_length - 1, b_length) : 0;
+    shape_vector_output(job, POLYMUL_C, residue_type(&record->sources[POLYMUL_MODULUS]),
+                        wraps ? a_length : full_length);
+    return valid;
+}
+
+static double cost(const struct job *job) {
+    int64_t length = size_add(job->inputs[POLYMUL_A].rows, job->inputs[POLYMUL_B].rows);
+    return 40 * (double)length *
+           ceil_log2(4 * min_size(job->inputs[POLYMUL_A].rows, job->inputs[POLYMUL_B].rows));
+}
+
+// The kernels take the longer factor first.
+static int factor_input(const struct job *job, int which) {
+    return (job->inputs[POLYMUL_A].rows < job->inputs[POLYMUL_B].rows) == which ? POLYMUL_A : POLYMUL_B;
+}
+
+static bool is_shared(const struct job *job, int which) {
+    return job->count > 1 && !job->inputs[factor_input(job, which)].batched;
+}
+
+static struct poly_request request_for(const struct job *job, uint64_t modulus, bool on_gpu) {
+    return (struct poly_request){.a_length = job->inputs[factor_input(job, 0)].rows,
+                                 .b_length = job->inputs[factor_input(job, 1)].rows,
+                                 .wrap = (enum wrap)job->options[POLYMUL_WRAP],
+                                 .smallest_modulus = modulus,
+                                 .largest_modulus = modulus,
+                                 .has_short_leaves = on_gpu};
+}
+
+// With one modulus, all chunks have the same plan, and so can use the same transforms of a shared factor.
+static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
+    uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
+    if (job->inputs[POLYMUL_MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
+        job->outputs[POLYMUL_C].rows == 0)
+        return 0;
+    struct poly_plan plan = poly_plan_make(request_for(job, modulus, on_gpu));
+    return size_mul(poly_spectrum_words(&plan, is_shared(job, 1)), sizeof(uint32_t));
+}
+
+static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+                   int64_t problem) {
+    if (stretch.input == POLYMUL_MODULUS)
+        modulus_check(job, POLYMUL_MODULUS, stretch.values, false, verdicts, problem);
+}
+
+// The residues modulo each prime, and one prime's transforms: a GPU has all at once, and a CPU thread two.
+static int64_t transform_words(const struct poly_plan *plan, struct workload workload) {
+    int64_t products = size_mul(workload.count, plan->segments);
+    int64_t at_once = workload.on_gpu ? products : min_size(products, workload.threads);
+    int64_t transforms = size_add(size_mul(2, at_once), (plan->segments > 1 ? workload.count : 0) + 1);
+    return size_add(size_mul(size_mul(plan->prime_count, workload.count), plan->kept),
+                    size_mul(transforms, (int64_t)1 << plan->log_size));
+}
+
+static struct working_set working_set(struct workload workload) {
+    const struct job *job = workload.job;
+    uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
+    struct working_set set = {.host = size_mul(workload.count, sizeof(struct modulus))};
+    if (modulus < 2 || job->outputs[POLYMUL_C].rows == 0)
+        return set;
+    struct poly_request request = request_for(job, modulus, workload.on_gpu);
+    request.smallest_modulus = job->inputs[POLYMUL_MODULUS].batched ? 2 : modulus;
+    struct poly_plan plan = poly_plan_make(request);
+    set.is_too_large = plan.method == POLY_TOO_LONG;
+    if (plan.method == POLY_TRANSFORMS)
+        set.backend = size_add(size_mul(transform_words(&plan, workload), sizeof(uint32_t)),
+                               keepsake_bytes(job, workload.on_gpu));
+    return set;
+}
+
+// At least 1.
+static uint64_t largest_magnitude(const struct batch *batch, int input) {
+    const struct job_array *array = &batch->job->inputs[input];
+    uint64_t largest = 1;
+    for (int64_t i = 0; i < array->rows; i++) {
+        uint64_t x = load_integer(batch->inputs[input], array->type, i);
+        x = dtype_is_signed_integer(array->type) && (int64_t)x < 0 ? 0 - x : x;
+        largest = x > largest ? x : largest;
+    }
+    return largest;
+}
+
+// In a sweep over moduli, a shared factor has one transform only if it is not reduced first. That may need
+// more primes, which pays if both are shared.
+static struct poly_plan plan_for(const struct batch *batch, const struct modulus *moduli,
+                                 int64_t modulus_count, bool on_gpu) {
+    const struct job *job = batch->job;
+    struct poly_request request = request_for(job, moduli[0].value, on_gpu);
+    for (int64_t i = 1; i < modulus_count; i++) {
+        uint64_t m = moduli[i].value;
+        request.smallest_modulus = m < request.smallest_modulus ? m : request.smallest_modulus;
+        request.largest_modulus = m > request.largest_modulus ? m : request.largest_modulus;
+    }
+    for (int which = 0; which < 2 && request.smallest_modulus < request.largest_modulus; which++) {
+        uint64_t magnitude = is_shared(job, which) ? largest_magnitude(batch, factor_input(job, which)) : 0;
+        if (magnitude < request.largest_modulus || is_shared(job, !which))
+            request.magnitudes[which] = magnitude;
+    }
+    return poly_plan_make(request);
+}
+
+static void run_batch(struct backend *backend, const struct batch *batch) {
+    const struct job *job = batch->job;
+    struct batch distinct = *batch;
+    if (!job->inputs[POLYMUL_MODULUS].batched && job->derived[LARGEST_MODULUS] != 0 &&
+        job->derived[LARGEST_MODULUS] != 1)
+        distinct.count = 1; // it is valid, so no problem needs a verdict
+    const struct modulus *moduli = moduli_of_batch(backend, &distinct, POLYMUL_MODULUS, false);
+    if (!moduli || job->outputs[POLYMUL_C].rows == 0)
+        return;
+    struct poly_plan plan = plan_for(batch, moduli, distinct.count, backend->is_gpu);
+    struct polymul_call call = {.count = batch->count,
+                                .a_length = plan.request.a_length,
+                                .b_length = plan.request.b_length,
+                                .c_length = job->outputs[POLYMUL_C].rows,
+                                .wrap = plan.request.wrap,
+                                .modulus_step = plan.request.smallest_modulus < plan.request.largest_modulus,
+                                .type = job->outputs[POLYMUL_C].type,
+                                .plan = &plan};
+    if (plan.method == POLY_TOO_LONG)
+        backend_fail(backend, STATUS_TOO_LARGE,
+                     "the shorter factor has %" PRId64 " coefficients; the longest transform serves 2^%d",
+                     call.b_length, NTT_MAX_LOG - 1);
+    call.a = batch_operand(backend, batch, factor_input(job, 0), 0, batch->count);
+    call.b = batch_operand(backend, batch, factor_input(job, 1), 0, batch->count);
+    call.moduli =
+        backend_input(backend, moduli, (call.modulus_step ? batch->count : 1) * (int64_t)sizeof *moduli);
+    call.c = batch_result(backend, batch, POLYMUL_C);
+    if (batch->keepsake && moduli[0].value == (uint64_t)job->derived[LARGEST_MODULUS]) {
+        call.spectrum = batch->keepsake->memory;
+        call.has_spectrum = batch->keepsake->filled;
+        batch->keepsake->filled = true;
+    }
+    backend->ops->polymul(backend, &call);
+    batch_fetch_result(backend, batch, POLYMUL_C, call.c);
+}
+
+const struct kind polymul_kind = {
+    .schema =
+        {.kind = "polymul",
+         .inputs = {[POLYMUL_A] = {"a", ""}, [POLYMUL_B] = {"b", ""}, [POLYMUL_MODULUS] = MODULUS_FIELD},
+         .options = {[POLYMUL_WRAP] =
+                         {"wrap",
+                          "wrapped wrapping cyclic negacyclic circular mode=wrap|circular|cyclic|negacyclic",
+                          OPTION_CHOICE, wrap_choices}},
+         .outputs = {[POLYMUL_C] = {"c"}},
+         .foreign_keywords =
+             "mode=same|valid axes boundary fillvalue trunc truncate irreducible_poly poly_modulus ring"},
+    .validate = validate,
+    .cost = cost,
+    .run_batch = run_batch,
+    .keepsake_bytes = keepsake_bytes,
+    .checker = &(const struct checker){screen, working_set},
+    .verifier = &polymul_verifier,
+    .generator = &polymul_generator,
+    .importer = &polymul_importer,
+    .bench = &polymul_bench,
+};

@@ -1,0 +1,173 @@
+// The kind `solve`: real linear systems and inverses.
+#include "linalg/solve.h"
+
+#include "core/kernels/accuracy.h"
+#include "jobs/common/batch.h"
+#include "jobs/common/moduli.h"
+#include "jobs/common/shapes.h"
+#include "jobs/solve/fields.h"
+#include "linalg/elimination.h"
+
+enum { OPTION_RHS };
+
+static bool is_float32(const struct source *source) {
+    return source->type == DTYPE_F32 && !source->half_precision;
+}
+
+static bool validate(struct job_record *record) {
+    struct job *job = &record->job;
+    const struct job_array *a = &job->inputs[SOLVE_A];
+    bool has_b = record->sources[SOLVE_B].present;
+    bool single = is_float32(&record->sources[SOLVE_A]) && (!has_b || is_float32(&record->sources[SOLVE_B]));
+    enum dtype type = single ? DTYPE_F32 : DTYPE_F64;
+    bool valid = shape_input(record, SOLVE_A, 2, type);
+    if (a->rows != a->cols)
+        valid = job_error(record, "a", "has shape %s; solve needs a square matrix",
+                          phrase_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
+    bool wants_x = output_is_wanted(record, SOLVE_X, has_b);
+    valid &= shape_sides(record, SOLVE_A, SOLVE_B, OPTION_RHS, type);
+    valid &= output_is_possible(record, SOLVE_X, has_b, "the input b");
+    valid &= output_is_possible(record, SOLVE_BACKWARD_ERROR, wants_x, "the output x");
+    if (!valid)
+        return false;
+
+    if (wants_x) {
+        shape_solution_output(job, SOLVE_X, type, a->rows, SOLVE_B);
+        shape_scalar_output(job, SOLVE_BACKWARD_ERROR, DTYPE_F64);
+    }
+    if (output_is_wanted(record, SOLVE_INVERSE, !has_b))
+        shape_matrix_output(job, SOLVE_INVERSE, type, a->rows, a->rows);
+    shape_scalar_output(job, SOLVE_DET_SIGN, DTYPE_F64);
+    shape_scalar_output(job, SOLVE_LOG_ABS_DET, DTYPE_F64);
+    shape_scalar_output(job, SOLVE_RCOND, DTYPE_F64);
+    return true;
+}
+
+static struct solve_problem problem_of(const struct job *job) {
+    return (struct solve_problem){.type = job->inputs[SOLVE_A].type,
+                                  .order = job->inputs[SOLVE_A].rows,
+                                  .sides = job->inputs[SOLVE_B].cols,
+                                  .wants_x = job->outputs[SOLVE_X].present,
+                                  .wants_inverse = job->outputs[SOLVE_INVERSE].present};
+}
+
+static double cost(const struct job *job) {
+    struct solve_problem problem = problem_of(job);
+    double n = (double)problem.order;
+    return n * n * (n * (problem.wants_inverse ? 3 : 1) + 4 * (double)problem.sides + 50);
+}
+
+static int64_t spanning_bytes(const struct job *job, int ranks) {
+    return elim_solve_bytes(problem_of(job), ranks);
+}
+
+static struct effort effort(const struct job *job, bool on_gpu) {
+    struct solve_problem problem = problem_of(job);
+    double n = (double)problem.order;
+    double panel = (double)elimination_panel_width(on_gpu, problem.type, problem.order, SEVERAL_RANKS);
+    double size = (double)dtype_size(problem.type);
+    double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
+    return (struct effort){.flops = n * n * (2 * n / 3 + 2 * sides),
+                           .pivots = n,
+                           .panels = ceil(n / panel),
+                           .repeated_flops = n * (n / 2 + 2 * sides) * panel,
+                           .pivot_row_bytes = n * (n / 2 + 2 * sides) * size,
+                           .nominee_bytes = n * panel * size};
+}
+
+static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
+    struct solve_report report = elim_solve(team, problem_of(job));
+    double scalars[SOLVE_OUTPUTS];
+    uint8_t status;
+    solve_conclude(report, job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows,
+                   (struct solve_scalars){&scalars[SOLVE_DET_SIGN], &scalars[SOLVE_LOG_ABS_DET],
+                                          &scalars[SOLVE_RCOND], &scalars[SOLVE_BACKWARD_ERROR], &status},
+                   0);
+    verdicts_answer(verdict, 0, status);
+    for (int output = SOLVE_DET_SIGN; output < SOLVE_OUTPUTS; output++)
+        if (job->outputs[output].present)
+            team_write(team, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
+}
+
+// Those that the kernel left pending go through the general elimination, in runs of neighbours.
+static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *statuses) {
+    bool *is_deferred = NULL;
+    if (memchr(statuses, STATUS_PENDING, (size_t)batch->count))
+        is_deferred = backend_host_alloc(backend, batch->count, sizeof *is_deferred);
+    if (backend_failed(backend))
+        return;
+    for (int64_t i = 0; is_deferred && i < batch->count; i++) {
+        is_deferred[i] = statuses[i] == STATUS_PENDING && verdicts_is_open(batch->verdicts, i);
+        statuses[i] = statuses[i] == STATUS_PENDING ? STATUS_OK : statuses[i];
+    }
+    verdicts_answer_each(batch->verdicts, statuses);
+    for (int64_t first = 0, end = 0; is_deferred && first < batch->count; first = ++end) {
+        while (end < batch->count && is_deferred[end])
+            end++;
+        if (end == first)
+            continue;
+        struct verdicts verdicts = verdicts_slice(batch->verdicts, first, end - first);
+        struct batch part = batch_part(batch, &verdicts);
+        batch_run_one_by_one(backend, &part);
+    }
+}
+
+static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
+    uint8_t *statuses = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
+                                                      : backend_host_alloc(backend, batch->count, 1);
+    void *results[SOLVE_OUTPUTS];
+    for (int output = 0; output < SOLVE_OUTPUTS; output++)
+        results[output] = batch_result(backend, batch, output);
+    struct small_solve_call call = {.count = batch->count,
+                                    .order = problem.order,
+                                    .sides = problem.wants_x ? problem.sides : 0,
+                                    .x = results[SOLVE_X],
+                                    .inverse = results[SOLVE_INVERSE],
+                                    .scalars = {results[SOLVE_DET_SIGN], results[SOLVE_LOG_ABS_DET],
+                                                results[SOLVE_RCOND], results[SOLVE_BACKWARD_ERROR]}};
+    call.a = batch_operand(backend, batch, SOLVE_A, 0, batch->count);
+    call.b = batch_operand(backend, batch, SOLVE_B, 0, batch->count);
+    call.scalars.statuses = backend_output(backend, statuses, batch->count);
+    backend->ops->elim->small_solve(backend, &call);
+    for (int output = 0; output < SOLVE_OUTPUTS; output++)
+        batch_fetch_result(backend, batch, output, results[output]);
+    backend_fetch(backend, statuses, call.scalars.statuses, batch->count);
+    if (!backend_failed(backend))
+        answer_small(backend, batch, statuses);
+}
+
+static void run_batch(struct backend *backend, const struct batch *batch) {
+    struct solve_problem problem = problem_of(batch->job);
+    int64_t most =
+        batch->count >= BLOCK_SOLVE_COUNT ? backend->ops->elim->small_solve_order : SMALL_SOLVE_ORDER;
+    if (problem.order <= most && problem.sides <= SMALL_SOLVE_SIDES)
+        run_small(backend, batch, problem);
+    else
+        batch_run_one_by_one(backend, batch);
+}
+
+const struct kind solve_kind = {
+    .schema = {.kind = "solve",
+               .inputs = {[SOLVE_A] = {"a", "matrix", .finite = true},
+                          [SOLVE_B] = {"b", "", .optional = true, .finite = true}},
+               .options = {[OPTION_RHS] = RHS_FIELD},
+               .outputs = {[SOLVE_X] = {"x"},
+                           [SOLVE_INVERSE] = {"inverse"},
+                           [SOLVE_DET_SIGN] = {"det_sign"},
+                           [SOLVE_LOG_ABS_DET] = {"log_abs_det"},
+                           [SOLVE_RCOND] = {"rcond"},
+                           [SOLVE_BACKWARD_ERROR] = {"backward_error"}},
+               .foreign_keywords = SYSTEM_KEYWORDS MODULUS_KEYWORDS
+               "rcond damp bounds ring terms coefficients precision=mixed|single|half|float32|float16"},
+    .validate = validate,
+    .cost = cost,
+    .run_batch = run_batch,
+    .run_collective = run_collective,
+    .spanning_bytes = spanning_bytes,
+    .effort = effort,
+    .checker = &(const struct checker){.working_set = elimination_working_set},
+    .verifier = &solve_verifier,
+    .generator = &solve_generator,
+    .importer = &solve_importer,
+    .bench = &solve_bench,
+};

@@ -1,0 +1,236 @@
+// Two passes over the jobs: the first checks and measures them all, and the second writes them.
+#include "cli/gen/generation.h"
+#include "cli/gen/jobs.h"
+#include "io/problem/file.h"
+#include "io/problem/writer.h"
+#include "util/draws.h"
+#include "util/stage.h"
+#include "util/stop.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+// Fills a dataset with generated values, on all threads and in bounded memory.
+// Each thread fills a portion and then writes it, while the others go on filling.
+
+#define PORTION_BYTES MIB
+
+struct stream {
+    struct problem_writer *writer;
+    const struct problem_dataset *dataset;
+    const struct sweep_job *job;
+    int input;
+    int64_t elements, per_problem, per_portion;
+    int64_t *written_bytes;
+    _Atomic int64_t next;
+    atomic_bool has_failed, lacks_memory;
+};
+
+// `prepared` is the problem that the specimen stands for.
+static void fill_portion(const struct stream *stream, struct specimen *specimen, int64_t *prepared,
+                         struct range portion, char *values) {
+    const struct array_recipe *array = &stream->job->recipe.arrays[stream->input];
+    for (int64_t done = 0, count; done < portion.count; done += count) {
+        int64_t problem = (portion.first + done) / stream->per_problem;
+        int64_t first = (portion.first + done) % stream->per_problem;
+        count = min_size(stream->per_problem - first, portion.count - done);
+        if (problem != *prepared) {
+            specimen->seed = draw_word(stream->job->key.low, stream->job->instances.first + problem);
+            if (array->prepare)
+                array->prepare(specimen);
+            *prepared = problem;
+        }
+        array->fill(specimen, first, count, values + done * dtype_size(array->type));
+    }
+}
+
+static void work_on(struct stream *stream) {
+    const struct array_recipe *array = &stream->job->recipe.arrays[stream->input];
+    int64_t size = dtype_size(array->type);
+    char *values = malloc((size_t)(stream->per_portion * size));
+    struct specimen specimen = {&stream->job->recipe, stream->input,
+                                .scratch = malloc((size_t)max_size(array->scratch_bytes, 1))};
+    if (!values || !specimen.scratch)
+        stream->has_failed = stream->lacks_memory = true;
+    for (int64_t prepared = -1; !stream->has_failed && !stop_is_requested();) {
+        int64_t first = atomic_fetch_add(&stream->next, stream->per_portion);
+        if (first >= stream->elements)
+            break;
+        int64_t count = min_size(stream->per_portion, stream->elements - first);
+        fill_portion(stream, &specimen, &prepared, (struct range){first, count}, values);
+#pragma omp critical(problem_writer)
+        {
+            if (!problem_writer_run(stream->writer, stream->dataset, first, count, values))
+                stream->has_failed = true;
+            stage_reach(*stream->written_bytes += count * size);
+        }
+    }
+    free(specimen.scratch);
+    free(values);
+}
+
+// Adds what it writes to `written_bytes`, as the progress of the current stage. Unless a stop is requested,
+// it reports why it fails.
+static bool stream_input(struct problem_writer *writer, const struct problem_dataset *dataset,
+                         const struct sweep_job *job, int input, int64_t *written_bytes) {
+    const struct array_recipe *array = &job->recipe.arrays[input];
+    int64_t elements = source_elements(&job->recipe.record.sources[input]);
+    if (elements == 0)
+        return true;
+    int64_t grain = array->prepare ? dataset->cols : 1;
+    int64_t wanted = ceil_div(PORTION_BYTES / dtype_size(array->type), 1 + array->extra_draws);
+    int64_t per_portion = min_size(round_up(wanted, grain), elements);
+    struct stream stream = {writer,      dataset,      job, input, elements, elements / job->instances.count,
+                            per_portion, written_bytes};
+#pragma omp parallel num_threads((int)min_size(omp_get_max_threads(), ceil_div(elements, per_portion)))
+    work_on(&stream);
+    if (stream.lacks_memory)
+        job_error(&job->recipe.record, job->recipe.record.schema->inputs[input].name,
+                  "out of memory; each thread needs %s",
+                  phrase_bytes(size_add(array->scratch_bytes, per_portion * dtype_size(array->type))).text);
+    return !stream.has_failed && !stop_is_requested();
+}
+
+#define MOST_GENERATED_JOBS ((int64_t)1 << 20)
+#define LARGE_PROBLEM_BYTES (256 * KIB) // the layout of files depends on it
+#define STRUCTURE_BYTES_PER_JOB (4 * KIB)
+
+struct generation {
+    const struct sweep *sweep;
+    const char *path;
+    struct generation_outcome *outcome;
+    struct problem_writer *writer;
+    int64_t declared_bytes, value_bytes, written_bytes;
+    const char *caveat;
+    struct phrase owner; // the last job that has arrays of its own
+};
+
+static bool is_link(const struct sweep_job *job, int input) {
+    return job->repeats_arrays && job->recipe.arrays[input].fill && !job->recipe.arrays[input].is_unshared;
+}
+
+static bool measure(struct generation *generation) {
+    struct generation_outcome *outcome = generation->outcome;
+    *outcome = (struct generation_outcome){.jobs = sweep_job_count(generation->sweep)};
+    if (outcome->jobs > MOST_GENERATED_JOBS)
+        return report_error("the sweep has more than %" PRId64 " jobs; give shorter lists",
+                            MOST_GENERATED_JOBS);
+    for (int64_t index = 0; index < outcome->jobs; index++) {
+        struct sweep_job job;
+        if (!sweep_job_at(generation->sweep, generation->path, index, &job))
+            return false;
+        if (job.recipe.caveat)
+            generation->caveat = job.recipe.caveat;
+        outcome->problems = size_add(outcome->problems, job.recipe.record.job.count);
+        for (int input = 0; input < MAX_INPUTS; input++) {
+            int64_t bytes = source_bytes(&job.recipe.record.sources[input]);
+            generation->declared_bytes = size_add(generation->declared_bytes, bytes);
+            generation->value_bytes = size_add(generation->value_bytes, is_link(&job, input) ? 0 : bytes);
+        }
+    }
+    return true;
+}
+
+// A job for each modulus has a run read the same problems again and again, which is dear if they are large. A
+// job for each problem is dear if they are small.
+static bool choose_batch(struct sweep *sweep, const char *path) {
+    if (sweep->batch != BATCH_AUTO)
+        return true;
+    struct sweep single = *sweep;
+    single.count = 0;
+    single.batch = BATCH_LIST;
+    struct generation_outcome outcome;
+    struct generation trial = {&single, path, &outcome};
+    if (!measure(&trial))
+        return false;
+    bool is_large = trial.declared_bytes >= outcome.jobs * LARGE_PROBLEM_BYTES;
+    sweep->batch = sweep->count == 0 || is_large ? BATCH_LIST : BATCH_COUNT;
+    return true;
+}
+
+static void write_whole_number(struct problem_writer *writer, const char *name, uint64_t value) {
+    if (value <= INT64_MAX)
+        problem_writer_integer(writer, name, (int64_t)value);
+    else
+        problem_writer_unsigned(writer, name, value);
+}
+
+static void write_attributes(struct problem_writer *writer, const struct sweep *sweep,
+                             const struct sweep_job *job) {
+    const struct recipe *recipe = &job->recipe;
+    const struct generator *generator = sweep->kind->generator;
+    for (int i = 0; generator->parameters[i].name; i++) {
+        const struct parameter *parameter = &generator->parameters[i];
+        const char *name = parameter->attribute ? parameter->attribute : parameter->name;
+        if (!recipe->has[i] || parameter_input(recipe->record.schema, parameter) >= 0)
+            continue;
+        if (parameter->type == PARAMETER_CHOICE || parameter->type == PARAMETER_SHAPE)
+            problem_writer_text(writer, name,
+                                parameter_text(parameter, recipe->values[i], &recipe->extents).text);
+        else if (parameter->type == PARAMETER_FRACTION)
+            problem_writer_real(writer, name, (double)recipe->values[i] / FRACTION_ONE);
+        else
+            write_whole_number(writer, name, recipe->values[i]);
+    }
+    write_whole_number(writer, "seed", job->seed);
+    if (generator->is_unbatched || (sweep->count > 0 && !job->has_batch_axis))
+        problem_writer_integer(writer, "instance", job->instances.first);
+}
+
+static bool write_input(struct generation *generation, const struct sweep_job *job, int input) {
+    const struct input_field *field = &job->recipe.record.schema->inputs[input];
+    const struct source *source = &job->recipe.record.sources[input];
+    const struct sweep_list *given = &job->given_inputs[input];
+    if (is_link(job, input))
+        return problem_writer_link(generation->writer, field->name, generation->owner.text);
+    struct problem_dataset dataset;
+    if (!problem_writer_dataset(generation->writer, field->name, source->type, source->axes, source->shape,
+                                &dataset))
+        return false;
+    if (given->count == 0)
+        return stream_input(generation->writer, &dataset, job, input, &generation->written_bytes);
+    stage_reach(generation->written_bytes += source_bytes(source));
+    return problem_writer_run(generation->writer, &dataset, 0, given->count, given->values);
+}
+
+static bool write_job(struct generation *generation, int64_t index) {
+    struct sweep_job job;
+    if (!sweep_job_at(generation->sweep, generation->path, index, &job) ||
+        !problem_writer_begin_job(generation->writer, &job.recipe.record))
+        return false;
+    write_attributes(generation->writer, generation->sweep, &job);
+    if (!job.repeats_arrays)
+        generation->owner = job.path;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        if (job.recipe.record.sources[input].present && !write_input(generation, &job, input))
+            return false;
+    return true;
+}
+
+bool generate(const struct sweep *sweep, const char *path, bool replace, struct generation_outcome *outcome) {
+    struct sweep laid_out = *sweep;
+    struct generation generation = {&laid_out, path, outcome};
+    if (!choose_batch(&laid_out, path) || !measure(&generation))
+        return false;
+    if (generation.declared_bytes > MOST_INPUT_BYTES)
+        return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s", path,
+                            phrase_bytes(generation.declared_bytes).text,
+                            phrase_bytes(MOST_INPUT_BYTES).text);
+    if (generation.caveat)
+        report_warning("%s", generation.caveat);
+    generation.writer = problem_writer_open(path, replace, NULL, 0);
+    bool written = generation.writer &&
+                   problem_writer_has_room(generation.writer,
+                                           generation.value_bytes + outcome->jobs * STRUCTURE_BYTES_PER_JOB);
+    stage_begin("generating", NULL, generation.value_bytes);
+    for (int64_t index = 0; written && index < outcome->jobs; index++)
+        written = !stop_is_requested() && write_job(&generation, index);
+    if (!written && stop_is_requested())
+        report_error("stopped by %s; %s was not written", stop_describe().text, path);
+    written = written && problem_writer_publish(generation.writer, &outcome->bytes);
+    stage_end();
+    problem_writer_close(generation.writer);
+    return written;
+}

@@ -1,0 +1,153 @@
+#include "cli/gen/jobs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+int parameter_input(const struct schema *schema, const struct parameter *parameter) {
+    for (int i = 0; schema->inputs[i].name; i++)
+        if (strcmp(schema->inputs[i].name, parameter->name) == 0)
+            return i;
+    return -1;
+}
+
+struct phrase parameter_text(const struct parameter *parameter, uint64_t value,
+                             const struct extents *extents) {
+    if (parameter->type == PARAMETER_CHOICE)
+        return phrase_format("%s", parameter->choices[value]);
+    if (parameter->type == PARAMETER_FRACTION)
+        return phrase_format("%.*g", FRACTION_DIGITS, (double)value / FRACTION_ONE);
+    struct phrase text = {""};
+    if (parameter->type == PARAMETER_SHAPE) {
+        for (int axis = 0; axis < extents->axes; axis++)
+            phrase_append(&text, "%s%" PRId64, axis ? "x" : "", extents->shape[axis]);
+        return text;
+    }
+    int zeros = 0;
+    if (parameter->type == PARAMETER_MAGNITUDE && value % 1000 == 0)
+        for (; value > 0 && value % 10 == 0; value /= 10)
+            zeros++;
+    return zeros ? phrase_format("%" PRIu64 "e%d", value, zeros) : phrase_format("%" PRIu64, value);
+}
+
+static const struct parameter *parameter_of(const struct sweep *sweep, int list) {
+    return list < SWEEP_PARAMETERS ? NULL : &sweep->kind->generator->parameters[list - SWEEP_PARAMETERS];
+}
+
+static bool is_batch(const struct sweep *sweep, int list) {
+    return sweep->batch == BATCH_LIST && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
+           parameter_input(&sweep->kind->schema, parameter_of(sweep, list)) >= 0;
+}
+
+static int64_t jobs_along(const struct sweep *sweep, int list) {
+    return is_batch(sweep, list) ? 1 : max_size(sweep->lists[list].count, 1);
+}
+
+static bool has_job_per_instance(const struct sweep *sweep) {
+    bool is_axis_taken = sweep->kind->generator->is_unbatched;
+    for (int list = 0; list < SWEEP_LISTS; list++)
+        is_axis_taken |= is_batch(sweep, list);
+    return sweep->count > 0 && is_axis_taken;
+}
+
+int64_t sweep_job_count(const struct sweep *sweep) {
+    int64_t jobs = has_job_per_instance(sweep) ? sweep->count : 1;
+    for (int list = 0; list < SWEEP_LISTS; list++)
+        jobs = size_mul(jobs, jobs_along(sweep, list));
+    return jobs;
+}
+
+static void take_parameter(const struct sweep *sweep, int list, uint64_t *value, struct sweep_job *job) {
+    const struct parameter *parameter = parameter_of(sweep, list);
+    job->recipe.has[list - SWEEP_PARAMETERS] = true;
+    job->recipe.values[list - SWEEP_PARAMETERS] = *value;
+    if (parameter->type == PARAMETER_SHAPE)
+        job->recipe.extents = sweep->shapes[*value];
+    int input = parameter_input(&sweep->kind->schema, parameter);
+    if (input >= 0)
+        job->given_inputs[input] = is_batch(sweep, list) ? sweep->lists[list] : (struct sweep_list){value, 1};
+    if (sweep->lists[list].is_given && !is_batch(sweep, list))
+        phrase_append(&job->path, "_%s%s", parameter->type == PARAMETER_CHOICE ? "" : parameter->name,
+                      parameter_text(parameter, *value, &job->recipe.extents).text);
+}
+
+static void take_option(int index, int64_t value, struct sweep_job *job) {
+    struct job_record *record = &job->recipe.record;
+    const struct option_field *option = &record->schema->options[index];
+    record->option_given[index] = true;
+    record->job.options[index] = value;
+    phrase_append(&job->path, "_%s", option->name);
+    if (option->type == OPTION_INTEGER)
+        phrase_append(&job->path, "%" PRId64, value);
+    if (option->type == OPTION_CHOICE)
+        phrase_append(&job->path, "-%s", option->choices[value]);
+}
+
+static void take_values(const struct sweep *sweep, int64_t index, struct sweep_job *job) {
+    uint64_t *values[SWEEP_LISTS];
+    for (int list = SWEEP_LISTS - 1; list >= 0; list--) {
+        int64_t position = index % jobs_along(sweep, list);
+        index /= jobs_along(sweep, list);
+        values[list] = sweep->lists[list].count > 0 ? &sweep->lists[list].values[position] : NULL;
+        job->repeats_arrays |=
+            position > 0 && list >= SWEEP_PARAMETERS && parameter_of(sweep, list)->effect == KEEPS_ARRAYS;
+    }
+    for (int list = SWEEP_PARAMETERS; list < SWEEP_LISTS; list++)
+        if (values[list])
+            take_parameter(sweep, list, values[list], job);
+    for (int option = 0; option < MAX_OPTIONS; option++)
+        if (values[SWEEP_OPTIONS + option])
+            take_option(option, (int64_t)*values[SWEEP_OPTIONS + option], job);
+    job->seed = values[SWEEP_SEED] ? *values[SWEEP_SEED] : 0;
+    if (sweep->lists[SWEEP_SEED].is_given)
+        phrase_append(&job->path, "_seed%" PRIu64, job->seed);
+}
+
+// By name and not by place, so that a later release can add parameters and choices.
+static struct hash key_of(const struct sweep *sweep, const struct sweep_job *job) {
+    const struct recipe *recipe = &job->recipe;
+    const struct parameter *parameters = sweep->kind->generator->parameters;
+    struct hash key = hash_number(hash_text((struct hash){0}, sweep->kind->schema.kind), (int64_t)job->seed);
+    for (int i = 0; parameters[i].name; i++)
+        if (recipe->has[i] && parameters[i].effect == DRAWS_AFRESH)
+            key = hash_text(hash_text(key, parameters[i].name),
+                            parameter_text(&parameters[i], recipe->values[i], &recipe->extents).text);
+    return key;
+}
+
+static struct source source_of(const struct sweep_job *job, int input) {
+    const struct sweep_list *given = &job->given_inputs[input];
+    const struct array_recipe *array = &job->recipe.arrays[input];
+    if (given->count > 0)
+        return (struct source){
+            .present = true, .type = DTYPE_U64, .axes = given->count > 1, .shape = {given->count}};
+    struct source source = {.present = array->fill != NULL, .type = array->type};
+    if (job->has_batch_axis)
+        source.shape[source.axes++] = job->instances.count;
+    for (int axis = 0; axis < array->extents.axes; axis++)
+        source.shape[source.axes++] = array->extents.shape[axis];
+    return source;
+}
+
+bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, struct sweep_job *job) {
+    *job = (struct sweep_job){.recipe.record = sweep->record,
+                              .path = phrase_format("/%s", sweep->kind->schema.kind),
+                              .instances = {0, max_size(sweep->count, 1)},
+                              .has_batch_axis = sweep->count > 0 && !has_job_per_instance(sweep)};
+    if (has_job_per_instance(sweep)) {
+        int64_t combinations = sweep_job_count(sweep) / sweep->count;
+        job->instances = (struct range){index / combinations, 1};
+    }
+    take_values(sweep, index, job);
+    if (has_job_per_instance(sweep))
+        phrase_append(&job->path, "_instance%" PRId64, job->instances.first);
+    struct job_record *record = &job->recipe.record;
+    record->file = file;
+    record->path = job->path.text;
+    record->job.count = 1;
+    if (!sweep->kind->generator->plan(&job->recipe))
+        return false;
+    job->key = key_of(sweep, job);
+    for (int input = 0; input < MAX_INPUTS; input++)
+        record->sources[input] = source_of(job, input);
+    return sweep->kind->validate(record); // as a run will
+}

@@ -1,0 +1,163 @@
+// One row per problem. A first pass over the jobs finds the columns, and a second prints the rows.
+#include "cli/show/columns.h"
+#include "cli/show/showing.h"
+#include "cli/show/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum source_of_cell { CELL_CONSTANT, CELL_INDEX, CELL_STATUS, CELL_CAUSE, CELL_SCALAR };
+
+// What a column holds for the open job.
+struct cell {
+    enum source_of_cell source;
+    int field;
+    char *constant; // ready to print; NULL is empty
+};
+
+struct table {
+    struct csv_columns columns;
+    struct cell *cells; // NULL during the first pass
+};
+
+// A spreadsheet would run such a text as a formula, and shows it as text after an apostrophe.
+static bool looks_like_formula(const char *text) {
+    char first = text[strspn(text, " \t\r\n")];
+    return (first && strchr("=+-@", first)) || text[0] == '\t' || text[0] == '\r';
+}
+
+static void print_cell_text(FILE *out, const char *text, bool is_always_quoted) {
+    const char *quote = is_always_quoted || strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
+    fputs(quote, out);
+    fputs(looks_like_formula(text) ? "'" : "", out);
+    print_escaped(out, text, "\t\r\n", true);
+    fputs(quote, out);
+}
+
+static void print_note(FILE *out, const struct note *note) {
+    if (!note->is_list && note->values[0].type == VALUE_TEXT) {
+        print_cell_text(out, note->values[0].text, !note->is_option);
+        return;
+    }
+    fputs(note->is_list ? "\"[" : "", out);
+    for (int i = 0; i < note->count; i++) {
+        struct value value = note->values[i];
+        fputs(i > 0 ? ", " : "", out);
+        print_escaped(out, value.type == VALUE_TEXT ? value.text : numeral_exact(value).text, "\t\r\n", true);
+    }
+    fputs(note->is_list ? "]\"" : "", out);
+}
+
+// In the first pass it only adds the column. It takes over the cell's constant.
+static bool place(struct table *table, enum column_group group, const char *name, struct cell cell) {
+    const struct csv_column *column = table->cells ? columns_find(&table->columns, group, name) : NULL;
+    if (column) {
+        free(table->cells[column->position].constant);
+        table->cells[column->position] = cell;
+        return true;
+    }
+    free(cell.constant);
+    return table->cells || columns_add(&table->columns, group, name);
+}
+
+static bool place_note(struct table *table, enum column_group group, const struct note *note) {
+    struct cell cell = {CELL_CONSTANT};
+    size_t length;
+    FILE *stream = table->cells ? open_memstream(&cell.constant, &length) : NULL;
+    if (stream)
+        print_note(stream, note);
+    bool is_printed = stream ? fclose(stream) == 0 : !table->cells;
+    return place(table, group, note->name, cell) && is_printed;
+}
+
+static bool place_value(struct table *table, enum column_group group, const char *name, struct value value) {
+    return place_note(table, group,
+                      &(struct note){(char *)name, .is_option = true, .count = 1, .values = &value});
+}
+
+static bool place_size(struct table *table, const struct field *field, const char *measure,
+                       struct value value) {
+    return place_value(table, COLUMN_SIZE, phrase_format("%s_%s", field->name, measure).text, value);
+}
+
+static bool place_field(struct table *table, const struct field *field, int index) {
+    if (field->axes == 0)
+        return place(table, field->role == FIELD_OUTPUT ? COLUMN_OUTPUT : COLUMN_PARAMETER, field->name,
+                     (struct cell){CELL_SCALAR, index});
+    if (field->axes == 1)
+        return place_size(table, field, "length", value_of_integer(field->shape[0]));
+    if (field->axes == 2)
+        return place_size(table, field, "rows", value_of_integer(field->shape[0])) &&
+               place_size(table, field, "cols", value_of_integer(field->shape[1]));
+    struct phrase shape = phrase_shape(field->axes, field->shape);
+    return place_size(table, field, "shape", value_of_text(shape.text));
+}
+
+static bool place_job(struct showing *showing, void *context) {
+    struct table *table = context;
+    const struct surveyed_job *job = &showing->survey.job;
+    if (!survey_describe_job(&showing->survey))
+        return false;
+    bool is_placed = place_value(table, COLUMN_FIXED, "job", value_of_text(job->path)) &&
+                     place_value(table, COLUMN_FIXED, "kind", value_of_text(job->schema->kind)) &&
+                     place(table, COLUMN_FIXED, "index", (struct cell){CELL_INDEX});
+    if (showing->survey.has_results)
+        is_placed = is_placed && place(table, COLUMN_FIXED, "status", (struct cell){CELL_STATUS}) &&
+                    place(table, COLUMN_FIXED, "cause", (struct cell){CELL_CAUSE});
+    for (int i = 0; is_placed && i < job->note_count; i++)
+        is_placed =
+            place_note(table, job->notes[i].is_option ? COLUMN_OPTION : COLUMN_ATTRIBUTE, &job->notes[i]);
+    for (int i = 0; is_placed && i < job->field_count; i++)
+        is_placed = place_field(table, &job->fields[i], i);
+    return is_placed || report_error("out of memory for the columns");
+}
+
+static bool print_row(struct showing *showing, const struct block *block, int64_t row, void *context) {
+    const struct table *table = context;
+    FILE *out = showing->out;
+    for (int64_t i = 0; i < table->columns.count; i++) {
+        const struct cell *cell = &table->cells[i];
+        if (cell->constant)
+            fputs(cell->constant, out);
+        else if (cell->source == CELL_INDEX)
+            fputs(numeral_exact(value_of_integer(block->first + row)).text, out);
+        else if (cell->source == CELL_STATUS)
+            fputs(status_name(block->statuses[row]), out);
+        else if (cell->source == CELL_CAUSE && block->causes[row])
+            print_cell_text(out, block->causes[row], false);
+        else if (cell->source == CELL_SCALAR)
+            fputs(numeral_exact(block->scalars[cell->field][row]).text, out);
+        putc_unlocked(i + 1 < table->columns.count ? ',' : '\n', out);
+    }
+    return true;
+}
+
+static bool print_job(struct showing *showing, void *context) {
+    struct table *table = context;
+    bool is_printed = place_job(showing, table) && each_problem(showing, print_row, table);
+    for (int64_t i = 0; i < table->columns.count; i++) {
+        free(table->cells[i].constant);
+        table->cells[i] = (struct cell){CELL_CONSTANT};
+    }
+    return is_printed;
+}
+
+static bool print_header(FILE *out, struct table *table) {
+    table->cells = calloc((size_t)table->columns.count + 1, sizeof *table->cells);
+    if (!table->cells || !columns_arrange(&table->columns))
+        return report_error("out of memory for the columns");
+    for (int64_t i = 0; i < table->columns.count; i++) {
+        print_cell_text(out, table->columns.list[i]->heading, false);
+        fputc(i + 1 < table->columns.count ? ',' : '\n', out);
+    }
+    return true;
+}
+
+bool show_csv(struct showing *showing) {
+    struct table table = {0};
+    bool is_shown = each_job(showing, place_job, &table) && print_header(showing->out, &table) &&
+                    each_job(showing, print_job, &table);
+    free(table.cells);
+    columns_free(&table.columns);
+    return is_shown;
+}

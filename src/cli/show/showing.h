@@ -1,0 +1,53 @@
+// What the formats share. A function that returns false has said why, or the output has failed.
+#pragma once
+
+#include "cli/show/show.h"
+#include "io/result/view/file_view.h"
+#include "runtime/status_counts.h"
+
+#include <stdio.h>
+
+struct showing {
+    const struct show_request *request;
+    struct survey survey;
+    FILE *out;
+    int write_error; // the first
+};
+
+bool show_summary(struct showing *showing);
+bool show_json(struct showing *showing);
+bool show_csv(struct showing *showing);
+
+// Calls `visit` with each selected job open.
+bool each_job(struct showing *showing, bool (*visit)(struct showing *showing, void *context), void *context);
+
+// These go through the open job. A visitor that returns false fails the whole.
+typedef bool problem_visitor(struct showing *showing, const struct block *block, int64_t row, void *context);
+bool each_problem(struct showing *showing, problem_visitor *visit, void *context);
+
+// Consecutive problems without an answer, for the same reason.
+struct failure {
+    struct range problems;
+    uint8_t status;
+    const char *cause; // or NULL
+};
+
+bool each_failure(struct showing *showing,
+                  void (*visit)(struct showing *showing, const struct failure *failure, void *context),
+                  void *context);
+
+struct job_figures {
+    struct tally tally;
+    struct value least[MOST_FIELDS], most[MOST_FIELDS]; // of the scalar fields, without blanks and NaNs
+};
+
+bool figures_gather(struct showing *showing, struct job_figures *figures);
+void figures_add(struct tally *total, const struct tally *more);
+int64_t figures_failures(const struct tally *tally);
+
+// Whether the open job's problems, and one of its fields, are small enough to be printed one by one.
+bool shows_problems(const struct showing *showing);
+bool shows_array(const struct showing *showing, const struct field *field);
+
+// The summary's table of the open job's problems, and their arrays.
+bool print_results(struct showing *showing);

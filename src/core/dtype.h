@@ -1,0 +1,53 @@
+// The element types that arrays have in memory.
+#pragma once
+
+#include "util/portable.h"
+
+// Digests of inputs depend on these numbers.
+enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64, DTYPE_U8 };
+
+SHARED_INLINE int64_t dtype_size(enum dtype type) {
+    if (type == DTYPE_U8)
+        return 1;
+    return type == DTYPE_F32 || type == DTYPE_I32 || type == DTYPE_U32 ? 4 : 8;
+}
+
+SHARED_INLINE bool dtype_is_real(enum dtype type) {
+    return type == DTYPE_F32 || type == DTYPE_F64;
+}
+
+SHARED_INLINE bool dtype_is_signed_integer(enum dtype type) {
+    return type == DTYPE_I32 || type == DTYPE_I64;
+}
+
+SHARED_INLINE double load_real(const void *data, enum dtype type, int64_t index) {
+    return type == DTYPE_F32 ? (double)((const float *)data)[index] : ((const double *)data)[index];
+}
+
+SHARED_INLINE void store_real(void *data, enum dtype type, int64_t index, double value) {
+    if (type == DTYPE_F32)
+        ((float *)data)[index] = (float)value;
+    else
+        ((double *)data)[index] = value;
+}
+
+// Signed types come back sign-extended.
+SHARED_INLINE uint64_t load_integer(const void *data, enum dtype type, int64_t index) {
+    if (type == DTYPE_I32)
+        return (uint64_t)(int64_t)((const int32_t *)data)[index];
+    return type == DTYPE_U32 ? ((const uint32_t *)data)[index] : ((const uint64_t *)data)[index];
+}
+
+SHARED_INLINE void store_integer(void *data, enum dtype type, int64_t index, uint64_t value) {
+    if (dtype_size(type) == 4)
+        ((uint32_t *)data)[index] = (uint32_t)value;
+    else
+        ((uint64_t *)data)[index] = value;
+}
+
+// One array per problem, `step` elements apart. A step of 0 shares one array among all problems.
+struct operand {
+    const void *data;
+    enum dtype type;
+    int64_t step;
+};

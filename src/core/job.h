@@ -1,0 +1,135 @@
+// A job as the ranks see it, and as the file holds it.
+#pragma once
+
+#include "core/job.h"
+#include "core/matrix.h"
+#include "core/schema.h"
+#include "core/statuses.h"
+#include "util/report.h"
+
+enum { MAX_AXES = 32 }; // HDF5's own limit
+
+// One problem's share of an input or output. In memory it is row-major, whatever the file's order.
+struct job_array {
+    bool present;
+    bool batched; // one per problem; otherwise one for the whole job
+    enum dtype type;
+    int axes; // 0, 1 or 2; a vector is one column
+    int64_t rows, cols;
+    bool tensor; // a vector in memory that has, in the file, the shape of the job's first input
+};
+
+// Holds no pointers, because it travels between ranks.
+struct job {
+    int kind;
+    int64_t count;     // problems
+    bool batched;      // outputs have a leading axis
+    bool column_major; // the file holds matrices transposed
+    struct job_array inputs[MAX_INPUTS];
+    struct job_array outputs[MAX_OUTPUTS];
+    int64_t options[MAX_OPTIONS];
+    int64_t derived[3];  // what the kind worked out while validating
+    int64_t piece_bytes; // the most that a piece may take, where memory is tight; or 0
+};
+
+enum direction { ALONG_ROWS, ACROSS_ROWS, DIRECTIONS };
+
+struct encoding;
+
+// An input as the file holds it.
+struct source {
+    bool present;
+    bool attribute;
+    enum dtype type; // the narrowest that holds every value exactly
+    bool half_precision, bitfield;
+    struct encoding *encoding; // or NULL, if the stored numbers are its values
+    int axes;
+    int64_t shape[MAX_AXES];
+    uint64_t largest; // of a parameter's valid values
+    void *values;     // of a small input, as stored, which saves opening it twice more; or NULL
+    bool is_chunked, is_unwritten;
+    int64_t band_bytes[DIRECTIONS]; // of the chunks that a reader needs at once
+    // From the plan: how it will be read, and how many bands one task draws on, if not just one.
+    enum direction direction;
+    int64_t bands;
+};
+
+struct job_seconds {
+    double read, move, compute, write;
+};
+
+static inline void job_seconds_add(struct job_seconds *sum, struct job_seconds more) {
+    *sum = (struct job_seconds){sum->read + more.read, sum->move + more.move, sum->compute + more.compute,
+                                sum->write + more.write};
+}
+
+struct range {
+    int64_t first, count;
+};
+
+// All that rank 0 knows of a job.
+struct job_record {
+    const char *file;
+    char *path;
+    const struct schema *schema;
+    struct job job;
+    struct source sources[MAX_INPUTS];
+    bool option_given[MAX_OPTIONS];
+    bool outputs_given;
+    bool output_named[MAX_OUTPUTS];
+    bool is_only_shown; // see job_objection
+    struct range files; // where the problem file's watch lists the linked files that it draws on
+    struct range held;  // the problems that the result file has room for: all, or a shard's
+    bool left_out;      // of this run
+    int64_t unfinished; // of those held, at the start of this run; 0 if they are left out
+    struct job_seconds seconds;
+};
+
+static inline int64_t array_elements(const struct job_array *array) {
+    return array->present ? size_mul(array->rows, array->cols) : 0;
+}
+
+static inline int64_t array_bytes(const struct job_array *array) {
+    return size_mul(array_elements(array), dtype_size(array->type));
+}
+
+int64_t source_elements(const struct source *source);
+int64_t source_bytes(const struct source *source); // as its type
+
+// Of one problem.
+int64_t job_input_bytes(const struct job *job);
+int64_t job_output_bytes(const struct job *job);
+
+// Reports "FILE:/JOB/NAME: text", or "FILE:/JOB: text" without a name. job_error returns false.
+bool job_error(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
+void job_warning(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
+// For a fault that forbids solving the job, but not describing it. It is job_error, unless the job is only
+// shown: then it warns, and returns true.
+bool job_objection(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
+// The element at fault, as "a[7,2,2]" with the indices that HDF5 shows; or "" if the cause names no input.
+struct phrase cause_place(const struct job_record *record, const struct cause *cause);
+
+// Marks for the inputs and options of a job that could not be read. Each has had its message. Validation goes
+// on to find the job's other faults, and passes over the rules that depend on these.
+
+enum { UNKNOWN = -1 };
+
+static inline struct source unknown_source(void) {
+    return (struct source){.present = true, .axes = UNKNOWN};
+}
+
+static inline bool source_is_unknown(const struct source *source) {
+    return source->axes == UNKNOWN;
+}
+
+static inline void option_mark_unknown(struct job_record *record, int option) {
+    record->option_given[option] = false;
+    record->job.options[option] = UNKNOWN;
+}
+
+// Only until the kind fills in its default.
+static inline bool option_is_unknown(const struct job_record *record, int option) {
+    return !record->option_given[option] && record->job.options[option] == UNKNOWN;
+}

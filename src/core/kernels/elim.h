@@ -1,0 +1,154 @@
+// The kernels that eliminations are built from. Matrices and operands are in back-end memory; arrays of
+// indices, exponents and norms are on the host. Any matrix may be empty.
+// A kernel has read its host arrays when it returns, but may fill them as late as its lane's next `finish`.
+#pragma once
+
+#include "core/kernels/solve_report.h"
+#include "core/matrix.h"
+#include "core/modular.h"
+
+struct backend;
+
+// The reals (float32 or float64), or GF(p) (uint32 or uint64).
+struct field {
+    enum dtype type;
+    struct modulus prime;
+};
+
+// to[to_rows[i]][to_cols[j]] = from[from_rows[i]][from_cols[j]], for i < rows and j < selection_cols. NULL is
+// the identity. No row may be both read and written.
+struct selection {
+    int64_t rows;
+    const int64_t *to_rows, *from_rows, *from_cols;
+    const int64_t *to_cols; // not together with from_cols
+};
+
+SHARED_INLINE int64_t selection_cols(struct selection selection, struct matrix to, struct matrix from) {
+    return selection.to_cols ? from.cols : to.cols;
+}
+
+// Products and triangular solves with no more columns than this are bound by memory, not by arithmetic.
+enum { NARROW_COLS = 4 };
+
+enum product {
+    PRODUCT_SET,                // c = a·b
+    PRODUCT_SUBTRACT,           // c -= a·b
+    PRODUCT_SUBTRACT_TRANSPOSED // c -= aᵀ·b, reals only
+};
+
+// With a unit lower L and an upper U packed in one square.
+enum triangle {
+    TRIANGLE_LOWER,            // x = L⁻¹·x
+    TRIANGLE_UPPER,            // x = U⁻¹·x
+    TRIANGLE_LOWER_TRANSPOSED, // x = L⁻ᵀ·x
+    TRIANGLE_UPPER_TRANSPOSED, // x = U⁻ᵀ·x
+    TRIANGLE_UPPER_FROM_RIGHT  // x = x·U⁻¹
+};
+
+// to (+)= from[i][j]·2^(rows[i] + cols[j]), between any real types. NULL exponents are 0.
+struct scaling {
+    const int32_t *rows, *cols;
+    bool add;
+};
+
+// The largest and the sum of |a[i][j]|·2^row_exponents[i] along each row, or each column. NaN propagates.
+struct norms {
+    bool of_columns;
+    const int32_t *row_exponents; // may be NULL
+    double *largest, *sums;
+    double *plain_sums; // of columns, with plain_exponent for every row; may be NULL
+    int plain_exponent;
+};
+
+struct finding {
+    double size;
+    int64_t peak;
+};
+
+// Columns from first_weighted on count entry i as 2^exponents[i] times itself. Either it finds each column's
+// 1-norm and leaves its signs, those that are weighted times 2^(exponents[i] - top_exponent); or it finds the
+// first of its largest entries, and leaves the unit vector there.
+struct steering {
+    bool to_peaks;
+    int first_weighted;
+    const int32_t *exponents;
+    int top_exponent;
+    struct finding *findings;
+};
+
+struct panel_pivots {
+    int64_t *row_of_col; // -1 where a column has no pivot
+    uint64_t product;    // of the pivots, over GF(p)
+};
+
+struct small_solve_call {
+    int64_t count, order, sides;
+    struct operand a, b;
+    void *x, *inverse;            // either may be NULL; without x, sides is 0. Blank where a is singular.
+    struct solve_scalars scalars; // by solve_conclude_or_defer
+};
+
+// Reduces [a | b | I] with the pivot rule of factor_panel. Rows keep their places.
+struct small_rref_call {
+    int64_t count, rows, cols, sides;
+    int64_t width; // cols + sides, plus rows if the identity is wanted
+    struct operand a, b;
+    const struct modulus *primes;
+    enum dtype type;
+    void *reduced;
+    int64_t *row_of_col;
+    uint64_t *pivot_products;
+};
+
+struct elim_kernels {
+    void (*select)(struct backend *backend, struct matrix to, struct matrix from, struct selection selection);
+
+    // Zeroes m, then puts a 1 in column col_of_row[i] of row i, where m has that column. NULL puts none.
+    void (*indicator)(struct backend *backend, struct matrix m, const int64_t *col_of_row);
+
+    // Finds a pivot for each column in turn: over the reals the largest entry, to within one part in 30000,
+    // and over GF(p) the first that is not zero. It returns when they are known. Rows keep their places. Over
+    // the reals `panel` ends up as L and U; over GF(p) the pivot rows' pivot columns hold the pivot block's
+    // inverse, and the rest is destroyed.
+    void (*factor_panel)(struct backend *backend, struct field field, struct matrix panel,
+                         struct panel_pivots *pivots);
+
+    // c overlaps neither factor. Over GF(p) the inner dimension is at most 8192. In a narrow float64
+    // product that is not transposed, `a` may be float32.
+    void (*multiply)(struct backend *backend, struct field field, enum product product, struct matrix c,
+                     struct matrix a, struct matrix b);
+
+    // Reals only.
+    void (*solve_triangle)(struct backend *backend, enum triangle triangle, struct matrix factors,
+                           struct matrix x);
+    void (*rescale)(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
+    void (*measure)(struct backend *backend, struct matrix a, struct norms norms);
+    void (*steer)(struct backend *backend, struct matrix vectors, struct steering steering);
+
+    // Integers of any type to residues.
+    void (*reduce)(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
+
+    // Of residues.
+    void (*find_nonzero_rows)(struct backend *backend, struct matrix m, bool *is_nonzero);
+
+    // Many matrices to a call, each of at most this order.
+    int64_t small_solve_order;
+    void (*small_solve)(struct backend *backend, const struct small_solve_call *call);
+
+    // Each has at most SMALL_RREF_ELEMENTS, and at most small_bytes with its rows padded by two elements.
+    int64_t (*small_bytes)(const struct backend *backend);
+    void (*small_rref)(struct backend *backend, const struct small_rref_call *call);
+};
+
+// Column `col` of [a | b | I], before elimination.
+SHARED_INLINE uint64_t small_rref_entry(const struct small_rref_call *call, int64_t problem, int64_t row,
+                                        int64_t col, struct modulus prime) {
+    int64_t side = col - call->cols;
+    if (side < 0)
+        return load_residue(call->a.data, call->a.type, problem * call->a.step + row * call->cols + col,
+                            prime);
+    if (side < call->sides)
+        return load_residue(call->b.data, call->b.type, problem * call->b.step + row * call->sides + side,
+                            prime);
+    return side - call->sides == row;
+}

@@ -1,0 +1,43 @@
+// What is known of a real system once it is solved, and the status that follows from it.
+#pragma once
+
+#include "core/kernels/accuracy.h"
+#include "core/status.h"
+
+struct solve_report {
+    double det_sign; // 0 if singular, and then the fields below mean nothing
+    double log_abs_det, rcond;
+    double scaled_rcond;
+    double backward_error, inverse_error; // 0 if not computed
+    bool has_grown; // the factors are past growth_limit, so that nothing here is certain
+};
+
+// One entry per problem in each.
+struct solve_scalars {
+    double *det_sign, *log_abs_det, *rcond;
+    double *backward_error; // may be NULL
+    uint8_t *statuses;
+};
+
+SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, int64_t order,
+                                  struct solve_scalars to, int64_t problem) {
+    bool singular = report.det_sign == 0;
+    double promise = promised_error(type, order);
+    bool trusted = !report.has_grown && report.scaled_rcond >= machine_epsilon(type) &&
+                   isfinite(report.log_abs_det) && report.backward_error <= promise &&
+                   report.inverse_error <= promise;
+    to.det_sign[problem] = report.det_sign;
+    to.log_abs_det[problem] = singular ? -(double)INFINITY : report.log_abs_det;
+    to.rcond[problem] = singular ? 0 : report.rcond;
+    if (to.backward_error)
+        to.backward_error[problem] = singular ? (double)NAN : report.backward_error;
+    to.statuses[problem] = singular ? STATUS_SINGULAR : trusted ? STATUS_OK : STATUS_ILL_CONDITIONED;
+}
+
+// For kernels that solve many small systems. They leave the rare ones that need more care pending.
+SHARED_INLINE void solve_conclude_or_defer(struct solve_report report, enum dtype type, int64_t order,
+                                           struct solve_scalars to, int64_t problem) {
+    solve_conclude(report, type, order, to, problem);
+    if (report.has_grown || (report.det_sign != 0 && isnan(report.backward_error + report.inverse_error)))
+        to.statuses[problem] = STATUS_PENDING;
+}

@@ -1,0 +1,51 @@
+// The tables in which a kind names its inputs, options and outputs. io/ reads and writes files by them.
+#pragma once
+
+#include "util/portable.h"
+
+enum { MAX_INPUTS = 3, MAX_OPTIONS = 5, MAX_OUTPUTS = 8 };
+
+// Lists of names are separated by spaces. In them "mode=same|valid" is a name that counts only with one of
+// those values, where true and false are 1 and 0.
+
+struct input_field {
+    const char *name;
+    const char *mistaken_names; // what else people call it
+    bool optional;
+    bool finite;              // NaN or Inf makes the problem invalid
+    bool parameter;           // one integer per problem; it may be an attribute, and is copied to the results
+    uint64_t parameter_limit; // larger values are invalid, and so do not size any output
+};
+
+enum option_type { OPTION_INTEGER, OPTION_BOOLEAN, OPTION_CHOICE };
+
+struct option_field {
+    const char *name;
+    const char *mistaken_names;
+    enum option_type type;
+    const char *const *choices; // ended by NULL; the value is an index, and the first is the default
+};
+
+struct output_field {
+    const char *name;
+};
+
+// Each table ends at its first entry without a name.
+struct schema {
+    const char *kind;
+    struct input_field inputs[MAX_INPUTS + 1];
+    struct option_field options[MAX_OPTIONS + 1];
+    struct output_field outputs[MAX_OUTPUTS + 1];
+    // Names with which users of other tools ask for what this kind does not do. A job that has one is
+    // refused.
+    const char *foreign_keywords;
+};
+
+// Which numbers of a text file an input can take.
+enum number_need {
+    NEED_FINITE,  // as float64
+    NEED_INTEGER, // all as int64, or all as uint64
+    NEED_ANY,     // as integers if all are written so, and otherwise as float64, with NaN and Inf
+    NEED_INT64,
+    NEED_NATURAL // from 0 to 2^63 - 1
+};

@@ -1,0 +1,81 @@
+#include "cpu/elim/blas.h"
+
+#include "cpu/cpu.h"
+
+#include <cblas.h>
+#include <limits.h>
+#include <omp.h>
+#include <pthread.h>
+
+// A serial OpenBLAS hands out its work space without a lock, so two calls at once may get the same.
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+bool cpu_blas_takes_turns(void) {
+    return openblas_get_parallel() == OPENBLAS_SEQUENTIAL;
+}
+
+void blas_start(void) {
+    // The kernels spread their own tiles over OpenMP; a second thread pool inside BLAS would fight it.
+    if (openblas_get_parallel() == OPENBLAS_THREAD)
+        openblas_set_num_threads(1);
+}
+
+// OpenBLAS for OpenMP takes its thread count from each caller's setting. Returns that, for end_call.
+static int begin_call(void) {
+    int threads = omp_get_max_threads();
+    omp_set_num_threads(1);
+    if (cpu_blas_takes_turns())
+        pthread_mutex_lock(&turn);
+    return threads;
+}
+
+static void end_call(int threads) {
+    if (cpu_blas_takes_turns())
+        pthread_mutex_unlock(&turn);
+    omp_set_num_threads(threads);
+}
+
+bool blas_accepts(struct backend *backend, struct matrix m) {
+    if (m.rows > INT_MAX || m.stride > INT_MAX)
+        backend_fail(backend, STATUS_TOO_LARGE, "BLAS takes at most 2^31 - 1 rows or columns");
+    return !backend_failed(backend);
+}
+
+static int leading(struct matrix m) {
+    return (int)max_size(m.stride, 1);
+}
+
+void blas_multiply(enum product product, struct matrix c, struct matrix a, struct matrix b) {
+    if (matrix_is_empty(c))
+        return;
+    enum CBLAS_TRANSPOSE op = product == PRODUCT_SUBTRACT_TRANSPOSED ? CblasTrans : CblasNoTrans;
+    float alpha = product == PRODUCT_SET ? 1 : -1;
+    float beta = product == PRODUCT_SET ? 0 : 1;
+    int threads = begin_call();
+    if (c.type == DTYPE_F32)
+        cblas_sgemm(CblasRowMajor, op, CblasNoTrans, (int)c.rows, (int)c.cols, (int)b.rows, alpha, a.data,
+                    leading(a), b.data, leading(b), beta, c.data, leading(c));
+    else
+        cblas_dgemm(CblasRowMajor, op, CblasNoTrans, (int)c.rows, (int)c.cols, (int)b.rows, alpha, a.data,
+                    leading(a), b.data, leading(b), beta, c.data, leading(c));
+    end_call(threads);
+}
+
+void blas_solve_triangle(enum triangle triangle, struct matrix factors, struct matrix x) {
+    if (matrix_is_empty(x))
+        return;
+    bool lower = triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED;
+    bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
+    enum CBLAS_SIDE side = triangle == TRIANGLE_UPPER_FROM_RIGHT ? CblasRight : CblasLeft;
+    enum CBLAS_UPLO half = lower ? CblasLower : CblasUpper;
+    enum CBLAS_TRANSPOSE op = transposed ? CblasTrans : CblasNoTrans;
+    enum CBLAS_DIAG diagonal = lower ? CblasUnit : CblasNonUnit;
+    int threads = begin_call();
+    if (x.type == DTYPE_F32)
+        cblas_strsm(CblasRowMajor, side, half, op, diagonal, (int)x.rows, (int)x.cols, 1, factors.data,
+                    leading(factors), x.data, leading(x));
+    else
+        cblas_dtrsm(CblasRowMajor, side, half, op, diagonal, (int)x.rows, (int)x.cols, 1, factors.data,
+                    leading(factors), x.data, leading(x));
+    end_call(threads);
+}

@@ -1,0 +1,48 @@
+// Scaling by powers of two. Where a row's powers are all normal numbers, each is put together from its bits.
+#include "core/kernels/accuracy.h"
+#include "cpu/kernels.h"
+
+enum { BIAS = DBL_MAX_EXP - 1 };
+
+SHARED_INLINE void scale_entries(void *to, enum dtype to_type, const void *from, enum dtype from_type,
+                                 int64_t count, int exponent, const int32_t *col_exponents) {
+    for (int64_t j = 0; j < count; j++)
+        store_real(to, to_type, j,
+                   load_real(from, from_type, j) *
+                       power_of_two(exponent + (col_exponents ? col_exponents[j] : 0)));
+}
+
+VECTORIZED static void scale_normal_row(struct matrix to, struct matrix from, int exponent,
+                                        const int32_t *col_exponents) {
+    if (from.type == DTYPE_F32)
+        scale_entries(to.data, to.type, from.data, DTYPE_F32, to.cols, exponent, col_exponents);
+    else
+        scale_entries(to.data, to.type, from.data, DTYPE_F64, to.cols, exponent, col_exponents);
+}
+
+static void scale_any_row(struct matrix to, struct matrix from, int exponent, struct scaling scaling) {
+    for (int64_t j = 0; j < to.cols; j++) {
+        double value = times_power_of_two(load_real(from.data, from.type, j),
+                                          exponent + (scaling.cols ? scaling.cols[j] : 0));
+        store_real(to.data, to.type, j, scaling.add ? load_real(to.data, to.type, j) + value : value);
+    }
+}
+
+void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling) {
+    if (backend_failed(backend) || matrix_is_empty(to))
+        return;
+    int64_t lowest = 0;
+    int64_t highest = 0;
+    for (int64_t j = 0; j < to.cols && scaling.cols; j++) {
+        lowest = min_size(lowest, scaling.cols[j]);
+        highest = max_size(highest, scaling.cols[j]);
+    }
+#pragma omp parallel for num_threads(threads_for(backend, to.rows *to.cols))
+    for (int64_t i = 0; i < to.rows; i++) {
+        int exponent = scaling.rows ? scaling.rows[i] : 0;
+        if (!scaling.add && exponent + lowest > -BIAS && exponent + highest <= BIAS)
+            scale_normal_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), exponent, scaling.cols);
+        else
+            scale_any_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), exponent, scaling);
+    }
+}

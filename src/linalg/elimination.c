@@ -1,0 +1,159 @@
+// Set-up, keeping track of where the rows are, and how large their entries became.
+#include "linalg/elimination.h"
+
+static int64_t gpu_panel_width(enum dtype type, int64_t cols, int ranks) {
+    if (!dtype_is_real(type))
+        return cols >= GPU_WIDE_PANEL_FROM ? GPU_MODULAR_PANEL : GPU_WIDE_PANEL;
+    if (ranks == 1 && cols <= GPU_ONE_PANEL_ORDER)
+        return cols;
+    if (ranks == 1 && cols >= GPU_WIDEST_PANEL_FROM)
+        return GPU_WIDEST_PANEL;
+    return cols >= GPU_WIDE_PANEL_FROM ? GPU_WIDE_PANEL : GPU_PANEL;
+}
+
+// Ranks repeat some of each other's work on a panel, the more the wider it is.
+static int64_t cpu_panel_width(enum dtype type, int64_t cols, int ranks) {
+    return dtype_is_real(type) && ranks == 1 && cols >= CPU_WIDE_PANEL_FROM ? CPU_WIDE_PANEL : CPU_PANEL;
+}
+
+int64_t elimination_panel_width(bool on_gpu, enum dtype type, int64_t cols, int ranks) {
+    return clamp_size(cols, 1, (on_gpu ? gpu_panel_width : cpu_panel_width)(type, cols, ranks));
+}
+
+int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks) {
+    int64_t local_rows = min_size(rows, ceil_div(rows, ranks) + ROW_BLOCK);
+    int64_t panel = min_size(gpu_panel_width(type, width, ranks), width);
+    if (ranks == 1 && dtype_is_real(type)) // it factors in place
+        return size_mul(size_mul(size_add(rows, 2 * panel), width), dtype_size(type));
+    int64_t elements = size_mul(size_add(local_rows, 3 * min_size(panel, rows)), size_add(width, 2 * panel));
+    return size_mul(elements, dtype_size(type));
+}
+
+// Aligned rows let BLAS use its fastest kernels, but those a multiple of 4 KiB apart would share cache sets.
+static int64_t padded_width(enum dtype type, int64_t width) {
+    int64_t line = 128 / dtype_size(type);
+    int64_t aligned = width > 8 * line ? round_up(width, line) : width;
+    return aligned % (32 * line) == 0 && width > 0 ? size_add(aligned, line) : aligned;
+}
+
+static int64_t *index_array(struct backend *backend, int64_t count) {
+    return backend_host_alloc(backend, count, sizeof(int64_t));
+}
+
+struct elimination elimination_start(const struct team *team, struct field field, int64_t rows, int64_t cols,
+                                     int64_t width, int64_t sweep_width) {
+    struct backend *backend = team->backend;
+    int ranks = team->comm->size;
+    int64_t local_rows = team_rows_before(team, team->comm->rank, rows);
+    int64_t panel = elimination_panel_width(backend->is_gpu, field.type, cols, ranks);
+    int64_t most_pivots = min_size(rows, cols);
+    int64_t most_nominees = min_size(rows, ranks * panel);
+    int64_t panel_rows = max_size(local_rows, most_nominees);
+    int64_t pivot_row_elements = size_mul(min_size(panel, rows), max_size(width, sweep_width));
+    int64_t size = dtype_size(field.type);
+
+    struct elimination e = {.team = team,
+                            .backend = backend,
+                            .kernels = backend->ops->elim,
+                            .field = field,
+                            .rows = rows,
+                            .cols = cols,
+                            .panel_width = panel,
+                            .pivot_product = 1};
+    e.a = matrix_cols(backend_matrix(backend, field.type, local_rows, padded_width(field.type, width)), 0,
+                      width);
+    if (!elimination_holds_factors(&e)) {
+        e.factors = backend_matrix(backend, field.type, most_pivots, min_size(panel, most_pivots));
+        e.panel_buffer = backend_alloc(backend, size_mul(panel_rows, panel), size);
+    }
+    e.stack_buffer = backend_alloc(backend, pivot_row_elements, size);
+    if (ranks > 1) {
+        e.nominee_buffer = backend_alloc(backend, most_nominees * panel, size);
+        e.pivot_row_buffer = backend_alloc(backend, pivot_row_elements, size);
+    }
+    e.swaps.winners = index_array(backend, panel);
+    e.swaps.holes = index_array(backend, panel);
+    e.swaps.displaced = index_array(backend, panel);
+    e.is_nonzero = backend_host_alloc(backend, local_rows, sizeof(bool));
+    e.row_at = index_array(backend, local_rows);
+    e.position_of = index_array(backend, local_rows);
+    e.pivot_rows = index_array(backend, most_pivots);
+    e.pivot_cols = index_array(backend, most_pivots);
+    e.pivot_positions = index_array(backend, most_pivots);
+    e.indices = index_array(backend, max_size(panel_rows, panel));
+    e.row_of_col = index_array(backend, panel);
+    e.ballots = index_array(backend, (ranks + 1) * (panel + 1));
+    e.rows_per_rank = index_array(backend, ranks);
+    e.shares = index_array(backend, 2 * (int64_t)ranks);
+    e.nominees = backend_host_alloc(backend, most_nominees, sizeof *e.nominees);
+    e.panels = backend_host_alloc(backend, min_size(most_pivots, ceil_div(cols, panel)), sizeof *e.panels);
+    for (int64_t i = 0; i < local_rows && !backend_failed(backend); i++) {
+        e.row_at[i] = team_global_row(team, i);
+        e.position_of[i] = i;
+    }
+    return e;
+}
+
+static int64_t *position_of(const struct elimination *e, int64_t row) {
+    return &e->position_of[team_rows_before(e->team, e->team->comm->rank, row)];
+}
+
+static void place_row(struct elimination *e, int64_t row, int64_t position) {
+    e->row_at[position] = row;
+    *position_of(e, row) = position;
+}
+
+void elimination_promote(struct elimination *e, struct panel *panel) {
+    struct swaps *swaps = &e->swaps;
+    int64_t *winners = swaps->winners;
+    const int64_t *pivot_rows = e->pivot_rows + panel->first_pivot;
+    swaps->needed = false;
+    swaps->moved = 0;
+    panel->top = e->top;
+    for (int64_t i = 0; i < panel->pivots; i++) {
+        int owner = team_owner(e->team, pivot_rows[i]);
+        e->pivot_positions[panel->first_pivot + i] = e->rows_per_rank[owner]++;
+        if (owner != e->team->comm->rank)
+            continue;
+        int64_t position = *position_of(e, pivot_rows[i]);
+        swaps->needed |= position != e->top + panel->mine;
+        winners[panel->mine++] = position;
+        e->row_at[position] = -1;
+    }
+    e->top += panel->mine;
+
+    for (int64_t i = 0, next = panel->top; i < panel->mine; i++) {
+        if (winners[i] < e->top)
+            continue;
+        while (e->row_at[next] < 0)
+            next++;
+        place_row(e, e->row_at[next], winners[i]);
+        swaps->holes[swaps->moved] = winners[i];
+        swaps->displaced[swaps->moved++] = next++;
+    }
+    for (int64_t i = 0; i < panel->pivots; i++)
+        if (team_owner(e->team, pivot_rows[i]) == e->team->comm->rank)
+            place_row(e, pivot_rows[i], e->pivot_positions[panel->first_pivot + i]);
+}
+
+double elimination_largest_in(const struct elimination *e, struct matrix m) {
+    struct allocation *mark = backend_mark(e->backend);
+    double *norms = backend_host_scratch(e->backend, 2 * m.rows, sizeof *norms);
+    double largest = 0;
+    if (!backend_failed(e->backend)) {
+        e->kernels->measure(e->backend, m, (struct norms){.largest = norms, .sums = norms + m.rows});
+        e->backend->ops->finish(e->backend);
+    }
+    for (int64_t i = 0; i < m.rows && !backend_failed(e->backend); i++)
+        largest = max_or_nan(largest, norms[i]);
+    backend_release(e->backend, mark);
+    return largest;
+}
+
+double elimination_growth(const struct elimination *e) {
+    double largest = max_or_nan(e->largest_in_short_rounds, elimination_largest_in(e, e->a));
+    for (int64_t i = 0; i < e->panel_count && !elimination_holds_factors(e); i++)
+        largest = max_or_nan(largest, elimination_largest_in(e, elimination_factors(e, &e->panels[i])));
+    comm_max(e->team->comm, &largest, 1);
+    return largest;
+}

@@ -1,0 +1,136 @@
+// Blocked Gauss-Jordan elimination over the reals or GF(p), with rows dealt over a team.
+//
+// A row never leaves its rank. The forward sweep swaps each panel's pivot rows to the top of the local rows
+// that remain, and clears below them. The backward sweep clears above them, in a separate block of columns.
+// The functions that choose pivots, share rows or sweep are collective.
+#pragma once
+
+#include "linalg/process_group.h"
+
+// A panel that has at least one pivot.
+struct panel {
+    int64_t col, cols;
+    int64_t first_pivot, pivots;
+    int64_t top, mine; // where this rank's pivot rows start among its rows, and how many it has
+};
+
+// How the latest panel's pivot rows get to the top: `winners` go there, and `displaced` fill their `holes`.
+struct swaps {
+    bool needed;
+    int64_t *winners, *holes, *displaced;
+    int64_t moved;
+};
+
+struct nominee {
+    int64_t row;   // global
+    int64_t place; // among all nominees, in the order of their ranks
+};
+
+struct elimination {
+    const struct team *team;
+    struct backend *backend;
+    const struct elim_kernels *kernels;
+    struct field field;
+    int64_t rows;
+    int64_t cols; // those that may hold pivots; `a` may have more
+    int64_t panel_width;
+
+    struct matrix a;      // this rank's rows. Over the reals, multipliers stay below the pivot blocks.
+    int64_t *row_at;      // per local position, the global row that is there now
+    int64_t *position_of; // per local row as dealt, where it is now
+    int64_t top;          // local rows that are pivot rows
+
+    int64_t rank;
+    int64_t *pivot_rows, *pivot_cols;
+    int64_t *pivot_positions; // per pivot, its row's position on the rank that owns it
+    uint64_t pivot_product;   // over GF(p)
+    struct panel *panels;
+    int64_t panel_count;
+    struct matrix factors;          // of the pivot blocks, unless `a` holds them
+    double largest_in_short_rounds; // real ones that found too few pivots, and whose factors are not kept
+
+    // Scratch
+    struct swaps swaps;
+    int64_t far_col; // where the latest update's second slice starts
+    bool *is_nonzero;
+    void *panel_buffer, *nominee_buffer, *stack_buffer, *pivot_row_buffer;
+    int64_t *indices, *row_of_col, *ballots, *rows_per_rank, *shares;
+    struct nominee *nominees;
+};
+
+enum { SEVERAL_RANKS = 2 }; // any number above one has the same panels
+
+int64_t elimination_panel_width(bool on_gpu, enum dtype type, int64_t cols, int ranks);
+
+// Back-end memory per rank for the matrix and the elimination's scratch.
+int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks);
+
+// Allocates for a rows × width matrix with pivots in its first `cols` columns, and for sweeps over blocks
+// of up to `sweep_width` columns. The caller then calls team_agree and fills `a`.
+struct elimination elimination_start(const struct team *team, struct field field, int64_t rows, int64_t cols,
+                                     int64_t width, int64_t sweep_width);
+
+// The forward sweep over `a`. Over the reals it stops at the first column with no pivot.
+// Returns false if a rank has a fault.
+bool elimination_forward(struct elimination *e);
+
+// Over the reals: the largest magnitude that the forward sweep has left on any rank, or NaN. Collective.
+double elimination_growth(const struct elimination *e);
+
+// The same of one matrix on this rank.
+double elimination_largest_in(const struct elimination *e, struct matrix m);
+
+// Steps 1 and 2 of a panel: chooses its pivots and records them. Returns false if a rank has a fault.
+bool elimination_choose_pivots(struct elimination *e, struct panel *panel);
+
+// Gives the panel's pivot rows their places, at the top of the rows that remain. elimination_swap moves them.
+void elimination_promote(struct elimination *e, struct panel *panel);
+
+// The steps below work on any block `m` whose rows are placed as those of `a` now are. They use the scratch
+// of as many columns as m has, from `scratch_col` on, so that different columns can be at work in different
+// lanes.
+
+void elimination_swap(const struct elimination *e, const struct panel *panel, struct matrix m,
+                      int64_t scratch_col);
+
+// Finishes the panel's pivot rows for the forward sweep. Every rank gets them, in pivot order.
+struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const struct panel *panel,
+                                            struct matrix m, int64_t scratch_col);
+
+// Takes such rows. Over GF(p) it works only until the next panel is promoted.
+void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
+                                struct matrix pivot_rows);
+
+// The owners put such rows back into m.
+void elimination_keep(const struct elimination *e, const struct panel *panel, struct matrix m,
+                      struct matrix shared);
+
+// The panel's pivot columns of some rows of `a`: a copy, if there are others between them.
+struct matrix elimination_pivot_columns(const struct elimination *e, const struct panel *panel,
+                                        struct matrix rows);
+
+// One step of the backward sweep. Returns the panel's finished pivot rows, the same on every rank.
+struct matrix elimination_clear_above(const struct elimination *e, const struct panel *panel,
+                                      struct matrix m);
+
+// A lone rank factors real panels in place, so that `a` ends up as the whole of L and U.
+static inline bool elimination_holds_factors(const struct elimination *e) {
+    return e->team->comm->size == 1 && dtype_is_real(e->field.type);
+}
+
+// L and U of the panel's pivot block over the reals, and its inverse over GF(p).
+static inline struct matrix elimination_factors(const struct elimination *e, const struct panel *panel) {
+    if (elimination_holds_factors(e))
+        return matrix_block(e->a, panel->first_pivot, panel->col, panel->pivots, panel->pivots);
+    return matrix_dense(matrix_row(e->factors, panel->first_pivot), e->field.type, panel->pivots,
+                        panel->pivots);
+}
+
+// The rows of m that become pivots after, or before, this panel.
+static inline struct matrix rows_below(const struct panel *panel, struct matrix m) {
+    return matrix_rows(m, panel->top + panel->mine, m.rows - panel->top - panel->mine);
+}
+
+static inline struct matrix rows_above(const struct panel *panel, struct matrix m) {
+    return matrix_rows(m, 0, panel->top);
+}

@@ -1,0 +1,138 @@
+// The forward sweep. Three lanes keep a GPU's tensor cores busy while pivots are found and rows travel:
+//
+//   panel   chooses a panel's pivots, then updates the next panel's columns, and so runs a panel ahead
+//   feed    swaps, shares and solves the pivot rows of the other columns, a near slice and then a far one
+//   main    multiplies: one slice's product runs while the other is fed
+#include "linalg/elimination.h"
+
+enum milestone { ALL_DONE, PANEL_SETTLED, SLICE_FED, NEAR_UPDATED, FAR_UPDATED };
+
+struct columns {
+    int64_t first, end;
+};
+
+static void put_milestone(const struct elimination *e, enum milestone milestone) {
+    e->backend->ops->put_milestone(e->backend, (int)milestone);
+}
+
+static void await_milestone(const struct elimination *e, enum milestone milestone) {
+    e->backend->ops->await_milestone(e->backend, (int)milestone);
+}
+
+// Holds the current lane until the columns before `end` have had the last panel's update.
+static void await_updates(const struct elimination *e, int64_t end) {
+    await_milestone(e, NEAR_UPDATED);
+    if (end > e->far_col)
+        await_milestone(e, FAR_UPDATED);
+}
+
+static struct matrix slice_of(const struct elimination *e, struct columns columns) {
+    return matrix_cols(e->a, columns.first, columns.end - columns.first);
+}
+
+static struct matrix feed(const struct elimination *e, const struct panel *panel, struct columns columns) {
+    if (columns.first == columns.end)
+        return slice_of(e, columns);
+    elimination_swap(e, panel, slice_of(e, columns), columns.first);
+    return elimination_reduce_pivot_rows(e, panel, slice_of(e, columns), columns.first);
+}
+
+// Leaves the multipliers of the rows below in the panel's first columns.
+static void settle(const struct elimination *e, const struct panel *panel) {
+    struct columns own = {panel->col, panel->col + panel->cols};
+    struct matrix below = rows_below(panel, slice_of(e, own));
+    if (panel->pivots < panel->cols) {
+        feed(e, panel, own);
+        backend_copy(e->backend, matrix_cols(below, 0, panel->pivots),
+                     elimination_pivot_columns(e, panel, rows_below(panel, e->a)));
+        return;
+    }
+    elimination_swap(e, panel, slice_of(e, own), own.first);
+    if (dtype_is_real(e->field.type) && !elimination_holds_factors(e))
+        e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER_FROM_RIGHT, elimination_factors(e, panel),
+                                   below);
+}
+
+// Called on the feed lane.
+static void multiply_on_main(const struct elimination *e, const struct panel *panel, struct columns columns,
+                             struct matrix pivot_rows, enum milestone updated) {
+    put_milestone(e, SLICE_FED);
+    e->backend->lane = LANE_MAIN;
+    await_milestone(e, SLICE_FED);
+    elimination_subtract_below(e, panel, slice_of(e, columns), pivot_rows);
+    put_milestone(e, updated);
+    e->backend->lane = LANE_FEED;
+}
+
+// The slices' border moves only when the near one gets thin, since a move makes it wait for the far one.
+static int64_t choose_far_col(const struct elimination *e, int64_t near_col) {
+    int64_t rest = e->a.cols - near_col;
+    if (rest < SLICED_PANELS * e->panel_width)
+        return e->a.cols;
+    if (e->far_col - near_col >= rest / 4)
+        return e->far_col;
+    return near_col + rest / 2 / e->panel_width * e->panel_width;
+}
+
+static void update(struct elimination *e, const struct panel *panel) {
+    int64_t end = panel->col + panel->cols;
+    struct columns next = {end, min_size(end + e->panel_width, e->cols)};
+    struct columns near = {next.end, choose_far_col(e, next.end)};
+    struct columns far = {near.end, e->a.cols};
+    put_milestone(e, PANEL_SETTLED);
+    await_updates(e, next.end);
+    elimination_subtract_below(e, panel, slice_of(e, next), feed(e, panel, next));
+
+    e->backend->lane = LANE_FEED;
+    await_milestone(e, PANEL_SETTLED);
+    await_updates(e, near.end);
+    multiply_on_main(e, panel, near, feed(e, panel, near), NEAR_UPDATED);
+    await_milestone(e, FAR_UPDATED);
+    multiply_on_main(e, panel, far, feed(e, panel, far), FAR_UPDATED);
+    if (dtype_is_real(e->field.type)) // GF(p) has no further use for its multipliers
+        elimination_swap(e, panel, matrix_cols(e->a, 0, panel->col), 0);
+    e->far_col = far.first;
+    e->backend->lane = LANE_PANEL;
+}
+
+static void join_lanes(const struct elimination *e) {
+    for (enum lane lane = LANE_FEED; lane < LANES; lane++) {
+        e->backend->lane = lane;
+        put_milestone(e, ALL_DONE);
+        e->backend->lane = LANE_MAIN;
+        await_milestone(e, ALL_DONE);
+    }
+}
+
+static void tell_progress(const struct elimination *e, int64_t col) {
+    const struct block_io *io = e->team->io;
+    double left = 1 - (double)col / (double)e->cols;
+    if (team_is_root(e->team) && io->advance)
+        io->advance(io->context, 1 - left * left * left);
+}
+
+bool elimination_forward(struct elimination *e) {
+    put_milestone(e, ALL_DONE);
+    e->backend->lane = LANE_PANEL;
+    await_milestone(e, ALL_DONE);
+    for (int64_t col = 0; col < e->cols && e->rank < e->rows; col += e->panel_width) {
+        struct panel panel = {
+            .col = col, .cols = min_size(e->panel_width, e->cols - col), .first_pivot = e->rank};
+        backend_heed_stop(e->backend);
+        tell_progress(e, col);
+        if (!elimination_choose_pivots(e, &panel) ||
+            (dtype_is_real(e->field.type) && panel.pivots < panel.cols))
+            break;
+        if (panel.pivots == 0) {
+            await_updates(e, e->a.cols);
+            continue;
+        }
+        elimination_promote(e, &panel);
+        settle(e, &panel);
+        update(e, &panel);
+        e->rank += panel.pivots;
+        e->panels[e->panel_count++] = panel;
+    }
+    join_lanes(e);
+    return team_agree(e->team);
+}

@@ -1,0 +1,113 @@
+// The step that both sweeps are made of: share a panel's pivot rows, then one matrix product.
+#include "linalg/elimination.h"
+
+#include <string.h>
+
+static struct matrix scratch_like(const struct elimination *e, void *buffer, struct matrix m, int64_t rows,
+                                  int64_t scratch_col) {
+    int64_t offset = scratch_col * min_size(e->panel_width, e->rows) * dtype_size(m.type);
+    return matrix_dense((char *)buffer + offset, m.type, rows, m.cols);
+}
+
+void elimination_swap(const struct elimination *e, const struct panel *panel, struct matrix m,
+                      int64_t scratch_col) {
+    const struct swaps *swaps = &e->swaps;
+    if (!swaps->needed)
+        return;
+    struct matrix held = scratch_like(e, e->stack_buffer, m, panel->mine, scratch_col);
+    e->kernels->select(e->backend, held, m,
+                       (struct selection){.rows = panel->mine, .from_rows = swaps->winners});
+    e->kernels->select(
+        e->backend, m, m,
+        (struct selection){.rows = swaps->moved, .to_rows = swaps->holes, .from_rows = swaps->displaced});
+    backend_copy(e->backend, matrix_rows(m, panel->top, panel->mine), held);
+}
+
+// Every rank gets the panel's pivot rows of m, in pivot order.
+static struct matrix share(const struct elimination *e, const struct panel *panel, struct matrix m,
+                           int64_t scratch_col) {
+    const struct comm *comm = e->team->comm;
+    struct matrix mine = matrix_rows(m, panel->top, panel->mine);
+    if (comm->size == 1)
+        return mine;
+    const int64_t *pivot_rows = e->pivot_rows + panel->first_pivot;
+    int64_t *counts = e->shares;
+    int64_t *places = counts + comm->size;
+    memset(counts, 0, (size_t)comm->size * sizeof *counts);
+    for (int64_t i = 0; i < panel->pivots; i++)
+        counts[team_owner(e->team, pivot_rows[i])]++;
+    for (int rank = 0; rank < comm->size; rank++)
+        places[rank] = rank ? places[rank - 1] + counts[rank - 1] : 0;
+
+    struct matrix stack = scratch_like(e, e->stack_buffer, m, panel->pivots, scratch_col);
+    backend_copy(e->backend, matrix_rows(stack, places[comm->rank], panel->mine), mine);
+    team_gather_rows(e->team, stack, counts);
+    for (int64_t i = 0; i < panel->pivots; i++)
+        e->indices[i] = places[team_owner(e->team, pivot_rows[i])]++;
+    struct matrix ordered = scratch_like(e, e->pivot_row_buffer, m, panel->pivots, scratch_col);
+    e->kernels->select(e->backend, ordered, stack,
+                       (struct selection){.rows = panel->pivots, .from_rows = e->indices});
+    return ordered;
+}
+
+void elimination_keep(const struct elimination *e, const struct panel *panel, struct matrix m,
+                      struct matrix shared) {
+    struct matrix mine = matrix_rows(m, panel->top, panel->mine);
+    if (mine.data == shared.data)
+        return;
+    int64_t count = 0;
+    for (int64_t i = 0; i < panel->pivots; i++)
+        if (team_owner(e->team, e->pivot_rows[panel->first_pivot + i]) == e->team->comm->rank)
+            e->indices[count++] = i;
+    e->kernels->select(
+        e->backend, mine, shared,
+        (struct selection){.rows = count, .from_rows = count < panel->pivots ? e->indices : NULL});
+}
+
+struct matrix elimination_pivot_columns(const struct elimination *e, const struct panel *panel,
+                                        struct matrix rows) {
+    if (panel->pivots == panel->cols)
+        return matrix_cols(rows, panel->col, panel->cols);
+    struct matrix copy = matrix_dense(e->panel_buffer, rows.type, rows.rows, panel->pivots);
+    e->kernels->select(
+        e->backend, copy, rows,
+        (struct selection){.rows = rows.rows, .from_cols = e->pivot_cols + panel->first_pivot});
+    return copy;
+}
+
+struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const struct panel *panel,
+                                            struct matrix m, int64_t scratch_col) {
+    struct matrix pivot_rows = share(e, panel, m, scratch_col);
+    if (dtype_is_real(e->field.type)) {
+        e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, elimination_factors(e, panel), pivot_rows);
+    } else {
+        struct matrix reduced = scratch_like(e, e->stack_buffer, m, panel->pivots, scratch_col);
+        e->kernels->multiply(e->backend, e->field, PRODUCT_SET, reduced, elimination_factors(e, panel),
+                             pivot_rows);
+        pivot_rows = reduced;
+    }
+    elimination_keep(e, panel, m, pivot_rows);
+    return pivot_rows;
+}
+
+void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
+                                struct matrix pivot_rows) {
+    backend_heed_stop(e->backend);
+    e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rows_below(panel, m),
+                         rows_below(panel, matrix_cols(e->a, panel->col, panel->pivots)), pivot_rows);
+}
+
+struct matrix elimination_clear_above(const struct elimination *e, const struct panel *panel,
+                                      struct matrix m) {
+    backend_heed_stop(e->backend);
+    struct matrix pivot_rows = share(e, panel, m, 0);
+    if (dtype_is_real(e->field.type)) {
+        // Ranks on unlike hardware would round differently, and U's condition would magnify that.
+        if (team_is_root(e->team))
+            e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, elimination_factors(e, panel), pivot_rows);
+        team_broadcast(e->team, ROOT, pivot_rows);
+    }
+    e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rows_above(panel, m),
+                         elimination_pivot_columns(e, panel, rows_above(panel, e->a)), pivot_rows);
+    return pivot_rows;
+}

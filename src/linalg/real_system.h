@@ -1,0 +1,51 @@
+// A real matrix A, and the factors of S = 2^R·A·2^C, whose rows and columns all have their largest entry
+// in [1/2, 1). If its pivots grow, they are those of S·Q instead, in float64. All functions are collective.
+#pragma once
+
+#include "core/kernels/accuracy.h"
+#include "linalg/elimination.h"
+#include "linalg/mixing.h"
+#include "linalg/solve.h"
+
+enum { CONDITION_VECTORS = NARROW_COLS };
+
+struct real_system {
+    struct elimination e;
+    struct mixing mixing;         // Q
+    struct matrix given;          // this rank's rows of A, as dealt
+    int32_t *local_row_exponents; // R for those rows
+    int32_t *row_exponents, *col_exponents;
+    struct scaled_norm row_norm, col_norm; // ‖A‖∞ and ‖A‖₁
+    double scaled_col_norm;                // ‖S‖₁
+};
+
+// x = S⁻¹·b. `b` is this rank's rows, placed as those of e.a, and is destroyed. Every rank gets all of x,
+// which on a lone rank may be b.
+void real_system_solve(const struct real_system *system, struct matrix b, struct matrix x);
+
+struct estimator {
+    const struct real_system *system;
+    enum lane lane;
+    struct matrix vectors, local; // whole on every rank, and this rank's rows
+    int32_t *row_exponents;       // in pivot order
+    int top_row_exponent, top_col_exponent;
+    int passes;
+    struct finding findings[CONDITION_PASSES][CONDITION_VECTORS];
+};
+
+// The condition estimate runs beside whatever comes between these. The first allocates, and returns false if
+// a rank has a fault; otherwise the second must follow, and fills in rcond and scaled_rcond.
+bool estimator_start(struct estimator *estimator, const struct real_system *system);
+void estimator_finish(struct estimator *estimator, struct solve_report *report);
+
+// The whole inverse, newly allocated and not yet checked. That takes a lone rank with memory to spare, and no
+// Q.
+bool real_system_can_invert(const struct real_system *system);
+struct matrix real_system_invert(const struct real_system *system);
+
+// The number of right-hand sides to solve for at a time.
+int64_t real_system_side_block(struct solve_problem problem, int ranks);
+int64_t real_system_side_bytes(struct solve_problem problem, int ranks);
+
+// Solves for, refines and writes SOLVE_X or SOLVE_INVERSE. Returns the backward error.
+double real_system_write(const struct real_system *system, struct solve_problem problem, int output);

@@ -1,0 +1,44 @@
+// Reduced row echelon forms over GF(p), and all that is read off them.
+#pragma once
+
+#include "linalg/process_group.h"
+
+// The arrays' numbers in the block io.
+enum { RREF_A, RREF_B };
+enum {
+    RREF_RANK,
+    RREF_PIVOT_COLS,
+    RREF_PIVOT_ROWS,
+    RREF_DET,
+    RREF_RREF,
+    RREF_X,
+    RREF_INVERSE,
+    RREF_NULLSPACE,
+    RREF_OUTPUTS
+};
+
+struct rref_problem {
+    struct field field;
+    enum dtype a_type, b_type;
+    int64_t rows, cols;
+    int64_t sides; // columns of b, even if x is not wanted
+    int64_t nullspace_rows;
+    bool wanted[RREF_OUTPUTS];
+};
+
+// The matrix that is eliminated is [a | b | I], with b only for x and I only for the inverse.
+static inline int64_t rref_used_sides(const struct rref_problem *problem) {
+    return problem->wanted[RREF_X] ? problem->sides : 0;
+}
+
+static inline int64_t rref_width(const struct rref_problem *problem) {
+    return size_add(size_add(problem->cols, rref_used_sides(problem)),
+                    problem->wanted[RREF_INVERSE] ? problem->rows : 0);
+}
+
+// Back-end memory per rank.
+int64_t elim_rref_bytes(const struct rref_problem *problem, int ranks);
+
+// Collective. Writes every wanted output. The status is an answer, but means nothing if the back end has a
+// fault afterwards, which it then has on every rank.
+enum status elim_rref(const struct team *team, const struct rref_problem *problem);

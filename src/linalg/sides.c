@@ -1,0 +1,228 @@
+// Right-hand sides, a block of columns at a time: solve, check with float64 residuals, refine, write.
+#include "linalg/real_system.h"
+
+enum { PROBES = NARROW_COLS, MOST_SIDES = 65536, FEWEST_SIDES = 64, WIDENED_ROWS = 1024 };
+
+static const struct field float64 = {.type = DTYPE_F64};
+
+// Buffers for the widest block. `local` ones have this rank's rows; the others are whole on every rank.
+struct sides {
+    const struct real_system *system;
+    struct matrix local_b, local_scaled, local_placed, local_residual;
+    struct matrix x, candidate, correction, wide_x;
+    struct matrix wide_rows;
+    double *norms;
+    int32_t *exponents;
+    int64_t *diagonal;
+};
+
+int64_t real_system_side_block(struct solve_problem problem, int ranks) {
+    int64_t widest = clamp_size(SIDE_BLOCK_BYTES / 8 / max_size(problem.order, 1), FEWEST_SIDES, MOST_SIDES);
+    int64_t of_inverse = problem.wants_inverse ? ceil_div(problem.order, ranks) : 0;
+    return clamp_size(max_size(problem.wants_x ? problem.sides : 0, of_inverse), PROBES, widest);
+}
+
+int64_t real_system_side_bytes(struct solve_problem problem, int ranks) {
+    int64_t buffers = 4 * ceil_div(problem.order, ranks) + 4 * problem.order;
+    return size_mul(size_mul(buffers, real_system_side_block(problem, ranks)), 8);
+}
+
+static struct sides allocate_sides(const struct real_system *system, int64_t cols) {
+    struct backend *backend = system->e.backend;
+    enum dtype type = system->given.type;
+    enum dtype factor_type = system->e.field.type;
+    int64_t n = system->given.cols;
+    int64_t local_rows = system->given.rows;
+    struct sides sides = {.system = system};
+    sides.local_b = backend_matrix(backend, type, local_rows, cols);
+    sides.local_scaled = backend_matrix(backend, factor_type, local_rows, cols);
+    sides.local_placed = backend_matrix(backend, factor_type, local_rows, cols);
+    sides.local_residual = backend_matrix(backend, DTYPE_F64, local_rows, cols);
+    sides.x = backend_matrix(backend, type, n, cols);
+    sides.candidate = backend_matrix(backend, type, n, cols);
+    sides.correction = backend_matrix(backend, factor_type, n, cols);
+    sides.wide_x = backend_matrix(backend, DTYPE_F64, n, cols);
+    sides.wide_rows = backend_matrix(
+        backend, DTYPE_F64, type == DTYPE_F32 && cols > NARROW_COLS ? min_size(WIDENED_ROWS, n) : 0, n);
+    sides.norms = backend_host_alloc(backend, 4 * cols, sizeof(double));
+    sides.exponents = backend_host_alloc(backend, cols, sizeof(int32_t));
+    sides.diagonal = backend_host_alloc(backend, local_rows, sizeof(int64_t));
+    return sides;
+}
+
+static struct matrix with_cols(struct matrix buffer, int64_t cols) {
+    return matrix_dense(buffer.data, buffer.type, buffer.rows, cols);
+}
+
+static void convert(const struct sides *sides, struct matrix to, struct matrix from) {
+    const struct elimination *e = &sides->system->e;
+    e->kernels->rescale(e->backend, to, from, (struct scaling){0});
+}
+
+// c (-)= a·b in float64, where a is of the working type and has at most n columns.
+static void multiply_wide(const struct sides *sides, enum product product, struct matrix c, struct matrix a,
+                          struct matrix b) {
+    const struct elimination *e = &sides->system->e;
+    if (a.type == DTYPE_F64 || c.cols <= NARROW_COLS) {
+        e->kernels->multiply(e->backend, float64, product, c, a, b);
+        return;
+    }
+    for (int64_t row = 0; row < a.rows; row += WIDENED_ROWS) {
+        int64_t rows = min_size(WIDENED_ROWS, a.rows - row);
+        struct matrix wide = matrix_dense(sides->wide_rows.data, DTYPE_F64, rows, a.cols);
+        convert(sides, wide, matrix_rows(a, row, rows));
+        e->kernels->multiply(e->backend, float64, product, matrix_rows(c, row, rows), wide, b);
+    }
+}
+
+// x (+)= A⁻¹·b
+static void solve_into(const struct sides *sides, struct matrix x, struct matrix local_b, bool add) {
+    const struct real_system *system = sides->system;
+    const struct elimination *e = &system->e;
+    struct matrix scaled = with_cols(sides->local_scaled, x.cols);
+    struct matrix placed = with_cols(sides->local_placed, x.cols);
+    struct matrix correction = elimination_holds_factors(e) ? placed : with_cols(sides->correction, x.cols);
+    e->kernels->rescale(e->backend, scaled, local_b, (struct scaling){.rows = system->local_row_exponents});
+    e->kernels->select(e->backend, placed, scaled,
+                       (struct selection){.rows = placed.rows, .to_rows = e->position_of});
+    real_system_solve(system, placed, correction);
+    e->kernels->rescale(e->backend, x, correction,
+                        (struct scaling){.rows = system->col_exponents, .add = add});
+}
+
+// The largest backward error of the columns of x. Turns `residual` from b into b - A·x. Both are float64.
+static double residual_error(const struct sides *sides, struct matrix residual, struct matrix x) {
+    const struct real_system *system = sides->system;
+    const struct elimination *e = &system->e;
+    double *b_norms = sides->norms;
+    double *x_norms = b_norms + x.cols;
+    double *residual_norms = x_norms + x.cols;
+    double *unused_sums = residual_norms + x.cols;
+    e->kernels->measure(e->backend, residual,
+                        (struct norms){.of_columns = true, .largest = b_norms, .sums = unused_sums});
+    multiply_wide(sides, PRODUCT_SUBTRACT, residual, system->given, x);
+    e->kernels->measure(e->backend, x,
+                        (struct norms){.of_columns = true, .largest = x_norms, .sums = unused_sums});
+    e->kernels->measure(e->backend, residual,
+                        (struct norms){.of_columns = true, .largest = residual_norms, .sums = unused_sums});
+    e->backend->ops->finish(e->backend);
+    comm_max(e->team->comm, sides->norms, 3 * x.cols);
+    double error = 0;
+    for (int64_t j = 0; j < x.cols; j++)
+        error =
+            max_or_nan(error, backward_error(residual_norms[j], system->row_norm, x_norms[j], b_norms[j]));
+    comm_broadcast(e->team->comm, ROOT, &error, sizeof error); // a rank with a fault may have other norms
+    return error;
+}
+
+// Leaves the residual in local_residual.
+static double full_error(const struct sides *sides, struct matrix local_b, struct matrix x) {
+    struct matrix residual = with_cols(sides->local_residual, x.cols);
+    convert(sides, residual, local_b);
+    struct matrix wide_x = with_cols(sides->wide_x, x.cols);
+    if (x.type != DTYPE_F64)
+        convert(sides, wide_x, x);
+    double error = residual_error(sides, residual, x.type == DTYPE_F64 ? x : wide_x);
+    if (!isnan(error))
+        return error;
+
+    // Near the ends of the range, it is that of a multiple of x and b.
+    const struct elimination *e = &sides->system->e;
+    const double *x_norms = sides->norms + x.cols;
+    struct scaling scaling = {.cols = sides->exponents};
+    for (int64_t j = 0; j < x.cols; j++)
+        sides->exponents[j] = measurable_exponent(sides->system->row_norm, x_norms[j]);
+    e->kernels->rescale(e->backend, residual, local_b, scaling);
+    e->kernels->rescale(e->backend, wide_x, x, scaling);
+    error = residual_error(sides, residual, wide_x);
+    for (int64_t j = 0; j < x.cols; j++)
+        sides->exponents[j] = -sides->exponents[j];
+    e->kernels->rescale(e->backend, residual, residual, scaling);
+    return error;
+}
+
+// The backward error of x·v as a solution for b·v, over a few vectors v of random signs. NULL is b = I.
+static double probed_error(const struct sides *sides, const struct matrix *local_b, struct matrix x) {
+    const struct elimination *e = &sides->system->e;
+    struct allocation *mark = backend_mark(e->backend);
+    struct matrix probes = backend_matrix(e->backend, DTYPE_F64, x.cols, PROBES);
+    struct matrix host = team_staging(e->team, STAGING_ROWS, DTYPE_F64, x.cols, PROBES);
+    uint64_t state = 1;
+    for (int64_t i = 0; i < x.cols * PROBES; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        ((double *)host.data)[i] = state >> 63 ? -1 : 1;
+    }
+    backend_transfer(e->backend, probes, host);
+    struct matrix probed_b = with_cols(sides->local_residual, PROBES);
+    struct matrix probed_x = with_cols(sides->wide_x, PROBES);
+    if (local_b)
+        multiply_wide(sides, PRODUCT_SET, probed_b, *local_b, probes);
+    else
+        backend_copy(e->backend, probed_b, probes);
+    multiply_wide(sides, PRODUCT_SET, probed_x, x, probes);
+    backend_release(e->backend, mark);
+    return residual_error(sides, probed_b, probed_x);
+}
+
+static double refine(const struct sides *sides, struct matrix local_b, struct matrix x) {
+    const struct elimination *e = &sides->system->e;
+    struct matrix candidate = with_cols(sides->candidate, x.cols);
+    struct refinement refinement = {.type = x.type, .order = x.rows, .error = full_error(sides, local_b, x)};
+    while (refinement_continues(&refinement)) {
+        backend_copy(e->backend, candidate, x);
+        solve_into(sides, candidate, with_cols(sides->local_residual, x.cols), true);
+        if (refinement_accepts(&refinement, full_error(sides, local_b, candidate)))
+            backend_copy(e->backend, x, candidate);
+    }
+    return refinement.error;
+}
+
+static double write_block(const struct sides *sides, int output, int64_t first_col, int64_t cols) {
+    const struct elimination *e = &sides->system->e;
+    struct matrix local_b = with_cols(sides->local_b, cols);
+    struct matrix x = with_cols(sides->x, cols);
+    if (output == SOLVE_X) {
+        team_scatter(e->team, (struct input_columns){SOLVE_B, x.type, x.rows, first_col, cols}, local_b);
+    } else {
+        for (int64_t i = 0; i < local_b.rows; i++)
+            sides->diagonal[i] = team_global_row(e->team, i) - first_col;
+        e->kernels->indicator(e->backend, local_b, sides->diagonal);
+    }
+    solve_into(sides, x, local_b, false);
+    double error = output == SOLVE_INVERSE ? probed_error(sides, &local_b, x) : (double)NAN;
+    if (!(error <= promised_error(x.type, x.rows)))
+        error = refine(sides, local_b, x);
+    team_deliver(e->team, output, first_col, x);
+    return error;
+}
+
+// Writes nothing if the inverse needs refining, and then returns an error above the promise.
+static double write_whole_inverse(const struct real_system *system) {
+    const struct team *team = system->e.team;
+    struct allocation *mark = backend_mark(team->backend);
+    struct matrix inverse = real_system_invert(system);
+    struct sides sides = allocate_sides(system, PROBES);
+    double error = team_agree(team) ? probed_error(&sides, NULL, inverse) : 0;
+    if (error <= promised_error(inverse.type, inverse.rows))
+        team_deliver(team, SOLVE_INVERSE, 0, inverse);
+    backend_release(team->backend, mark);
+    return error;
+}
+
+double real_system_write(const struct real_system *system, struct solve_problem problem, int output) {
+    if (output == SOLVE_INVERSE && real_system_can_invert(system)) {
+        double error = write_whole_inverse(system);
+        if (error <= promised_error(problem.type, problem.order))
+            return error;
+    }
+    const struct team *team = system->e.team;
+    struct allocation *mark = backend_mark(team->backend);
+    int64_t total = output == SOLVE_X && problem.order > 0 ? problem.sides : problem.order;
+    int64_t block = real_system_side_block(problem, team->comm->size);
+    struct sides sides = allocate_sides(system, block);
+    double error = 0;
+    for (int64_t col = 0; col < total && team_agree(team); col += block)
+        error = max_or_nan(error, write_block(&sides, output, col, min_size(block, total - col)));
+    backend_release(team->backend, mark);
+    return error;
+}

@@ -1,0 +1,22 @@
+// Solving and inverting one real matrix on a team.
+#pragma once
+
+#include "linalg/process_group.h"
+
+// The arrays' numbers in the block io.
+enum { SOLVE_A, SOLVE_B };
+enum { SOLVE_X, SOLVE_INVERSE };
+
+struct solve_problem {
+    enum dtype type;
+    int64_t order;
+    int64_t sides; // columns of b, even if x is not wanted
+    bool wants_x, wants_inverse;
+};
+
+// Back-end memory per rank. A float32 matrix whose pivots grow takes half as much again.
+int64_t elim_solve_bytes(struct solve_problem problem, int ranks);
+
+// Collective. Writes x and the inverse, blank if the matrix is singular. The report means nothing if the back
+// end has a fault afterwards, which it then has on every rank.
+struct solve_report elim_solve(const struct team *team, struct solve_problem problem);

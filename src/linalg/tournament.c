@@ -1,0 +1,122 @@
+// Choosing a panel's pivots: each rank nominates rows, and the root eliminates the nominees.
+// Over GF(p) the winners are the panel's first independent rows, however many ranks there are.
+#include "linalg/tournament.h"
+
+#include <stdlib.h>
+
+// A ballot is the number of a rank's nominees, or this, followed by their rows.
+enum { BALLOT_FAULT = -1 };
+
+// Records the pivots of the deciding round. Its candidate i is the global row e->indices[i].
+static void declare_winners(struct elimination *e, struct panel *panel, const struct round *round) {
+    struct selection block = tournament_pivot_block(e, round);
+    panel->pivots = block.rows;
+    for (int64_t i = 0; i < block.rows; i++) {
+        e->pivot_rows[e->rank + i] = e->indices[block.from_rows[i]];
+        e->pivot_cols[e->rank + i] = panel->col + block.from_cols[i];
+    }
+    if (!elimination_holds_factors(e))
+        e->kernels->select(e->backend, elimination_factors(e, panel), round->factored, block);
+    if (!dtype_is_real(e->field.type))
+        e->pivot_product = mod_mul(e->pivot_product, round->pivots.product, e->field.prime);
+}
+
+// Growth can round a pivot to zero, and the matrix must not then pass for singular.
+static void note_if_short(struct elimination *e, const struct round *round) {
+    if (dtype_is_real(e->field.type) &&
+        round->pivot_count < min_size(round->factored.rows, round->factored.cols))
+        e->largest_in_short_rounds =
+            max_or_nan(e->largest_in_short_rounds, elimination_largest_in(e, round->factored));
+}
+
+static int64_t *ballot_of(const struct elimination *e, int rank) {
+    return e->ballots + rank * (e->panel_width + 1);
+}
+
+// Returns the nominees' panel entries as they were before the local round.
+static struct matrix nominate(const struct elimination *e, struct matrix columns, int64_t *ballot) {
+    int64_t count = 0;
+    for (int64_t j = 0; j < columns.cols; j++) {
+        if (e->row_of_col[j] < 0)
+            continue;
+        int64_t position = e->indices[e->row_of_col[j]];
+        e->row_of_col[count] = position;
+        ballot[++count] = e->row_at[position];
+    }
+    struct matrix entries = matrix_dense(e->nominee_buffer, columns.type, count, columns.cols);
+    e->kernels->select(e->backend, entries, columns,
+                       (struct selection){.rows = count, .from_rows = e->row_of_col});
+    ballot[0] = backend_failed(e->backend) ? BALLOT_FAULT : count;
+    return entries;
+}
+
+static int compare_nominees(const void *left, const void *right) {
+    const struct nominee *a = left;
+    const struct nominee *b = right;
+    return (a->row > b->row) - (a->row < b->row);
+}
+
+// `stack` starts with the root's own nominees.
+static void play_final(struct elimination *e, struct panel *panel, struct matrix stack) {
+    int64_t count = 0;
+    for (int rank = 0; rank < e->team->comm->size; rank++) {
+        const int64_t *ballot = ballot_of(e, rank);
+        if (rank != ROOT)
+            team_receive(e->team, rank, matrix_rows(stack, count, ballot[0]));
+        for (int64_t i = 1; i <= ballot[0]; i++, count++)
+            e->nominees[count] = (struct nominee){.row = ballot[i], .place = count};
+    }
+    qsort(e->nominees, (size_t)count, sizeof *e->nominees, compare_nominees);
+    for (int64_t i = 0; i < count; i++)
+        e->indices[i] = e->nominees[i].place;
+    stack.rows = count;
+    struct round round = tournament_play(e, stack, count);
+    note_if_short(e, &round);
+    for (int64_t i = 0; i < count; i++)
+        e->indices[i] = e->nominees[i].row;
+    declare_winners(e, panel, &round);
+}
+
+static void announce_winners(struct elimination *e, struct panel *panel) {
+    struct comm *comm = e->team->comm;
+    int64_t *rows = e->ballots + 1;
+    int64_t *cols = rows + e->panel_width;
+    e->ballots[0] = panel->pivots;
+    for (int64_t i = 0; i < panel->pivots; i++) {
+        rows[i] = e->pivot_rows[e->rank + i];
+        cols[i] = e->pivot_cols[e->rank + i];
+    }
+    comm_broadcast(comm, ROOT, e->ballots, (2 * e->panel_width + 1) * (int64_t)sizeof *e->ballots);
+    panel->pivots = e->ballots[0];
+    for (int64_t i = 0; i < panel->pivots; i++) {
+        e->pivot_rows[e->rank + i] = rows[i];
+        e->pivot_cols[e->rank + i] = cols[i];
+    }
+    team_broadcast(e->team, ROOT, elimination_factors(e, panel));
+}
+
+bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
+    struct comm *comm = e->team->comm;
+    struct matrix columns = matrix_cols(e->a, panel->col, panel->cols);
+    struct round round = tournament_play_locally(e, columns);
+    if (comm->size == 1) {
+        for (int64_t i = 0; i < round.factored.rows; i++)
+            e->indices[i] = e->row_at[e->indices[i]];
+        declare_winners(e, panel, &round);
+        return !backend_failed(e->backend);
+    }
+
+    note_if_short(e, &round);
+    int64_t *ballot = ballot_of(e, comm->size);
+    struct matrix entries = nominate(e, columns, ballot);
+    comm_gather_all(comm, ballot, e->ballots, (e->panel_width + 1) * (int64_t)sizeof *ballot);
+    for (int rank = 0; rank < comm->size; rank++)
+        if (ballot_of(e, rank)[0] == BALLOT_FAULT)
+            return false;
+    if (team_is_root(e->team))
+        play_final(e, panel, entries);
+    else
+        team_send(e->team, ROOT, entries);
+    announce_winners(e, panel);
+    return true;
+}

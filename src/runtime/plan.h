@@ -1,0 +1,38 @@
+// How each job's unfinished problems are divided among the ranks.
+#pragma once
+
+#include "io/problem/file.h"
+#include "runtime/placement.h"
+
+enum { MOST_CHUNK_PROBLEMS = 1 << 18 };
+
+struct job_plan {
+    enum placement placement;
+    int64_t chunk;  // in batches: the most problems per task
+    int64_t pieces; // or, if more than 1, tasks for its one problem
+    int64_t tasks;  // at least
+};
+
+// Of an input or output, over all of the job's problems.
+static inline int64_t job_bytes_of(const struct job *job, const struct job_array *array) {
+    return size_mul(array->batched ? job->count : 1, array_bytes(array));
+}
+
+// The work of one problem, reading and writing included, in arithmetic operations.
+double problem_weight(const struct job *job);
+
+// Fills in one job_plan per job, and settles how the inputs are read. Returns whether some problem is placed
+// in row blocks.
+bool plan_jobs(struct problem_file *problems, struct cluster cluster, enum distribution distribution,
+               struct job_plan *plans);
+
+// What the chunks of inputs take of rank 0's memory, by that plan.
+int64_t plan_cache_bytes(const struct problem_file *problems);
+
+// "3 chunks", "row blocks over 4 ranks"
+struct phrase plan_describe_division(const struct job_plan *plan, int ranks);
+
+// Warns if the job's chunks do not fit the cache.
+void plan_warn_of_chunks(const struct problem_file *problems, const struct job_record *record);
+
+void plan_report(const struct problem_file *problems, const struct job_plan *plans, int ranks);

@@ -1,0 +1,137 @@
+#include "runtime/reader.h"
+
+#include "util/stop.h"
+
+#include <stdlib.h>
+
+// The host memory that rank 0's own worker must find free, should the task go there.
+static int64_t working_bytes(const struct reader *reader, const struct job *job) {
+    bool works_on_host = !reader->backend->is_gpu && kind_of(job)->spanning_bytes;
+    return max_size(reader->pool->limit / 2, works_on_host ? kind_of(job)->spanning_bytes(job, 1) : 0);
+}
+
+// Problems larger than the ring still go out, one for each rank while memory lasts.
+static bool has_room(const struct reader *reader, const struct task_order *order) {
+    struct task_layout layout = task_layout_of(order);
+    int64_t bytes = size_add(layout.bytes, layout.shared_bytes);
+    int64_t reserved = working_bytes(reader, &order->job);
+    int out = 0;
+    for (const struct task *task = reader->tasks; task < reader->tasks + reader->task_count; task++) {
+        if (!task->is_out)
+            continue;
+        out++;
+        bool shares = task->order.job_index == order->job_index;
+        bytes = size_add(bytes, size_add(task->layout.bytes, shares ? 0 : task->layout.shared_bytes));
+        reserved = max_size(reserved, shares ? 0 : working_bytes(reader, &task->order.job));
+    }
+    bool fits_ring = out < reader->ranks || bytes - layout.shared_bytes <= ring_bytes(reader->pool->limit);
+    return out == 0 || (reader->idle && fits_ring && bytes <= reader->pool->limit - reserved);
+}
+
+static void read_shared(struct reader *reader, const struct job_record *record,
+                        const struct task_layout *layout) {
+    struct shared_inputs *shared = &reader->shared;
+    buffer_release(reader->pool, shared->buffer);
+    shared->buffer = layout->shared_bytes ? buffer_acquire(reader->pool, layout->shared_bytes) : NULL;
+    shared->status = STATUS_OK;
+    shared->causes.count = 0;
+    struct verdicts verdict = {0, 1, &shared->status, &shared->causes};
+    for (int input = 0; input < MAX_INPUTS && shared->buffer; input++)
+        if (input_is_shared(&record->job, input))
+            problem_file_read(&reader->books->problems, record, input, &verdict,
+                              shared->buffer->data + layout->inputs[input]);
+}
+
+static void read_own(struct reader *reader, const struct job_record *record, struct task *task) {
+    struct verdicts verdicts = task_verdicts(task);
+    for (int64_t i = 0; i < verdicts.count && !status_is_answer(reader->shared.status); i++)
+        verdicts_reject_like(&verdicts, i, reader->shared.status, reader->shared.causes.causes[0]);
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        if (!record->job.inputs[input].present || input_is_shared(&record->job, input))
+            continue;
+        char *data = task->own->data + task->layout.inputs[input];
+        const struct piece *piece = &task->order.piece;
+        int64_t run_bytes = piece->run_length * dtype_size(record->job.inputs[input].type);
+        for (int64_t run = 0; run < piece->runs; run++)
+            problem_file_read_tile(&reader->books->problems, record, input, piece_tile(piece, run), &verdicts,
+                                   data + run * run_bytes);
+        if (!task->order.is_piece)
+            problem_file_read(&reader->books->problems, record, input, &verdicts, data);
+    }
+}
+
+static void read_task(struct reader *reader, const struct task_order *order) {
+    const struct job_record *record = &reader->books->problems.jobs[order->job_index];
+    struct task *task = reader->idle;
+    reader->idle = task->next;
+    task_start(task, order);
+    task->is_out = true;
+    timeline_set_subject(task_subject(task));
+    struct span span = span_begin(PHASE_READ);
+    if (reader->shared.job_index != order->job_index)
+        read_shared(reader, record, &task->layout);
+    reader->shared.job_index = order->job_index;
+    task->shared = buffer_hold(reader->shared.buffer);
+    task->own = buffer_acquire(reader->pool, task->layout.bytes);
+    if (task_check_buffers(task))
+        read_own(reader, record, task);
+    task->seconds.read = span_end(span);
+    queue_push(&reader->ready, task);
+}
+
+static void recycle(struct reader *reader) {
+    for (struct task *task; (task = queue_pop(&reader->spent));) {
+        agenda_learn(&reader->agenda, task);
+        task_release_buffers(task, reader->pool);
+        task->is_out = false;
+        task->next = reader->idle;
+        reader->idle = task;
+    }
+}
+
+// Returns false at a stop.
+static bool await_room(struct reader *reader, const struct task_order *order) {
+    while (!stop_is_requested()) {
+        uint64_t seen = board_changes(reader->spent.board);
+        recycle(reader);
+        if (has_room(reader, order))
+            return true;
+        board_wait(reader->spent.board, seen, 0.05);
+    }
+    return false;
+}
+
+static void *keep_reading(void *context) {
+    struct reader *reader = context;
+    timeline_join(TRACK_READER);
+    reader->backend->ops->bind_thread(reader->backend);
+    for (struct task_order order; agenda_next(&reader->agenda, &order) && await_room(reader, &order);)
+        read_task(reader, &order);
+    queue_close(&reader->ready);
+    return NULL;
+}
+
+bool reader_start(struct reader *reader, struct books *books, const struct backend *backend,
+                  struct buffer_pool *pool, int ranks, struct board *board) {
+    *reader = (struct reader){
+        books, backend, ranks, .ready = {board}, .spent = {board}, .pool = pool, .shared.job_index = -1};
+    reader->tasks = calloc((size_t)ring_tasks(ranks), sizeof *reader->tasks);
+    for (; reader->tasks && reader->task_count < ring_tasks(ranks); reader->task_count++) {
+        reader->tasks[reader->task_count].next = reader->idle;
+        reader->idle = &reader->tasks[reader->task_count];
+    }
+    return reader->tasks && agenda_start(&reader->agenda, books, ranks, backend->threads) &&
+           pthread_create(&reader->thread, NULL, keep_reading, reader) == 0;
+}
+
+void reader_stop(struct reader *reader) {
+    pthread_join(reader->thread, NULL);
+}
+
+void reader_free(struct reader *reader) {
+    for (int i = 0; i < reader->task_count; i++)
+        task_release_buffers(&reader->tasks[i], reader->pool);
+    buffer_release(reader->pool, reader->shared.buffer);
+    free(reader->tasks);
+    agenda_end(&reader->agenda);
+}

@@ -1,0 +1,76 @@
+#include "runtime/task.h"
+
+#include <string.h>
+
+static int64_t take(int64_t *used, int64_t bytes) {
+    int64_t offset = *used;
+    *used = round_up(size_add(offset, bytes), 64);
+    return offset;
+}
+
+static int64_t bytes_in_task(const struct task_order *order, const struct job_array *array) {
+    if (order->is_piece && array->present)
+        return order->piece.runs * order->piece.run_length * dtype_size(array->type);
+    return size_mul(order->count, array_bytes(array));
+}
+
+struct task_layout task_layout_of(const struct task_order *order) {
+    const struct job *job = &order->job;
+    struct task_layout layout = {0};
+    for (int i = 0; i < MAX_INPUTS; i++)
+        layout.inputs[i] = input_is_shared(job, i)
+                               ? take(&layout.shared_bytes, array_bytes(&job->inputs[i]))
+                               : take(&layout.bytes, bytes_in_task(order, &job->inputs[i]));
+    layout.carry = take(&layout.bytes, order->piece.carry_bytes);
+    layout.input_bytes = layout.bytes;
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        layout.outputs[i] = take(&layout.bytes, bytes_in_task(order, &job->outputs[i]));
+    return layout;
+}
+
+void task_start(struct task *task, const struct task_order *order) {
+    task->order = *order;
+    task->layout = task_layout_of(order);
+    task->own = task->shared = NULL;
+    task->outcome = TASK_NOT_RUN;
+    task->has_outputs = false;
+    task->short_rank = -1;
+    task->seconds = (struct job_seconds){0};
+    task->causes.count = 0;
+    memset(task->statuses, STATUS_OK, (size_t)order->count);
+}
+
+bool task_check_buffers(struct task *task) {
+    if (task_has_buffers(task))
+        return true;
+    struct verdicts verdicts = task_verdicts(task);
+    int64_t bytes = size_add(task->layout.bytes, task->layout.shared_bytes);
+    verdicts_reject_all(
+        &verdicts, STATUS_TOO_LARGE,
+        phrase_format("cannot get %s of host memory for inputs and outputs", phrase_bytes(bytes).text));
+    return false;
+}
+
+void task_release_buffers(struct task *task, struct buffer_pool *pool) {
+    buffer_release(pool, task->own);
+    buffer_release(pool, task->shared);
+    task->own = task->shared = NULL;
+}
+
+struct batch task_batch(struct task *task, struct verdicts *verdicts) {
+    const struct job *job = &task->order.job;
+    struct batch batch = {.job = job,
+                          .count = task->order.count,
+                          .verdicts = verdicts,
+                          .piece = task->order.is_piece ? &task->order.piece : NULL,
+                          .carry =
+                              task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};
+    for (int i = 0; i < MAX_INPUTS; i++) {
+        // Shared inputs that are all empty have no buffer of their own.
+        const struct buffer *buffer = input_is_shared(job, i) && task->shared ? task->shared : task->own;
+        batch.inputs[i] = job->inputs[i].present ? buffer->data + task->layout.inputs[i] : NULL;
+    }
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        batch.outputs[i] = job->outputs[i].present ? task->own->data + task->layout.outputs[i] : NULL;
+    return batch;
+}

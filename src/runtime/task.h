@@ -1,0 +1,74 @@
+// A task is a chunk of one job's problems, or a piece of one problem, on its way through the ranks.
+#pragma once
+
+#include "jobs/common/kind.h"
+#include "runtime/buffers.h"
+#include "runtime/plan.h"
+#include "util/timeline.h"
+
+// Holds no pointers, because it travels between ranks.
+struct task_order {
+    int64_t job_index;
+    struct job job;
+    int64_t first, count;
+    double weight;
+    bool is_piece;
+    struct piece piece;
+};
+
+// Byte offsets. The task's own buffer has its inputs and carry, then its outputs. Inputs that the problems of
+// a job share lie in a second buffer, which goes to each rank once.
+struct task_layout {
+    int64_t inputs[MAX_INPUTS], carry, outputs[MAX_OUTPUTS];
+    int64_t input_bytes, bytes, shared_bytes;
+};
+
+enum task_outcome { TASK_NOT_RUN, TASK_RAN, TASK_LOST_DEVICE };
+
+struct task {
+    struct task *next;
+    struct task_order order;
+    struct task_layout layout;
+    struct buffer *own, *shared;
+    const char *landing; // on the GPU of the rank that runs it: a copy of its own inputs, or NULL
+    enum task_outcome outcome;
+    bool has_outputs;
+    bool is_out;    // of the reader's ring
+    int short_rank; // where it has already found too little memory, or -1
+    struct phrase shortage;
+    struct job_seconds seconds;
+    struct cause_list causes;
+    uint8_t statuses[MOST_CHUNK_PROBLEMS];
+};
+
+static inline bool input_is_shared(const struct job *job, int input) {
+    return job->count > 1 && !job->inputs[input].batched;
+}
+
+static inline struct verdicts task_verdicts(struct task *task) {
+    return (struct verdicts){task->order.first, task->order.count, task->statuses, &task->causes};
+}
+
+static inline struct subject task_subject(const struct task *task) {
+    return (struct subject){task->order.job_index, task->order.first, task->order.count};
+}
+
+static inline struct tile piece_tile(const struct piece *piece, int64_t run) {
+    return (struct tile){piece->first + run * piece->run_step, 0, piece->run_length, 1};
+}
+
+static inline bool task_has_buffers(const struct task *task) {
+    return task->own && (task->shared || task->layout.shared_bytes == 0);
+}
+
+struct task_layout task_layout_of(const struct task_order *order);
+
+// Starts a task with all its problems open, and no buffers.
+void task_start(struct task *task, const struct task_order *order);
+
+// Whether it has the buffers that its layout needs. If not, its problems become too_large.
+bool task_check_buffers(struct task *task);
+
+void task_release_buffers(struct task *task, struct buffer_pool *pool);
+
+struct batch task_batch(struct task *task, struct verdicts *verdicts);

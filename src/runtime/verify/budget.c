@@ -1,0 +1,46 @@
+#include "runtime/verify/budget.h"
+
+#include "jobs/common/kind.h"
+
+#include <math.h>
+
+enum { CLASSES = 64 };
+
+// About half a second of one core, and as long again as the other tests take.
+static const double FIXED_STEPS = 0x1p29;
+static const double STEPS_PER_FILE_BYTE = 0.25;
+
+static double steps_of(const struct job *job) {
+    const struct verifier *verifier = kind_of(job)->verifier;
+    return verifier->recomputing_steps ? verifier->recomputing_steps(job) + 1 : 0;
+}
+
+static int class_of(double steps) {
+    return (int)fmin(log2(steps + 1), CLASSES - 1);
+}
+
+struct rations rations_plan(const struct problem_file *problems, enum recomputing recomputing) {
+    double steps[CLASSES] = {0};
+    double budget = FIXED_STEPS;
+    for (const struct job_record *record = problems->jobs; record < problems->jobs + problems->job_count;
+         record++) {
+        const struct job *job = &record->job;
+        double count = record->left_out ? 0 : (double)record->held.count;
+        steps[class_of(steps_of(job))] += count * steps_of(job);
+        budget += count * STEPS_PER_FILE_BYTE * (double)size_add(job_input_bytes(job), job_output_bytes(job));
+    }
+    int last = 0;
+    while (last < CLASSES - 1 && steps[last] <= budget)
+        budget -= steps[last++];
+    // A sample that is expected to hold less than one problem would only be a lottery for a long wait.
+    return (struct rations){recomputing, last, exp2(last + 1) <= budget ? budget / steps[last] : 0};
+}
+
+struct ration ration_for(const struct rations *rations, const struct job *job) {
+    if (rations->recomputing != RECOMPUTE_AUTO)
+        return (struct ration){INFINITY, rations->recomputing == RECOMPUTE_ALWAYS};
+    double steps = steps_of(job);
+    int cost_class = class_of(steps);
+    return (struct ration){steps, cost_class == rations->last_class ? rations->share_of_last
+                                                                    : cost_class < rations->last_class};
+}

@@ -1,0 +1,34 @@
+// The thread that runs a rank's tasks on its back end, in the order in which they come.
+#pragma once
+
+#include "runtime/queue.h"
+#include "runtime/shared_inputs.h"
+
+enum { TASKS_PER_RANK = 2 }; // one running, one arriving
+
+struct worker {
+    struct backend *backend;
+    const struct buffer_pool *pool; // the host memory that this does not hold is the back end's
+    int rank, ranks;
+    struct queue inbox, outbox;
+    char *landings;             // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
+    int64_t given;              // tasks
+    struct allocation *floor;   // of the back end's stack, above the landings
+    int64_t job_index;          // of the latest task
+    struct residents residents; // of that job
+    struct keepsake keepsake;   // likewise
+    pthread_t thread;
+    uint8_t statuses_before[MOST_CHUNK_PROBLEMS]; // an attempt that may be taken back
+};
+
+// The back end is the worker's until it stops.
+bool worker_start(struct worker *worker, struct backend *backend, const struct buffer_pool *pool,
+                  const struct comm *world, struct board *board);
+
+// The caller copies the task's inputs to a GPU, while the worker is at the task before it. No more than
+// TASKS_PER_RANK may be with the worker at once.
+void worker_give(struct worker *worker, struct task *task);
+
+// Waits for the tasks in its inbox. At a stop it waits only a moment, and returns false if that is not
+// enough.
+bool worker_stop(struct worker *worker);

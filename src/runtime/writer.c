@@ -1,0 +1,86 @@
+#include "runtime/writer.h"
+
+#include "jobs/common/batch.h"
+
+#include <stdlib.h>
+
+static void write_problems(struct books *books, const struct job_record *record, struct task *task) {
+    struct verdicts verdicts = task_verdicts(task);
+    if (!task->has_outputs) {
+        result_file_write_blanks(books->results, record, (struct range){verdicts.first, verdicts.count});
+        return;
+    }
+    struct batch batch = task_batch(task, &verdicts);
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        if (!batch.outputs[output])
+            continue;
+        for (int64_t i = 0; i < verdicts.count; i++)
+            if (!verdicts_is_open(&verdicts, i))
+                batch_blank(&batch, output, i);
+        result_file_write(books->results, record, output, verdicts.first, verdicts.count,
+                          batch.outputs[output]);
+    }
+}
+
+// Returns whether the piece's verdict is now the problem's: it is the last, or the first to fail.
+static bool write_piece(struct writer *writer, const struct job_record *record, struct task *task) {
+    struct books *books = writer->books;
+    int64_t pieces = books->plans[task->order.job_index].pieces;
+    int64_t *done = &writer->pieces_done[task->order.job_index];
+    if (*done == pieces)
+        return false;
+    if (!status_is_answer(task->statuses[0])) {
+        result_file_write_blanks(books->results, record, (struct range){0, 1});
+        *done = pieces;
+        return true;
+    }
+    const struct piece *piece = &task->order.piece;
+    int64_t run_bytes = piece->run_length * dtype_size(record->job.outputs[0].type);
+    for (int64_t run = 0; run < piece->runs; run++)
+        result_file_write_tile(books->results, record, 0, 0, piece_tile(piece, run),
+                               task->own->data + task->layout.outputs[0] + run * run_bytes);
+    return ++*done == pieces;
+}
+
+static void write_task(struct writer *writer, struct task *task) {
+    struct books *books = writer->books;
+    struct job_record *record = &books->problems.jobs[task->order.job_index];
+    timeline_set_subject(task_subject(task));
+    struct span span = span_begin(PHASE_WRITE);
+    bool is_complete = true;
+    if (task->order.is_piece)
+        is_complete = write_piece(writer, record, task);
+    else
+        write_problems(books, record, task);
+    task->seconds.write = span_end(span);
+    job_seconds_add(&record->seconds, task->seconds);
+    books->progress.weight_done = books->progress.weight_done + task->order.weight;
+    struct verdicts verdicts = task_verdicts(task);
+    if (is_complete)
+        books_settle(books, record, &verdicts);
+}
+
+static void *keep_writing(void *context) {
+    struct writer *writer = context;
+    timeline_join(TRACK_WRITER);
+    for (struct task *task; (task = queue_await(&writer->finished));) {
+        write_task(writer, task);
+        queue_push(writer->spent, task);
+    }
+    return NULL;
+}
+
+bool writer_start(struct writer *writer, struct books *books, struct queue *spent) {
+    *writer = (struct writer){
+        books, {spent->board}, spent, calloc((size_t)books->problems.job_count, sizeof *writer->pieces_done)};
+    if (writer->pieces_done && pthread_create(&writer->thread, NULL, keep_writing, writer) == 0)
+        return true;
+    free(writer->pieces_done);
+    return false;
+}
+
+void writer_stop(struct writer *writer) {
+    queue_close(&writer->finished);
+    pthread_join(writer->thread, NULL);
+    free(writer->pieces_done);
+}

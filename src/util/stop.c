@@ -1,0 +1,64 @@
+#include "util/stop.h"
+
+#include "util/clock.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+static const double GRACE_SECONDS = 2;
+static const struct {
+    int number;
+    const char *name;
+} signals[] = {{SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"}, {SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"}};
+
+static atomic_int standing_cause;
+static _Atomic double requested_at;
+static double time_limit_at;
+
+void stop_request(int cause) {
+    atomic_compare_exchange_strong(&requested_at, &(double){0}, clock_seconds());
+    atomic_compare_exchange_strong(&standing_cause, &(int){STOP_NONE}, cause);
+}
+
+static void on_signal(int number) {
+    stop_request(number);
+    if (number == SIGINT && clock_seconds() - requested_at >= 1) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
+}
+
+void stop_on_signals(void) {
+    sigset_t all;
+    sigemptyset(&all);
+    for (int i = 0; i < COUNT_OF(signals); i++) {
+        sigaction(signals[i].number, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
+                  NULL);
+        sigaddset(&all, signals[i].number);
+    }
+    sigprocmask(SIG_UNBLOCK, &all, NULL); // a parent's mask is inherited
+}
+
+void stop_at(double deadline) {
+    time_limit_at = deadline;
+}
+
+int stop_cause(void) {
+    if (standing_cause == STOP_NONE && time_limit_at > 0 && clock_seconds() >= time_limit_at)
+        stop_request(STOP_TIME_LIMIT);
+    return standing_cause;
+}
+
+bool stop_is_overdue(void) {
+    return stop_is_requested() && clock_seconds() - requested_at >= GRACE_SECONDS;
+}
+
+struct phrase stop_describe(void) {
+    int cause = stop_cause();
+    for (int i = 0; i < COUNT_OF(signals); i++)
+        if (signals[i].number == cause)
+            return phrase_format("%s", signals[i].name);
+    return phrase_format("%s", cause == STOP_TIME_LIMIT ? "the time limit"
+                               : cause == STOP_FAULT    ? "a fault"
+                                                        : "a signal to another rank");
+}
