@@ -15,19 +15,19 @@ __global__ void probe() {}
 
 void close_device(backend *backend) {
     Device *device = &device_of(backend);
-    for (int lane = 0; lane < LANES; lane++) {
-        backend->lane = static_cast<enum lane>(lane);
+    for (int stream = 0; stream < STREAMS; stream++) {
+        backend->stream = static_cast<enum stream>(stream);
         gpu_free_spares(backend);
-        cudaFreeHost(device->inboxes[lane].memory);
-        if (device->blas[lane])
-            cublasDestroy(device->blas[lane]);
+        cudaFreeHost(device->inboxes[stream].memory);
+        if (device->blas[stream])
+            cublasDestroy(device->blas[stream]);
     }
-    for (int lane = 0; lane < device->stream_count; lane++)
-        if (device->streams[lane])
-            cudaStreamDestroy(device->streams[lane]);
-    for (cudaEvent_t milestone : device->milestones)
-        if (milestone)
-            cudaEventDestroy(milestone);
+    for (int stream = 0; stream < device->stream_count; stream++)
+        if (device->streams[stream])
+            cudaStreamDestroy(device->streams[stream]);
+    for (cudaEvent_t event : device->events)
+        if (event)
+            cudaEventDestroy(event);
     delete device;
 }
 
@@ -35,16 +35,14 @@ void bind_thread(const backend *backend) {
     cudaSetDevice(device_of(backend).ordinal);
 }
 
-void put_milestone(backend *backend, int milestone) {
+void record_event(backend *backend, int event) {
     if (device_of(backend).stream_count > 1)
-        check(backend, cudaEventRecord(device_of(backend).milestones[milestone], stream_of(backend)),
-              "a milestone");
+        check(backend, cudaEventRecord(device_of(backend).events[event], stream_of(backend)), "an event");
 }
 
-void await_milestone(backend *backend, int milestone) {
+void wait_for_event(backend *backend, int event) {
     if (device_of(backend).stream_count > 1)
-        check(backend, cudaStreamWaitEvent(stream_of(backend), device_of(backend).milestones[milestone]),
-              "a milestone");
+        check(backend, cudaStreamWaitEvent(stream_of(backend), device_of(backend).events[event]), "an event");
 }
 
 void *current_stream(const backend *backend) {
@@ -65,7 +63,7 @@ void factor_panel(backend *backend, field field, matrix panel, panel_pivots *piv
         gpu_factor_real_panel(backend, panel, pivots->row_of_col);
     else
         gpu_factor_modular_panel(backend, field.prime, panel, pivots);
-    finish_lane(backend);
+    finish_stream(backend);
 }
 
 void small_solve(backend *backend, const small_solve_call *call) {
@@ -114,10 +112,10 @@ const backend_ops ops = {
     .release_pinned = gpu_release_pinned,
     .transfer = gpu_transfer,
     .upload_aside = gpu_upload_aside,
-    .finish = finish_lane,
-    .put_milestone = put_milestone,
-    .await_milestone = await_milestone,
-    .stream = current_stream,
+    .finish = finish_stream,
+    .record_event = record_event,
+    .wait_for_event = wait_for_event,
+    .cuda_stream = current_stream,
     .elim = &elim,
     .scan = gpu_scan,
     .polymul = gpu_polymul,
@@ -149,14 +147,14 @@ bool describe(backend *backend, gpu_info *info) {
     return usable;
 }
 
-bool start_lanes(backend *backend, int stream_count) {
+bool start_streams(backend *backend, int stream_count) {
     Device &device = device_of(backend);
     device.stream_count = stream_count;
-    for (int lane = 0; lane < stream_count; lane++) // lower numbers are more urgent
-        check(backend, cudaStreamCreateWithPriority(&device.streams[lane], cudaStreamNonBlocking, -lane),
+    for (int stream = 0; stream < stream_count; stream++) // lower numbers are more urgent
+        check(backend, cudaStreamCreateWithPriority(&device.streams[stream], cudaStreamNonBlocking, -stream),
               "start-up");
-    for (cudaEvent_t &milestone : device.milestones)
-        check(backend, cudaEventCreateWithFlags(&milestone, cudaEventDisableTiming), "start-up");
+    for (cudaEvent_t &event : device.events)
+        check(backend, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "start-up");
     cudaMemPool_t pool;
     uint64_t keep_all = UINT64_MAX; // freed memory stays in the pool, which makes scratch nearly free
     return check(backend, cudaDeviceGetDefaultMemPool(&pool, device.ordinal), "start-up") &&
@@ -178,8 +176,8 @@ void open_sibling(backend *backend, struct backend *sibling) {
     sibling->ops = &sibling_ops;
     sibling->state = new Device{device.ordinal, device.multiprocessors, device.shared_bytes,
                                 device.has_float64_tensor_cores, device.is_hopper};
-    if (start_lanes(sibling,
-                    1)) // siblings overlap each other, and a GPU has few hardware queues
+    if (start_streams(sibling,
+                      1)) // siblings overlap each other, and a GPU has few hardware queues
         return;
     backend_fail(backend, sibling->fault.status, "%s", sibling->fault.text);
     close_device(sibling);
@@ -217,7 +215,7 @@ bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why)
     backend->ops = &ops;
     backend->is_gpu = true;
     backend->state = new Device{.ordinal = ordinal};
-    if (describe(backend, info) && start_lanes(backend, LANES))
+    if (describe(backend, info) && start_streams(backend, STREAMS))
         return true;
     *why = backend->fault;
     close_device(backend);

@@ -37,7 +37,7 @@ void read_back(backend *backend, void *host, const void *memory, int64_t bytes) 
 }
 
 void *inbox_reserve(backend *backend, void *host, int64_t bytes) {
-    Inbox &inbox = device_of(backend).inboxes[backend->lane];
+    Inbox &inbox = device_of(backend).inboxes[backend->stream];
     if (!inbox.memory && !backend_failed(backend))
         check(backend, cudaMallocHost(&inbox.memory, Inbox::BYTES), "allocating pinned memory");
     if (backend_failed(backend) || inbox.count == Inbox::MOST_LETTERS || bytes > Inbox::BYTES - inbox.used)
@@ -47,8 +47,8 @@ void *inbox_reserve(backend *backend, void *host, int64_t bytes) {
     return inbox.memory + letter.offset;
 }
 
-void finish_lane(backend *backend) {
-    Inbox &inbox = device_of(backend).inboxes[backend->lane];
+void finish_stream(backend *backend) {
+    Inbox &inbox = device_of(backend).inboxes[backend->stream];
     if (check(backend, cudaStreamSynchronize(stream_of(backend)), "a kernel"))
         for (const Inbox::Letter *letter = inbox.letters; letter < inbox.letters + inbox.count; letter++)
             memcpy(letter->host, inbox.memory + letter->offset, letter->bytes);

@@ -24,7 +24,7 @@ struct Inbox {
     Letter letters[MOST_LETTERS];
 };
 
-// Small allocations that a lane has released, kept for its next ones. Every call to the driver takes a lock
+// Small allocations that a stream has released, kept for its next ones. Every call to the driver takes a lock
 // that all threads share.
 struct Spares {
     static constexpr int64_t LARGEST = MIB;
@@ -41,12 +41,12 @@ struct Device {
     bool has_float64_tensor_cores;
     bool is_hopper;                                     // or later, and with kernels that were built for it
     std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory
-    Inbox inboxes[LANES];
-    Spares spares[LANES];
+    Inbox inboxes[STREAMS];
+    Spares spares[STREAMS];
     int stream_count; // LANES, or 1 for all of them
-    cudaStream_t streams[LANES];
-    cublasHandle_t blas[LANES]; // made on first use, since that takes a while
-    cudaEvent_t milestones[MILESTONES];
+    cudaStream_t streams[STREAMS];
+    cublasHandle_t blas[STREAMS]; // made on first use, since that takes a while
+    cudaEvent_t events[EVENTS];
 };
 
 inline Device &device_of(const backend *backend) {
@@ -54,7 +54,7 @@ inline Device &device_of(const backend *backend) {
 }
 
 inline int stream_index(const backend *backend) {
-    return device_of(backend).stream_count > 1 ? backend->lane : 0;
+    return device_of(backend).stream_count > 1 ? backend->stream : 0;
 }
 
 inline cudaStream_t stream_of(const backend *backend) {
@@ -112,13 +112,13 @@ class Scratch {
 void read_back(backend *backend, void *host, const void *memory, int64_t bytes);
 
 // Waits for them, and hands out what they left in the inbox.
-void finish_lane(backend *backend);
+void finish_stream(backend *backend);
 
 // Room in the inbox for bytes that are bound for `host`, or NULL if it is full.
 void *inbox_reserve(backend *backend, void *host, int64_t bytes);
 
-// An array that a kernel launched within this scope writes, and that reaches `host` by the next finish_lane.
-// NULL stays NULL.
+// An array that a kernel launched within this scope writes, and that reaches `host` by the next
+// finish_stream. NULL stays NULL.
 template <typename T>
 class HostResult {
   public:

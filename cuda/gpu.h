@@ -32,7 +32,7 @@ C_LINKAGE const char *gpu_toolkit(void);
 C_LINKAGE void gpu_push_range(const char *name);
 C_LINKAGE void gpu_pop_range(void);
 
-// Ceilings for benchmarks, on dense matrices. The product is c = a·bᵀ, from signed bytes to int32, with all
+// Peak rates for benchmarks, on dense matrices. The product is c = a·bᵀ, from signed bytes to int32, with all
 // sizes multiples of 16.
 C_LINKAGE void gpu_plain_copy(struct backend *backend, struct matrix to, struct matrix from);
 C_LINKAGE void gpu_plain_int8_product(struct backend *backend, struct matrix c, struct matrix a,

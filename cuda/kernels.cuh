@@ -1,4 +1,4 @@
-// The GPU back end's kernels. base/*_kernels.h give their contracts.
+// The GPU back end's kernels. Their contracts are in src/core/kernels.
 #pragma once
 
 #include "cuda/device.cuh"

@@ -5,14 +5,14 @@
 #include <mutex>
 
 void gpu_free_spares(backend *backend) {
-    Spares &spares = device_of(backend).spares[backend->lane];
+    Spares &spares = device_of(backend).spares[backend->stream];
     for (const auto &spare : spares.by_size)
         check(backend, cudaFreeAsync(spare.second, stream_of(backend)), "freeing memory");
     spares = {};
 }
 
 void *gpu_allocate(backend *backend, int64_t bytes) {
-    Spares &spares = device_of(backend).spares[backend->lane];
+    Spares &spares = device_of(backend).spares[backend->stream];
     void *memory = nullptr;
     if (auto spare = spares.by_size.find(bytes); spare != spares.by_size.end()) {
         memory = spare->second;
@@ -29,7 +29,7 @@ void *gpu_allocate(backend *backend, int64_t bytes) {
 }
 
 void gpu_release(backend *backend, void *memory, int64_t bytes) {
-    Spares &spares = device_of(backend).spares[backend->lane];
+    Spares &spares = device_of(backend).spares[backend->stream];
     if (bytes > Spares::LARGEST) {
         check(backend, cudaFreeAsync(memory, stream_of(backend)), "freeing memory");
         return;
@@ -88,7 +88,7 @@ void gpu_transfer(backend *backend, matrix to, matrix from) {
                                   cudaMemcpyDefault, stream),
                   "a copy");
     }
-    finish_lane(backend);
+    finish_stream(backend);
 }
 
 bool gpu_upload_aside(void *to, const void *from, int64_t bytes) {

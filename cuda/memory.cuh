@@ -10,5 +10,5 @@ void gpu_release_pinned(void *memory);
 void gpu_transfer(backend *backend, matrix to, matrix from);
 bool gpu_upload_aside(void *to, const void *from, int64_t bytes);
 
-// Those of the current lane.
+// Those of the current stream.
 void gpu_free_spares(backend *backend);

@@ -22,11 +22,11 @@ __device__ void for_each_vector(Visit visit) {
 
 // One of the four triangular solves. Rows are divided by their pivots beforehand, to keep that off the chain.
 template <typename T>
-__device__ __noinline__ Entries sweep(const T *factors, Entries y, bool lower, bool transposed) {
+__device__ __noinline__ Entries substitute(const T *factors, Entries y, bool lower, bool transposed) {
     auto &known = BlockSystem<T>::store().solving.known;
     int size = blockDim.x;
     int direction = lower != transposed ? 1 : -1;
-    int row = direction > 0 ? threadIdx.x : size - 1 - threadIdx.x; // in the order of the sweep
+    int row = direction > 0 ? threadIdx.x : size - 1 - threadIdx.x; // in the order of the substitution
     int mirror = direction > 0 ? 0 : STRIP - 1;
     int across = (transposed ? 1 : FACTOR_STRIDE) * direction;
     const T *line =
@@ -60,8 +60,8 @@ __device__ __noinline__ Entries sweep(const T *factors, Entries y, bool lower, b
 // With the scaled matrix's inverse, or its transpose. The side of its rows is in pivot order.
 template <typename T>
 __device__ Entries multiply_by_inverse(const BlockSystem<T> &s, Entries y, bool transposed) {
-    y = sweep(s.factors, y, !transposed, transposed);
-    return sweep(s.factors, y, transposed, transposed);
+    y = substitute(s.factors, y, !transposed, transposed);
+    return substitute(s.factors, y, transposed, transposed);
 }
 
 // Vectors 0 and 1 are for the scaled matrix, and 2 and 3 for the given one. src/linalg/condition.c has the

@@ -203,7 +203,7 @@ int64_t gpu_knapsack_merge(backend *backend, const state_merge *merge) {
            plain_counts, published);
     launch(backend, "merge_tiles", merge_tiles, {tiles, THREADS}, *merge, plain_counts, published,
            HostResult<int64_t>(backend, &count, 1).data);
-    finish_lane(backend);
+    finish_stream(backend);
     return backend_failed(backend) ? 0 : count;
 }
 
@@ -216,7 +216,7 @@ state_pair gpu_knapsack_pair(backend *backend, state_list few, state_list many, 
         HostResult<state_pair> their_pairs(backend, pairs.data(), grid.blocks);
         launch(backend, "pair_states", pair_states, grid, few, many, room, bests.data, their_pairs.data);
     }
-    finish_lane(backend);
+    finish_stream(backend);
     if (backend_failed(backend) || grid.blocks == 0)
         return {};
     size_t block = best_block(per_block);

@@ -84,7 +84,7 @@ void gpu_knapsack_read_off(backend *backend, const uint64_t *profiles, int64_t s
     const state *asked = scratch.copy_of(states, count);
     launch(backend, "read_off", read_off, striding_grid(backend, count), profiles, step, asked,
            HostResult<state>(backend, states, count).data, count);
-    finish_lane(backend);
+    finish_stream(backend);
 }
 
 int64_t gpu_knapsack_split(backend *backend, const uint64_t *rising, const uint64_t *falling, int64_t cells) {
@@ -92,6 +92,6 @@ int64_t gpu_knapsack_split(backend *backend, const uint64_t *rising, const uint6
     std::vector<Best> per_block(grid.blocks);
     launch(backend, "split", split, grid, rising, falling, cells,
            HostResult<Best>(backend, per_block.data(), grid.blocks).data);
-    finish_lane(backend);
+    finish_stream(backend);
     return backend_failed(backend) ? 0 : per_block[best_block(per_block)].index;
 }

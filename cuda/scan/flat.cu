@@ -84,19 +84,19 @@ template <typename M>
 __global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_THREADS, 5))
     scan_slabs(scan_call call, Tiles tiles) {
     using Word = typename M::Word;
-    __shared__ Board<M> board;
+    __shared__ BlockTotals<M> totals;
     Place place = find_place(tiles);
     scan_total total = M::identity(); // the last run's is that of the tiles so far
     for (int64_t top = 0; top < call.length; top += tiles.rows) {
         int rows = static_cast<int>(min(call.length - top, int64_t{tiles.rows}));
         if (place.run == tiles.runs - 1)
-            board.put(place.col, total);
+            totals.put(place.col, total);
         __syncthreads();
-        scan_total carry = board.get(place.col);
+        scan_total carry = totals.get(place.col);
         auto scan = [&](Run<Word> run, auto write) {
             bool has_run = place.run < tiles.runs;
             scan_total tail = has_run ? total_of_run<M>(run.words, run.step) : M::identity();
-            total = M::join(carry, join_runs(tiles, board, tail, place.run, place.run));
+            total = M::join(carry, join_runs(tiles, totals, tail, place.run, place.run));
             if (has_run)
                 total = scan_run<M>(call, run, 0, total, write);
         };

@@ -35,7 +35,7 @@ struct Place {
 
 // One total per thread, in shared memory.
 template <typename M>
-struct Board {
+struct BlockTotals {
     uint64_t parts[M::PARTS][SCAN_TILE_THREADS];
 
     __device__ void put(int thread, scan_total total) {
@@ -50,7 +50,8 @@ struct Board {
 // The total, within the tile, of the line that runs into this thread's rows. That line has rows in `behind`
 // earlier runs, and the line of the thread's last row has them in `reach`. The whole block calls this.
 template <typename M>
-__device__ scan_total join_runs(const Tiles &tiles, Board<M> &board, scan_total tail, int behind, int reach) {
+__device__ scan_total join_runs(const Tiles &tiles, BlockTotals<M> &totals, scan_total tail, int behind,
+                                int reach) {
     for (int distance = 1; distance * tiles.cols < WARP; distance *= 2) {
         int lane = lane_id() - distance * tiles.cols;
         scan_total earlier =
@@ -59,11 +60,11 @@ __device__ scan_total join_runs(const Tiles &tiles, Board<M> &board, scan_total 
             tail = M::join(earlier, tail);
     }
     __syncthreads();
-    board.put(threadIdx.x, tail);
+    totals.put(threadIdx.x, tail);
     __syncthreads();
     scan_total before = M::identity();
     for (int thread = threadIdx.x - tiles.cols; thread >= 0 && behind > 0;) {
-        before = M::join(board.get(thread), before);
+        before = M::join(totals.get(thread), before);
         int covered = tiles.over_cols(thread % WARP) + 1;
         behind -= covered;
         thread -= covered * tiles.cols;
@@ -129,8 +130,8 @@ struct Tree {
 // tail, which its last run holds, and that of each group of tiles that it completes. `tail_is_own` says that
 // a line starts here. The whole block calls this.
 template <typename M>
-__device__ scan_total look_back(const Tiles &tiles, const Place &place, Board<M> &board, unsigned start_tile,
-                                scan_total tail, bool tail_is_own) {
+__device__ scan_total look_back(const Tiles &tiles, const Place &place, BlockTotals<M> &totals,
+                                unsigned start_tile, scan_total tail, bool tail_is_own) {
     Tree<M> tree = {tiles, place};
     bool is_last_run = place.run == tiles.runs - 1;
     int completed = (__ffs(~place.down) - 1) / tiles.log_radix;
@@ -143,13 +144,13 @@ __device__ scan_total look_back(const Tiles &tiles, const Place &place, Board<M>
         if (level >= levels)
             continue;
         scan_total share = tree.gather(start_tile, level, level < completed ? level + 1 : levels);
-        prefix = M::join(M::join(join_runs(tiles, board, share, tiles.runs, tiles.runs), share), prefix);
+        prefix = M::join(M::join(join_runs(tiles, totals, share, tiles.runs, tiles.runs), share), prefix);
     }
     if (levels == 0)
         return prefix;
     __syncthreads();
     if (is_last_run)
-        board.put(place.col, prefix);
+        totals.put(place.col, prefix);
     __syncthreads();
-    return board.get(place.col);
+    return totals.get(place.col);
 }

@@ -105,7 +105,7 @@ template <typename M, typename Write>
 __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place &place,
                           Run<typename M::Word> run, Write write) {
     constexpr int ROWS = RUN<typename M::Word>;
-    __shared__ Board<M> board;
+    __shared__ BlockTotals<M> totals;
     bool has_run = place.run < tiles.runs;
     int64_t top = int64_t{place.down} * tiles.rows;
     int64_t tile_behind = tiles.tails ? top % call.length : 0;
@@ -116,11 +116,11 @@ __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place
         scan_total tail = !has_run      ? M::identity()
                           : is_one_line ? total_of_run<M>(run.words, run.step)
                                         : tail_of_run<M>(run.words, run.step, lines.starts);
-        total = join_runs(tiles, board, tail, lines.behind, lines.starts ? 0 : lines.behind);
+        total = join_runs(tiles, totals, tail, lines.behind, lines.starts ? 0 : lines.behind);
         if (tiles.tails) {
             bool line_starts_here = tile_behind == 0 || !is_one_line;
             unsigned start_tile = place.down - static_cast<unsigned>(ceil_div(tile_behind, tiles.rows));
-            scan_total prefix = look_back(tiles, place, board, start_tile,
+            scan_total prefix = look_back(tiles, place, totals, start_tile,
                                           lines.starts ? tail : M::join(total, tail), line_starts_here);
             if (lines.behind > place.run)
                 total = M::join(prefix, total);

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Dense, row-major parts of an array of any number of axes.
-
+// A dense, row-major part of an array of any number of axes.
 struct box {
     int axes;
     const int64_t *corner, *shape;

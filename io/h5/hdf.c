@@ -8,23 +8,23 @@
 #include <string.h>
 #include <sys/resource.h>
 
-static struct phrase last_cause;
+static struct strbuf last_cause;
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause) {
     static const char marker[] = "error message = '";
     const char *system_text = strstr(error->desc, marker);
     if (depth == 0 && system_text) {
         system_text += strlen(marker);
-        *(struct phrase *)cause = phrase_format("%.*s", (int)strcspn(system_text, "'"), system_text);
+        *(struct strbuf *)cause = strbuf_format("%.*s", (int)strcspn(system_text, "'"), system_text);
     } else if (depth == 0) {
-        *(struct phrase *)cause = phrase_format("%.*s", (int)strcspn(error->desc, "\n"), error->desc);
+        *(struct strbuf *)cause = strbuf_format("%.*s", (int)strcspn(error->desc, "\n"), error->desc);
     }
     return 0;
 }
 
 static herr_t note_failure(hid_t stack, void *cause) {
     errno = 0;
-    *(struct phrase *)cause = phrase_format("no cause given");
+    *(struct strbuf *)cause = strbuf_format("no cause given");
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, cause);
 }
 
@@ -44,14 +44,14 @@ bool hdf_lacked_memory(void) {
     return errno == ENOMEM || strstr(last_cause.text, "memory allocation failed");
 }
 
-struct phrase hdf_cause(void) {
-    return hdf_lacked_memory() ? phrase_format("out of memory") : last_cause;
+struct strbuf hdf_cause(void) {
+    return hdf_lacked_memory() ? strbuf_format("out of memory") : last_cause;
 }
 
-struct phrase hdf_unreadable(void) {
+struct strbuf hdf_unreadable(void) {
     if (hdf_lacked_memory()) // which a damaged size can bring about too
-        return phrase_format("cannot be read: HDF5 is out of memory, or the file is damaged");
-    return phrase_format("cannot be read by HDF5 %d.%d.%d (%s); the file is damaged, or was saved in a later "
+        return strbuf_format("cannot be read: HDF5 is out of memory, or the file is damaged");
+    return strbuf_format("cannot be read by HDF5 %d.%d.%d (%s); the file is damaged, or was saved in a later "
                          "format, as with libver=\"latest\"",
                          H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, hdf_cause().text);
 }
@@ -90,15 +90,15 @@ static bool is_matlab_file(const char *path) {
 }
 
 // HDF5's words for the common causes mean little to a user.
-static struct phrase why_not_open(const char *path) {
-    struct phrase cause = hdf_cause();
+static struct strbuf why_not_open(const char *path) {
+    struct strbuf cause = hdf_cause();
     if (strstr(cause.text, "truncated file"))
-        return phrase_format("it is cut short; its copying or its writer did not finish");
+        return strbuf_format("it is cut short; its copying or its writer did not finish");
     if (strstr(cause.text, "temporarily unavailable") || strstr(cause.text, "already open for write"))
-        return phrase_format("its writer has not closed it");
+        return strbuf_format("its writer has not closed it");
     if (!strstr(cause.text, "signature not found"))
         return cause;
-    return phrase_format(is_matlab_file(path)
+    return strbuf_format(is_matlab_file(path)
                              ? "it is a MAT-file from before version 7.3; save it with -v7.3"
                              : "it is empty, or in another format; quintet import converts text files");
 }

@@ -9,11 +9,11 @@
 void hdf_start_thread(void);
 
 // The innermost cause of the last failure, in HDF5 or of an allocation since.
-struct phrase hdf_cause(void);
+struct strbuf hdf_cause(void);
 bool hdf_lacked_memory(void); // whether that is the cause
 
 // "cannot be read by HDF5 1.10.8 (cause); ...", for an object whose description does not parse.
-struct phrase hdf_unreadable(void);
+struct strbuf hdf_unreadable(void);
 
 hid_t hdf_native_type(enum dtype type);
 

@@ -16,8 +16,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-// Who may use a file that replaces another, or is made from others.
-
 static const char ACCESS_LIST[] = "system.posix_acl_access";
 
 // Under another group, anyone may have changed class, so both classes get only what both had.
@@ -50,19 +48,19 @@ static mode_t permissions_within(const struct stat *source, gid_t group) {
     return S_IRWXU | (mode & S_IRGRP ? S_IRWXG : 0) | (mode & S_IROTH ? S_IRWXO : 0);
 }
 
-bool claim_report(const struct claim *claim, int error) {
-    return report_error("%s: cannot be written: %s", claim->path, strerror(error));
+bool output_lock_report(const struct output_lock *output_lock, int error) {
+    return report_error("%s: cannot be written: %s", output_lock->path, strerror(error));
 }
 
-void claim_name(struct claim *claim, const char *path, struct guard *guard) {
-    *claim = (struct claim){.path = path, .new_mode = DEFFILEMODE};
-    if (!realpath(path, claim->target)) // a link to an old result stays a link
-        snprintf(claim->target, sizeof claim->target, "%s", path);
-    snprintf(claim->draft, sizeof claim->draft, "%s.quintet.tmp", claim->target);
-    snprintf(claim->lock, sizeof claim->lock, "%s.quintet.lock", claim->target);
+void output_lock_init(struct output_lock *output_lock, const char *path, struct guard *guard) {
+    *output_lock = (struct output_lock){.path = path, .new_mode = DEFFILEMODE};
+    if (!realpath(path, output_lock->target)) // a link to an old result stays a link
+        snprintf(output_lock->target, sizeof output_lock->target, "%s", path);
+    snprintf(output_lock->draft, sizeof output_lock->draft, "%s.quintet.tmp", output_lock->target);
+    snprintf(output_lock->lock, sizeof output_lock->lock, "%s.quintet.lock", output_lock->target);
     guard_add(guard, path, "the results");
-    guard_add(guard, claim->draft, "the results");
-    guard_add(guard, claim->lock, "the results");
+    guard_add(guard, output_lock->draft, "the results");
+    guard_add(guard, output_lock->lock, "the results");
 }
 
 // A lookup that fails for a passing reason is no sign that the file has gone.
@@ -74,43 +72,43 @@ static bool has_name(int descriptor, const char *path) {
     return opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-bool claim_names(const struct claim *claim, int descriptor) {
-    return has_name(descriptor, claim->target) || has_name(descriptor, claim->path);
+bool output_lock_is_for(const struct output_lock *output_lock, int descriptor) {
+    return has_name(descriptor, output_lock->target) || has_name(descriptor, output_lock->path);
 }
 
-static bool lock(struct claim *claim) {
-    claim->lock_descriptor = open(claim->lock, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (claim->lock_descriptor < 0)
-        return claim_report(claim, errno);
-    int error = flock(claim->lock_descriptor, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+static bool lock(struct output_lock *output_lock) {
+    output_lock->lock_descriptor = open(output_lock->lock, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (output_lock->lock_descriptor < 0)
+        return output_lock_report(output_lock, errno);
+    int error = flock(output_lock->lock_descriptor, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
     // Its last holder may have removed the file between our opening and our locking it.
-    if (error == EWOULDBLOCK || !has_name(claim->lock_descriptor, claim->lock)) {
-        close(claim->lock_descriptor);
-        return report_error("%s: another run is writing it", claim->path);
+    if (error == EWOULDBLOCK || !has_name(output_lock->lock_descriptor, output_lock->lock)) {
+        close(output_lock->lock_descriptor);
+        return report_error("%s: another run is writing it", output_lock->path);
     }
     if (error)
-        report_warning("%s: cannot be locked (%s), so make sure that no other run writes it", claim->path,
-                       strerror(error));
-    claim->is_held = true;
+        report_warning("%s: cannot be locked (%s), so make sure that no other run writes it",
+                       output_lock->path, strerror(error));
+    output_lock->is_held = true;
     return true;
 }
 
-bool claim_take(struct claim *claim, bool may_exist) {
+bool output_lock_take(struct output_lock *output_lock, bool may_exist) {
     struct stat existing;
-    if (stat(claim->target, &existing) == 0 && !S_ISREG(existing.st_mode))
-        return report_error("%s: is not a regular file, and cannot hold the results", claim->path);
-    if (!lock(claim))
+    if (stat(output_lock->target, &existing) == 0 && !S_ISREG(existing.st_mode))
+        return report_error("%s: is not a regular file, and cannot hold the results", output_lock->path);
+    if (!lock(output_lock))
         return false;
-    unlink(claim->draft); // of a run that was killed
-    claim->exists = access(claim->target, F_OK) == 0;
-    return may_exist || !claim->exists ||
-           report_error("%s: already exists; add --force to replace it", claim->path);
+    unlink(output_lock->draft); // of a run that was killed
+    output_lock->exists = access(output_lock->target, F_OK) == 0;
+    return may_exist || !output_lock->exists ||
+           report_error("%s: already exists; add --force to replace it", output_lock->path);
 }
 
-bool claim_is_free(const char *path) {
-    struct claim claim;
-    claim_name(&claim, path, &(struct guard){0});
-    int descriptor = open(claim.lock, O_RDONLY | O_CLOEXEC);
+bool output_lock_is_free(const char *path) {
+    struct output_lock output_lock;
+    output_lock_init(&output_lock, path, &(struct guard){0});
+    int descriptor = open(output_lock.lock, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return true;
     bool is_held = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
@@ -118,60 +116,61 @@ bool claim_is_free(const char *path) {
     return !is_held || report_error("%s: a run is still writing it", path);
 }
 
-void claim_keep_as_private_as(struct claim *claim, const char *path) {
+void output_lock_keep_as_private_as(struct output_lock *output_lock, const char *path) {
     struct stat source;
     struct stat beside; // which has the group that new files get there
-    if (stat(path, &source) == 0 && fstat(claim->lock_descriptor, &beside) == 0)
-        claim->new_mode &= permissions_within(&source, beside.st_gid);
+    if (stat(path, &source) == 0 && fstat(output_lock->lock_descriptor, &beside) == 0)
+        output_lock->new_mode &= permissions_within(&source, beside.st_gid);
 }
 
-int claim_open_draft(const struct claim *claim) {
-    mode_t mode = claim->exists ? S_IRUSR | S_IWUSR : claim->new_mode;
-    int descriptor = open(claim->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+int output_lock_open_draft(const struct output_lock *output_lock) {
+    mode_t mode = output_lock->exists ? S_IRUSR | S_IWUSR : output_lock->new_mode;
+    int descriptor = open(output_lock->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0)
-        claim_report(claim, errno);
+        output_lock_report(output_lock, errno);
     return descriptor;
 }
 
 // So that the new name outlasts a power cut. Not every file system can do this, or needs to.
-static void sync_folder(const struct claim *claim) {
-    char path[sizeof claim->target];
-    int folder = open(dirname(memcpy(path, claim->target, sizeof path)), O_RDONLY | O_CLOEXEC);
+static void sync_folder(const struct output_lock *output_lock) {
+    char path[sizeof output_lock->target];
+    int folder = open(dirname(memcpy(path, output_lock->target, sizeof path)), O_RDONLY | O_CLOEXEC);
     if (folder < 0)
         return;
     fsync(folder);
     close(folder);
 }
 
-bool claim_publish(const struct claim *claim, int descriptor) {
+bool output_lock_publish(const struct output_lock *output_lock, int descriptor) {
     if (fdatasync(descriptor) != 0)
-        return claim_report(claim, errno);
-    if (!claim->exists && access(claim->target, F_OK) == 0)
-        return report_error("%s: was made by another program meanwhile", claim->path);
-    if (!has_name(descriptor, claim->draft))
-        return report_error("%s: cannot be written: %s was deleted or replaced meanwhile", claim->path,
-                            claim->draft);
-    permissions_copy(descriptor, claim->target);
-    if (rename(claim->draft, claim->target) != 0)
-        return claim_report(claim, errno);
-    sync_folder(claim);
+        return output_lock_report(output_lock, errno);
+    if (!output_lock->exists && access(output_lock->target, F_OK) == 0)
+        return report_error("%s: was made by another program meanwhile", output_lock->path);
+    if (!has_name(descriptor, output_lock->draft))
+        return report_error("%s: cannot be written: %s was deleted or replaced meanwhile", output_lock->path,
+                            output_lock->draft);
+    permissions_copy(descriptor, output_lock->target);
+    if (rename(output_lock->draft, output_lock->target) != 0)
+        return output_lock_report(output_lock, errno);
+    sync_folder(output_lock);
     return true;
 }
 
-void claim_drop(struct claim *claim) {
-    if (!claim->is_held)
+void output_lock_drop(struct output_lock *output_lock) {
+    if (!output_lock->is_held)
         return;
-    if (has_name(claim->lock_descriptor, claim->lock)) { // or else both may be another run's by now
-        unlink(claim->draft);
-        unlink(claim->lock);
+    if (has_name(output_lock->lock_descriptor,
+                 output_lock->lock)) { // or else both may be another run's by now
+        unlink(output_lock->draft);
+        unlink(output_lock->lock);
     }
-    close(claim->lock_descriptor);
-    claim->is_held = false;
+    close(output_lock->lock_descriptor);
+    output_lock->is_held = false;
 }
 
-int64_t claim_free_bytes(const struct claim *claim) {
+int64_t output_lock_free_bytes(const struct output_lock *output_lock) {
     struct statvfs disk;
-    if (fstatvfs(claim->lock_descriptor, &disk) != 0 || disk.f_blocks == 0)
+    if (fstatvfs(output_lock->lock_descriptor, &disk) != 0 || disk.f_blocks == 0)
         return SIZE_OVERFLOW - 1;
     return size_mul((int64_t)disk.f_bavail, (int64_t)disk.f_frsize);
 }

@@ -6,41 +6,41 @@
 
 #include <limits.h>
 
-struct claim {
+struct output_lock {
     const char *path; // as the user gave it
     char target[PATH_MAX], draft[PATH_MAX + 16], lock[PATH_MAX + 16];
     int lock_descriptor;
     bool is_held;
-    bool exists;     // the target did, once the claim was held
+    bool exists;     // the target did, once the lock was held
     mode_t new_mode; // before the umask, for a file that replaces none
 };
 
 // Works out the names, and guards whichever of them exist. It changes nothing on disk.
-void claim_name(struct claim *claim, const char *path, struct guard *guard);
+void output_lock_init(struct output_lock *output_lock, const char *path, struct guard *guard);
 
-// Makes a new file no more open than that one. The claim must be held.
-void claim_keep_as_private_as(struct claim *claim, const char *path);
+// Makes a new file no more open than that one. The lock must be held.
+void output_lock_keep_as_private_as(struct output_lock *output_lock, const char *path);
 
 // Whether the open file is still the one that the user named.
-bool claim_names(const struct claim *claim, int descriptor);
+bool output_lock_is_for(const struct output_lock *output_lock, int descriptor);
 
 // The rest report why they fail.
-bool claim_take(struct claim *claim, bool may_exist);
+bool output_lock_take(struct output_lock *output_lock, bool may_exist);
 
 // Whether no run is writing that file just now.
-bool claim_is_free(const char *path);
+bool output_lock_is_free(const char *path);
 
 // A descriptor for the empty draft, or -1. One that is to replace a file is private until then.
-int claim_open_draft(const struct claim *claim);
+int output_lock_open_draft(const struct output_lock *output_lock);
 
 // Syncs the draft, and gives it the target's name and permissions.
-bool claim_publish(const struct claim *claim, int descriptor);
+bool output_lock_publish(const struct output_lock *output_lock, int descriptor);
 
-// Removes the lock and any draft, if the claim is held.
-void claim_drop(struct claim *claim);
+// Removes the lock and any draft, if the lock is held.
+void output_lock_drop(struct output_lock *output_lock);
 
 // On the target's disk.
-int64_t claim_free_bytes(const struct claim *claim);
+int64_t output_lock_free_bytes(const struct output_lock *output_lock);
 
 // "OUT: cannot be written: cause". Returns false.
-bool claim_report(const struct claim *claim, int error);
+bool output_lock_report(const struct output_lock *output_lock, int error);

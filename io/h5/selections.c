@@ -99,7 +99,7 @@ bool selection_subtract(hid_t from, hid_t selection) {
     return blocks >= 0;
 }
 
-struct phrase selection_first_block(hid_t selection) {
+struct strbuf selection_first_block(hid_t selection) {
     hsize_t corners[2 * MAX_AXES] = {0};
     int axes = H5Sget_simple_extent_ndims(selection);
     H5Sget_select_bounds(selection, corners, corners + axes);
@@ -108,10 +108,10 @@ struct phrase selection_first_block(hid_t selection) {
         within_bounds = size_mul(within_bounds, (int64_t)(corners[axes + axis] + 1 - corners[axis]));
     if (H5Sget_select_npoints(selection) < within_bounds)
         H5Sget_select_hyper_blocklist(selection, 0, 1, corners);
-    struct phrase text = phrase_format("[");
+    struct strbuf text = strbuf_format("[");
     for (int axis = 0; axis < axes; axis++)
-        phrase_append(&text, "%s%" PRIu64 ":%" PRIu64, axis ? "," : "", (uint64_t)corners[axis],
+        strbuf_append(&text, "%s%" PRIu64 ":%" PRIu64, axis ? "," : "", (uint64_t)corners[axis],
                       (uint64_t)corners[axes + axis] + 1);
-    phrase_append(&text, "]");
+    strbuf_append(&text, "]");
     return text;
 }

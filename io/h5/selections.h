@@ -18,4 +18,4 @@ hid_t selection_within(hid_t selection, const struct item *item, struct range sl
 bool selection_subtract(hid_t from, hid_t selection);
 
 // "[0:2,5:10]", for its first block.
-struct phrase selection_first_block(hid_t selection);
+struct strbuf selection_first_block(hid_t selection);

@@ -95,8 +95,8 @@ static void fail(struct watch *watch, const char *path, const char *why) {
     stop_request(STOP_FAULT);
 }
 
-static struct phrase why_not_watched(void) {
-    return phrase_format("cannot be watched for changes: %s", strerror(errno));
+static struct strbuf why_not_watched(void) {
+    return strbuf_format("cannot be watched for changes: %s", strerror(errno));
 }
 
 struct watch *watch_start(const char *path, int descriptor) {

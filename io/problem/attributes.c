@@ -67,12 +67,12 @@ static bool write_option(hid_t group, const struct option_field *field, int64_t 
                                          : attribute_write_integer(group, field->name, value);
 }
 
-struct phrase attribute_text_of_outputs(const struct job_record *record) {
-    struct phrase names = {""};
+struct strbuf attribute_text_of_outputs(const struct job_record *record) {
+    struct strbuf names = {""};
     for (int i = 0; i < MAX_OUTPUTS; i++)
         if (record->output_named[i])
-            phrase_append(&names, "%s%s", names.text[0] ? ", " : "", record->schema->outputs[i].name);
-    return names.text[0] ? names : phrase_format("none");
+            strbuf_append(&names, "%s%s", names.text[0] ? ", " : "", record->schema->outputs[i].name);
+    return names.text[0] ? names : strbuf_format("none");
 }
 
 static bool write_outputs_option(hid_t group, const struct job_record *record) {

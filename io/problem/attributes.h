@@ -15,7 +15,7 @@ bool attribute_copy(hid_t to, const char *name, const struct item *item);
 bool attribute_read_integers(hid_t group, const char *name, int64_t count, void *values);
 
 // The option `outputs`, as it is recorded: "rank, x" or "none".
-struct phrase attribute_text_of_outputs(const struct job_record *record);
+struct strbuf attribute_text_of_outputs(const struct job_record *record);
 
 // The job's kind and options, and the user's own attributes from `from`.
 bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record);

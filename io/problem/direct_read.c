@@ -47,7 +47,7 @@ bool item_read_directly(const struct item *item, struct conversion conversion, i
     for (int64_t done = 0; done < count; done += PIECE_ELEMENTS) {
         int64_t elements = min_size(PIECE_ELEMENTS, count - done);
         char *piece = (char *)data + done * size;
-        struct phrase why;
+        struct strbuf why;
         good =
             good &&
             raw_read(place.descriptor, place.offset + (first + done) * size, piece, elements * size) == 0 &&

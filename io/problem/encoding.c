@@ -50,7 +50,7 @@ static bool read_numbers(const struct encoded *dataset, const char *name, int mo
                                  "%shas an attribute %s that is not %s; correct it, or rename it user_%s if "
                                  "it is only a label",
                                  dataset->subject, name,
-                                 most > 1 ? phrase_format("a number, or up to %d of them", most).text
+                                 most > 1 ? strbuf_format("a number, or up to %d of them", most).text
                                           : "one finite number",
                                  name);
 }

@@ -28,7 +28,7 @@ struct search {
     bool only_shows;
     bool has_other_faults; // than those of jobs
     int64_t input_bytes, kept_bytes;
-    struct phrase first_near_miss; // words about a group that has a job's inputs, but no kind
+    struct strbuf first_near_miss; // words about a group that has a job's inputs, but no kind
 };
 
 static struct job_record record_at(const struct search *search, const struct level *level) {
@@ -66,7 +66,7 @@ static void find_order(struct search *search, const struct job_record *place, st
     }
     const struct name *rival = level->order ? names_find_rival(names, order_option.name, level->order) : NULL;
     if (rival)
-        level->order_rival = phrase_format("%s", rival->text);
+        level->order_rival = strbuf_format("%s", rival->text);
 }
 
 static bool inherit_order(const struct level *level, hid_t group, struct job_record *record) {
@@ -135,7 +135,7 @@ static bool is_within_limit(struct search *search, const struct job_record *reco
         search->input_bytes = size_add(search->input_bytes, source_bytes(&record->sources[input]));
     return !was_within || search->input_bytes <= MOST_INPUT_BYTES ||
            job_error(record, NULL, "brings the inputs to %s; the limit for one file is %s",
-                     phrase_bytes(search->input_bytes).text, phrase_bytes(MOST_INPUT_BYTES).text);
+                     strbuf_bytes(search->input_bytes).text, strbuf_bytes(MOST_INPUT_BYTES).text);
 }
 
 static void forget_unreadable_inputs(struct job_record *record) {
@@ -219,7 +219,7 @@ static bool visit_job(struct search *search, struct level *level, hid_t group, c
     }
     drop_values(&record);
     return valid && job_error(&record, NULL, "out of memory for the list of jobs, after %s; divide the file",
-                              phrase_count(file->job_count, "job").text);
+                              strbuf_count(file->job_count, "job").text);
 }
 
 static bool visit_listed_group(struct search *search, struct level *level, hid_t group) {
@@ -228,7 +228,7 @@ static bool visit_listed_group(struct search *search, struct level *level, hid_t
         struct job_record place = record_at(search, level);
         search->has_other_faults |= !kind_check_near_miss(search->catalogue, &place, level->names);
         if (!search->first_near_miss.text[0])
-            search->first_near_miss = phrase_format(", which %s lacks", level->path);
+            search->first_near_miss = strbuf_format(", which %s lacks", level->path);
     }
     bool going = !kind || visit_job(search, level, group, kind);
     free(kind);
@@ -244,7 +244,7 @@ static bool visit_group(void *context, struct level *level, hid_t group) {
 }
 
 static void visit_broken_link(void *context, const struct level *parent, const char *name,
-                              struct phrase why) {
+                              struct strbuf why) {
     struct search *search = context;
     if (name_is_users(name))
         return;
@@ -312,7 +312,7 @@ void problem_file_report_linked(const struct problem_file *file, bool lists_all)
     if (count == 0)
         return;
     int64_t listed = lists_all ? count : min_size(count, MOST_LISTED_FILES);
-    report_info("%s draws on %s:", file->path, phrase_count(count, "other file").text);
+    report_info("%s draws on %s:", file->path, strbuf_count(count, "other file").text);
     for (int64_t i = 0, place = 0; i < listed; i++)
         report_info("  %s", watch_next_file(file->watch, &place));
     if (listed < count)

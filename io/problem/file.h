@@ -57,10 +57,10 @@ struct cache_need job_cache_need(const struct job_record *record);
 // They deliver values row-major, in the input's type. They reject a problem that has a value that
 // does not convert exactly, or that cannot be read, and leave zeros in its place.
 
-// The input of all the verdicts' problems, or just one copy if they share it.
+// The input of all the problems of `statuses`, or just one copy if they share it.
 void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
-                       struct verdicts *verdicts, void *data);
+                       struct statuses *statuses, void *data);
 
-// Part of the input of the verdict's one problem. Returns whether that problem is still open.
+// Part of the input of the one problem of `statuses`. Returns whether that problem is still open.
 bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
-                            struct tile tile, struct verdicts *verdict, void *data);
+                            struct tile tile, struct statuses *statuses, void *data);

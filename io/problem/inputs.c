@@ -70,7 +70,7 @@ struct request {
     struct tile tile;
     int64_t width; // of the whole array in the file
     int64_t count;
-    struct verdicts *verdicts;
+    struct statuses *statuses;
 };
 
 static void convert(const struct request *request, struct conversion conversion, void *data) {
@@ -79,12 +79,12 @@ static void convert(const struct request *request, struct conversion conversion,
     int64_t total = request->count * each;
     int64_t size = dtype_size(conversion.wanted);
     bool batched = request->record->job.inputs[request->input].batched;
-    struct phrase why;
+    struct strbuf why;
     for (int64_t bad = convert_until_fault(conversion, data, 0, total, &why); bad < total;) {
         int64_t problem = bad / each;
         int64_t element = (tile.row + bad % each / tile.cols) * request->width + tile.col + bad % tile.cols;
-        for (int64_t i = problem; i < (batched ? problem + 1 : request->verdicts->count); i++)
-            verdicts_reject_input(request->verdicts, i, request->input, element, why);
+        for (int64_t i = problem; i < (batched ? problem + 1 : request->statuses->count); i++)
+            statuses_reject_input(request->statuses, i, request->input, element, why);
         memset((char *)data + problem * each * size, 0, (size_t)(each * size));
         bad = convert_until_fault(conversion, data, (problem + 1) * each, total, &why);
     }
@@ -94,7 +94,7 @@ static bool fetch(struct problem_file *file, const struct request *request, stru
                   void *data) {
     const struct job_array *array = &request->record->job.inputs[request->input];
     struct tile tile = request->tile;
-    int64_t slab = array->batched ? request->verdicts->first : 0;
+    int64_t slab = array->batched ? request->statuses->first : 0;
     int64_t first = slab * array_elements(array) + tile.row * tile.cols;
     int64_t count = request->count * tile.rows * tile.cols;
     bool is_run = tile.cols == request->width;
@@ -118,7 +118,7 @@ static bool fetch(struct problem_file *file, const struct request *request, stru
 }
 
 static void read_tiles(struct problem_file *file, const struct job_record *record, int input,
-                       struct tile tile, struct verdicts *verdicts, void *data) {
+                       struct tile tile, struct statuses *statuses, void *data) {
     const struct job *job = &record->job;
     const struct job_array *array = &job->inputs[input];
     const struct input_field *field = &record->schema->inputs[input];
@@ -126,21 +126,21 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
                               .input = input,
                               .tile = tile_in_file(job, array, tile),
                               .width = tile_in_file(job, array, whole_tile(array)).cols,
-                              .count = array->batched ? verdicts->count : 1,
-                              .verdicts = verdicts};
+                              .count = array->batched ? statuses->count : 1,
+                              .statuses = statuses};
     size_t bytes = (size_t)(request.count * tile.rows * tile.cols * dtype_size(array->type));
     if (bytes == 0)
         return;
     struct conversion conversion = conversion_for(&record->sources[input], array->type, field->finite);
     bool transposed = is_transposed(job, array);
     void *scratch = transposed ? malloc(bytes) : NULL;
-    void *landing = transposed ? scratch : data;
-    if ((scratch || !transposed) && fetch(file, &request, conversion, landing)) {
+    void *as_read = transposed ? scratch : data;
+    if ((scratch || !transposed) && fetch(file, &request, conversion, as_read)) {
         if (transposed)
-            transpose_each(data, landing, array->type, request.count, request.tile.rows, request.tile.cols);
+            transpose_each(data, as_read, array->type, request.count, request.tile.rows, request.tile.cols);
     } else {
-        verdicts_reject_all(verdicts, STATUS_FAILED,
-                            phrase_format("%s cannot be read: %s", field->name, hdf_cause().text));
+        statuses_reject_all(statuses, STATUS_FAILED,
+                            strbuf_format("%s cannot be read: %s", field->name, hdf_cause().text));
         memset(data, 0, bytes);
     }
     watch_note_read(file->watch, record->files);
@@ -148,12 +148,12 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
 }
 
 void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
-                       struct verdicts *verdicts, void *data) {
-    read_tiles(file, record, input, whole_tile(&record->job.inputs[input]), verdicts, data);
+                       struct statuses *statuses, void *data) {
+    read_tiles(file, record, input, whole_tile(&record->job.inputs[input]), statuses, data);
 }
 
 bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
-                            struct tile tile, struct verdicts *verdict, void *data) {
-    read_tiles(file, record, input, tile, verdict, data);
-    return verdicts_is_open(verdict, 0);
+                            struct tile tile, struct statuses *statuses, void *data) {
+    read_tiles(file, record, input, tile, statuses, data);
+    return statuses_is_open(statuses, 0);
 }

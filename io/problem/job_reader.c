@@ -16,7 +16,7 @@ static bool read_converted(const struct item *item, struct conversion conversion
                            int filler, char *values) {
     if (!item_read_run(item, conversion.read, range.first, range.count, values))
         return false;
-    struct phrase unused;
+    struct strbuf unused;
     for (int64_t i = 0; (i = convert_until_fault(conversion, values, i, range.count, &unused)) < range.count;
          i++)
         memset(values + i * (int64_t)sizeof(uint64_t), filler, sizeof(uint64_t));
@@ -102,7 +102,7 @@ static bool describe_input(struct job_record *record, int input, const struct it
         return true;
     if (item->elements > most_parameters)
         return job_error(record, field->name, "has shape %s; at most 2^32 values are allowed",
-                         phrase_shape(item->axes, item->shape).text);
+                         strbuf_shape(item->axes, item->shape).text);
     return find_largest(item, source, field->parameter_limit) ||
            job_error(record, field->name, "cannot be read: %s", hdf_cause().text);
 }

@@ -30,7 +30,7 @@ static int inputs_found(const struct schema *schema, hid_t group) {
 // The kinds that use the most of what the group holds.
 struct fit {
     const struct schema *first; // or NULL
-    struct phrase names;        // "rref or polymul"
+    struct strbuf names;        // "rref or polymul"
 };
 
 static struct fit fit_by_inputs(const struct catalogue *catalogue, hid_t group) {
@@ -39,9 +39,9 @@ static struct fit fit_by_inputs(const struct catalogue *catalogue, hid_t group) 
         const struct schema *schema = catalogue->schema(kind);
         int found = inputs_found(schema, group);
         if (found > most)
-            fit = (struct fit){schema, phrase_format("%s", schema->kind)};
+            fit = (struct fit){schema, strbuf_format("%s", schema->kind)};
         else if (found == most && most > 0)
-            phrase_append(&fit.names, " or %s", schema->kind);
+            strbuf_append(&fit.names, " or %s", schema->kind);
         most = found > most ? found : most;
     }
     return fit;
@@ -88,9 +88,9 @@ bool kind_find(const struct catalogue *catalogue, struct job_record *record, con
         return !rival || job_objection(record, rival->text, "disagrees with the kind \"%s\"; keep one. %s",
                                        name, label_hint(rival->text).text);
     }
-    struct phrase known = {""};
+    struct strbuf known = {""};
     for (int kind = 0; catalogue->schema(kind); kind++)
-        phrase_append(&known, "%s%s", kind ? ", " : "", catalogue->schema(kind)->kind);
+        strbuf_append(&known, "%s%s", kind ? ", " : "", catalogue->schema(kind)->kind);
     struct fit fit = fit_by_inputs(catalogue, names->group);
     struct guess guess = {.meant = meant >= 0 ? record->schema->kind : fit.first ? fit.names.text : NULL};
     return job_error(record, "kind", "is \"%s\"; it must be one of %s%s", name, known.text,

@@ -120,6 +120,6 @@ bool name_is_read(const struct schema *schema, hid_t group, const char *name, bo
     return is_text;
 }
 
-struct phrase label_hint(const char *name) {
-    return phrase_format("If it is only a label, name it user_%s", name);
+struct strbuf label_hint(const char *name) {
+    return strbuf_format("If it is only a label, name it user_%s", name);
 }

@@ -44,4 +44,4 @@ bool name_is_setting(const struct schema *schema, const char *name);
 bool name_is_read(const struct schema *schema, hid_t group, const char *name, bool is_attribute);
 
 // "If it is only a label, name it user_NAME"
-struct phrase label_hint(const char *name);
+struct strbuf label_hint(const char *name);

@@ -54,7 +54,7 @@ static int64_t find_non_finite(const char *data, enum dtype type, int64_t first,
     return first;
 }
 
-static bool real_to_integer(void *element, struct phrase *why) {
+static bool real_to_integer(void *element, struct strbuf *why) {
     double real;
     memcpy(&real, element, sizeof real);
     int64_t integer = fabs(real) <= 0x1p53 ? (int64_t)real : 0;
@@ -63,23 +63,23 @@ static bool real_to_integer(void *element, struct phrase *why) {
         return true;
     }
     if (isnan(real))
-        *why = phrase_format("NaN marks a missing value; an integer is needed");
+        *why = strbuf_format("NaN marks a missing value; an integer is needed");
     else if (isfinite(real) && fabs(real) > 0x1p53)
-        *why = phrase_format("%.17g is past 2^53, where a float may have lost digits; save it as an integer",
+        *why = strbuf_format("%.17g is past 2^53, where a float may have lost digits; save it as an integer",
                              real);
     else
-        *why = phrase_format("%.17g is not a whole number; an integer is needed", real);
+        *why = strbuf_format("%.17g is not a whole number; an integer is needed", real);
     return false;
 }
 
-static bool integer_to_real(void *element, bool is_signed, struct phrase *why) {
+static bool integer_to_real(void *element, bool is_signed, struct strbuf *why) {
     uint64_t bits;
     memcpy(&bits, element, sizeof bits);
     bool negative = is_signed && (int64_t)bits < 0;
     uint64_t magnitude = negative ? 0 - bits : bits;
     double real = (double)magnitude;
     if (real == 0x1p64 || (uint64_t)real != magnitude) {
-        *why = phrase_format("%s%" PRIu64 " would be rounded in float64; save it as a float if that is meant",
+        *why = strbuf_format("%s%" PRIu64 " would be rounded in float64; save it as a float if that is meant",
                              negative ? "-" : "", magnitude);
         return false;
     }
@@ -88,19 +88,19 @@ static bool integer_to_real(void *element, bool is_signed, struct phrase *why) {
     return true;
 }
 
-static bool convert_element(struct conversion conversion, void *element, struct phrase *why) {
+static bool convert_element(struct conversion conversion, void *element, struct strbuf *why) {
     if (conversion.read == DTYPE_F64)
         return real_to_integer(element, why);
     if (conversion.wanted == DTYPE_F64)
         return integer_to_real(element, conversion.read == DTYPE_I64, why);
     uint64_t value = load_integer(element, DTYPE_U64, 0);
     if (value > INT64_MAX)
-        *why = phrase_format("%" PRIu64 " is too large; an integer below 2^63 is needed", value);
+        *why = strbuf_format("%" PRIu64 " is too large; an integer below 2^63 is needed", value);
     return value <= INT64_MAX;
 }
 
 static int64_t convert_plain(struct conversion conversion, void *data, int64_t first, int64_t count,
-                             struct phrase *why) {
+                             struct strbuf *why) {
     int64_t size = dtype_size(conversion.wanted);
     int64_t index = count;
     if (conversion.read != conversion.wanted) {
@@ -109,7 +109,7 @@ static int64_t convert_plain(struct conversion conversion, void *data, int64_t f
     } else if (conversion.finite) {
         index = find_non_finite(data, conversion.wanted, first, count);
         if (index < count)
-            *why = phrase_format("%s is not a finite number",
+            *why = strbuf_format("%s is not a finite number",
                                  isnan(load_real(data, conversion.wanted, index)) ? "NaN" : "Inf");
     }
     if (index < count)
@@ -171,17 +171,17 @@ static int128 integer_at(const void *element, enum dtype type, int flipped_bits)
     return is_signed ? (int128)((int64_t)(bits << unused) >> unused) : (int128)(bits << unused >> unused);
 }
 
-static bool leave_missing(struct conversion conversion, void *element, struct phrase *why) {
+static bool leave_missing(struct conversion conversion, void *element, struct strbuf *why) {
     if (dtype_is_real(conversion.decoded) && dtype_is_real(conversion.wanted) && !conversion.finite) {
         store_real(element, conversion.wanted, 0, NAN);
         return true;
     }
-    struct phrase marker =
+    struct strbuf marker =
         dtype_is_real(conversion.read)
-            ? phrase_format("%.10g", load_real(element, conversion.read, 0))
-            : phrase_format(dtype_is_signed_integer(conversion.read) ? "%" PRId64 : "%" PRIu64,
+            ? strbuf_format("%.10g", load_real(element, conversion.read, 0))
+            : strbuf_format(dtype_is_signed_integer(conversion.read) ? "%" PRId64 : "%" PRIu64,
                             load_integer(element, conversion.read, 0));
-    *why = phrase_format("%s marks a missing value; %s is needed", marker.text,
+    *why = strbuf_format("%s marks a missing value; %s is needed", marker.text,
                          dtype_is_real(conversion.wanted) ? "a number" : "an integer");
     return false;
 }
@@ -192,17 +192,17 @@ static bool is_small_integer(double value) {
 
 // With a whole scale and offset, integers need not pass through a float.
 static bool unpack_exactly(const struct encoding *encoding, int128 stored, void *element,
-                           struct phrase *why) {
+                           struct strbuf *why) {
     int128 value = stored * (int64_t)encoding->scale + (int64_t)encoding->offset;
     store_integer(element, DTYPE_I64, 0, (uint64_t)value);
     if (value != (int64_t)value)
         *why =
-            phrase_format("%.17g, as unpacked, is too large; an integer below 2^63 is needed", (double)value);
+            strbuf_format("%.17g, as unpacked, is too large; an integer below 2^63 is needed", (double)value);
     return value == (int64_t)value;
 }
 
 // Rounds after each step, as NumPy does.
-static bool unpack(struct conversion conversion, void *element, struct phrase *why) {
+static bool unpack(struct conversion conversion, void *element, struct strbuf *why) {
     const struct encoding *encoding = conversion.encoding;
     bool is_real = dtype_is_real(conversion.read);
     bool is_single = conversion.decoded == DTYPE_F32;
@@ -224,13 +224,13 @@ static bool unpack(struct conversion conversion, void *element, struct phrase *w
     bool is_rounded = fmax(fabs(stored), fmax(fabs(product), fabs(value))) >= (is_single ? 0x1p24 : 0x1p53);
     if (is_rounded)
         *why =
-            phrase_format("%.17g may have lost digits in being unpacked to float%d; save it as an integer, "
+            strbuf_format("%.17g may have lost digits in being unpacked to float%d; save it as an integer, "
                           "without scale_factor and add_offset",
                           value, is_single ? 32 : 64);
     return !is_rounded && real_to_integer(element, why);
 }
 
-static bool decode_element(struct conversion conversion, void *element, struct phrase *why) {
+static bool decode_element(struct conversion conversion, void *element, struct strbuf *why) {
     const struct encoding *encoding = conversion.encoding;
     if (is_missing(conversion, element))
         return leave_missing(conversion, element, why);
@@ -245,7 +245,7 @@ static bool decode_element(struct conversion conversion, void *element, struct p
 }
 
 static int64_t decode(struct conversion conversion, char *data, int64_t first, int64_t count,
-                      struct phrase *why) {
+                      struct strbuf *why) {
     int64_t size = dtype_size(conversion.wanted);
     while (first < count && decode_element(conversion, data + first * size, why))
         first++;
@@ -255,7 +255,7 @@ static int64_t decode(struct conversion conversion, char *data, int64_t first, i
 }
 
 int64_t convert_until_fault(struct conversion conversion, void *data, int64_t first, int64_t count,
-                            struct phrase *why) {
+                            struct strbuf *why) {
     if (!conversion.encoding)
         return convert_plain(conversion, data, first, count, why);
     for (int64_t end = first; first == end && first < count;) {

@@ -18,7 +18,7 @@ struct conversion conversion_for(const struct source *source, enum dtype wanted,
 // element's index, after setting it to 0 and saying why, or `count` if there is none. A missing real becomes
 // NaN, where that is allowed.
 int64_t convert_until_fault(struct conversion conversion, void *data, int64_t first, int64_t count,
-                            struct phrase *why);
+                            struct strbuf *why);
 
 // Whether one of the stored numbers, as read into `type`, marks a missing value. The encoding may be NULL.
 bool has_marker(const struct encoding *encoding, enum dtype type, const void *data, int64_t count);

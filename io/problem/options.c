@@ -73,7 +73,7 @@ int order_guess(const char *text) {
     return guess.meant != NULL;
 }
 
-struct phrase order_hint(const char *text) {
+struct strbuf order_hint(const char *text) {
     return guess_hint(&(struct guess){.meant = order_guess(text)                  ? "F"
                                                : strncasecmp(text, "row", 3) == 0 ? "C"
                                                                                   : NULL});
@@ -85,13 +85,13 @@ static bool read_choice(const struct job_record *record, const char *name, const
     if (!text) {
         const char *disguise = matlab_disguise(item);
         return job_error(record, name, "is %s; it must be %s", disguise ? disguise : "not text",
-                         phrase_choices(choices).text);
+                         strbuf_choices(choices).text);
     }
     int choice = choice_index(choices, text);
     bool is_order = choices == order_choices;
     if (choice < 0)
-        job_error(record, name, "is %s; it must be %s%s", phrase_format("\"%s\"", text).text,
-                  phrase_choices(choices).text,
+        job_error(record, name, "is %s; it must be %s%s", strbuf_format("\"%s\"", text).text,
+                  strbuf_choices(choices).text,
                   (is_order ? order_hint(text) : did_you_mean(text, choices)).text);
     if (choice >= 0 || is_order)
         *value = choice >= 0 ? choice : order_guess(text);
@@ -108,10 +108,10 @@ static int64_t output_bit(const struct schema *schema, const char *name) {
 }
 
 static bool refuse_output(const struct job_record *record, const char *name, const char *output) {
-    struct phrase known = {""};
+    struct strbuf known = {""};
     struct guess guess = {output};
     for (const struct output_field *field = record->schema->outputs; field->name; field++) {
-        phrase_append(&known, "%s, ", field->name);
+        strbuf_append(&known, "%s, ", field->name);
         guess_offer_loosely(&guess, field->name, NULL);
     }
     guess_offer(&guess, "none", NULL);
@@ -203,7 +203,7 @@ bool job_read_options(struct job_record *record, const struct names *names, cons
 bool option_guess(const struct schema *schema, const struct option_field *field, const char *text,
                   int64_t *value) {
     if (field == &outputs_option) {
-        *value = output_bit(schema, phrase_format("%.*s", (int)strcspn(text, LIST_SEPARATORS), text).text);
+        *value = output_bit(schema, strbuf_format("%.*s", (int)strcspn(text, LIST_SEPARATORS), text).text);
         return *value >= 0;
     }
     if (field == &order_option) {

@@ -22,7 +22,7 @@ bool option_guess(const struct schema *schema, const struct option_field *field,
 // For a text that is neither C nor F: the order that was probably meant, in which the job's other faults are
 // then sought, and the words that say so.
 int order_guess(const char *text);
-struct phrase order_hint(const char *text);
+struct strbuf order_hint(const char *text);
 
 // The text of a group's attribute or dataset, or NULL. The caller frees it.
 char *text_of(hid_t group, const char *name, bool attribute);

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct phrase link_failure(hid_t group, const char *name) {
-    struct phrase unreadable = hdf_unreadable();
+struct strbuf link_failure(hid_t group, const char *name) {
+    struct strbuf unreadable = hdf_unreadable();
     H5L_info_t link;
     char value[2 * PATH_MAX] = "";
     if (H5Lget_info(group, name, &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD)
@@ -18,7 +18,7 @@ struct phrase link_failure(hid_t group, const char *name) {
     const char *object = value;
     if (link.type == H5L_TYPE_EXTERNAL)
         H5Lunpack_elink_val(value, link.u.val_size, NULL, &file, &object);
-    return phrase_format("is a link to %s%s%s, which %s", file ? file : "", file ? ":" : "", object,
+    return strbuf_format("is a link to %s%s%s, which %s", file ? file : "", file ? ":" : "", object,
                          strstr(unreadable.text, "too many links")
                              ? "leads to too many more links, as a cycle does"
                              : "is missing");
@@ -85,7 +85,7 @@ bool source_describe(const struct job_record *record, const char *name, const st
         return job_error(record, name, "has no shape and no value");
     if (item->elements > SIZE_OVERFLOW / 8)
         return job_error(record, name, "has shape %s, which is more than 2^60 elements",
-                         phrase_shape(item->axes, item->shape).text);
+                         strbuf_shape(item->axes, item->shape).text);
 
     if (class == H5T_FLOAT) {
         source->type = bits <= 32 ? DTYPE_F32 : DTYPE_F64;
@@ -119,9 +119,9 @@ static bool read_integer(const struct job_record *record, const char *name, cons
                          const struct source *source, int64_t *value) {
     if (item->elements != 1)
         return job_error(record, name, "has shape %s; an option is one value",
-                         phrase_shape(item->axes, item->shape).text);
+                         strbuf_shape(item->axes, item->shape).text);
     struct conversion conversion = conversion_for(source, DTYPE_I64, false);
-    struct phrase why;
+    struct strbuf why;
     if (!item_read_run(item, conversion.read, 0, 1, value))
         return job_error(record, name, "cannot be read: %s", hdf_cause().text);
     return convert_until_fault(conversion, value, 0, 1, &why) == 1 ||

@@ -18,4 +18,4 @@ bool source_read_integer(const struct job_record *record, const char *name, cons
                          int64_t *value);
 
 // "is a link to other.h5:/a, which is missing", for a link that cannot be followed.
-struct phrase link_failure(hid_t group, const char *name);
+struct strbuf link_failure(hid_t group, const char *name);

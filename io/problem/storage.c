@@ -87,7 +87,7 @@ static bool may_have_holes(const struct inquiry *inquiry, const struct part *par
            (is_filled(part->creation) && !fill_passes_for_data(part->item, part->creation));
 }
 
-static bool report_hole(struct inquiry *inquiry, const struct part *part, struct phrase where) {
+static bool report_hole(struct inquiry *inquiry, const struct part *part, struct strbuf where) {
     inquiry->has_hole = true;
     return job_objection(inquiry->record, inquiry->name,
                          "%swas never written%s; write it, or create the dataset with a fill value "
@@ -103,11 +103,11 @@ static bool is_written(struct inquiry *inquiry, const struct part *part) {
     if (may_have_holes(inquiry, part))
         return true;
     if (H5Pget_layout(part->creation) != H5D_CHUNKED)
-        return H5Dget_storage_size(part->item->id) > 0 || report_hole(inquiry, part, (struct phrase){""});
+        return H5Dget_storage_size(part->item->id) > 0 || report_hole(inquiry, part, (struct strbuf){""});
     hid_t hole = chunks_first_unwritten(part->item, part->wanted);
     if (hole < 0)
         return true;
-    struct phrase where = phrase_format(" at %s", selection_first_block(hole).text);
+    struct strbuf where = strbuf_format(" at %s", selection_first_block(hole).text);
     H5Sclose(hole);
     return report_hole(inquiry, part, where);
 }
@@ -150,7 +150,7 @@ static bool check_source(struct inquiry *inquiry, const struct mapping *mapping,
                   job_objection(inquiry->record, inquiry->name,
                                 "%shas shape %s, so part of what is taken from it was never written; "
                                 "write it, or map less of it",
-                                subject, phrase_shape(item->axes, item->shape).text));
+                                subject, strbuf_shape(item->axes, item->shape).text));
     inquiry->has_hole |= !fits;
     H5Sclose(wanted);
     H5Sclose(taken);
@@ -233,7 +233,7 @@ static bool check_view(struct inquiry *inquiry, const struct part *view) {
     if (sound && !inquiry->has_hole && H5Sget_select_npoints(gaps) > 0)
         sound = report_hole(
             inquiry, view,
-            phrase_format(" at %s, which no virtual source covers", selection_first_block(gaps).text));
+            strbuf_format(" at %s, which no virtual source covers", selection_first_block(gaps).text));
     H5Sclose(gaps);
     free(order);
     return sound;

@@ -19,7 +19,7 @@ static const char everyday_words[] =
     "quantities revenue ring segments terms timeout trap upper warp weights where window xaxis yaxis zaxis";
 
 // An input or an option, as the job has it.
-struct field {
+struct job_field {
     const char *name, *mistaken_names;
     const struct input_field *input;
     const struct option_field *option;
@@ -31,33 +31,33 @@ struct field {
 struct inquiry {
     const struct catalogue *catalogue;
     const struct job_record *record;
-    struct field fields[MOST_FIELDS + 1]; // ended by one without a name
+    struct job_field fields[MOST_FIELDS + 1]; // ended by one without a name
 };
 
-static struct field option_as_field(const struct option_field *option, bool is_given, int64_t value) {
+static struct job_field option_as_field(const struct option_field *option, bool is_given, int64_t value) {
     bool has_default = option->type == OPTION_BOOLEAN || option->type == OPTION_CHOICE;
-    return (struct field){option->name, option->mistaken_names,  NULL, option,
-                          is_given,     is_given || has_default, value};
+    return (struct job_field){option->name, option->mistaken_names,  NULL, option,
+                              is_given,     is_given || has_default, value};
 }
 
-static void list_fields(struct field *field, const struct job_record *record, bool has_order) {
+static void list_fields(struct job_field *field, const struct job_record *record, bool has_order) {
     const struct schema *schema = record->schema;
     for (int i = 0; schema->inputs[i].name; i++) {
         const struct source *source = &record->sources[i];
         bool is_given = source->present && !source_is_unknown(source);
-        *field++ = (struct field){schema->inputs[i].name,
-                                  schema->inputs[i].mistaken_names,
-                                  &schema->inputs[i],
-                                  .is_given = is_given,
-                                  .has_value = is_given && source_elements(source) == 1,
-                                  .value = (int64_t)source->largest};
+        *field++ = (struct job_field){schema->inputs[i].name,
+                                      schema->inputs[i].mistaken_names,
+                                      &schema->inputs[i],
+                                      .is_given = is_given,
+                                      .has_value = is_given && source_elements(source) == 1,
+                                      .value = (int64_t)source->largest};
     }
     for (int i = 0; schema->options[i].name; i++)
         *field++ = option_as_field(&schema->options[i], record->option_given[i], record->job.options[i]);
     *field++ = option_as_field(&order_option, has_order, record->job.column_major);
-    *field++ = (struct field){outputs_option.name, outputs_option.mistaken_names, .option = &outputs_option,
-                              .is_given = record->outputs_given};
-    *field = (struct field){0};
+    *field++ = (struct job_field){outputs_option.name, outputs_option.mistaken_names,
+                                  .option = &outputs_option, .is_given = record->outputs_given};
+    *field = (struct job_field){0};
 }
 
 // A name that is being judged. Its value is read only if that decides.
@@ -66,29 +66,29 @@ struct stray {
     struct name *name;
 };
 
-static struct phrase number_text(const struct item *item) {
+static struct strbuf number_text(const struct item *item) {
     H5T_class_t class = H5Tget_class(item->type);
     bool is_integer = class == H5T_INTEGER || class == H5T_ENUM || class == H5T_BITFIELD;
     double real;
     int64_t integer;
     if (item->elements == 1 && class == H5T_FLOAT && item_read_run(item, DTYPE_F64, 0, 1, &real))
-        return phrase_format("%.17g", real);
+        return strbuf_format("%.17g", real);
     enum dtype type = class == H5T_INTEGER && H5Tget_sign(item->type) == H5T_SGN_NONE ? DTYPE_U64 : DTYPE_I64;
     if (item->elements == 1 && is_integer && item_read_run(item, type, 0, 1, &integer))
-        return phrase_format("%" PRId64, integer);
-    return (struct phrase){""};
+        return strbuf_format("%" PRId64, integer);
+    return (struct strbuf){""};
 }
 
 // As text, with true and false as 1 and 0. It is empty for anything but a text or one number.
-static struct phrase value_of(struct stray stray) {
+static struct strbuf value_of(struct stray stray) {
     struct item item;
     if (!name_open(stray.names, stray.name, &item))
-        return (struct phrase){""};
+        return (struct strbuf){""};
     char *text = item_text(&item);
-    struct phrase value = !text                             ? number_text(&item)
-                          : list_find("true yes on", text)  ? phrase_format("1")
-                          : list_find("false no off", text) ? phrase_format("0")
-                                                            : phrase_format("%s", text);
+    struct strbuf value = !text                             ? number_text(&item)
+                          : list_find("true yes on", text)  ? strbuf_format("1")
+                          : list_find("false no off", text) ? strbuf_format("0")
+                                                            : strbuf_format("%s", text);
     free(text);
     item_close(&item);
     return value;
@@ -105,7 +105,7 @@ static bool is_everyday(const char *name) {
 }
 
 // Two edits turn "reverse" into "release", so they count only after the same start.
-static bool is_slip(const char *name, const struct field *field) {
+static bool is_slip(const char *name, const struct job_field *field) {
     struct guess guess = {name};
     guess_offer(&guess, field->name, field->name);
     return guess.meant && (guess.edits < 2 || strncasecmp(name, field->name, 3) == 0);
@@ -114,7 +114,8 @@ static bool is_slip(const char *name, const struct field *field) {
 // What the stray's value would do, were it the field's.
 enum effect { DOES_NOT_FIT, CHANGES_NOTHING, CHANGES_PROBLEM };
 
-static enum effect effect_of(const struct inquiry *inquiry, struct stray stray, const struct field *field) {
+static enum effect effect_of(const struct inquiry *inquiry, struct stray stray,
+                             const struct job_field *field) {
     static const struct option_field parameter = {.type = OPTION_INTEGER};
     int64_t value = 0;
     if (!option_guess(inquiry->record->schema, field->option ? field->option : &parameter,
@@ -123,17 +124,17 @@ static enum effect effect_of(const struct inquiry *inquiry, struct stray stray, 
     return field->has_value && value == field->value ? CHANGES_NOTHING : CHANGES_PROBLEM;
 }
 
-static bool may_be_attribute(const struct field *field) {
+static bool may_be_attribute(const struct job_field *field) {
     return field->option || field->input->parameter;
 }
 
 // As "direction=backward" does for `reverse`.
-static bool says_it_otherwise(struct stray stray, const struct field *field) {
+static bool says_it_otherwise(struct stray stray, const struct job_field *field) {
     const char *condition = list_find(field->mistaken_names, stray.name->text);
     return condition && *condition == '=' && field->value == 0 && is_listed(field->mistaken_names, stray);
 }
 
-static bool resembles(const char *name, const struct field *field) {
+static bool resembles(const char *name, const struct job_field *field) {
     const char *condition = list_find(field->mistaken_names, name);
     return (condition && *condition != '=') || is_slip(name, field);
 }
@@ -145,7 +146,7 @@ static int64_t elements_of(struct stray stray) {
     return is_open ? item.elements : 0;
 }
 
-static bool was_meant_as(const struct inquiry *inquiry, struct stray stray, const struct field *field) {
+static bool was_meant_as(const struct inquiry *inquiry, struct stray stray, const struct job_field *field) {
     const char *name = stray.name->text;
     if (field->is_given) // so only a second spelling can be at odds with it
         return may_be_attribute(field) && is_slip(name, field) && !is_everyday(name) &&
@@ -159,8 +160,8 @@ static bool was_meant_as(const struct inquiry *inquiry, struct stray stray, cons
 }
 
 // The kinds that have an option or a parameter of this name: "rref and polymul", or nothing.
-static struct phrase owners_of(const struct catalogue *catalogue, const char *name) {
-    struct phrase owners = {""};
+static struct strbuf owners_of(const struct catalogue *catalogue, const char *name) {
+    struct strbuf owners = {""};
     for (int kind = 0; catalogue->schema(kind); kind++) {
         const struct schema *schema = catalogue->schema(kind);
         bool owns = false;
@@ -169,13 +170,13 @@ static struct phrase owners_of(const struct catalogue *catalogue, const char *na
         for (const struct input_field *input = schema->inputs; input->name; input++)
             owns |= input->parameter && list_find(input->name, name);
         if (owns)
-            phrase_append(&owners, "%s%s", owners.text[0] ? " and " : "", schema->kind);
+            strbuf_append(&owners, "%s%s", owners.text[0] ? " and " : "", schema->kind);
     }
     return owners;
 }
 
 static bool object_to_near_miss(const struct job_record *record, struct stray stray,
-                                const struct field *field) {
+                                const struct job_field *field) {
     const char *name = stray.name->text;
     if (field->is_given)
         return job_objection(record, name, "looks like %s, and disagrees with it; keep one. %s", field->name,
@@ -190,7 +191,7 @@ static bool object_to_near_miss(const struct job_record *record, struct stray st
 
 // `missing` is a field that the job lacks and the name resembles, or NULL.
 static void warn_of_label(const struct job_record *record, const struct name *name,
-                          const struct field *missing) {
+                          const struct job_field *missing) {
     const char *kind = record->schema->kind;
     if (!name->is_attribute)
         job_warning(record, name->text, "is not an input of %s, and is ignored%s", kind,
@@ -224,16 +225,16 @@ static bool check_in_job(const struct inquiry *inquiry, struct stray stray) {
         name_is_read(record->schema, stray.names->group, name, stray.name->is_attribute) ||
         !holds_a_value(stray))
         return true;
-    const struct field *missing = NULL;
+    const struct job_field *missing = NULL;
     bool is_own = false;
-    for (const struct field *field = inquiry->fields; field->name; field++) {
+    for (const struct job_field *field = inquiry->fields; field->name; field++) {
         if (was_meant_as(inquiry, stray, field))
             return object_to_near_miss(record, stray, field);
         if (!missing && !field->is_given && resembles(name, field))
             missing = field;
         is_own |= list_find(field->name, name) != NULL;
     }
-    struct phrase owners = is_own ? (struct phrase){""} : owners_of(inquiry->catalogue, name);
+    struct strbuf owners = is_own ? (struct strbuf){""} : owners_of(inquiry->catalogue, name);
     if (owners.text[0])
         return job_objection(record, name, "belongs to %s, and %s would ignore it. %s", owners.text,
                              record->schema->kind, label_hint(name).text);
@@ -245,7 +246,8 @@ static bool check_in_job(const struct inquiry *inquiry, struct stray stray) {
 }
 
 // An outer group's names describe much else, and its datasets are often shared data. So more must fit.
-static bool was_meant_for_jobs(const struct inquiry *inquiry, struct stray stray, const struct field *field) {
+static bool was_meant_for_jobs(const struct inquiry *inquiry, struct stray stray,
+                               const struct job_field *field) {
     const char *name = stray.name->text;
     if (field->is_given || !may_be_attribute(field))
         return false;
@@ -262,7 +264,7 @@ static bool was_meant_for_jobs(const struct inquiry *inquiry, struct stray stray
 static bool check_around_job(const struct inquiry *inquiry, const struct level *outer, struct stray stray) {
     const struct job_record *job = inquiry->record;
     const char *name = stray.name->text;
-    const struct field *field = inquiry->fields;
+    const struct job_field *field = inquiry->fields;
     while (field->name && !was_meant_for_jobs(inquiry, stray, field))
         field++;
     if (!field->name &&
@@ -284,9 +286,9 @@ static bool check_around_job(const struct inquiry *inquiry, const struct level *
 
 static bool may_matter(const struct catalogue *catalogue, const char *name) {
     for (int kind = 0; catalogue->schema(kind); kind++) {
-        struct field fields[MOST_FIELDS + 1];
+        struct job_field fields[MOST_FIELDS + 1];
         list_fields(fields, &(struct job_record){.schema = catalogue->schema(kind)}, false);
-        for (const struct field *field = fields; field->name; field++)
+        for (const struct job_field *field = fields; field->name; field++)
             if (may_be_attribute(field) && (list_find(field->mistaken_names, name) || is_slip(name, field)))
                 return true;
         if (list_find(catalogue->schema(kind)->foreign_keywords, name))

@@ -85,7 +85,7 @@ static bool may_visit(struct walk *walk, const struct level *level, hid_t group)
     return visits_count(&walk->visits, level->identity, holder) ||
            report_error("%s:%s: links lead back to the same %s too often; the limit is %d times, and %d more "
                         "per group",
-                        file_path, level->path, phrase_count(walk->visits.distinct, "group").text,
+                        file_path, level->path, strbuf_count(walk->visits.distinct, "group").text,
                         FREE_RETURNS, RETURNS_PER_GROUP);
 }
 

@@ -35,7 +35,7 @@ struct level {
     // The visitor may set the rest, and the walk frees it.
     struct names *names;
     char *order;                 // the text of its `order`, if it has one
-    struct phrase order_rival;   // a spelling of that with another text
+    struct strbuf order_rival;   // a spelling of that with another text
     const struct schema *schema; // if it is a job
     int64_t job;                 // one more than its index among the file's jobs, if it is a sound one
 };
@@ -47,7 +47,7 @@ struct walker {
     bool (*visit)(void *context, struct level *level, hid_t group); // returns false to end the walk
     void *context;
     // Optional: for a soft or external link that leads nowhere.
-    void (*visit_broken_link)(void *context, const struct level *parent, const char *name, struct phrase why);
+    void (*visit_broken_link)(void *context, const struct level *parent, const char *name, struct strbuf why);
 };
 
 // Parents come first, and siblings by name. Returns whether it got to the end; if not, it or the visitor has

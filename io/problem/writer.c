@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct problem_writer {
-    struct claim claim;
+    struct output_lock output_lock;
     int descriptor;
     hid_t file, group;
     hid_t links, groups, datasets; // how each is created
@@ -17,12 +17,13 @@ struct problem_writer {
 };
 
 static bool check_hdf(struct problem_writer *writer, bool done) {
-    writer->sound = done || report_error("%s: cannot be written: %s", writer->claim.path, hdf_cause().text);
+    writer->sound =
+        done || report_error("%s: cannot be written: %s", writer->output_lock.path, hdf_cause().text);
     return writer->sound;
 }
 
 static bool check_errno(struct problem_writer *writer, int error) {
-    writer->sound = !error || claim_report(&writer->claim, error);
+    writer->sound = !error || output_lock_report(&writer->output_lock, error);
     return writer->sound;
 }
 
@@ -39,7 +40,7 @@ static bool create_draft(struct problem_writer *writer) {
     hid_t creation = without_times(H5Pcreate(H5P_FILE_CREATE));
     hid_t access = hdf_file_access();
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    writer->file = H5Fcreate(writer->claim.draft, H5F_ACC_TRUNC, creation, access);
+    writer->file = H5Fcreate(writer->output_lock.draft, H5F_ACC_TRUNC, creation, access);
     if (writer->file >= 0)
         writer->group = H5Gopen2(writer->file, "/", H5P_DEFAULT);
     check_hdf(writer, writer->group > 0);
@@ -56,24 +57,24 @@ struct problem_writer *problem_writer_open(const char *path, bool replace, char 
         return NULL;
     }
     struct guard guard = {0};
-    claim_name(&writer->claim, path, &guard);
+    output_lock_init(&writer->output_lock, path, &guard);
     writer->descriptor = -1;
     bool is_apart = true;
     for (int i = 0; is_apart && i < input_count; i++)
         if (guard_find(&guard, inputs[i]))
             is_apart = report_error("%s: is an input, and writing %s would destroy it", inputs[i], path);
-    if (is_apart && claim_take(&writer->claim, replace) &&
-        (writer->descriptor = claim_open_draft(&writer->claim)) >= 0 && create_draft(writer))
+    if (is_apart && output_lock_take(&writer->output_lock, replace) &&
+        (writer->descriptor = output_lock_open_draft(&writer->output_lock)) >= 0 && create_draft(writer))
         return writer;
     problem_writer_close(writer);
     return NULL;
 }
 
 bool problem_writer_has_room(struct problem_writer *writer, int64_t bytes) {
-    int64_t free_bytes = claim_free_bytes(&writer->claim);
+    int64_t free_bytes = output_lock_free_bytes(&writer->output_lock);
     if (writer->sound && bytes > free_bytes)
-        writer->sound = report_error("%s: needs %s, but its disk has %s free", writer->claim.path,
-                                     phrase_bytes(bytes).text, phrase_bytes(free_bytes).text);
+        writer->sound = report_error("%s: needs %s, but its disk has %s free", writer->output_lock.path,
+                                     strbuf_bytes(bytes).text, strbuf_bytes(free_bytes).text);
     return writer->sound;
 }
 
@@ -101,7 +102,8 @@ bool problem_writer_begin_job(struct problem_writer *writer, const struct job_re
     if (!writer->sound || !enter_group(writer, record->path))
         return false;
     if (H5Aexists(writer->group, "kind") > 0)
-        writer->sound = report_error("%s: two jobs would be named %s", writer->claim.path, record->path);
+        writer->sound =
+            report_error("%s: two jobs would be named %s", writer->output_lock.path, record->path);
     return writer->sound && check_hdf(writer, attributes_write_given(writer->group, record));
 }
 
@@ -201,7 +203,7 @@ static bool close_structure(struct problem_writer *writer) {
 
 bool problem_writer_publish(struct problem_writer *writer, int64_t *bytes) {
     writer->sound = writer->sound && check_hdf(writer, close_structure(writer)) &&
-                    claim_publish(&writer->claim, writer->descriptor);
+                    output_lock_publish(&writer->output_lock, writer->descriptor);
     *bytes = lseek(writer->descriptor, 0, SEEK_END);
     return writer->sound;
 }
@@ -216,6 +218,6 @@ void problem_writer_close(struct problem_writer *writer) {
         H5Pclose(writer->links);
         close(writer->descriptor);
     }
-    claim_drop(&writer->claim);
+    output_lock_drop(&writer->output_lock);
     free(writer);
 }

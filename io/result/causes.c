@@ -35,7 +35,7 @@ static bool write_empty(struct cause_table *table, hid_t dataset, size_t bytes) 
 }
 
 bool cause_table_create(struct cause_table *table, hid_t file, int64_t problems, int64_t shards) {
-    int64_t room = clamp_size(problems, 1, max_size(MOST_STORED_CAUSES / max_size(shards, 1), MAX_CAUSES));
+    int64_t room = clamp_size(problems, 1, max_size(MOST_STORED_CAUSES / max_size(shards, 1), MAX_ERRORS));
     *table = (struct cause_table){.room = room, .records = calloc((size_t)room, STORED_CAUSE_BYTES)};
     hsize_t bytes = HEAD_BYTES + (hsize_t)room * STORED_CAUSE_BYTES;
     hid_t space = H5Screate_simple(1, &bytes, NULL);
@@ -135,7 +135,7 @@ int cause_table_add(struct cause_table *table, int descriptor, const struct stor
         else
             of_job += known->job == cause->job;
     }
-    bool fits = vacant < table->room && of_job < max_size(MOST_STORED_CAUSES / jobs, MAX_CAUSES);
+    bool fits = vacant < table->room && of_job < max_size(MOST_STORED_CAUSES / jobs, MAX_ERRORS);
     return fits ? store(table, descriptor, vacant, *cause) : 0;
 }
 

@@ -57,8 +57,8 @@ struct column column_of_parameter(const struct job_record *record, int input) {
     return per_problem ? column_per_problem(record, name, type) : column_of_one_value(name, type);
 }
 
-static struct phrase stored_name(const struct column *column) {
-    return phrase_format("%s%s", column->extent == HELD_SOME ? SHARD_PREFIX : "", column->name);
+static struct strbuf stored_name(const struct column *column) {
+    return strbuf_format("%s%s", column->extent == HELD_SOME ? SHARD_PREFIX : "", column->name);
 }
 
 static hid_t stored_space(const struct column *column) {
@@ -165,7 +165,7 @@ static bool is_blank(const uint8_t *data, int64_t bytes) {
 }
 
 static int blank_window(int descriptor, struct scalar_place output, struct range window,
-                        const uint8_t *statuses) {
+                        const uint8_t *status_codes) {
     uint8_t values[WINDOW * sizeof(uint64_t)];
     int64_t offset = output.offset + window.first * output.size;
     int64_t bytes = window.count * output.size;
@@ -174,7 +174,7 @@ static int blank_window(int descriptor, struct scalar_place output, struct range
         return error;
     bool has_changed = false;
     for (uint8_t *value = values; value < values + bytes; value += output.size) {
-        if (*statuses++ == STATUS_PENDING && !is_blank(value, output.size)) {
+        if (*status_codes++ == STATUS_PENDING && !is_blank(value, output.size)) {
             memset(value, UINT8_MAX, (size_t)output.size);
             has_changed = true;
         }
@@ -186,11 +186,11 @@ int blank_pending_scalars(int descriptor, const struct scalar_places *places, st
     int error = 0;
     for (int64_t done = 0; !error && places->count > 0 && done < problems.count; done += WINDOW) {
         struct range window = {problems.first + done, min_size(WINDOW, problems.count - done)};
-        uint8_t statuses[WINDOW];
-        error = raw_read(descriptor, places->status + window.first, statuses, window.count);
-        bool has_pending = !error && memchr(statuses, STATUS_PENDING, (size_t)window.count);
+        uint8_t status_codes[WINDOW];
+        error = raw_read(descriptor, places->status + window.first, status_codes, window.count);
+        bool has_pending = !error && memchr(status_codes, STATUS_PENDING, (size_t)window.count);
         for (int i = 0; has_pending && !error && i < places->count; i++)
-            error = blank_window(descriptor, places->outputs[i], window, statuses);
+            error = blank_window(descriptor, places->outputs[i], window, status_codes);
     }
     return error;
 }

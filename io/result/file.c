@@ -15,12 +15,12 @@ struct settled {
     const struct job_offsets *offsets;
     struct job_seconds seconds;
     int64_t first, count;
-    uint8_t statuses[];
+    uint8_t status_codes[];
 };
 
 bool result_check(struct result_file *file, int error) {
     if (error && atomic_exchange(&file->sound, false)) {
-        claim_report(file->request.claim, error);
+        output_lock_report(file->request.output_lock, error);
         stop_request(STOP_FAULT);
     }
     return file->sound;
@@ -109,30 +109,30 @@ void result_file_blank_pending(struct result_file *file, const struct job_record
 }
 
 static void write_cause(struct result_file *file, const struct job_record *record,
-                        const struct cause *cause) {
+                        const struct problem_error *cause) {
     bool spoils_all = cause->input != NO_INPUT && !record->job.inputs[cause->input].batched;
     struct stored_cause stored = {.job = cause_job_key(record->path),
                                   .problems = spoils_all ? (struct range){0, record->job.count}
                                                          : (struct range){cause->problem, cause->count},
                                   .status = (uint8_t)cause->status};
-    struct phrase text = cause_place(record, cause);
-    phrase_append(&text, "%s%s", text.text[0] ? ": " : "", cause->text.text);
+    struct strbuf text = error_place(record, cause);
+    strbuf_append(&text, "%s%s", text.text[0] ? ": " : "", cause->text.text);
     memcpy(stored.text, text.text, strnlen(text.text, sizeof stored.text - 1));
     result_check(file, cause_table_add(&file->causes, file->descriptor, &stored, file->problems->job_count));
 }
 
 void result_file_settle(struct result_file *file, const struct job_record *record,
-                        const struct verdicts *verdicts) {
-    for (int i = 0; i < verdicts->causes->count && file->sound; i++)
-        write_cause(file, record, &verdicts->causes->causes[i]);
-    struct settled *settled = malloc(sizeof *settled + (size_t)verdicts->count);
+                        const struct statuses *statuses) {
+    for (int i = 0; i < statuses->errors->count && file->sound; i++)
+        write_cause(file, record, &statuses->errors->errors[i]);
+    struct settled *settled = malloc(sizeof *settled + (size_t)statuses->count);
     if (!settled) {
         result_check(file, ENOMEM);
         return;
     }
     *settled =
-        (struct settled){NULL, offsets_of(file, record), record->seconds, verdicts->first, verdicts->count};
-    memcpy(settled->statuses, verdicts->statuses, (size_t)verdicts->count);
+        (struct settled){NULL, offsets_of(file, record), record->seconds, statuses->first, statuses->count};
+    memcpy(settled->status_codes, statuses->status_codes, (size_t)statuses->count);
     pthread_mutex_lock(&file->lock);
     *(file->oldest ? &file->newest->next : &file->oldest) = settled;
     file->newest = settled;
@@ -152,7 +152,7 @@ void result_mark(struct result_file *file, int64_t offset, const void *data, int
 static void give_up(struct result_file *file, const char *why) {
     if (!atomic_exchange(&file->sound, false))
         return;
-    report_error("%s: %s", file->request.claim->path, why);
+    report_error("%s: %s", file->request.output_lock->path, why);
     stop_request(STOP_FAULT);
 }
 
@@ -173,7 +173,7 @@ static void write_statuses(struct result_file *file, struct settled *next) {
     check_mark(file); // the sync may have been long
     while (next) {
         struct settled *settled = next;
-        write_at(file, settled->offsets->status + settled->first, settled->statuses, settled->count);
+        write_at(file, settled->offsets->status + settled->first, settled->status_codes, settled->count);
         write_at(file, settled->offsets->seconds, &settled->seconds, sizeof settled->seconds);
         result_mark(file, settled->offsets->seconds, &settled->seconds, sizeof settled->seconds);
         next = settled->next;
@@ -205,7 +205,7 @@ void result_file_commit(struct result_file *file) {
         write_statuses(file, next);
     if (!file->is_begun)
         return;
-    if (!claim_names(file->request.claim, file->descriptor))
+    if (!output_lock_is_for(file->request.output_lock, file->descriptor))
         give_up(file, "was deleted, moved or replaced during the run; if it was moved, --resume continues it "
                       "under its new name");
     check_mark(file);

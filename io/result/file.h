@@ -20,9 +20,9 @@ struct shard {
 };
 
 struct result_request {
-    const struct claim *claim;
+    const struct output_lock *output_lock;
     struct shard shard;
-    bool resumes; // the claim's target
+    bool resumes; // the lock's target
     int threads;
 };
 
@@ -64,7 +64,7 @@ void result_file_blank_pending(struct result_file *file, const struct job_record
 // Notes the statuses of problems whose outputs are all written. They reach the file with the next commit, and
 // their causes at once.
 void result_file_settle(struct result_file *file, const struct job_record *record,
-                        const struct verdicts *verdicts);
+                        const struct statuses *statuses);
 
 // Syncs the outputs, then writes and syncs their statuses. If the input has changed, they stay `pending`. If
 // the file is no longer at its path, or has been overwritten, that counts as a write that failed.

@@ -11,7 +11,7 @@ struct result_header {
     struct range *held; // in a shard: per job, in the order of their paths
     int64_t job_count;  // likewise
     int64_t ranks;
-    struct phrase devices;
+    struct strbuf devices;
 };
 
 // Opens the file for reading, or reports why it is no result file that can be `used`, as in "resumed".

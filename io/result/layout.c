@@ -109,13 +109,13 @@ static hid_t make_seconds_type(void) {
     return type;
 }
 
-hid_t result_layout_create(const struct claim *claim, bool has_views) {
+hid_t result_layout_create(const struct output_lock *output_lock, bool has_views) {
     hid_t access = hdf_file_access();
     // 1.8 is the oldest format with large attributes, and 1.10 with virtual datasets.
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, has_views ? H5F_LIBVER_V110 : H5F_LIBVER_V18);
-    hid_t file = H5Fcreate(claim->draft, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hid_t file = H5Fcreate(output_lock->draft, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     if (file < 0)
-        report_error("%s: cannot be created: %s", claim->path, hdf_cause().text);
+        report_error("%s: cannot be created: %s", output_lock->path, hdf_cause().text);
     H5Pclose(access);
     return file;
 }
@@ -130,9 +130,10 @@ int64_t result_layout_problems(const struct problem_file *problems) {
 bool result_layout_write(const struct result_request *request, struct problem_file *problems,
                          const struct provenance *provenance, const struct digest *digest,
                          struct cause_table *causes, struct job_offsets *offsets) {
-    const char *path = request->claim->path;
+    const char *path = request->output_lock->path;
     bool is_shard = request->shard.count > 0;
-    struct layout layout = {.problems = problems, .file = result_layout_create(request->claim, is_shard)};
+    struct layout layout = {.problems = problems,
+                            .file = result_layout_create(request->output_lock, is_shard)};
     if (layout.file < 0)
         return false;
     layout.reserved = hdf_reserved_dataset();

@@ -17,7 +17,7 @@ int64_t result_layout_bytes(const struct job_record *record);
 // How many problems the file has room for.
 int64_t result_layout_problems(const struct problem_file *problems);
 
-// Writes the claim's draft, and fills in the table and one job_offsets per job. Unless a stop is overdue, it
+// Writes the lock's draft, and fills in the table and one job_offsets per job. Unless a stop is overdue, it
 // reports why it fails.
 bool result_layout_write(const struct result_request *request, struct problem_file *problems,
                          const struct provenance *provenance, const struct digest *digest,
@@ -27,5 +27,5 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
 bool result_layout_find(hid_t file, int64_t file_bytes, const struct job_record *record,
                         struct job_offsets *offsets);
 
-// The claim's draft as an empty HDF5 file; or a negative number, after saying why.
-hid_t result_layout_create(const struct claim *claim, bool has_views);
+// The lock's draft as an empty HDF5 file; or a negative number, after saying why.
+hid_t result_layout_create(const struct output_lock *output_lock, bool has_views);

@@ -13,7 +13,7 @@
 
 struct merger {
     const struct catalogue *catalogue;
-    struct claim claim;
+    struct output_lock output_lock;
     struct shard_set set;
     struct merged_layout layout;
     int descriptor;
@@ -25,7 +25,7 @@ struct merger {
 
 static bool write_values(const struct merger *merger, int64_t offset, const void *values, int64_t bytes) {
     int error = raw_write(merger->descriptor, offset, values, bytes);
-    return !error || claim_report(&merger->claim, error);
+    return !error || output_lock_report(&merger->output_lock, error);
 }
 
 static bool refuse_job(const struct merger *merger, const struct merged_job *job) {
@@ -72,7 +72,7 @@ static bool has_values(hid_t group, const char *name, const struct item *item) {
     bool is_view = H5Pget_layout(creation) == H5D_VIRTUAL;
     bool is_external = H5Pget_external_count(creation) > 0;
     H5Pclose(creation);
-    return is_view ? H5Lexists(group, phrase_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0
+    return is_view ? H5Lexists(group, strbuf_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0
                    : !is_external;
 }
 
@@ -134,7 +134,7 @@ static bool copy_causes(struct merger *merger, hid_t shard) {
         if (table.records[i].problems.count > 0)
             error = cause_table_add(&merger->layout.causes, merger->descriptor, &table.records[i],
                                     merger->layout.job_count);
-        copied = !error || claim_report(&merger->claim, error);
+        copied = !error || output_lock_report(&merger->output_lock, error);
     }
     cause_table_free(&table);
     return copied;
@@ -145,7 +145,8 @@ static bool copy_shard(struct merger *merger, int64_t index) {
     merger->shard_path = merger->set.shards[index].path;
     struct result_header header = {0};
     bool copied =
-        claim_is_free(merger->shard_path) && result_header_open(&header, merger->shard_path, "merged") &&
+        output_lock_is_free(merger->shard_path) &&
+        result_header_open(&header, merger->shard_path, "merged") &&
         (header.job_count == merger->layout.job_count || refuse_job(merger, &(struct merged_job){"/"}));
     for (int64_t i = 0; copied && i < header.job_count; i++)
         copied = copy_job(merger, &merger->layout.jobs[i], header.file, header.held[i], index);
@@ -171,19 +172,19 @@ static bool blank_pending(const struct merger *merger, const struct merged_job *
             places.outputs[places.count++] = (struct scalar_place){output->offset, output->element_bytes};
     }
     int error = blank_pending_scalars(merger->descriptor, &places, (struct range){0, job->problems});
-    return !error || claim_report(&merger->claim, error);
+    return !error || output_lock_report(&merger->output_lock, error);
 }
 
 static bool fill_draft(struct merger *merger, struct provenance provenance) {
     provenance.ranks = merger->set.ranks;
     provenance.devices = merger->set.devices.text;
-    if (!merged_layout_write(&merger->layout, &merger->claim, merger->set.shards[0].path, &provenance,
+    if (!merged_layout_write(&merger->layout, &merger->output_lock, merger->set.shards[0].path, &provenance,
                              merger->catalogue))
         return false;
     merger->buffer = malloc(STAGING_BYTES);
     int error =
         merger->buffer ? raw_reserve(merger->descriptor, 0, lseek(merger->descriptor, 0, SEEK_END)) : ENOMEM;
-    bool copied = !error || claim_report(&merger->claim, error);
+    bool copied = !error || output_lock_report(&merger->output_lock, error);
     int64_t summed_bytes = merger->layout.job_count * (int64_t)sizeof(struct job_seconds);
     stage_begin("copying", NULL, merger->layout.value_bytes - summed_bytes);
     for (int64_t index = 0; copied && index < merger->set.count; index++)
@@ -197,16 +198,17 @@ bool merge_shards(const struct merge_request *request, struct merge_outcome *out
     struct merger merger = {request->catalogue, .descriptor = -1, .outcome = outcome};
     struct guard guard = {0};
     *outcome = (struct merge_outcome){0};
-    claim_name(&merger.claim, request->path, &guard);
+    output_lock_init(&merger.output_lock, request->path, &guard);
     bool merged = shard_set_read(&merger.set, request->shard_paths, request->shard_count, &guard) &&
-                  claim_take(&merger.claim, request->replace);
+                  output_lock_take(&merger.output_lock, request->replace);
     for (int64_t i = 0; merged && i < request->shard_count; i++)
-        claim_keep_as_private_as(&merger.claim, request->shard_paths[i]);
-    merged = merged && (merger.descriptor = claim_open_draft(&merger.claim)) >= 0 &&
-             fill_draft(&merger, request->provenance) && claim_publish(&merger.claim, merger.descriptor);
+        output_lock_keep_as_private_as(&merger.output_lock, request->shard_paths[i]);
+    merged = merged && (merger.descriptor = output_lock_open_draft(&merger.output_lock)) >= 0 &&
+             fill_draft(&merger, request->provenance) &&
+             output_lock_publish(&merger.output_lock, merger.descriptor);
     if (merger.descriptor >= 0)
         close(merger.descriptor);
-    claim_drop(&merger.claim);
+    output_lock_drop(&merger.output_lock);
     merged_layout_free(&merger.layout);
     free(merger.buffer);
     free(merger.set.shards);

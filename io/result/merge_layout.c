@@ -11,7 +11,7 @@
 
 struct copier {
     struct merged_layout *layout;
-    const struct claim *claim;
+    const struct output_lock *output_lock;
     const char *shard_path;
     const struct result_header *shard;
     const struct catalogue *catalogue;
@@ -26,7 +26,7 @@ static bool refuse_shard(const struct copier *copier, const char *path) {
 }
 
 static bool refuse_draft(const struct copier *copier) {
-    return report_error("%s: cannot be written: %s", copier->claim->path, hdf_cause().text);
+    return report_error("%s: cannot be written: %s", copier->output_lock->path, hdf_cause().text);
 }
 
 static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *context) {
@@ -60,7 +60,7 @@ static bool reserve_like(struct copier *copier, struct merged_job *job, const ch
     layout->value_bytes = size_add(layout->value_bytes, size_mul(merged->elements, merged->element_bytes));
     if (layout->value_bytes > copier->free_bytes)
         return report_error("%s: the results need more than the %s that its disk has free",
-                            copier->claim->path, phrase_bytes(copier->free_bytes).text);
+                            copier->output_lock->path, strbuf_bytes(copier->free_bytes).text);
     hid_t dataset =
         H5Dcreate2(copier->group, name, item->type, item->space, H5P_DEFAULT, copier->reserved, H5P_DEFAULT);
     if (dataset < 0)
@@ -132,14 +132,15 @@ static bool make_room_for_causes(const struct copier *copier) {
     return cause_table_create(&layout->causes, copier->file, problems, 0) || refuse_draft(copier);
 }
 
-bool merged_layout_write(struct merged_layout *layout, const struct claim *claim, const char *shard_path,
-                         const struct provenance *provenance, const struct catalogue *catalogue) {
+bool merged_layout_write(struct merged_layout *layout, const struct output_lock *output_lock,
+                         const char *shard_path, const struct provenance *provenance,
+                         const struct catalogue *catalogue) {
     struct result_header shard;
-    struct copier copier = {layout, claim,     shard_path,
-                            &shard, catalogue, .free_bytes = claim_free_bytes(claim)};
+    struct copier copier = {layout, output_lock, shard_path,
+                            &shard, catalogue,   .free_bytes = output_lock_free_bytes(output_lock)};
     *layout = (struct merged_layout){0};
     bool done = result_header_open(&shard, shard_path, "merged") &&
-                (copier.file = result_layout_create(claim, false)) >= 0;
+                (copier.file = result_layout_create(output_lock, false)) >= 0;
     if (done) {
         copier.reserved = hdf_reserved_dataset();
         copier.with_parents = hdf_links_with_parents();

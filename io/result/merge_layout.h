@@ -27,7 +27,8 @@ struct merged_layout {
     struct cause_table causes;
 };
 
-// Writes the claim's draft, or reports why not. The layout must be freed whatever this returns.
-bool merged_layout_write(struct merged_layout *layout, const struct claim *claim, const char *shard_path,
-                         const struct provenance *provenance, const struct catalogue *catalogue);
+// Writes the lock's draft, or reports why not. The layout must be freed whatever this returns.
+bool merged_layout_write(struct merged_layout *layout, const struct output_lock *output_lock,
+                         const char *shard_path, const struct provenance *provenance,
+                         const struct catalogue *catalogue);
 void merged_layout_free(struct merged_layout *layout);

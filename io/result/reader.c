@@ -81,8 +81,8 @@ static bool open_item(struct result_reader *reader, hid_t group, int array, stru
     if (item->axes != column.shape.axes ||
         memcmp(item->shape, shape, (size_t)item->axes * sizeof *shape) != 0)
         return job_error(&reader->record, column.name, "has shape %s; the job in %s calls for %s",
-                         phrase_shape(item->axes, item->shape).text, reader->problems->path,
-                         phrase_shape(column.shape.axes, shape).text);
+                         strbuf_shape(item->axes, item->shape).text, reader->problems->path,
+                         strbuf_shape(column.shape.axes, shape).text);
     return !exact || H5Tequal(item->type, column.type) > 0 ||
            job_error(&reader->record, column.name, "has another type than the job in %s calls for",
                      reader->problems->path);
@@ -129,13 +129,13 @@ static bool read_tiles(struct result_reader *reader, int array, struct range pro
     if (count == 0)
         return true;
     void *scratch = is_transposed(job, shape) ? malloc((size_t)(count * dtype_size(shape->type))) : NULL;
-    void *landing = is_transposed(job, shape) ? scratch : data;
+    void *as_read = is_transposed(job, shape) ? scratch : data;
     struct conversion none = {shape->type, shape->type};
-    bool read = landing && (stored.cols < tile_in_file(job, shape, whole_tile(shape)).cols
-                                ? item_read_tile(item, shape->type, problems.first, stored, landing)
-                                : item_read_directly(item, none, first, count, landing,
+    bool read = as_read && (stored.cols < tile_in_file(job, shape, whole_tile(shape)).cols
+                                ? item_read_tile(item, shape->type, problems.first, stored, as_read)
+                                : item_read_directly(item, none, first, count, as_read,
                                                      reader->problems->read_threads) ||
-                                      item_read_run(item, shape->type, first, count, landing));
+                                      item_read_run(item, shape->type, first, count, as_read));
     if (read && scratch)
         transpose_each(data, scratch, shape->type, problems.count, stored.rows, stored.cols);
     free(scratch);

@@ -79,21 +79,21 @@ bool result_settings_read(struct result_settings *settings, hid_t group, const s
     return (read_outputs(group, schema, &settings->outputs) || refuse(place, "outputs")) && read;
 }
 
-static struct phrase describe_option(const struct option_field *field, int64_t value) {
+static struct strbuf describe_option(const struct option_field *field, int64_t value) {
     if (field->type == OPTION_CHOICE)
-        return phrase_format("%s", field->choices[value]);
+        return strbuf_format("%s", field->choices[value]);
     if (field->type == OPTION_BOOLEAN && (value == 0 || value == 1))
-        return phrase_format("%s", value ? "true" : "false");
-    return value == NO_INTEGER ? phrase_format("not set") : phrase_format("%" PRId64, value);
+        return strbuf_format("%s", value ? "true" : "false");
+    return value == NO_INTEGER ? strbuf_format("not set") : strbuf_format("%" PRId64, value);
 }
 
-static struct phrase describe_outputs(const struct result_settings *settings) {
+static struct strbuf describe_outputs(const struct result_settings *settings) {
     if (settings->outputs == NO_OUTPUTS_OPTION)
-        return phrase_format("not set");
+        return strbuf_format("not set");
     struct job_record record = {.schema = settings->schema};
     for (int i = 0; i < MAX_OUTPUTS; i++)
         record.output_named[i] = settings->outputs >> i & 1;
-    return phrase_format("\"%s\"", attribute_text_of_outputs(&record).text);
+    return strbuf_format("\"%s\"", attribute_text_of_outputs(&record).text);
 }
 
 static bool report_difference(const struct job_record *place, const char *name, const char *found,

@@ -20,7 +20,7 @@ static bool belongs(struct model *model, const char *path, const struct result_h
         return report_error("%s: is foreign: it comes from a different input than %s", path, model->path);
     return header->shard.count == model->count ||
            report_error("%s: is foreign: it is one of %s, and %s is one of %" PRId64, path,
-                        phrase_count(header->shard.count, "shard").text, model->path, model->count);
+                        strbuf_count(header->shard.count, "shard").text, model->path, model->count);
 }
 
 static bool add(struct shard_set *set, struct model *model, const char *path, const struct guard *guard) {
@@ -34,7 +34,7 @@ static bool add(struct shard_set *set, struct model *model, const char *path, co
         set->shards[set->count++] = (struct listed_shard){path, header.shard.index};
         set->ranks = size_add(set->ranks, max_size(header.ranks, 0));
         if (!strstr(set->devices.text, header.devices.text))
-            phrase_append(&set->devices, "%s%s", set->devices.text[0] ? "; " : "", header.devices.text);
+            strbuf_append(&set->devices, "%s%s", set->devices.text[0] ? "; " : "", header.devices.text);
     }
     result_header_close(&header);
     return good;
@@ -47,7 +47,7 @@ static int by_index(const void *left, const void *right) {
 }
 
 static bool has_each_once(const struct shard_set *set, int64_t wanted) {
-    struct phrase missing = {""}; // as sbatch --array takes them
+    struct strbuf missing = {""}; // as sbatch --array takes them
     bool repeats = false;
     for (int64_t i = 0, next = 0; i <= set->count; i++) {
         int64_t index = i < set->count ? set->shards[i].index : wanted;
@@ -55,13 +55,13 @@ static bool has_each_once(const struct shard_set *set, int64_t wanted) {
             repeats = !report_error("%s: repeats shard %" PRId64 "/%" PRId64 ", which %s already is",
                                     set->shards[i].path, index, wanted, set->shards[i - 1].path);
         if (index > next)
-            phrase_append(&missing, "%s%" PRId64, missing.text[0] ? "," : "", next);
+            strbuf_append(&missing, "%s%" PRId64, missing.text[0] ? "," : "", next);
         if (index > size_add(next, 1))
-            phrase_append(&missing, "-%" PRId64, index - 1);
+            strbuf_append(&missing, "-%" PRId64, index - 1);
         next = size_add(index, 1);
     }
     if (missing.text[0])
-        return report_error("of the %s, these are missing: %s", phrase_count(wanted, "shard").text,
+        return report_error("of the %s, these are missing: %s", strbuf_count(wanted, "shard").text,
                             missing.text);
     return !repeats;
 }

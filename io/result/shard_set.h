@@ -10,7 +10,7 @@ struct shard_set {
     } * shards; // by index
     int64_t count;
     int64_t ranks;         // of all their runs together
-    struct phrase devices; // each distinct text once
+    struct strbuf devices; // each distinct text once
 };
 
 // Reports every file that is at fault. The caller frees `shards`, whatever this returns.

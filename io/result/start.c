@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 static bool fits_disk(const struct result_file *file) {
-    const struct claim *claim = file->request.claim;
-    int64_t free_bytes = claim_free_bytes(claim);
+    const struct output_lock *output_lock = file->request.output_lock;
+    int64_t free_bytes = output_lock_free_bytes(output_lock);
     struct stat existing = {0};
     if (file->request.resumes)
         fstat(file->descriptor, &existing);
@@ -19,7 +19,7 @@ static bool fits_disk(const struct result_file *file) {
         if (bytes > size_add(free_bytes, size_mul(existing.st_blocks, S_BLKSIZE)))
             return job_error(&file->problems->jobs[i], NULL,
                              "brings the results to %s, but the disk of %s has %s free",
-                             phrase_bytes(bytes).text, claim->path, phrase_bytes(free_bytes).text);
+                             strbuf_bytes(bytes).text, output_lock->path, strbuf_bytes(free_bytes).text);
     }
     return true;
 }
@@ -29,7 +29,7 @@ struct result_file *result_file_open(const struct result_request *request, struc
     struct result_file *file =
         calloc(1, sizeof *file + (size_t)problems->job_count * sizeof(struct job_offsets));
     if (!file) {
-        claim_report(request->claim, ENOMEM);
+        output_lock_report(request->output_lock, ENOMEM);
         return NULL;
     }
     *file = (struct result_file){*request, problems, .descriptor = -1, .sound = true,
@@ -83,7 +83,7 @@ static bool make_pending(struct result_file *file, const struct job_record *reco
 
 static bool create(struct result_file *file, const struct provenance *provenance) {
     struct problem_file *problems = file->problems;
-    file->descriptor = claim_open_draft(file->request.claim);
+    file->descriptor = output_lock_open_draft(file->request.output_lock);
     if (file->descriptor < 0 || !result_layout_write(&file->request, problems, provenance, &file->digest,
                                                      &file->causes, file->offsets))
         return false;
@@ -93,7 +93,7 @@ static bool create(struct result_file *file, const struct provenance *provenance
         if (!make_pending(file, &problems->jobs[i], &done))
             return false;
     return file->sound && watch_check(problems->watch, EVERY_FILE) &&
-           claim_publish(file->request.claim, file->descriptor);
+           output_lock_publish(file->request.output_lock, file->descriptor);
 }
 
 static bool resume(struct result_file *file) {

@@ -48,13 +48,13 @@ enum text_format find_format(struct text text, const struct text_settings *setti
     return layout == LAYOUT_NONE ? FORMAT_TABLE : FORMAT_ITEM_LISTS;
 }
 
-bool read_sheet(struct text *text, enum text_format format, const struct text_settings *settings,
-                struct sheet_request request, struct sheet *sheet) {
+bool read_matrix(struct text *text, enum text_format format, const struct text_settings *settings,
+                 struct matrix_request request, struct parsed_matrix *matrix) {
     if (format == FORMAT_ITEM_LISTS)
         return text_error(text, "holds a list of items, but a matrix or a vector is needed");
     if (format == FORMAT_TABLE)
-        return read_table(text, settings, request, sheet);
-    return (format == FORMAT_SMS ? read_sms : read_matrix_market)(text, settings, request.need, sheet);
+        return read_table(text, settings, request, matrix);
+    return (format == FORMAT_SMS ? read_sms : read_matrix_market)(text, settings, request.need, matrix);
 }
 
 bool read_items(struct text *text, enum text_format format, const struct text_settings *settings,

@@ -32,24 +32,24 @@ enum text_format find_format(struct text text, const struct text_settings *setti
 
 extern const char *const format_choices[];
 
-struct sheet_request {
+struct matrix_request {
     enum number_need need;
     bool may_be_vector; // so that a line "1,5" could well be one number
 };
 
 bool read_matrix_market(struct text *text, const struct text_settings *settings, enum number_need need,
-                        struct sheet *sheet);
+                        struct parsed_matrix *matrix);
 bool read_sms(struct text *text, const struct text_settings *settings, enum number_need need,
-              struct sheet *sheet);
-bool read_table(struct text *text, const struct text_settings *settings, struct sheet_request request,
-                struct sheet *sheet);
+              struct parsed_matrix *matrix);
+bool read_table(struct text *text, const struct text_settings *settings, struct matrix_request request,
+                struct parsed_matrix *matrix);
 
 bool read_item_lists(struct text *text, struct items *items);
 bool read_item_table(struct text *text, const struct text_settings *settings, struct items *items);
 
 // Whichever reader the format has.
-bool read_sheet(struct text *text, enum text_format format, const struct text_settings *settings,
-                struct sheet_request request, struct sheet *sheet);
+bool read_matrix(struct text *text, enum text_format format, const struct text_settings *settings,
+                 struct matrix_request request, struct parsed_matrix *matrix);
 bool read_items(struct text *text, enum text_format format, const struct text_settings *settings,
                 struct items *items);
 

@@ -67,7 +67,7 @@ static bool read_item_lines(struct text *text, int64_t count, bool are_numbered,
             return text_error(text,
                               "the file ends after %" PRId64 " of the %s that line %" PRId64 " announces; "
                               "it is cut short, or is a table and needs --format table",
-                              i, phrase_count(count, "item").text, count_line);
+                              i, strbuf_count(count, "item").text, count_line);
         if (!text_split(text, line, are_numbered ? "id value weight" : "value weight", words) ||
             (are_numbered && !read_natural(text, words[0], "the id", &id)) ||
             !read_item(text, words + are_numbered, items))
@@ -95,7 +95,7 @@ static bool read_pairs(struct text *text, struct items *items) {
         return text_error(text,
                           "%s follows the %s that the first line announces; only a line with a 0 or 1 for "
                           "each may do so, and a table needs --format table",
-                          slice_quote(line).text, phrase_count(instance.count, "item").text);
+                          slice_quote(line).text, strbuf_count(instance.count, "item").text);
     return text_expect_end(text, "the line of flags") && items_close_instance(items, text, instance);
 }
 
@@ -153,7 +153,7 @@ static bool read_named(struct text *text, struct slice name, struct cells *cells
     struct slice line;
     if (next_unpadded_line(text, &line) && !is_rule(line))
         return text_error(text, "%s follows the instance's %s; a line \"-----\" is needed",
-                          slice_quote(line).text, phrase_count(instance.count, "item").text);
+                          slice_quote(line).text, strbuf_count(instance.count, "item").text);
     return items_close_instance(items, text, instance);
 }
 

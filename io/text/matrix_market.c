@@ -60,17 +60,18 @@ static int64_t first_stored_row(const struct banner *banner, int64_t col) {
     return banner->is_mirrored ? col + banner->is_skew : 0;
 }
 
-static bool read_sizes(struct text *text, const struct banner *banner, struct sheet *sheet, int64_t *count) {
+static bool read_sizes(struct text *text, const struct banner *banner, struct parsed_matrix *matrix,
+                       int64_t *count) {
     const char *form = banner->is_array ? "rows columns" : "rows columns entries";
     struct slice words[3];
-    if (!text_next_words(text, form, words) || !sheet_read_size(sheet, text, words))
+    if (!text_next_words(text, form, words) || !parsed_matrix_read_size(matrix, text, words))
         return false;
-    int64_t rows = sheet->rows;
-    if (banner->is_mirrored && rows != sheet->cols)
+    int64_t rows = matrix->rows;
+    if (banner->is_mirrored && rows != matrix->cols)
         return text_error(text,
                           "the size is %" PRId64 " x %" PRId64 ", but a symmetric matrix must be square",
-                          rows, sheet->cols);
-    *count = banner->is_mirrored ? rows * (banner->is_skew ? rows - 1 : rows + 1) / 2 : rows * sheet->cols;
+                          rows, matrix->cols);
+    *count = banner->is_mirrored ? rows * (banner->is_skew ? rows - 1 : rows + 1) / 2 : rows * matrix->cols;
     return banner->is_array || read_bounded(text, words[2], "the number of entries", 0, INT64_MAX, count);
 }
 
@@ -89,37 +90,40 @@ static bool add_mirrored(const struct text *text, const struct banner *banner, s
 }
 
 static bool read_entry(const struct text *text, const struct banner *banner, struct slice line, char point,
-                       struct sheet *sheet) {
+                       struct parsed_matrix *matrix) {
     struct slice words[] = {line, line, slice_of("1")};
     int64_t row, col;
     struct numeral value;
     if (!text_split(text, line, banner->is_pattern ? "row column" : "row column value", words) ||
-        !sheet_read_place(sheet, text, words, &row, &col) ||
+        !parsed_matrix_read_place(matrix, text, words, &row, &col) ||
         !read_value(text, banner, words[2], point, &value))
         return false;
     if (banner->is_skew && row == col && !value.is_zero)
         return text_error(text, "%s is on the diagonal, where a skew-symmetric matrix has zeros",
                           slice_quote(words[2]).text);
-    if (!number_store_add(&sheet->store, text, &value) || !sheet_place(sheet, text, row, col, false))
+    if (!number_store_add(&matrix->store, text, &value) ||
+        !parsed_matrix_place(matrix, text, row, col, false))
         return false;
     return !banner->is_mirrored || row == col ||
-           (add_mirrored(text, banner, value, &sheet->store) && sheet_place(sheet, text, col, row, true));
+           (add_mirrored(text, banner, value, &matrix->store) &&
+            parsed_matrix_place(matrix, text, col, row, true));
 }
 
 // With symmetry, the store gets each value and then its mirror image.
 static bool read_element(const struct text *text, const struct banner *banner, struct slice line, char point,
-                         struct sheet *sheet) {
+                         struct parsed_matrix *matrix) {
     struct slice word;
     struct numeral value;
     return text_split(text, line, "value", &word) && read_value(text, banner, word, point, &value) &&
-           number_store_add(&sheet->store, text, &value) &&
-           (!banner->is_mirrored || add_mirrored(text, banner, value, &sheet->store));
+           number_store_add(&matrix->store, text, &value) &&
+           (!banner->is_mirrored || add_mirrored(text, banner, value, &matrix->store));
 }
 
 // An array comes column by column.
-static bool arrange_by_rows(const struct text *text, const struct banner *banner, struct sheet *sheet) {
-    struct number_store *store = &sheet->store;
-    int64_t elements = sheet->rows * sheet->cols;
+static bool arrange_by_rows(const struct text *text, const struct banner *banner,
+                            struct parsed_matrix *matrix) {
+    struct number_store *store = &matrix->store;
+    int64_t elements = matrix->rows * matrix->cols;
     union number *arranged = NULL;
     int64_t room = 0;
     if (elements == 0)
@@ -128,11 +132,11 @@ static bool arrange_by_rows(const struct text *text, const struct banner *banner
         return false;
     memset(arranged, 0, (size_t)elements * sizeof *arranged);
     const union number *next = store->numbers;
-    for (int64_t col = 0; col < sheet->cols; col++)
-        for (int64_t row = first_stored_row(banner, col); row < sheet->rows; row++) {
-            arranged[row * sheet->cols + col] = *next++;
+    for (int64_t col = 0; col < matrix->cols; col++)
+        for (int64_t row = first_stored_row(banner, col); row < matrix->rows; row++) {
+            arranged[row * matrix->cols + col] = *next++;
             if (banner->is_mirrored)
-                arranged[col * sheet->cols + row] = *next++;
+                arranged[col * matrix->cols + row] = *next++;
         }
     free(store->numbers);
     store->numbers = arranged;
@@ -141,12 +145,12 @@ static bool arrange_by_rows(const struct text *text, const struct banner *banner
 }
 
 bool read_matrix_market(struct text *text, const struct text_settings *settings, enum number_need need,
-                        struct sheet *sheet) {
+                        struct parsed_matrix *matrix) {
     struct banner banner = {0};
     int64_t count = 0;
-    if (!read_banner(text, &banner) || !read_sizes(text, &banner, sheet, &count))
+    if (!read_banner(text, &banner) || !read_sizes(text, &banner, matrix, &count))
         return false;
-    sheet->store = number_store_start(need, banner.is_real);
+    matrix->store = number_store_start(need, banner.is_real);
     int64_t size_line = text->line;
     struct slice line;
     for (int64_t i = 0; i < count; i++) {
@@ -156,12 +160,12 @@ bool read_matrix_market(struct text *text, const struct text_settings *settings,
                               " announces; it may be cut short",
                               i, count, size_line);
         if (!(banner.is_array ? read_element : read_entry)(text, &banner, line, decimal_mark(settings),
-                                                           sheet))
+                                                           matrix))
             return false;
     }
     if (text_next_line(text, &line))
         return text_error(text, "%s is one entry more than the %" PRId64 " that line %" PRId64 " announces",
                           slice_quote(line).text, count, size_line);
-    return banner.is_array ? arrange_by_rows(text, &banner, sheet)
-                           : sheet_settle(sheet, text, settings->sums_duplicates);
+    return banner.is_array ? arrange_by_rows(text, &banner, matrix)
+                           : parsed_matrix_settle(matrix, text, settings->sums_duplicates);
 }

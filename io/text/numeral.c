@@ -156,5 +156,5 @@ bool read_bounded(const struct text *text, struct slice word, const char *what, 
     }
     return text_error(text, "%s is %s; it must be an integer from %" PRId64 " to %s", what,
                       slice_quote(word).text, least,
-                      most == INT64_MAX ? "2^63-1" : phrase_format("%" PRId64, most).text);
+                      most == INT64_MAX ? "2^63-1" : strbuf_format("%" PRId64, most).text);
 }

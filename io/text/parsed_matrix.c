@@ -6,38 +6,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-void sheet_free(struct sheet *sheet) {
-    free(sheet->store.numbers);
-    free(sheet->entries);
-    *sheet = (struct sheet){0};
+void parsed_matrix_free(struct parsed_matrix *matrix) {
+    free(matrix->store.numbers);
+    free(matrix->entries);
+    *matrix = (struct parsed_matrix){0};
 }
 
-bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct slice words[2]) {
-    if (!read_bounded(text, words[0], "the number of rows", 0, INT64_MAX, &sheet->rows) ||
-        !read_bounded(text, words[1], "the number of columns", 0, INT64_MAX, &sheet->cols))
+bool parsed_matrix_read_size(struct parsed_matrix *matrix, const struct text *text,
+                             const struct slice words[2]) {
+    if (!read_bounded(text, words[0], "the number of rows", 0, INT64_MAX, &matrix->rows) ||
+        !read_bounded(text, words[1], "the number of columns", 0, INT64_MAX, &matrix->cols))
         return false;
-    int64_t elements = size_mul(max_size(sheet->rows, 1), max_size(sheet->cols, 1));
+    int64_t elements = size_mul(max_size(matrix->rows, 1), max_size(matrix->cols, 1));
     return size_mul(elements, sizeof(union number)) != SIZE_OVERFLOW ||
            text_error(text, "a matrix of %" PRId64 " x %" PRId64 " is too large; quintet stores every zero",
-                      sheet->rows, sheet->cols);
+                      matrix->rows, matrix->cols);
 }
 
-bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct slice words[2],
-                      int64_t *row, int64_t *col) {
-    if (!read_bounded(text, words[0], "the row", 1, sheet->rows, row) ||
-        !read_bounded(text, words[1], "the column", 1, sheet->cols, col))
+bool parsed_matrix_read_place(const struct parsed_matrix *matrix, const struct text *text,
+                              const struct slice words[2], int64_t *row, int64_t *col) {
+    if (!read_bounded(text, words[0], "the row", 1, matrix->rows, row) ||
+        !read_bounded(text, words[1], "the column", 1, matrix->cols, col))
         return false;
     --*row;
     --*col;
     return true;
 }
 
-bool sheet_place(struct sheet *sheet, const struct text *text, int64_t row, int64_t col, bool is_mirrored) {
-    if (!text_reserve(text, &sheet->entries, &sheet->entry_room, sheet->entry_count + 1,
+bool parsed_matrix_place(struct parsed_matrix *matrix, const struct text *text, int64_t row, int64_t col,
+                         bool is_mirrored) {
+    if (!text_reserve(text, &matrix->entries, &matrix->entry_room, matrix->entry_count + 1,
                       sizeof(struct entry)))
         return false;
-    sheet->entries[sheet->entry_count++] =
-        (struct entry){row * sheet->cols + col, sheet->store.count - 1, text->line, is_mirrored};
+    matrix->entries[matrix->entry_count++] =
+        (struct entry){row * matrix->cols + col, matrix->store.count - 1, text->line, is_mirrored};
     return true;
 }
 
@@ -49,14 +51,14 @@ static int compare_entries(const void *left, const void *right) {
     return (difference > 0) - (difference < 0);
 }
 
-static bool join_entries(struct sheet *sheet, const char *path, const struct entry *first,
+static bool join_entries(struct parsed_matrix *matrix, const char *path, const struct entry *first,
                          const struct entry *again, bool sums_duplicates) {
     bool are_opposite = first->is_mirrored != again->is_mirrored;
-    if (!are_opposite && sums_duplicates && number_store_sum(&sheet->store, first->index, again->index))
+    if (!are_opposite && sums_duplicates && number_store_sum(&matrix->store, first->index, again->index))
         return true;
     const struct text at = {.path = path, .line = again->line};
-    int64_t place[] = {again->position / sheet->cols + 1, again->position % sheet->cols + 1};
-    struct phrase name = phrase_format("entry (%" PRId64 ", %" PRId64 ")", place[again->is_mirrored],
+    int64_t place[] = {again->position / matrix->cols + 1, again->position % matrix->cols + 1};
+    struct strbuf name = strbuf_format("entry (%" PRId64 ", %" PRId64 ")", place[again->is_mirrored],
                                        place[!again->is_mirrored]);
     if (are_opposite)
         return text_error(&at,
@@ -69,27 +71,27 @@ static bool join_entries(struct sheet *sheet, const char *path, const struct ent
                       name.text, first->line);
 }
 
-bool sheet_settle(struct sheet *sheet, const struct text *text, bool sums_duplicates) {
-    sheet->is_sparse = true;
-    if (sheet->entry_count == 0)
+bool parsed_matrix_settle(struct parsed_matrix *matrix, const struct text *text, bool sums_duplicates) {
+    matrix->is_sparse = true;
+    if (matrix->entry_count == 0)
         return true;
-    qsort(sheet->entries, (size_t)sheet->entry_count, sizeof *sheet->entries, compare_entries);
-    struct entry *kept = sheet->entries;
-    for (const struct entry *next = kept + 1; next < sheet->entries + sheet->entry_count; next++) {
+    qsort(matrix->entries, (size_t)matrix->entry_count, sizeof *matrix->entries, compare_entries);
+    struct entry *kept = matrix->entries;
+    for (const struct entry *next = kept + 1; next < matrix->entries + matrix->entry_count; next++) {
         if (next->position != kept->position)
             *++kept = *next;
-        else if (!join_entries(sheet, text->path, kept, next, sums_duplicates))
+        else if (!join_entries(matrix, text->path, kept, next, sums_duplicates))
             return false;
     }
-    sheet->entry_count = kept + 1 - sheet->entries;
+    matrix->entry_count = kept + 1 - matrix->entries;
     return true;
 }
 
-static int64_t first_entry_from(const struct sheet *sheet, int64_t position) {
+static int64_t first_entry_from(const struct parsed_matrix *matrix, int64_t position) {
     int64_t low = 0;
-    for (int64_t high = sheet->entry_count; low < high;) {
+    for (int64_t high = matrix->entry_count; low < high;) {
         int64_t middle = low + (high - low) / 2;
-        if (sheet->entries[middle].position < position)
+        if (matrix->entries[middle].position < position)
             low = middle + 1;
         else
             high = middle;
@@ -97,22 +99,23 @@ static int64_t first_entry_from(const struct sheet *sheet, int64_t position) {
     return low;
 }
 
-int64_t sheet_skip_zeros(const struct sheet *sheet, int64_t position) {
-    if (!sheet->is_sparse)
+int64_t parsed_matrix_skip_zeros(const struct parsed_matrix *matrix, int64_t position) {
+    if (!matrix->is_sparse)
         return position;
-    int64_t next = first_entry_from(sheet, position);
-    return next < sheet->entry_count ? sheet->entries[next].position : sheet->rows * sheet->cols;
+    int64_t next = first_entry_from(matrix, position);
+    return next < matrix->entry_count ? matrix->entries[next].position : matrix->rows * matrix->cols;
 }
 
-void sheet_fill(const struct sheet *sheet, int64_t first, int64_t count, union number *numbers) {
+void parsed_matrix_fill(const struct parsed_matrix *matrix, int64_t first, int64_t count,
+                        union number *numbers) {
     if (count == 0)
         return;
-    if (!sheet->is_sparse) {
-        memcpy(numbers, sheet->store.numbers + first, (size_t)count * sizeof *numbers);
+    if (!matrix->is_sparse) {
+        memcpy(numbers, matrix->store.numbers + first, (size_t)count * sizeof *numbers);
         return;
     }
     memset(numbers, 0, (size_t)count * sizeof *numbers);
-    int64_t end = first_entry_from(sheet, first + count);
-    for (int64_t i = first_entry_from(sheet, first); i < end; i++)
-        numbers[sheet->entries[i].position - first] = sheet->store.numbers[sheet->entries[i].index];
+    int64_t end = first_entry_from(matrix, first + count);
+    for (int64_t i = first_entry_from(matrix, first); i < end; i++)
+        numbers[matrix->entries[i].position - first] = matrix->store.numbers[matrix->entries[i].index];
 }

@@ -11,7 +11,7 @@ struct entry {
     bool is_mirrored; // the file gave it on the other side of the diagonal
 };
 
-struct sheet {
+struct parsed_matrix {
     int64_t rows, cols;
     struct number_store store; // row-major, unless it is sparse
     bool is_sparse;
@@ -19,23 +19,26 @@ struct sheet {
     int64_t entry_count, entry_room;
 };
 
-void sheet_free(struct sheet *sheet);
+void parsed_matrix_free(struct parsed_matrix *matrix);
 
 // Reads the numbers of rows and columns.
-bool sheet_read_size(struct sheet *sheet, const struct text *text, const struct slice words[2]);
+bool parsed_matrix_read_size(struct parsed_matrix *matrix, const struct text *text,
+                             const struct slice words[2]);
 
 // Reads a row and a column that count from 1, and gives them from 0.
-bool sheet_read_place(const struct sheet *sheet, const struct text *text, const struct slice words[2],
-                      int64_t *row, int64_t *col);
+bool parsed_matrix_read_place(const struct parsed_matrix *matrix, const struct text *text,
+                              const struct slice words[2], int64_t *row, int64_t *col);
 
 // Makes the store's last number an entry.
-bool sheet_place(struct sheet *sheet, const struct text *text, int64_t row, int64_t col, bool is_mirrored);
+bool parsed_matrix_place(struct parsed_matrix *matrix, const struct text *text, int64_t row, int64_t col,
+                         bool is_mirrored);
 
 // Sorts the entries, and refuses or sums those that share a place.
-bool sheet_settle(struct sheet *sheet, const struct text *text, bool sums_duplicates);
+bool parsed_matrix_settle(struct parsed_matrix *matrix, const struct text *text, bool sums_duplicates);
 
 // The first position from `position` on that may hold anything but 0; or the number of elements.
-int64_t sheet_skip_zeros(const struct sheet *sheet, int64_t position);
+int64_t parsed_matrix_skip_zeros(const struct parsed_matrix *matrix, int64_t position);
 
-// Elements [first, first + count) of a settled sheet, row-major.
-void sheet_fill(const struct sheet *sheet, int64_t first, int64_t count, union number *numbers);
+// Elements [first, first + count) of a settled matrix, row-major.
+void parsed_matrix_fill(const struct parsed_matrix *matrix, int64_t first, int64_t count,
+                        union number *numbers);

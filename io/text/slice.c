@@ -58,13 +58,13 @@ int64_t slice_split(struct slice line, struct slice *words, int most) {
     return count;
 }
 
-struct phrase slice_quote(struct slice slice) {
+struct strbuf slice_quote(struct slice slice) {
     enum { LONGEST = 48 };
-    struct phrase quote = {"\""};
+    struct strbuf quote = {"\""};
     for (int64_t i = 0; i < slice_length(slice) && i < LONGEST; i++) {
         unsigned char letter = (unsigned char)(is_blank(slice.start[i]) ? ' ' : slice.start[i]);
-        phrase_append(&quote, letter >= ' ' && letter <= '~' ? "%c" : "\\x%02X", letter);
+        strbuf_append(&quote, letter >= ' ' && letter <= '~' ? "%c" : "\\x%02X", letter);
     }
-    phrase_append(&quote, "%s\"", slice_length(slice) > LONGEST ? "..." : "");
+    strbuf_append(&quote, "%s\"", slice_length(slice) > LONGEST ? "..." : "");
     return quote;
 }

@@ -35,4 +35,4 @@ struct slice slice_take_word(struct slice *rest);
 int64_t slice_split(struct slice line, struct slice *words, int most);
 
 // For a message: in quotes, cut if it is long, and with any byte that is not plain ASCII as \xNN.
-struct phrase slice_quote(struct slice slice);
+struct strbuf slice_quote(struct slice slice);

@@ -19,23 +19,23 @@ static bool is_end_mark(const struct slice words[3]) {
 }
 
 bool read_sms(struct text *text, const struct text_settings *settings, enum number_need need,
-              struct sheet *sheet) {
+              struct parsed_matrix *matrix) {
     struct slice line, words[3];
-    if (!text_next_words(text, "rows columns M", words) || !sheet_read_size(sheet, text, words))
+    if (!text_next_words(text, "rows columns M", words) || !parsed_matrix_read_size(matrix, text, words))
         return false;
     if (!slice_is_among(words[2], type_letters))
         return text_error(text, "%s stands where an SMS file has the letter M", slice_quote(words[2]).text);
-    sheet->store = number_store_start(need, false);
+    matrix->store = number_store_start(need, false);
     while (text_next_line(text, &line)) {
         int64_t row, col;
         if (!text_split(text, line, "row column value", words))
             return false;
         if (is_end_mark(words))
             return text_expect_end(text, "the closing \"0 0 0\"") &&
-                   sheet_settle(sheet, text, settings->sums_duplicates);
-        if (!sheet_read_place(sheet, text, words, &row, &col) ||
-            !number_store_read(&sheet->store, text, words[2], decimal_mark(settings)) ||
-            !sheet_place(sheet, text, row, col, false))
+                   parsed_matrix_settle(matrix, text, settings->sums_duplicates);
+        if (!parsed_matrix_read_place(matrix, text, words, &row, &col) ||
+            !number_store_read(&matrix->store, text, words[2], decimal_mark(settings)) ||
+            !parsed_matrix_place(matrix, text, row, col, false))
             return false;
     }
     return text_error(text, "the file ends without the closing \"0 0 0\"; it may be cut short");

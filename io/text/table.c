@@ -13,7 +13,7 @@ static bool has_row_labels(const struct cells *header) {
 // Whether the cells count up from 0, as pandas names columns.
 static bool is_numbering(const struct cells *cells, int64_t first) {
     for (int64_t i = first; i < cells->filled; i++)
-        if (!slice_equals(cells->slices[i], slice_of(phrase_format("%" PRId64, i - first).text)))
+        if (!slice_equals(cells->slices[i], slice_of(strbuf_format("%" PRId64, i - first).text)))
             return false;
     return true;
 }

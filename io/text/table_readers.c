@@ -7,20 +7,20 @@ static bool could_be_one_number(const struct table *table, enum number_need need
     return could_be_grouped(&table->row) || (need != NEED_INTEGER && could_be_decimal(&table->row));
 }
 
-static bool read_rows(struct table *table, struct sheet_request request, struct sheet *sheet) {
+static bool read_rows(struct table *table, struct matrix_request request, struct parsed_matrix *matrix) {
     bool may_be_one_column = request.may_be_vector && table->delimiter == DELIMITER_COMMA &&
                              !table->settings->delimiter && !table->header_line && table->width > 1;
     struct text top = *table->text;
     struct slice first_row = {table->row.slices[0].start, table->row.slices[table->row.filled - 1].end};
-    sheet->cols = table->column_count;
+    matrix->cols = table->column_count;
     enum row_outcome outcome;
-    for (; (outcome = table_next_row(table)) == ROW_READ; sheet->rows++) {
+    for (; (outcome = table_next_row(table)) == ROW_READ; matrix->rows++) {
         may_be_one_column = may_be_one_column && could_be_one_number(table, request.need);
-        for (int64_t i = 0; i < sheet->cols; i++)
-            if (!table_read_cell(table, i, &sheet->store))
+        for (int64_t i = 0; i < matrix->cols; i++)
+            if (!table_read_cell(table, i, &matrix->store))
                 return false;
     }
-    if (outcome == ROW_NONE && may_be_one_column && sheet->rows > 1)
+    if (outcome == ROW_NONE && may_be_one_column && matrix->rows > 1)
         return text_error(&top,
                           "%s, like every row, could be one number or several; give --delimiter comma or "
                           "--decimal comma, or remove the commas that group thousands",
@@ -28,11 +28,11 @@ static bool read_rows(struct table *table, struct sheet_request request, struct 
     return outcome == ROW_NONE;
 }
 
-bool read_table(struct text *text, const struct text_settings *settings, struct sheet_request request,
-                struct sheet *sheet) {
+bool read_table(struct text *text, const struct text_settings *settings, struct matrix_request request,
+                struct parsed_matrix *matrix) {
     struct table table;
-    sheet->store = number_store_start(request.need, false);
-    bool is_read = table_open(&table, text, settings, NULL) && read_rows(&table, request, sheet);
+    matrix->store = number_store_start(request.need, false);
+    bool is_read = table_open(&table, text, settings, NULL) && read_rows(&table, request, matrix);
     table_close(&table);
     return is_read;
 }
@@ -41,7 +41,7 @@ static bool read_item_rows(struct table *table, struct items *items) {
     if (table->column_count != 2)
         return text_error(table->text,
                           "found %s; items need two, the value and then the weight, which --columns can pick",
-                          phrase_count(table->column_count, "column").text);
+                          strbuf_count(table->column_count, "column").text);
     enum row_outcome outcome;
     while ((outcome = table_next_row(table)) == ROW_READ)
         if (!table_read_cell(table, 0, &items->values) || !table_read_cell(table, 1, &items->weights))

@@ -27,14 +27,14 @@ static bool has_right_width(const struct table *table, bool is_first) {
     const struct cells *row = &table->row;
     if (row->filled <= table->width && row->count >= table->width)
         return true;
-    struct phrase advice = {"all rows must have as many"};
+    struct strbuf advice = {"all rows must have as many"};
     if (is_first && table->header_line)
-        advice = phrase_format("if that is a title, give --skip-lines %" PRId64, table->width_line);
+        advice = strbuf_format("if that is a title, give --skip-lines %" PRId64, table->width_line);
     if (table->delimiter == DELIMITER_COMMA)
-        phrase_append(&advice, " (commas part the cells here: decimal ones need --decimal comma, and those "
+        strbuf_append(&advice, " (commas part the cells here: decimal ones need --decimal comma, and those "
                                "that group thousands must go)");
     return text_error(table->text, "this row has %s, but line %" PRId64 " has %" PRId64 "; %s",
-                      phrase_count(row->filled, "cell").text, table->width_line, table->width, advice.text);
+                      strbuf_count(row->filled, "cell").text, table->width_line, table->width, advice.text);
 }
 
 // Its label would be in a column that is left out.

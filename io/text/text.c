@@ -37,7 +37,7 @@ bool text_reserve(const struct text *text, void *array_address, int64_t *room, i
     array = longer >= count ? realloc(array, (size_t)(longer * size)) : NULL;
     if (!array) {
         text_error(text, "is too large to import on this machine: no memory for a list of %s",
-                   phrase_bytes(size_mul(count, size)).text);
+                   strbuf_bytes(size_mul(count, size)).text);
         return false;
     }
     memcpy(array_address, &array, sizeof array);

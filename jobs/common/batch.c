@@ -41,11 +41,11 @@ void batch_fetch_result(struct backend *backend, const struct batch *batch, int 
                       batch->count * array_bytes(&batch->job->outputs[output]));
 }
 
-struct batch batch_part(const struct batch *batch, struct verdicts *verdicts) {
-    int64_t first = verdicts->first - batch->verdicts->first;
+struct batch batch_part(const struct batch *batch, struct statuses *statuses) {
+    int64_t first = statuses->first - batch->statuses->first;
     struct batch part = *batch;
-    part.count = verdicts->count;
-    part.verdicts = verdicts;
+    part.count = statuses->count;
+    part.statuses = statuses;
     for (int input = 0; input < MAX_INPUTS; input++) {
         part.inputs[input] = batch_input(batch, input, first);
         part.resident_inputs[input] = resident_input(batch, input, first);
@@ -78,7 +78,7 @@ static bool write_to_batch(void *context, int output, struct tile tile, const vo
         as_matrix(batch_output(lone->batch, output, lone->problem), &lone->batch->job->outputs[output]);
     struct matrix from = matrix_dense((void *)data, whole.type, tile.rows, tile.cols);
     if (lone->batch->resident_outputs[output])
-        backend_transfer(lone->team.backend, matrix_tile(whole, tile), from);
+        backend_transfer(lone->group.backend, matrix_tile(whole, tile), from);
     else
         matrix_copy(matrix_tile(whole, tile), from);
     return true;
@@ -88,7 +88,7 @@ void lone_problem_start(struct lone_problem *lone, struct backend *backend, cons
     *lone = (struct lone_problem){.batch = batch,
                                   .comm = comm_alone(),
                                   .io = {.read = read_from_batch, .write = write_to_batch, .context = lone},
-                                  .team = {.backend = backend, .comm = &lone->comm, .io = &lone->io}};
+                                  .group = {.backend = backend, .comm = &lone->comm, .io = &lone->io}};
 }
 
 void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool copies_inputs) {
@@ -97,17 +97,17 @@ void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool cop
     lone->problem = problem;
     for (int i = 0; i < MAX_INPUTS; i++) {
         bool whole = job->inputs[i].present && job->inputs[i].axes > 0 &&
-                     (copies_inputs || batch->resident_inputs[i] || !lone->team.backend->is_gpu);
+                     (copies_inputs || batch->resident_inputs[i] || !lone->group.backend->is_gpu);
         if (whole)
             lone->io.resident_inputs[i] =
-                as_matrix(batch_operand(lone->team.backend, batch, i, problem, 1).data, &job->inputs[i]);
+                as_matrix(batch_operand(lone->group.backend, batch, i, problem, 1).data, &job->inputs[i]);
     }
     for (int i = 0; i < MAX_OUTPUTS; i++)
         lone->io.resident_outputs[i] = as_matrix(batch_output(batch, i, problem), &job->outputs[i]);
 }
 
-void reject_on_fault(struct backend *backend, struct verdicts *verdicts) {
+void reject_on_fault(struct backend *backend, struct statuses *statuses) {
     struct fault fault = backend_take_fault(backend);
     if (fault.status != STATUS_OK)
-        verdicts_reject_all(verdicts, fault.status, phrase_format("%s", fault.text));
+        statuses_reject_all(statuses, fault.status, strbuf_format("%s", fault.text));
 }

@@ -16,18 +16,18 @@ struct operand batch_operand(struct backend *backend, const struct batch *batch,
 void *batch_result(struct backend *backend, const struct batch *batch, int output);
 void batch_fetch_result(struct backend *backend, const struct batch *batch, int output, const void *result);
 
-// The problems that `verdicts`, a slice of the batch's own, is about.
-struct batch batch_part(const struct batch *batch, struct verdicts *verdicts);
+// The problems that `statuses`, a slice of the batch's own, is about.
+struct batch batch_part(const struct batch *batch, struct statuses *statuses);
 
 void batch_blank(const struct batch *batch, int output, int64_t problem);
 
-// One problem of a batch, as a team of one rank sees it. It points into itself, and so cannot be copied.
+// One problem of a batch, as a group of one rank sees it. It points into itself, and so cannot be copied.
 struct lone_problem {
     const struct batch *batch;
     int64_t problem;
     struct comm comm;
     struct block_io io;
-    struct team team;
+    struct process_group group;
 };
 
 void lone_problem_start(struct lone_problem *lone, struct backend *backend, const struct batch *batch);
@@ -39,5 +39,5 @@ void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool cop
 // Runs the kind's run_collective on each open problem, on this rank alone.
 void batch_run_one_by_one(struct backend *backend, const struct batch *batch);
 
-// Turns the back end's fault, if it has one, into the verdict on all these problems.
-void reject_on_fault(struct backend *backend, struct verdicts *verdicts);
+// Turns the back end's fault, if it has one, into the status on all these problems.
+void reject_on_fault(struct backend *backend, struct statuses *statuses);

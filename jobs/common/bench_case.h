@@ -6,14 +6,14 @@
 #include "jobs/common/kind.h"
 
 // From best to worst.
-enum trial_result { TRIAL_PASSED, TRIAL_SKIPPED, TRIAL_FAILED };
+enum bench_status { BENCH_PASSED, BENCH_SKIPPED, BENCH_FAILED };
 
-struct trial_outcome {
-    enum trial_result result;
-    struct phrase reason;
+struct bench_outcome {
+    enum bench_status result;
+    struct strbuf reason;
 };
 
-struct trial {
+struct bench_case {
     struct backend *backend;
     struct comm *comm;
     struct bench_row row;
@@ -24,52 +24,53 @@ struct trial {
     struct matrix inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
     bool resident_outputs[MAX_OUTPUTS];
     void *pinned[MAX_OUTPUTS];
-    uint8_t *statuses;
-    struct cause_list causes;
-    struct trial_outcome outcome;
+    uint8_t *status_codes;
+    struct error_list errors;
+    struct bench_outcome outcome;
     struct allocation *mark;
 };
 
 // Divides the row's sizes by up to `factor`, and keeps its proportions.
 struct bench_row bench_row_shrunk(const struct bench_table *table, struct bench_row row, int64_t factor);
 
-static inline struct team trial_team(const struct trial *trial, const struct block_io *io) {
-    return (struct team){.backend = trial->backend, .comm = trial->comm, .io = io};
+static inline struct process_group bench_case_group(const struct bench_case *bench,
+                                                    const struct block_io *io) {
+    return (struct process_group){.backend = bench->backend, .comm = bench->comm, .io = io};
 }
 
 // Parameters are the inputs that stay on the host.
-static inline bool trial_is_parameter(const struct trial *trial, int input) {
-    return kind_of(&trial->job)->schema.inputs[input].parameter;
+static inline bool bench_case_is_parameter(const struct bench_case *bench, int input) {
+    return kind_of(&bench->job)->schema.inputs[input].parameter;
 }
 
-static inline bool trial_is_on_host(const struct trial *trial, int input) {
-    return trial_is_parameter(trial, input) || kind_of(&trial->job)->bench->has_host_inputs;
+static inline bool bench_case_is_on_host(const struct bench_case *bench, int input) {
+    return bench_case_is_parameter(bench, input) || kind_of(&bench->job)->bench->has_host_inputs;
 }
 
 // These four are collective, and return whether all is well so far. If not, every rank has the worst outcome.
-bool trial_agree(struct trial *trial);
-bool trial_open(struct trial *trial, struct backend *backend, struct comm *comm, int kind,
-                struct bench_row row);
-bool trial_run(struct trial *trial, double *seconds); // those of the slowest rank
-bool trial_verify(struct trial *trial);
+bool bench_case_agree(struct bench_case *bench);
+bool bench_case_open(struct bench_case *bench, struct backend *backend, struct comm *comm, int kind,
+                     struct bench_row row);
+bool bench_case_run(struct bench_case *bench, double *seconds); // those of the slowest rank
+bool bench_case_verify(struct bench_case *bench);
 
 // Blanks the outputs, so that an earlier run's cannot pass for the next one's.
-void trial_spoil(struct trial *trial);
+void bench_case_spoil(struct bench_case *bench);
 
-// Also after trial_open has failed.
-void trial_close(struct trial *trial);
+// Also after bench_case_open has failed.
+void bench_case_close(struct bench_case *bench);
 
 // The rest are for verifiers.
 
 // The first reason stands.
-void trial_fail(struct trial *trial, struct phrase reason);
+void bench_case_fail(struct bench_case *bench, struct strbuf reason);
 
 // Fails unless every status is `ok`.
-void trial_require_ok(struct trial *trial);
+void bench_case_require_ok(struct bench_case *bench);
 
 // In host memory, until the verifier returns. Its data is NULL after a fault.
-struct matrix trial_whole_output(const struct trial *trial, int output);
+struct matrix bench_case_whole_output(const struct bench_case *bench, int output);
 
 // As many lines of an output as are cheap to get, from `line` on but at most `most`, in host memory until
 // the next call.
-struct matrix trial_output_lines(const struct trial *trial, int output, int64_t line, int64_t most);
+struct matrix bench_case_output_lines(const struct bench_case *bench, int output, int64_t line, int64_t most);

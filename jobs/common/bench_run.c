@@ -1,117 +1,117 @@
-// Running a trial through its kind, and agreeing on how it went.
+// Running a case through its kind, and agreeing on how it went.
 #include "jobs/common/bench_case.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-void trial_fail(struct trial *trial, struct phrase reason) {
-    if (trial->outcome.result == TRIAL_PASSED)
-        trial->outcome = (struct trial_outcome){TRIAL_FAILED, reason};
+void bench_case_fail(struct bench_case *bench, struct strbuf reason) {
+    if (bench->outcome.result == BENCH_PASSED)
+        bench->outcome = (struct bench_outcome){BENCH_FAILED, reason};
 }
 
-void trial_require_ok(struct trial *trial) {
-    for (int64_t i = 0; i < trial->count; i++)
-        if (trial->statuses[i] != STATUS_OK)
-            trial_fail(trial, phrase_format("problem %" PRId64 " has the status %s", trial->first + i,
-                                            status_name(trial->statuses[i])));
+void bench_case_require_ok(struct bench_case *bench) {
+    for (int64_t i = 0; i < bench->count; i++)
+        if (bench->status_codes[i] != STATUS_OK)
+            bench_case_fail(bench, strbuf_format("problem %" PRId64 " has the status %s", bench->first + i,
+                                                 status_name(bench->status_codes[i])));
 }
 
-static void give_up(struct trial *trial, int status, struct phrase reason) {
-    if (trial->outcome.result == TRIAL_PASSED)
-        trial->outcome =
-            (struct trial_outcome){status == STATUS_TOO_LARGE ? TRIAL_SKIPPED : TRIAL_FAILED, reason};
+static void give_up(struct bench_case *bench, int status, struct strbuf reason) {
+    if (bench->outcome.result == BENCH_PASSED)
+        bench->outcome =
+            (struct bench_outcome){status == STATUS_TOO_LARGE ? BENCH_SKIPPED : BENCH_FAILED, reason};
 }
 
-bool trial_agree(struct trial *trial) {
-    struct fault fault = backend_take_fault(trial->backend);
+bool bench_case_agree(struct bench_case *bench) {
+    struct fault fault = backend_take_fault(bench->backend);
     if (fault.status != STATUS_OK)
-        give_up(trial, fault.status, phrase_format("%s", fault.text));
-    int rank = comm_first_rank(trial->comm, trial->outcome.result == TRIAL_FAILED);
+        give_up(bench, fault.status, strbuf_format("%s", fault.text));
+    int rank = comm_first_rank(bench->comm, bench->outcome.result == BENCH_FAILED);
     if (rank < 0)
-        rank = comm_first_rank(trial->comm, trial->outcome.result == TRIAL_SKIPPED);
+        rank = comm_first_rank(bench->comm, bench->outcome.result == BENCH_SKIPPED);
     if (rank >= 0)
-        comm_broadcast(trial->comm, rank, &trial->outcome, sizeof trial->outcome);
+        comm_broadcast(bench->comm, rank, &bench->outcome, sizeof bench->outcome);
     return rank < 0;
 }
 
 static bool read_parameter(void *context, int input, struct tile tile, void *data) {
-    const struct trial *trial = context;
-    if (!trial_is_parameter(trial, input)) {
-        backend_fail(trial->backend, STATUS_FAILED, "a resident input was read from the host");
+    const struct bench_case *bench = context;
+    if (!bench_case_is_parameter(bench, input)) {
+        backend_fail(bench->backend, STATUS_FAILED, "a resident input was read from the host");
         return false;
     }
-    struct matrix whole = trial->inputs[input];
+    struct matrix whole = bench->inputs[input];
     matrix_copy(matrix_dense(data, whole.type, tile.rows, tile.cols), matrix_tile(whole, tile));
     return true;
 }
 
 static bool write_output(void *context, int output, struct tile tile, const void *data) {
-    const struct trial *trial = context;
-    struct matrix place = matrix_tile(trial->outputs[output], tile);
+    const struct bench_case *bench = context;
+    struct matrix place = matrix_tile(bench->outputs[output], tile);
     struct matrix from = matrix_dense((void *)data, place.type, tile.rows, tile.cols);
-    if (trial->resident_outputs[output])
-        backend_transfer(trial->backend, place, from);
+    if (bench->resident_outputs[output])
+        backend_transfer(bench->backend, place, from);
     else
         matrix_copy(place, from);
     return true;
 }
 
-static void run_spanning(struct trial *trial, struct verdicts *verdict) {
-    struct block_io io = {.read = read_parameter, .write = write_output, .context = trial};
+static void run_spanning(struct bench_case *bench, struct statuses *statuses) {
+    struct block_io io = {.read = read_parameter, .write = write_output, .context = bench};
     for (int i = 0; i < MAX_INPUTS; i++)
-        if (!trial_is_parameter(trial, i))
-            io.resident_inputs[i] = trial->inputs[i];
+        if (!bench_case_is_parameter(bench, i))
+            io.resident_inputs[i] = bench->inputs[i];
     for (int i = 0; i < MAX_OUTPUTS; i++)
-        if (trial->resident_outputs[i])
-            io.resident_outputs[i] = trial->outputs[i];
-    struct team team = trial_team(trial, &io);
-    kind_of(&trial->job)->run_collective(&team, &trial->job, verdict);
+        if (bench->resident_outputs[i])
+            io.resident_outputs[i] = bench->outputs[i];
+    struct process_group group = bench_case_group(bench, &io);
+    kind_of(&bench->job)->run_collective(&group, &bench->job, statuses);
 }
 
-static void run_share(const struct trial *trial, struct verdicts *verdicts) {
-    const struct kind *kind = kind_of(&trial->job);
-    struct batch batch = {.job = &trial->job, .count = trial->count, .verdicts = verdicts};
+static void run_share(const struct bench_case *bench, struct statuses *statuses) {
+    const struct kind *kind = kind_of(&bench->job);
+    struct batch batch = {.job = &bench->job, .count = bench->count, .statuses = statuses};
     for (int i = 0; i < MAX_INPUTS; i++)
-        (trial_is_on_host(trial, i) ? batch.inputs : batch.resident_inputs)[i] = trial->inputs[i].data;
+        (bench_case_is_on_host(bench, i) ? batch.inputs : batch.resident_inputs)[i] = bench->inputs[i].data;
     for (int i = 0; i < MAX_OUTPUTS; i++) {
-        batch.outputs[i] = trial->outputs[i].data;
-        batch.resident_outputs[i] = trial->resident_outputs[i];
+        batch.outputs[i] = bench->outputs[i].data;
+        batch.resident_outputs[i] = bench->resident_outputs[i];
     }
-    kind->run_batch(trial->backend, &batch);
+    kind->run_batch(bench->backend, &batch);
 }
 
-bool trial_run(struct trial *trial, double *seconds) {
-    struct backend *backend = trial->backend;
-    struct verdicts verdicts = {trial->first, trial->spans ? 1 : trial->count, trial->statuses,
-                                &trial->causes};
-    memset(trial->statuses, STATUS_OK, (size_t)verdicts.count);
+bool bench_case_run(struct bench_case *bench, double *seconds) {
+    struct backend *backend = bench->backend;
+    struct statuses statuses = {bench->first, bench->spans ? 1 : bench->count, bench->status_codes,
+                                &bench->errors};
+    memset(bench->status_codes, STATUS_OK, (size_t)statuses.count);
     struct allocation *mark = backend_mark(backend);
-    if (!trial_agree(trial)) // which also starts the ranks together
+    if (!bench_case_agree(bench)) // which also starts the ranks together
         return false;
 
     double start = clock_seconds();
-    if (trial->spans)
-        run_spanning(trial, &verdicts);
-    else if (trial->count > 0)
-        run_share(trial, &verdicts);
+    if (bench->spans)
+        run_spanning(bench, &statuses);
+    else if (bench->count > 0)
+        run_share(bench, &statuses);
     backend_release(backend, mark);
     backend->ops->finish(backend);
     *seconds = clock_seconds() - start;
 
-    comm_max(trial->comm, seconds, 1);
-    if (trial->causes.count > 0) {
-        const struct cause *cause = &trial->causes.causes[0];
-        give_up(trial, trial->statuses[cause->problem - trial->first], cause->text);
+    comm_max(bench->comm, seconds, 1);
+    if (bench->errors.count > 0) {
+        const struct problem_error *error = &bench->errors.errors[0];
+        give_up(bench, bench->status_codes[error->problem - bench->first], error->text);
     }
-    return trial_agree(trial);
+    return bench_case_agree(bench);
 }
 
-bool trial_verify(struct trial *trial) {
-    struct allocation *mark = backend_mark(trial->backend);
-    if (trial->count > 0)
-        kind_of(&trial->job)->bench->verify(trial);
-    backend_release(trial->backend, mark);
-    comm_rest(trial->comm);
-    return trial_agree(trial);
+bool bench_case_verify(struct bench_case *bench) {
+    struct allocation *mark = backend_mark(bench->backend);
+    if (bench->count > 0)
+        kind_of(&bench->job)->bench->verify(bench);
+    backend_release(bench->backend, mark);
+    comm_rest(bench->comm);
+    return bench_case_agree(bench);
 }

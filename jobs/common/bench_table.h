@@ -20,17 +20,17 @@ struct bench_row {
 enum { BENCH_EXCLUSIVE = 1, BENCH_REVERSE = 2 }; // the variants of a scan
 enum { BENCH_RUN = 16384 };                      // elements that a thread makes or checks at a time
 
-enum ceiling { CEILING_COPY, CEILING_F64, CEILING_F32, CEILING_INT8, CEILINGS };
+enum peak { PEAK_COPY, PEAK_F64, PEAK_F32, PEAK_INT8, PEAKS };
 
 // What one problem needs by the textbook algorithm, with a multiplication and an addition counted apart.
 struct bench_work {
     double operations;
-    enum ceiling ceiling;
-    int products;     // of the ceiling's type, for one of the problem's
-    const char *unit; // if not NULL, the operations are these, and have no ceiling
+    enum peak peak;
+    int products;     // of the peak's type, for one of the problem's
+    const char *unit; // if not NULL, the operations are these, and have no peak
 };
 
-struct trial;
+struct bench_case;
 
 struct bench_table {
     const struct bench_row *rows;       // ended by one without a name
@@ -50,8 +50,9 @@ struct bench_table {
     // Instead, for a kind whose inputs are vectors, and whose lines are thus elements.
     void (*generate_run)(const struct bench_row *row, int input, int64_t first, int64_t count, void *data);
 
-    // Checks this rank's results on the host, without the kernels, and calls trial_fail if they are wrong.
-    void (*verify)(struct trial *trial);
+    // Checks this rank's results on the host, without the kernels, and calls bench_case_fail if they are
+    // wrong.
+    void (*verify)(struct bench_case *bench);
 };
 
 // A dataset of `axes` axes per problem, for `describe`.

@@ -29,7 +29,7 @@ struct working_set {
 // Each of these is optional.
 struct checker {
     // Rejects the problem for a number that run_batch would reject it for. Matrices do not come here.
-    void (*screen)(const struct job *job, struct stretch stretch, struct verdicts *verdicts, int64_t problem);
+    void (*screen)(const struct job *job, struct stretch stretch, struct statuses *statuses, int64_t problem);
     struct working_set (*working_set)(struct workload workload);
 };
 

@@ -41,20 +41,20 @@ struct extents {
     int64_t shape[MAX_AXES];
 };
 
-struct recipe;
+struct gen_spec;
 
-// One problem, in the hands of one thread.
-struct specimen {
-    const struct recipe *recipe;
+// One problem, as one thread makes it.
+struct gen_instance {
+    const struct gen_spec *spec;
     int input;
     uint64_t seed; // the same for all its inputs
     void *scratch;
 };
 
 // One problem's share of an input.
-struct array_recipe {
+struct array_spec {
     // Elements [first, first + count), in row-major order. NULL if the input is absent.
-    void (*fill)(const struct specimen *specimen, int64_t first, int64_t count, void *values);
+    void (*fill)(const struct gen_instance *instance, int64_t first, int64_t count, void *values);
     enum dtype type;
     struct extents extents;
     uint64_t range;      // of uniform integers; 0 stands for 2^64
@@ -62,17 +62,17 @@ struct array_recipe {
     bool is_unshared;    // it depends on a parameter that keeps the other arrays
 
     // Optional: sets the scratch up for a problem. `fill` then gets whole rows.
-    void (*prepare)(const struct specimen *specimen);
+    void (*prepare)(const struct gen_instance *instance);
     int64_t scratch_bytes;
 };
 
 // One point of a sweep, which becomes one job.
-struct recipe {
+struct gen_spec {
     bool has[MAX_PARAMETERS];
     uint64_t values[MAX_PARAMETERS];
     struct extents extents; // of the shape parameter
     struct job_record record;
-    struct array_recipe arrays[MAX_INPUTS];
+    struct array_spec arrays[MAX_INPUTS];
     double derived;
     const char *caveat; // for a warning, if the problems will not be quite what was asked for
 };
@@ -84,5 +84,5 @@ struct generator {
 
     // Fills in the arrays, and the parameters and options that follow from others. Reports values that do not
     // go together.
-    bool (*plan)(struct recipe *recipe);
+    bool (*plan)(struct gen_spec *spec);
 };

@@ -9,30 +9,29 @@
 #define RANGE_OF_ENTRIES                                                                                     \
     { "range", "entries are at least 0 and below this (default 2^64)", .least = 1, .most = UINT64_MAX }
 
-static inline int64_t recipe_size(const struct recipe *recipe, int parameter) {
-    return (int64_t)recipe->values[parameter];
+static inline int64_t spec_size(const struct gen_spec *spec, int parameter) {
+    return (int64_t)spec->values[parameter];
 }
 
-static inline void recipe_default(struct recipe *recipe, int parameter, uint64_t value) {
-    if (!recipe->has[parameter])
-        recipe->values[parameter] = value;
-    recipe->has[parameter] = true;
+static inline void spec_default(struct gen_spec *spec, int parameter, uint64_t value) {
+    if (!spec->has[parameter])
+        spec->values[parameter] = value;
+    spec->has[parameter] = true;
 }
 
 // Lets the parameter `both` stand for the two after it. False if one of them is left without a value.
-bool recipe_default_pair(struct recipe *recipe, int both);
+bool spec_default_pair(struct gen_spec *spec, int both);
 
 // Streams below MAX_INPUTS are the inputs' own.
-static inline uint64_t specimen_stream(const struct specimen *specimen, int stream) {
-    return draw_word(specimen->seed, stream);
+static inline uint64_t instance_seed(const struct gen_instance *instance, int stream) {
+    return draw_word(instance->seed, stream);
 }
 
 // In [-1, 1).
-void fill_uniform_reals(const struct specimen *specimen, int64_t first, int64_t count, void *values);
+void fill_uniform_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values);
 
-// In [0, range); or any 64 bits, if the recipe lacks that parameter.
-struct array_recipe uniform_integers(const struct recipe *recipe, int range_parameter,
-                                     struct extents extents);
+// In [0, range); or any 64 bits, if the spec lacks that parameter.
+struct array_spec uniform_integers(const struct gen_spec *spec, int range_parameter, struct extents extents);
 
 // Makes the input `b` like the input `a`, but with that many columns, and sets the option `rhs` to match.
-bool recipe_add_sides(struct recipe *recipe, int a, int b, int64_t sides);
+bool spec_add_sides(struct gen_spec *spec, int a, int b, int64_t sides);

@@ -22,7 +22,7 @@ struct piece {
 #define MOST_CARRY_BYTES (64 * MIB)
 
 // Back-end memory in which a kind keeps work that all chunks of a job share.
-struct keepsake {
+struct job_cache {
     void *memory;
     unsigned filled; // the kind's own flags; 0 at first, and again after a fault
 };
@@ -37,20 +37,20 @@ struct batch {
     // Inputs that are in back-end memory already, or NULL. `inputs` need not hold those too.
     const void *resident_inputs[MAX_INPUTS];
     bool resident_outputs[MAX_OUTPUTS]; // those that are in back-end memory, and stay there
-    struct verdicts *verdicts;
-    const struct piece *piece; // NULL for whole problems
-    const void *carry;         // the piece's
-    struct keepsake *keepsake; // NULL if the rank has no room for one
+    struct statuses *statuses;
+    const struct piece *piece;   // NULL for whole problems
+    const void *carry;           // the piece's
+    struct job_cache *job_cache; // NULL if the rank has no room for one
 };
 
 // What one elimination takes, for choosing between row blocks and whole problems.
-struct effort {
+struct cost_model {
     double flops;  // of float64 matrix products, or as many as take as long
     double pivots; // chosen one after another
     // The rest counts only in row blocks.
     double panels;
     double repeated_flops;  // that every rank spends on reducing the same pivot rows
-    double pivot_row_bytes; // that every rank needs, over both sweeps
+    double pivot_row_bytes; // that every rank needs, over both passes
     double nominee_bytes;   // that each rank sends to the root
 };
 
@@ -69,14 +69,15 @@ struct kind {
     // A fault left in the back end stands for every problem that is not yet rejected.
     void (*run_batch)(struct backend *backend, const struct batch *batch);
 
-    // The size of a job's keepsake; optional.
-    int64_t (*keepsake_bytes)(const struct job *job, bool on_gpu);
+    // The size of a job's cache; optional.
+    int64_t (*job_cache_bytes)(const struct job *job, bool on_gpu);
 
     // Only for kinds whose problems can span ranks. run_collective solves one problem; only the root's
-    // verdict counts. `spanning_bytes` is its back-end memory per rank.
-    void (*run_collective)(const struct team *team, const struct job *job, struct verdicts *verdict);
+    // status counts. `spanning_bytes` is its back-end memory per rank.
+    void (*run_collective)(const struct process_group *group, const struct job *job,
+                           struct statuses *statuses);
     int64_t (*spanning_bytes)(const struct job *job, int ranks);
-    struct effort (*effort)(const struct job *job, bool on_gpu);
+    struct cost_model (*cost_model)(const struct job *job, bool on_gpu);
 
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);

@@ -5,14 +5,14 @@
 #include <inttypes.h>
 
 struct modulus modulus_check(const struct job *job, int input, const void *data, bool needs_prime,
-                             struct verdicts *verdicts, int64_t problem) {
+                             struct statuses *statuses, int64_t problem) {
     enum dtype type = job->inputs[input].type;
     uint64_t value = load_integer(data, type, 0);
     bool negative = dtype_is_signed_integer(type) && (int64_t)value < 0;
     if (!negative && (needs_prime ? is_prime(value) : value >= 2))
         return modulus_make(value);
-    verdicts_reject_input(verdicts, problem, input, 0,
-                          phrase_format("%s%" PRIu64 " is %s; %s needs %s", negative ? "-" : "",
+    statuses_reject_input(statuses, problem, input, 0,
+                          strbuf_format("%s%" PRIu64 " is %s; %s needs %s", negative ? "-" : "",
                                         negative ? 0 - value : value, needs_prime ? "not prime" : "too small",
                                         kind_of(job)->schema.kind,
                                         needs_prime ? "a prime modulus" : "a modulus of at least 2"));
@@ -27,7 +27,7 @@ struct modulus *moduli_of_batch(struct backend *backend, const struct batch *bat
         bool as_before =
             i > 0 && load_integer(data, batch->job->inputs[input].type, 0) == moduli[i - 1].value;
         moduli[i] = as_before ? moduli[i - 1]
-                              : modulus_check(batch->job, input, data, needs_prime, batch->verdicts, i);
+                              : modulus_check(batch->job, input, data, needs_prime, batch->statuses, i);
     }
     return moduli;
 }

@@ -12,7 +12,7 @@
 
 // Rejects the problem if the number at `data` cannot be its modulus, and then returns a harmless one.
 struct modulus modulus_check(const struct job *job, int input, const void *data, bool needs_prime,
-                             struct verdicts *verdicts, int64_t problem);
+                             struct statuses *statuses, int64_t problem);
 
 // One checked modulus per problem, in host memory from the back end.
 struct modulus *moduli_of_batch(struct backend *backend, const struct batch *batch, int input,

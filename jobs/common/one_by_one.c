@@ -16,19 +16,19 @@ static bool copies_whole(const struct backend *backend, const struct job *job) {
 }
 
 static void run_one(struct backend *backend, const struct batch *batch, int64_t problem,
-                    struct verdicts *verdict) {
+                    struct statuses *statuses) {
     backend_heed_stop(backend);
     if (backend_failed(backend))
-        reject_on_fault(backend, verdict);
-    if (!verdicts_is_open(verdict, 0))
+        reject_on_fault(backend, statuses);
+    if (!statuses_is_open(statuses, 0))
         return;
     struct allocation *mark = backend_mark(backend);
     struct lone_problem lone;
     lone_problem_start(&lone, backend, batch);
     lone_problem_bypass_io(&lone, problem, copies_whole(backend, batch->job));
-    kind_of(batch->job)->run_collective(&lone.team, batch->job, verdict);
+    kind_of(batch->job)->run_collective(&lone.group, batch->job, statuses);
     backend_release(backend, mark);
-    reject_on_fault(backend, verdict);
+    reject_on_fault(backend, statuses);
 }
 
 static int choose_in_flight(const struct backend *backend, const struct batch *batch) {
@@ -50,16 +50,16 @@ static void run_in_flight(struct backend *siblings, int count, const struct batc
         sibling->ops->bind_thread(sibling);
 #pragma omp for schedule(dynamic) ordered
         for (int64_t problem = 0; problem < batch->count; problem++) {
-            uint8_t status = batch->verdicts->statuses[problem];
-            struct cause_list causes;
-            causes.count = 0;
+            uint8_t status = batch->statuses->status_codes[problem];
+            struct error_list errors;
+            errors.count = 0;
             run_one(sibling, batch, problem,
-                    &(struct verdicts){batch->verdicts->first + problem, 1, &status, &causes});
+                    &(struct statuses){batch->statuses->first + problem, 1, &status, &errors});
 #pragma omp ordered
-            if (causes.count > 0)
-                verdicts_reject_like(batch->verdicts, problem, status, causes.causes[0]);
+            if (errors.count > 0)
+                statuses_reject_like(batch->statuses, problem, status, errors.errors[0]);
             else
-                verdicts_answer(batch->verdicts, problem, status);
+                statuses_answer(batch->statuses, problem, status);
         }
     }
 }
@@ -68,8 +68,8 @@ void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
     int count = choose_in_flight(backend, batch);
     if (count == 1) {
         for (int64_t problem = 0; problem < batch->count; problem++) {
-            struct verdicts verdict = verdicts_slice(batch->verdicts, problem, 1);
-            run_one(backend, batch, problem, &verdict);
+            struct statuses statuses = statuses_slice(batch->statuses, problem, 1);
+            run_one(backend, batch, problem, &statuses);
         }
         return;
     }

@@ -12,8 +12,8 @@ static const char *name_of(const struct job_record *record, int input) {
     return record->schema->inputs[input].name;
 }
 
-static struct phrase shape_of(const struct source *source) {
-    return phrase_shape(source->axes, source->shape);
+static struct strbuf shape_of(const struct source *source) {
+    return strbuf_shape(source->axes, source->shape);
 }
 
 static bool join_batch(struct job_record *record, int input, int64_t length) {
@@ -112,8 +112,8 @@ bool shape_sides(struct job_record *record, int a, int b, int rhs_option, enum d
         !record->job.column_major && rhs == RHS_MATRIX && record->job.inputs[b].cols == rows;
     return job_error(record, name_of(record, b), "has shape %s, read as a %s with %s, but %s has %s%s",
                      shape_of(&record->sources[b]).text, rhs_choices[rhs],
-                     phrase_count(record->job.inputs[b].rows, "row").text, name_of(record, a),
-                     phrase_count(rows, "row").text, fits_in_order_f ? order_advice : "");
+                     strbuf_count(record->job.inputs[b].rows, "row").text, name_of(record, a),
+                     strbuf_count(rows, "row").text, fits_in_order_f ? order_advice : "");
 }
 
 bool output_is_wanted(const struct job_record *record, int output, bool by_default) {

@@ -13,14 +13,14 @@ enum assurance {
 enum { MAX_FINDINGS = 16 };
 
 // Something that can be said of an answer in which no flaw was found.
-struct audit_finding {
+struct verify_finding {
     enum assurance assurance;
     const char *text;
 };
 
 struct verifier {
-    const struct audit_finding findings[MAX_FINDINGS];
-    void (*verify)(struct audit *audit);
+    const struct verify_finding findings[MAX_FINDINGS];
+    void (*verify)(struct verify_context *ctx);
 
     // Optional: the steps, of about a nanosecond, that it takes to work out one problem's answers again, for
     // those that have no cheaper test.

@@ -11,116 +11,115 @@ struct scratch {
     max_align_t data[];
 };
 
-bool audit_refute(struct audit *audit, int array, const char *format, ...) {
-    if (!audit_is_sound(audit))
+bool verify_refute(struct verify_context *ctx, int array, const char *format, ...) {
+    if (!verify_is_sound(ctx))
         return false;
     va_list values;
     va_start(values, format);
-    vsnprintf(audit->flaw.text, sizeof audit->flaw.text, format, values);
+    vsnprintf(ctx->flaw.text, sizeof ctx->flaw.text, format, values);
     va_end(values);
-    audit->flawed_array = array;
-    audit->state = AUDIT_WRONG;
+    ctx->flawed_array = array;
+    ctx->state = VERIFY_WRONG;
     return false;
 }
 
-bool audit_abandon(struct audit *audit, struct phrase why) {
-    if (!audit_is_sound(audit))
+bool verify_abandon(struct verify_context *ctx, struct strbuf why) {
+    if (!verify_is_sound(ctx))
         return false;
-    audit->flaw = why;
-    audit->flawed_array = NO_ARRAY;
-    audit->state = AUDIT_ABANDONED;
+    ctx->flaw = why;
+    ctx->flawed_array = NO_ARRAY;
+    ctx->state = VERIFY_ABANDONED;
     return false;
 }
 
-bool audit_goes_on(struct audit *audit) {
-    return audit_is_sound(audit) && (!stop_is_requested() || audit_abandon(audit, stop_describe()));
+bool verify_goes_on(struct verify_context *ctx) {
+    return verify_is_sound(ctx) && (!stop_is_requested() || verify_abandon(ctx, stop_describe()));
 }
 
-void *audit_try_alloc(struct audit *audit, int64_t count, int64_t size) {
+void *verify_try_alloc(struct verify_context *ctx, int64_t count, int64_t size) {
     int64_t bytes = size_mul(count, size);
-    struct scratch *scratch = bytes <= audit->memory ? calloc(1, sizeof *scratch + (size_t)bytes) : NULL;
+    struct scratch *scratch = bytes <= ctx->memory ? calloc(1, sizeof *scratch + (size_t)bytes) : NULL;
     if (!scratch)
         return NULL;
-    audit->memory -= bytes;
-    scratch->next = audit->scratch;
-    audit->scratch = scratch;
+    ctx->memory -= bytes;
+    scratch->next = ctx->scratch;
+    ctx->scratch = scratch;
     return scratch->data;
 }
 
-void *audit_alloc(struct audit *audit, int64_t count, int64_t size) {
-    void *data = audit_try_alloc(audit, count, size);
+void *verify_alloc(struct verify_context *ctx, int64_t count, int64_t size) {
+    void *data = verify_try_alloc(ctx, count, size);
     if (!data)
-        audit_abandon(audit, phrase_format("there is no memory for another %s",
-                                           phrase_bytes(size_mul(count, size)).text));
+        verify_abandon(ctx, strbuf_format("there is no memory for another %s",
+                                          strbuf_bytes(size_mul(count, size)).text));
     return data;
 }
 
-void audit_end(struct audit *audit) {
-    while (audit->scratch) {
-        struct scratch *next = audit->scratch->next;
-        free(audit->scratch);
-        audit->scratch = next;
+void verify_end(struct verify_context *ctx) {
+    while (ctx->scratch) {
+        struct scratch *next = ctx->scratch->next;
+        free(ctx->scratch);
+        ctx->scratch = next;
     }
 }
 
-static void *buffer_for(struct audit *audit, int array, int64_t bytes) {
-    if (!audit->buffers[array].data || audit->buffers[array].bytes < bytes) {
-        audit->buffers[array].data = audit_alloc(audit, bytes, 1);
-        audit->buffers[array].bytes = bytes;
+static void *buffer_for(struct verify_context *ctx, int array, int64_t bytes) {
+    if (!ctx->buffers[array].data || ctx->buffers[array].bytes < bytes) {
+        ctx->buffers[array].data = verify_alloc(ctx, bytes, 1);
+        ctx->buffers[array].bytes = bytes;
     }
-    return audit->buffers[array].data;
+    return ctx->buffers[array].data;
 }
 
-struct matrix audit_view(struct audit *audit, int array, struct tile tile) {
-    const struct job_array *shape = array_of(audit->job, array);
+struct matrix verify_view(struct verify_context *ctx, int array, struct tile tile) {
+    const struct job_array *shape = array_of(ctx->job, array);
     struct matrix view = matrix_dense(NULL, shape->type, tile.rows, tile.cols);
-    if (!audit_is_sound(audit))
+    if (!verify_is_sound(ctx))
         return view;
-    if (audit->whole[array])
-        return matrix_tile(matrix_dense((void *)audit->whole[array], shape->type, shape->rows, shape->cols),
+    if (ctx->whole[array])
+        return matrix_tile(matrix_dense((void *)ctx->whole[array], shape->type, shape->rows, shape->cols),
                            tile);
-    void *data = buffer_for(audit, array, matrix_bytes(view));
-    if (data && audit_goes_on(audit) && (matrix_is_empty(view) || audit->read(audit, array, tile, data)))
+    void *data = buffer_for(ctx, array, matrix_bytes(view));
+    if (data && verify_goes_on(ctx) && (matrix_is_empty(view) || ctx->read(ctx, array, tile, data)))
         view.data = data;
     return view;
 }
 
-struct matrix audit_view_all(struct audit *audit, int array) {
-    const struct job_array *shape = array_of(audit->job, array);
-    return audit_view(audit, array, (struct tile){0, 0, shape->rows, shape->cols});
+struct matrix verify_view_all(struct verify_context *ctx, int array) {
+    const struct job_array *shape = array_of(ctx->job, array);
+    return verify_view(ctx, array, (struct tile){0, 0, shape->rows, shape->cols});
 }
 
-double audit_real(struct audit *audit, int array) {
-    struct matrix scalar = audit_view_all(audit, array);
+double verify_real(struct verify_context *ctx, int array) {
+    struct matrix scalar = verify_view_all(ctx, array);
     return scalar.data ? load_real(scalar.data, scalar.type, 0) : 0;
 }
 
-uint64_t audit_integer(struct audit *audit, int array) {
-    struct matrix scalar = audit_view_all(audit, array);
+uint64_t verify_integer(struct verify_context *ctx, int array) {
+    struct matrix scalar = verify_view_all(ctx, array);
     return scalar.data ? load_integer(scalar.data, scalar.type, 0) : 0;
 }
 
-struct pass audit_pass(struct audit *audit, int array) {
-    const struct job_array *shape = array_of(audit->job, array);
-    bool by_columns = !audit->whole[array] && audit->by_columns[array];
-    return (struct pass){.audit = audit,
+struct pass verify_pass(struct verify_context *ctx, int array) {
+    const struct job_array *shape = array_of(ctx->job, array);
+    bool by_columns = !ctx->whole[array] && ctx->by_columns[array];
+    return (struct pass){.ctx = ctx,
                          .array = array,
-                         .tiling = tiling_start(shape->rows, shape->cols, AUDIT_TILE_ELEMENTS, by_columns)};
+                         .tiling = tiling_start(shape->rows, shape->cols, VERIFY_TILE_ELEMENTS, by_columns)};
 }
 
 bool pass_next(struct pass *pass) {
     if (!tiling_next(&pass->tiling))
         return false;
     pass->tile = pass->tiling.tile;
-    pass->values = audit_view(pass->audit, pass->array, pass->tile);
+    pass->values = verify_view(pass->ctx, pass->array, pass->tile);
     return pass->values.data != NULL;
 }
 
-void audit_spread(const struct audit *audit, int64_t count, int64_t steps_each,
-                  void (*work)(void *context, int64_t first, int64_t end), void *context) {
+void verify_spread(const struct verify_context *ctx, int64_t count, int64_t steps_each,
+                   void (*work)(void *context, int64_t first, int64_t end), void *context) {
     const int64_t least_steps = 1 << 15; // that repay waking a thread
-    int parts =
-        (int)clamp_size(size_mul(count, steps_each) / least_steps, 1, min_size(audit->threads, count));
+    int parts = (int)clamp_size(size_mul(count, steps_each) / least_steps, 1, min_size(ctx->threads, count));
     if (parts == 1) {
         work(context, 0, count);
         return;

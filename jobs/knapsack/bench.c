@@ -147,12 +147,12 @@ static bool is_profile(const int64_t *profile, int64_t capacity, struct staircas
     return right;
 }
 
-static bool is_right(const struct trial *trial, int64_t i, struct staircase staircase,
+static bool is_right(const struct bench_case *bench, int64_t i, struct staircase staircase,
                      const int64_t *profiles) {
-    const struct bench_row *row = &trial->row;
-    int64_t capacity = capacity_of(row, trial->first + i);
-    int64_t value = ((const int64_t *)trial->outputs[KNAPSACK_VALUE].data)[i];
-    int64_t weight = ((const int64_t *)trial->outputs[KNAPSACK_WEIGHT].data)[i];
+    const struct bench_row *row = &bench->row;
+    int64_t capacity = capacity_of(row, bench->first + i);
+    int64_t value = ((const int64_t *)bench->outputs[KNAPSACK_VALUE].data)[i];
+    int64_t weight = ((const int64_t *)bench->outputs[KNAPSACK_WEIGHT].data)[i];
     if (!staircase.steps || staircase.count == 0 || weight < 0 || weight > capacity)
         return false;
     if (has_profile(row)) {
@@ -162,8 +162,8 @@ static bool is_right(const struct trial *trial, int64_t i, struct staircase stai
     }
     // These rows have a step at every capacity.
     bool right = capacity < staircase.count && value == staircase.steps[capacity].value;
-    const uint8_t *taken = (const uint8_t *)trial->outputs[KNAPSACK_TAKEN].data + i * row->rows;
-    int64_t first_line = row->variant == SWEEP ? 0 : (trial->first + i) * row->rows;
+    const uint8_t *taken = (const uint8_t *)bench->outputs[KNAPSACK_TAKEN].data + i * row->rows;
+    int64_t first_line = row->variant == SWEEP ? 0 : (bench->first + i) * row->rows;
     for (int64_t j = 0; j < row->rows; j++) {
         right &= taken[j] <= 1;
         weight -= taken[j] * item_at(row, first_line + j).weight;
@@ -172,23 +172,23 @@ static bool is_right(const struct trial *trial, int64_t i, struct staircase stai
     return right && weight == 0 && value == 0;
 }
 
-static void verify(struct trial *trial) {
-    const struct bench_row *row = &trial->row;
-    trial_require_ok(trial);
-    const int64_t *profiles = has_profile(row) ? trial_whole_output(trial, KNAPSACK_PROFILE).data : NULL;
+static void verify(struct bench_case *bench) {
+    const struct bench_row *row = &bench->row;
+    bench_case_require_ok(bench);
+    const int64_t *profiles = has_profile(row) ? bench_case_whole_output(bench, KNAPSACK_PROFILE).data : NULL;
     struct staircase shared = row->variant == SWEEP ? staircase_of(row, 0) : (struct staircase){0};
     int64_t wrong = INT64_MAX;
-#pragma omp parallel for num_threads(trial->backend->threads) reduction(min : wrong)
-    for (int64_t i = 0; i < trial->count; i++) {
+#pragma omp parallel for num_threads(bench->backend->threads) reduction(min : wrong)
+    for (int64_t i = 0; i < bench->count; i++) {
         struct staircase own =
-            row->variant == SWEEP ? (struct staircase){0} : staircase_of(row, (trial->first + i) * row->rows);
-        if (!is_right(trial, i, row->variant == SWEEP ? shared : own, profiles))
-            wrong = min_size(wrong, trial->first + i);
+            row->variant == SWEEP ? (struct staircase){0} : staircase_of(row, (bench->first + i) * row->rows);
+        if (!is_right(bench, i, row->variant == SWEEP ? shared : own, profiles))
+            wrong = min_size(wrong, bench->first + i);
         free(own.steps);
     }
     free(shared.steps);
     if (wrong != INT64_MAX)
-        trial_fail(trial, phrase_format("problem %" PRId64 " is wrong", wrong));
+        bench_case_fail(bench, strbuf_format("problem %" PRId64 " is wrong", wrong));
 }
 
 const struct bench_table knapsack_bench = {.rows = rows,

@@ -5,15 +5,15 @@
 #include <string.h>
 
 static uint32_t *kept_bits(const struct batch *batch) {
-    if (!batch->keepsake || knapsack_kept_bit_bytes(batch->job) == 0)
+    if (!batch->job_cache || knapsack_kept_bit_bytes(batch->job) == 0)
         return NULL;
-    return (uint32_t *)((char *)batch->keepsake->memory +
+    return (uint32_t *)((char *)batch->job_cache->memory +
                         array_bytes(&batch->job->outputs[KNAPSACK_PROFILE]));
 }
 
-void sweep_plan(struct backend *backend, const struct batch *batch, struct sweep *sweep) {
+void sweep_plan(struct backend *backend, const struct batch *batch, struct capacity_sweep *sweep) {
     struct knapsack_instance whole = knapsack_whole(batch->job);
-    *sweep = (struct sweep){0};
+    *sweep = (struct capacity_sweep){0};
     if (!knapsack_is_sweep(batch->job))
         return;
     struct candidate *candidates = backend_host_scratch(backend, whole.items, sizeof *candidates);
@@ -31,7 +31,7 @@ void sweep_plan(struct backend *backend, const struct batch *batch, struct sweep
     sweep->share = dense_cost(backend->is_gpu, sweep->instance) / (double)batch->job->count;
 }
 
-void sweep_run(struct backend *backend, const struct batch *batch, struct sweep *sweep) {
+void sweep_run(struct backend *backend, const struct batch *batch, struct capacity_sweep *sweep) {
     const struct knapsack *k = &sweep->knapsack;
     struct knapsack_item *items = backend_host_scratch(backend, k->count, sizeof *items);
     if (!items)
@@ -45,15 +45,15 @@ void sweep_run(struct backend *backend, const struct batch *batch, struct sweep 
         dense_is_narrow(items, k->count, sweep->instance.capacity), kept_bits(batch)};
     if (!call->bits)
         call->bits = backend_alloc(backend, knapsack_words(&sweep->instance), sizeof *call->bits);
-    else if (batch->keepsake->filled & KEPT_BITS)
+    else if (batch->job_cache->filled & KEPT_BITS)
         return;
     else
-        batch->keepsake->filled |= KEPT_BITS;
+        batch->job_cache->filled |= KEPT_BITS;
     backend->ops->knapsack->rows(backend, call);
 }
 
-void sweep_trace(struct backend *backend, const struct batch *batch, const struct sweep *sweep, int64_t first,
-                 int64_t count, const bool *marked, uint8_t *taken) {
+void sweep_trace(struct backend *backend, const struct batch *batch, const struct capacity_sweep *sweep,
+                 int64_t first, int64_t count, const bool *marked, uint8_t *taken) {
     const struct knapsack *k = &sweep->knapsack;
     struct allocation *mark = backend_mark(backend);
     struct knapsack_query *queries = backend_host_alloc(backend, count, sizeof *queries);

@@ -5,7 +5,7 @@
 #include "jobs/knapsack/fields.h"
 
 // It points into itself, and so cannot be copied.
-struct sweep {
+struct capacity_sweep {
     struct knapsack knapsack; // at the job's largest capacity
     struct knapsack_instance instance;
     struct knapsack_call call;
@@ -14,10 +14,10 @@ struct sweep {
 };
 
 // These allocate on the back end's stack.
-void sweep_plan(struct backend *backend, const struct batch *batch, struct sweep *sweep);
-void sweep_run(struct backend *backend, const struct batch *batch, struct sweep *sweep);
+void sweep_plan(struct backend *backend, const struct batch *batch, struct capacity_sweep *sweep);
+void sweep_run(struct backend *backend, const struct batch *batch, struct capacity_sweep *sweep);
 
 // Sets the flags of those among `count` problems from `first` on that are marked. Both arrays start at
 // `first`.
-void sweep_trace(struct backend *backend, const struct batch *batch, const struct sweep *sweep, int64_t first,
-                 int64_t count, const bool *marked, uint8_t *taken);
+void sweep_trace(struct backend *backend, const struct batch *batch, const struct capacity_sweep *sweep,
+                 int64_t first, int64_t count, const bool *marked, uint8_t *taken);

@@ -19,7 +19,7 @@ static int128 fewest_items(const struct knapsack *k, int64_t typical) {
     return needed > 0 ? (needed + typical - 1) / typical : 0;
 }
 
-void knapsack_lower_ceiling(struct knapsack *k) {
+void knapsack_tighten_bound(struct knapsack *k) {
     struct candidate breaking = k->candidates[k->packed];
     int64_t run = 0;
     int64_t rise = 0;
@@ -44,6 +44,6 @@ void knapsack_lower_ceiling(struct knapsack *k) {
             (int128)(item->value - breaking.value) * run - (int128)(item->weight - breaking.weight) * rise;
         overflows = __builtin_add_overflow(bound, height > 0 ? height : 0, &bound);
     }
-    if (!overflows && bound / run < k->ceiling)
-        k->ceiling = bound / run > k->best ? bound / run : k->best;
+    if (!overflows && bound / run < k->upper_bound)
+        k->upper_bound = bound / run > k->best ? bound / run : k->best;
 }

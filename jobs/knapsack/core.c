@@ -75,9 +75,9 @@ struct knapsack knapsack_prepare(const int64_t *weights, const int64_t *values, 
     pack_greedily(&k);
     k.sorted_from = k.packed;
     k.sorted_to = min_size(k.packed + 1, count);
-    k.ceiling = k.packed_value;
+    k.upper_bound = k.packed_value;
     if (k.packed < count)
-        k.ceiling +=
+        k.upper_bound +=
             (int128)(k.capacity - k.packed_weight) * candidates[k.packed].value / candidates[k.packed].weight;
     return k;
 }
@@ -150,5 +150,5 @@ void knapsack_adopt_core(struct knapsack *k, const uint8_t *core_taken) {
             k->taken[k->candidates[i].index] = knapsack_may_flip(k, i) ? core_taken[next++] : i < k->packed;
         k->best = value;
     }
-    k->ceiling = k->best;
+    k->upper_bound = k->best;
 }

@@ -24,7 +24,7 @@ struct knapsack {
     // The best solution so far. Its value leaves out the weightless items, which are always taken.
     uint8_t *taken;
     int128 best;
-    int128 ceiling; // no solution is worth more
+    int128 upper_bound; // no solution is worth more
 };
 
 // Finds the break, and packs greedily. `candidates` and `taken` have room for `items`; weights are not
@@ -34,7 +34,7 @@ struct knapsack knapsack_prepare(const int64_t *weights, const int64_t *values, 
 
 // Nothing is left to decide, because the best solution is optimal or already past int64.
 static inline bool knapsack_is_settled(const struct knapsack *k) {
-    return k->best >= k->ceiling || k->best > INT64_MAX;
+    return k->best >= k->upper_bound || k->best > INT64_MAX;
 }
 
 // The rest are not for a settled knapsack.
@@ -59,7 +59,7 @@ void knapsack_sort_open(struct knapsack *k);
 void knapsack_take_break_solution(struct knapsack *k);
 
 // Tries a bound that counts items too, which settles instances whose values are linear in their weights.
-void knapsack_lower_ceiling(struct knapsack *k);
+void knapsack_tighten_bound(struct knapsack *k);
 
 // The candidates that may flip, as a knapsack of their own. Lists them in `core` unless that is NULL.
 struct knapsack_instance knapsack_core(const struct knapsack *k, struct knapsack_item *core);

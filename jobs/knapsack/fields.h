@@ -8,7 +8,7 @@ enum { KNAPSACK_WEIGHTS, KNAPSACK_VALUES, KNAPSACK_CAPACITY };
 enum { KNAPSACK_VALUE, KNAPSACK_WEIGHT, KNAPSACK_TAKEN, KNAPSACK_PROFILE, KNAPSACK_TABLE };
 enum { LARGEST_CAPACITY };
 
-// A sweep's keepsake holds its profile, if that is wanted, and then its decision bits, if they are few
+// A sweep's cache holds its profile, if that is wanted, and then its decision bits, if they are few
 // enough.
 enum { KEPT_PROFILE = 1, KEPT_BITS = 2 };
 
@@ -48,8 +48,8 @@ void knapsack_read_off_optima(struct backend *backend, const struct batch *batch
 void knapsack_finish_rows(struct backend *backend, const struct batch *batch, struct knapsack_rows rows);
 
 static inline void knapsack_reject_overflow(const struct batch *batch, int64_t problem, const char *where) {
-    verdicts_reject(batch->verdicts, problem, STATUS_INVALID,
-                    phrase_format("the optimum%s is 2^63 or more; results must fit int64", where));
+    statuses_reject(batch->statuses, problem, STATUS_INVALID,
+                    strbuf_format("the optimum%s is 2^63 or more; results must fit int64", where));
 }
 
 extern const struct verifier knapsack_verifier;

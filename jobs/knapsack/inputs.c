@@ -95,52 +95,52 @@ static inline struct drawn_item plain_item(enum item_class class, int64_t range,
     }
 }
 
-static inline struct drawn_item item_at(const struct specimen *specimen, int64_t index) {
-    enum item_class class = (enum item_class)specimen->recipe->values[CLASS];
-    int64_t range = recipe_size(specimen->recipe, RANGE);
-    uint64_t seed = specimen_stream(specimen, KNAPSACK_WEIGHTS);
+static inline struct drawn_item item_at(const struct gen_instance *instance, int64_t index) {
+    enum item_class class = (enum item_class)instance->spec->values[CLASS];
+    int64_t range = spec_size(instance->spec, RANGE);
+    uint64_t seed = instance_seed(instance, KNAPSACK_WEIGHTS);
     if (class < SPANNER_UNCORRELATED || class > SPANNER_STRONGLY)
         return plain_item(class, range, seed, index);
     struct drawn_item spanner =
-        plain_item(class - SPANNER_UNCORRELATED, range, specimen_stream(specimen, STREAM_SPANNERS),
+        plain_item(class - SPANNER_UNCORRELATED, range, instance_seed(instance, STREAM_SPANNERS),
                    draw_index(seed, 2 * index, SPANNERS));
     int64_t multiple = draw_between(seed, 2 * index + 1, 1, LARGEST_MULTIPLE);
     return (struct drawn_item){multiple * ceil_div(2 * spanner.weight, LARGEST_MULTIPLE),
                                multiple * ceil_div(2 * spanner.value, LARGEST_MULTIPLE)};
 }
 
-static void fill_items(const struct specimen *specimen, int64_t first, int64_t count, void *values) {
+static void fill_items(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
     for (int64_t i = 0; i < count; i++) {
-        struct drawn_item item = item_at(specimen, first + i);
-        ((int64_t *)values)[i] = specimen->input == KNAPSACK_WEIGHTS ? item.weight : item.value;
+        struct drawn_item item = item_at(instance, first + i);
+        ((int64_t *)values)[i] = instance->input == KNAPSACK_WEIGHTS ? item.weight : item.value;
     }
 }
 
-static void fill_capacity(const struct specimen *specimen, int64_t first, int64_t count, void *values) {
+static void fill_capacity(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
     (void)first;
     (void)count;
     int128 total = 0;
-    for (int64_t i = 0; i < recipe_size(specimen->recipe, ITEMS); i++)
-        total += item_at(specimen, i).weight;
-    *(int64_t *)values = (int64_t)(total * recipe_size(specimen->recipe, SHARE) / FRACTION_ONE);
+    for (int64_t i = 0; i < spec_size(instance->spec, ITEMS); i++)
+        total += item_at(instance, i).weight;
+    *(int64_t *)values = (int64_t)(total * spec_size(instance->spec, SHARE) / FRACTION_ONE);
 }
 
-static bool plan(struct recipe *recipe) {
-    if (recipe->has[SHARE] && recipe->has[CAPACITY])
+static bool plan(struct gen_spec *spec) {
+    if (spec->has[SHARE] && spec->has[CAPACITY])
         return report_error("--share and --capacity both set the capacity; give one of them");
-    int64_t items = recipe_size(recipe, ITEMS);
-    int64_t range = recipe_size(recipe, RANGE);
-    int64_t largest = (recipe->values[CLASS] == SIMILAR_WEIGHTS ? 101 : 3) * range + LARGEST_MULTIPLE;
+    int64_t items = spec_size(spec, ITEMS);
+    int64_t range = spec_size(spec, RANGE);
+    int64_t largest = (spec->values[CLASS] == SIMILAR_WEIGHTS ? 101 : 3) * range + LARGEST_MULTIPLE;
     if (size_mul(items, largest) == SIZE_OVERFLOW)
         return report_error("with --n %" PRId64 " and --range %" PRId64
                             ", totals could reach 2^63; they must fit int64",
                             items, range);
-    recipe->arrays[KNAPSACK_WEIGHTS] = recipe->arrays[KNAPSACK_VALUES] =
-        (struct array_recipe){fill_items, DTYPE_I64, {1, {items}}};
-    if (!recipe->has[CAPACITY]) {
-        recipe_default(recipe, SHARE, FRACTION_ONE / 2);
-        recipe->arrays[KNAPSACK_CAPACITY] =
-            (struct array_recipe){fill_capacity, DTYPE_I64, .extra_draws = items, .is_unshared = true};
+    spec->arrays[KNAPSACK_WEIGHTS] = spec->arrays[KNAPSACK_VALUES] =
+        (struct array_spec){fill_items, DTYPE_I64, {1, {items}}};
+    if (!spec->has[CAPACITY]) {
+        spec_default(spec, SHARE, FRACTION_ONE / 2);
+        spec->arrays[KNAPSACK_CAPACITY] =
+            (struct array_spec){fill_capacity, DTYPE_I64, .extra_draws = items, .is_unshared = true};
     }
     return true;
 }

@@ -13,7 +13,7 @@ static bool validate(struct job_record *record) {
     if (shapes_are_known(job, KNAPSACK_WEIGHTS, KNAPSACK_VALUES) &&
         job->inputs[KNAPSACK_VALUES].rows != items)
         return job_error(record, "values", "has %s, but weights has %" PRId64 "; they must be equal",
-                         phrase_count(job->inputs[KNAPSACK_VALUES].rows, "item").text, items);
+                         strbuf_count(job->inputs[KNAPSACK_VALUES].rows, "item").text, items);
     job->derived[LARGEST_CAPACITY] = (int64_t)record->sources[KNAPSACK_CAPACITY].largest;
     int64_t cells = size_add(job->derived[LARGEST_CAPACITY], 1);
     shape_scalar_output(job, KNAPSACK_VALUE, DTYPE_I64);
@@ -39,7 +39,7 @@ static bool is_unpredictable(const struct job *job) {
            !job->outputs[KNAPSACK_TABLE].present;
 }
 
-static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
+static int64_t job_cache_bytes(const struct job *job, bool on_gpu) {
     (void)on_gpu;
     return knapsack_is_sweep(job)
                ? size_add(array_bytes(&job->outputs[KNAPSACK_PROFILE]), knapsack_kept_bit_bytes(job))
@@ -59,24 +59,24 @@ static bool has_negatives(const struct backend *backend, const struct batch *bat
     return signs < 0;
 }
 
-static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+static void screen(const struct job *job, struct stretch stretch, struct statuses *statuses,
                    int64_t problem) {
     (void)job;
     if (stretch.input == KNAPSACK_VALUES)
         return;
     const int64_t *numbers = stretch.values;
-    for (int64_t i = 0; i < stretch.elements.count && verdicts_is_open(verdicts, problem); i++)
+    for (int64_t i = 0; i < stretch.elements.count && statuses_is_open(statuses, problem); i++)
         if (numbers[i] < 0)
-            verdicts_reject_input(
-                verdicts, problem, stretch.input, stretch.elements.first + i,
-                phrase_format("%" PRId64 " is negative; knapsack needs %s of at least 0", numbers[i],
+            statuses_reject_input(
+                statuses, problem, stretch.input, stretch.elements.first + i,
+                strbuf_format("%" PRId64 " is negative; knapsack needs %s of at least 0", numbers[i],
                               stretch.input == KNAPSACK_WEIGHTS ? "weights" : "a capacity"));
 }
 
 static void reject_negatives(const struct batch *batch, int input) {
     struct range all = {0, batch->job->inputs[input].rows};
     for (int64_t problem = 0; problem < batch->count; problem++)
-        screen(batch->job, (struct stretch){input, batch_input(batch, input, problem), all}, batch->verdicts,
+        screen(batch->job, (struct stretch){input, batch_input(batch, input, problem), all}, batch->statuses,
                problem);
 }
 
@@ -116,7 +116,7 @@ const struct kind knapsack_kind = {
     .cost = cost,
     .is_unpredictable = is_unpredictable,
     .run_batch = run_batch,
-    .keepsake_bytes = keepsake_bytes,
+    .job_cache_bytes = job_cache_bytes,
     .works_on_host_inputs = true,
     .checker = &(const struct checker){screen, knapsack_working_set},
     .verifier = &knapsack_verifier,

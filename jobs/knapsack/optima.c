@@ -10,7 +10,7 @@ struct optima {
     int64_t items, group_size;
     uint8_t *taken; // for one group, if that is no output
     bool *swept;
-    struct sweep sweep;
+    struct capacity_sweep sweep;
 };
 
 static uint8_t *taken_of(const struct optima *optima, int64_t first) {
@@ -26,7 +26,7 @@ static void write_totals(const struct optima *optima, int64_t first, int64_t cou
         return;
 #pragma omp parallel for num_threads(count > 1 ? optima->backend->threads : 1)
     for (int64_t i = 0; i < count; i++) {
-        if (optima->swept[first + i] != swept || !verdicts_is_open(batch->verdicts, first + i))
+        if (optima->swept[first + i] != swept || !statuses_is_open(batch->statuses, first + i))
             continue;
         const int64_t *weights = batch_input(batch, KNAPSACK_WEIGHTS, first + i);
         const int64_t *values = batch_input(batch, KNAPSACK_VALUES, first + i);
@@ -41,7 +41,7 @@ static void write_totals(const struct optima *optima, int64_t first, int64_t cou
         total_weights[i] = weight;
     }
     for (int64_t i = 0; i < count; i++)
-        if (optima->swept[first + i] == swept && verdicts_is_open(batch->verdicts, first + i) &&
+        if (optima->swept[first + i] == swept && statuses_is_open(batch->statuses, first + i) &&
             total_values[i] < 0)
             knapsack_reject_overflow(batch, first + i, "");
 }
@@ -53,20 +53,20 @@ static struct operand host_operand(const struct batch *batch, int input, int64_t
 
 static void solve_singly(const struct optima *optima, int64_t first, int64_t count) {
     const struct batch *batch = optima->batch;
-    struct verdicts verdicts = verdicts_slice(batch->verdicts, first, count);
+    struct statuses statuses = statuses_slice(batch->statuses, first, count);
     struct knapsack_group group = {.count = count,
                                    .items = optima->items,
                                    .weights = host_operand(batch, KNAPSACK_WEIGHTS, first),
                                    .values = host_operand(batch, KNAPSACK_VALUES, first),
                                    .capacities = host_operand(batch, KNAPSACK_CAPACITY, first),
                                    .taken = taken_of(optima, first),
-                                   .verdicts = &verdicts,
+                                   .statuses = &statuses,
                                    .job_count = batch->job->count,
                                    .sweep_share = optima->sweep.share,
                                    .swept = optima->sweep.is_possible ? optima->swept + first : NULL};
     if (optima->sweep.is_possible && group.sweep_share < KNAPSACK_STEPS_PER_ITEM * (double)group.items) {
         for (int64_t i = 0; i < count; i++)
-            group.swept[i] = verdicts_is_open(&verdicts, i);
+            group.swept[i] = statuses_is_open(&statuses, i);
         return;
     }
     knapsack_optimize(optima->backend, &group);

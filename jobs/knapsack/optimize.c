@@ -41,7 +41,7 @@ static enum search_end search_on_host(const struct knapsack_group *group, struct
     search_open(&search, k, &store, FROM_THE_BREAK);
     enum search_end end = search_run(&search, KNAPSACK_FIRST_STEPS + (double)k->count);
     while (end == SEARCH_OUT_OF_STEPS) {
-        knapsack_lower_ceiling(k);
+        knapsack_tighten_bound(k);
         search_try_one_more(&search);
         double limit = knapsack_is_settled(k) ? (double)INFINITY : host_steps(group, k, on_gpu);
         if (search.steps >= limit)
@@ -61,7 +61,7 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
     for (int64_t i = 0; i < group->count; i++) {
         struct attempt *attempt = &attempts[i];
         attempt->first_item = -1;
-        if (!verdicts_is_open(group->verdicts, i))
+        if (!statuses_is_open(group->statuses, i))
             continue;
         struct candidate *own = scratch + (group->count + omp_get_thread_num()) * group->items;
         attempt->knapsack =
@@ -90,11 +90,11 @@ static bool try_other_ways(struct backend *backend, const struct knapsack_group 
     int64_t bytes = dense_bytes(backend, knapsack_core(k, NULL));
     if (backend_has_room(backend, bytes))
         return true;
-    verdicts_reject(
-        group->verdicts, problem, STATUS_TOO_LARGE,
-        phrase_format("lists of states need more than %s of %s memory, and dense rows would need %s",
-                      phrase_bytes(search_race_bytes(backend)).text, backend->is_gpu ? "GPU" : "host",
-                      phrase_bytes(bytes).text));
+    statuses_reject(
+        group->statuses, problem, STATUS_TOO_LARGE,
+        strbuf_format("lists of states need more than %s of %s memory, and dense rows would need %s",
+                      strbuf_bytes(search_race_bytes(backend)).text, backend->is_gpu ? "GPU" : "host",
+                      strbuf_bytes(bytes).text));
     return false;
 }
 

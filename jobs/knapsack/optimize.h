@@ -12,7 +12,7 @@ struct knapsack_group {
     int64_t count, items;
     struct operand weights, values, capacities; // int64, on the host; open problems have none negative
     uint8_t *taken;                             // count × items
-    struct verdicts *verdicts;
+    struct statuses *statuses;
     int64_t job_count; // problems in the whole job
 
     // For a job with one list of items: each problem's share, in steps, of the cost of one dense row for all

@@ -58,22 +58,23 @@ static void merge(struct list *to, const struct list *from, struct state change,
         append(to, from->states[kept++]);
 }
 
-static bool make_room(struct audit *audit, struct list *list, int64_t states) {
+static bool make_room(struct verify_context *ctx, struct list *list, int64_t states) {
     if (list->room < states) {
         list->room = max_size(2 * states, FIRST_ROOM);
-        list->states = audit_try_alloc(audit, list->room, sizeof *list->states);
+        list->states = verify_try_alloc(ctx, list->room, sizeof *list->states);
     }
     return list->states != NULL;
 }
 
 // The first `packed` items are in the greedy packing. Dropping comes before packing, so no state needs to be
 // above the capacity.
-static struct optimum search(struct audit *audit, const struct item *sorted, int64_t count, int64_t packed,
-                             struct state greedy, int128 gap, const struct items *items, double steps) {
+static struct optimum search(struct verify_context *ctx, const struct item *sorted, int64_t count,
+                             int64_t packed, struct state greedy, int128 gap, const struct item_list *items,
+                             double steps) {
     struct list list = {.keeps_every_weight = items->must_fill};
     struct list spare = list;
     struct optimum best = {OPTIMUM_UNKNOWN, greedy.value};
-    if (!make_room(audit, &list, 1))
+    if (!make_room(ctx, &list, 1))
         return best;
     append(&list, greedy);
     for (int64_t i = 0; i < count; i++) {
@@ -84,7 +85,7 @@ static struct optimum search(struct audit *audit, const struct item *sorted, int
         if (change.cost > gap)
             continue;
         steps -= STEPS_PER_STATE * (double)list.count;
-        if (steps < 0 || !make_room(audit, &spare, 2 * list.count) || !audit_goes_on(audit))
+        if (steps < 0 || !make_room(ctx, &spare, 2 * list.count) || !verify_goes_on(ctx))
             return best;
         merge(&spare, &list, change, gap, items->capacity);
         struct list merged = spare;
@@ -95,8 +96,9 @@ static struct optimum search(struct audit *audit, const struct item *sorted, int
     return (struct optimum){OPTIMUM_FOUND, best.value, list.states[list.count - 1].weight};
 }
 
-struct optimum optimum_from(struct audit *audit, const struct items *items, int128 target, double steps) {
-    struct item *sorted = audit_alloc(audit, items->count, sizeof *sorted);
+struct optimum optimum_from(struct verify_context *ctx, const struct item_list *items, int128 target,
+                            double steps) {
+    struct item *sorted = verify_alloc(ctx, items->count, sizeof *sorted);
     if (!sorted)
         return (struct optimum){OPTIMUM_UNKNOWN};
     int64_t count = 0;
@@ -117,7 +119,7 @@ struct optimum optimum_from(struct audit *audit, const struct items *items, int1
         int128 gap = (int128)sorted[packed].value * (items->capacity - greedy.weight) -
                      sorted[packed].weight * (target - greedy.value);
         if (gap >= 0)
-            best = search(audit, sorted, count, packed, greedy, gap, items, steps);
+            best = search(ctx, sorted, count, packed, greedy, gap, items, steps);
     }
     if (best.outcome == OPTIMUM_FOUND &&
         (best.value < target || (items->must_fill && best.weight < items->capacity)))

@@ -3,7 +3,7 @@
 
 #include "jobs/common/verify_context.h"
 
-struct items {
+struct item_list {
     int64_t count, capacity;
     const int64_t *weights, *values;
     bool must_fill; // only sets that weigh just the capacity count
@@ -16,4 +16,5 @@ struct optimum {
 };
 
 // It gives up after about that many steps, or when memory is short.
-struct optimum optimum_from(struct audit *audit, const struct items *items, int128 target, double steps);
+struct optimum optimum_from(struct verify_context *ctx, const struct item_list *items, int128 target,
+                            double steps);

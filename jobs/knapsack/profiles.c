@@ -47,11 +47,11 @@ struct knapsack_rows knapsack_start_rows(struct backend *backend, const struct b
     struct knapsack_rows rows = {output, NULL, knapsack_is_sweep(job) ? 1 : batch->count, true};
     if (!job->outputs[output].present)
         return rows;
-    if (output == KNAPSACK_PROFILE && batch->keepsake) {
-        rows.cells = batch->keepsake->memory;
-        if (batch->keepsake->filled & KEPT_PROFILE)
+    if (output == KNAPSACK_PROFILE && batch->job_cache) {
+        rows.cells = batch->job_cache->memory;
+        if (batch->job_cache->filled & KEPT_PROFILE)
             return rows;
-        batch->keepsake->filled |= KEPT_PROFILE;
+        batch->job_cache->filled |= KEPT_PROFILE;
     } else {
         rows.cells = rows.count == batch->count
                          ? batch_result(backend, batch, output)
@@ -103,7 +103,7 @@ void knapsack_finish_rows(struct backend *backend, const struct batch *batch, st
     for (int64_t i = 0; i < batch->count && last; i++)
         if (last[i % rows.count] == KNAPSACK_OVERFLOW)
             knapsack_reject_overflow(batch, i, " at the job's largest capacity");
-    if (rows.count == batch->count && !(batch->keepsake && rows.cells == batch->keepsake->memory)) {
+    if (rows.count == batch->count && !(batch->job_cache && rows.cells == batch->job_cache->memory)) {
         batch_fetch_result(backend, batch, rows.output, rows.cells);
         return;
     }

@@ -184,7 +184,7 @@ enum search_end search_run(struct search *search, double step_limit) {
         if (turn.place < 0 || !list->store->backend || search->merges % KNAPSACK_PAIRING_PERIOD == 0)
             look_for_better(search);
         if (turn.place < 0 || list->now.count == 0)
-            k->ceiling = k->best;
+            k->upper_bound = k->best;
     }
     return knapsack_is_settled(k) ? SEARCH_OPTIMAL : SEARCH_OUT_OF_MEMORY;
 }

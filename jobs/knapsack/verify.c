@@ -33,49 +33,50 @@ struct answer {
     int64_t value, weight;
 };
 
-static void check_set(struct audit *audit, const struct items *items, struct answer answer) {
-    const uint8_t *taken = audit_view_all(audit, TAKEN).data;
+static void check_set(struct verify_context *ctx, const struct item_list *items, struct answer answer) {
+    const uint8_t *taken = verify_view_all(ctx, TAKEN).data;
     int128 value = 0;
     int128 weight = 0;
-    for (int64_t i = 0; i < items->count && audit_is_sound(audit); i++) {
+    for (int64_t i = 0; i < items->count && verify_is_sound(ctx); i++) {
         if (taken[i] > (items->values[i] > 0))
-            audit_refute(audit, TAKEN, "entry %" PRId64 " is %d, for an item worth %" PRId64, i, taken[i],
-                         items->values[i]);
+            verify_refute(ctx, TAKEN, "entry %" PRId64 " is %d, for an item worth %" PRId64, i, taken[i],
+                          items->values[i]);
         value += taken[i] ? items->values[i] : 0;
         weight += taken[i] ? items->weights[i] : 0;
     }
     if (value != answer.value)
-        audit_refute(audit, VALUE, "is %" PRId64 ", but the items taken are worth %.0Lf", answer.value,
-                     (long double)value);
+        verify_refute(ctx, VALUE, "is %" PRId64 ", but the items taken are worth %.0Lf", answer.value,
+                      (long double)value);
     if (weight != answer.weight)
-        audit_refute(audit, WEIGHT, "is %" PRId64 ", but the items taken weigh %.0Lf", answer.weight,
-                     (long double)weight);
-    audit_note(audit, SET_ADDS_UP);
+        verify_refute(ctx, WEIGHT, "is %" PRId64 ", but the items taken weigh %.0Lf", answer.weight,
+                      (long double)weight);
+    verify_note(ctx, SET_ADDS_UP);
 }
 
-static void compare_row(struct audit *audit, int array, const uint64_t *found, const uint64_t *row,
+static void compare_row(struct verify_context *ctx, int array, const uint64_t *found, const uint64_t *row,
                         int64_t cells, int64_t items) {
-    for (int64_t cell = 0; cell < cells && audit_is_sound(audit); cell++)
+    for (int64_t cell = 0; cell < cells && verify_is_sound(ctx); cell++)
         if (found[cell] != row[cell])
-            audit_refute(audit, array,
-                         "is %" PRId64 " for capacity %" PRId64 " and %s, but the optimum there is %" PRIu64,
-                         (int64_t)found[cell], cell, phrase_count(items, "item").text, row[cell]);
+            verify_refute(ctx, array,
+                          "is %" PRId64 " for capacity %" PRId64 " and %s, but the optimum there is %" PRIu64,
+                          (int64_t)found[cell], cell, strbuf_count(items, "item").text, row[cell]);
 }
 
 // Returns the last row, which it compares with nothing; or NULL.
-static const uint64_t *follow_recurrence(struct audit *audit, const struct items *items, int64_t cells) {
-    bool has_table = array_of(audit->job, TABLE)->present;
-    uint64_t *row = has_table ? audit_alloc(audit, cells, 8) : audit_try_alloc(audit, cells, 8);
-    int64_t most_rows = max_size(1, AUDIT_TILE_ELEMENTS / cells);
+static const uint64_t *follow_recurrence(struct verify_context *ctx, const struct item_list *items,
+                                         int64_t cells) {
+    bool has_table = array_of(ctx->job, TABLE)->present;
+    uint64_t *row = has_table ? verify_alloc(ctx, cells, 8) : verify_try_alloc(ctx, cells, 8);
+    int64_t most_rows = max_size(1, VERIFY_TILE_ELEMENTS / cells);
     struct matrix table = {0};
-    for (int64_t i = 0; row && audit_goes_on(audit); i++) {
+    for (int64_t i = 0; row && verify_goes_on(ctx); i++) {
         if (has_table && i % most_rows == 0)
-            table = audit_view(audit, TABLE,
-                               (struct tile){i, 0, min_size(most_rows, items->count + 1 - i), cells});
+            table = verify_view(ctx, TABLE,
+                                (struct tile){i, 0, min_size(most_rows, items->count + 1 - i), cells});
         if (table.data)
-            compare_row(audit, TABLE, matrix_row(table, i % most_rows), row, cells, i);
+            compare_row(ctx, TABLE, matrix_row(table, i % most_rows), row, cells, i);
         if (i == items->count)
-            return audit_is_sound(audit) ? row : NULL;
+            return verify_is_sound(ctx) ? row : NULL;
         int64_t weight = items->weights[i];
         uint64_t value = (uint64_t)items->values[i];
         for (int64_t cell = items->values[i] > 0 ? cells - 1 : -1; cell >= weight; cell--)
@@ -85,23 +86,23 @@ static const uint64_t *follow_recurrence(struct audit *audit, const struct items
 }
 
 // Returns the true profile, if it has been worked out.
-static const uint64_t *check_rows(struct audit *audit, const struct items *items, struct answer answer) {
-    int64_t cells = audit->job->derived[LARGEST_CAPACITY] + 1;
-    bool has_table = array_of(audit->job, TABLE)->present;
-    const uint64_t *row = has_table || audit->allowance > 0 ? follow_recurrence(audit, items, cells) : NULL;
-    const int64_t *profile =
-        array_of(audit->job, PROFILE)->present ? audit_view_all(audit, PROFILE).data : NULL;
-    audit_note(audit, row ? ROWS_RECOMPUTED : PROFILE_BOUNDED);
+static const uint64_t *check_rows(struct verify_context *ctx, const struct item_list *items,
+                                  struct answer answer) {
+    int64_t cells = ctx->job->derived[LARGEST_CAPACITY] + 1;
+    bool has_table = array_of(ctx->job, TABLE)->present;
+    const uint64_t *row = has_table || ctx->allowance > 0 ? follow_recurrence(ctx, items, cells) : NULL;
+    const int64_t *profile = array_of(ctx->job, PROFILE)->present ? verify_view_all(ctx, PROFILE).data : NULL;
+    verify_note(ctx, row ? ROWS_RECOMPUTED : PROFILE_BOUNDED);
     if (!profile)
         return row;
     if (row)
-        compare_row(audit, PROFILE, (const uint64_t *)profile, row, cells, items->count);
-    for (int64_t cell = 0; cell < cells && audit_is_sound(audit); cell++)
+        compare_row(ctx, PROFILE, (const uint64_t *)profile, row, cells, items->count);
+    for (int64_t cell = 0; cell < cells && verify_is_sound(ctx); cell++)
         if (profile[cell] < (cell > 0 ? profile[cell - 1] : 0))
-            audit_refute(audit, PROFILE, "falls at capacity %" PRId64, cell);
+            verify_refute(ctx, PROFILE, "falls at capacity %" PRId64, cell);
     if (profile[items->capacity] != answer.value || profile[answer.weight] != answer.value)
-        audit_refute(audit, VALUE, "is %" PRId64 ", but profile differs at the capacity or the weight",
-                     answer.value);
+        verify_refute(ctx, VALUE, "is %" PRId64 ", but profile differs at the capacity or the weight",
+                      answer.value);
     return row;
 }
 
@@ -113,63 +114,63 @@ static struct optimum read_off(const uint64_t *row, int64_t capacity) {
 }
 
 // Without `taken`, the weight may be that of any optimal set.
-static void check_heavier(struct audit *audit, struct items items, struct answer answer, double steps) {
+static void check_heavier(struct verify_context *ctx, struct item_list items, struct answer answer,
+                          double steps) {
     items.capacity = answer.weight;
     items.must_fill = true;
-    struct optimum best = optimum_from(audit, &items, answer.value, steps);
+    struct optimum best = optimum_from(ctx, &items, answer.value, steps);
     if (best.outcome == OPTIMUM_BELOW_TARGET)
-        audit_refute(audit, WEIGHT, "is %" PRId64 ", but no optimal set weighs that", answer.weight);
-    audit_note(audit, best.outcome == OPTIMUM_FOUND ? WEIGHT_REACHED : WEIGHT_BOUNDED);
+        verify_refute(ctx, WEIGHT, "is %" PRId64 ", but no optimal set weighs that", answer.weight);
+    verify_note(ctx, best.outcome == OPTIMUM_FOUND ? WEIGHT_REACHED : WEIGHT_BOUNDED);
 }
 
 // A set shows that its value can be reached, which leaves less to search.
-static void check_optimum(struct audit *audit, const struct items *items, struct answer answer,
+static void check_optimum(struct verify_context *ctx, const struct item_list *items, struct answer answer,
                           const uint64_t *row) {
-    bool has_set = array_of(audit->job, TAKEN)->present;
-    double steps = FREE_STEPS_PER_ITEM * (double)items->count + audit->allowance;
+    bool has_set = array_of(ctx->job, TAKEN)->present;
+    double steps = FREE_STEPS_PER_ITEM * (double)items->count + ctx->allowance;
     struct optimum best = row ? read_off(row, items->capacity)
-                              : optimum_from(audit, items, (int128)answer.value + has_set, steps);
+                              : optimum_from(ctx, items, (int128)answer.value + has_set, steps);
     if (best.value > answer.value)
-        audit_refute(audit, VALUE, "is %" PRId64 ", but a set worth %.0Lf fits", answer.value,
-                     (long double)best.value);
+        verify_refute(ctx, VALUE, "is %" PRId64 ", but a set worth %.0Lf fits", answer.value,
+                      (long double)best.value);
     if (best.outcome != OPTIMUM_UNKNOWN && !has_set && best.value < answer.value)
-        audit_refute(audit, VALUE, "is %" PRId64 ", but no set that fits is worth so much", answer.value);
-    audit_note(audit, best.outcome == OPTIMUM_UNKNOWN ? OPTIMALITY_UNPROVED : OPTIMAL);
+        verify_refute(ctx, VALUE, "is %" PRId64 ", but no set that fits is worth so much", answer.value);
+    verify_note(ctx, best.outcome == OPTIMUM_UNKNOWN ? OPTIMALITY_UNPROVED : OPTIMAL);
     if (has_set)
         return;
     bool is_found = best.outcome == OPTIMUM_FOUND;
-    bool must_be_lightest = array_of(audit->job, PROFILE)->present;
+    bool must_be_lightest = array_of(ctx->job, PROFILE)->present;
     if (is_found && (must_be_lightest ? answer.weight != best.weight : answer.weight < best.weight))
-        audit_refute(audit, WEIGHT, "is %" PRId64 ", but the lightest optimal set weighs %" PRId64,
-                     answer.weight, best.weight);
-    if (is_found && answer.weight > best.weight && audit_is_sound(audit))
-        check_heavier(audit, *items, answer, steps);
+        verify_refute(ctx, WEIGHT, "is %" PRId64 ", but the lightest optimal set weighs %" PRId64,
+                      answer.weight, best.weight);
+    if (is_found && answer.weight > best.weight && verify_is_sound(ctx))
+        check_heavier(ctx, *items, answer, steps);
     else
-        audit_note(audit, is_found ? LIGHTEST : WEIGHT_BOUNDED);
+        verify_note(ctx, is_found ? LIGHTEST : WEIGHT_BOUNDED);
 }
 
 static bool has_rows(const struct job *job) {
     return job->outputs[KNAPSACK_PROFILE].present || job->outputs[KNAPSACK_TABLE].present;
 }
 
-static void verify(struct audit *audit) {
-    struct items items = {.count = audit->job->inputs[KNAPSACK_WEIGHTS].rows,
-                          .capacity = (int64_t)audit_integer(audit, KNAPSACK_CAPACITY),
-                          .weights = audit_view_all(audit, KNAPSACK_WEIGHTS).data,
-                          .values = audit_view_all(audit, KNAPSACK_VALUES).data};
-    struct answer answer = {(int64_t)audit_integer(audit, VALUE), (int64_t)audit_integer(audit, WEIGHT)};
-    for (int64_t i = 0; i < items.count && audit_is_sound(audit); i++)
+static void verify(struct verify_context *ctx) {
+    struct item_list items = {.count = ctx->job->inputs[KNAPSACK_WEIGHTS].rows,
+                              .capacity = (int64_t)verify_integer(ctx, KNAPSACK_CAPACITY),
+                              .weights = verify_view_all(ctx, KNAPSACK_WEIGHTS).data,
+                              .values = verify_view_all(ctx, KNAPSACK_VALUES).data};
+    struct answer answer = {(int64_t)verify_integer(ctx, VALUE), (int64_t)verify_integer(ctx, WEIGHT)};
+    for (int64_t i = 0; i < items.count && verify_is_sound(ctx); i++)
         if (items.weights[i] < 0)
-            audit_refute(audit, NO_ARRAY, "there is an answer, but weight %" PRId64 " is negative", i);
+            verify_refute(ctx, NO_ARRAY, "there is an answer, but weight %" PRId64 " is negative", i);
     if (answer.weight < 0 || answer.weight > items.capacity)
-        audit_refute(audit, WEIGHT, "is %" PRId64 "; it must be from 0 to the capacity, %" PRId64,
-                     answer.weight, items.capacity);
-    if (array_of(audit->job, TAKEN)->present)
-        check_set(audit, &items, answer);
-    const uint64_t *row =
-        has_rows(audit->job) && audit_is_sound(audit) ? check_rows(audit, &items, answer) : NULL;
-    if (audit_is_sound(audit))
-        check_optimum(audit, &items, answer, row);
+        verify_refute(ctx, WEIGHT, "is %" PRId64 "; it must be from 0 to the capacity, %" PRId64,
+                      answer.weight, items.capacity);
+    if (array_of(ctx->job, TAKEN)->present)
+        check_set(ctx, &items, answer);
+    const uint64_t *row = has_rows(ctx->job) && verify_is_sound(ctx) ? check_rows(ctx, &items, answer) : NULL;
+    if (verify_is_sound(ctx))
+        check_optimum(ctx, &items, answer, row);
 }
 
 static double recomputing_steps(const struct job *job) {

@@ -58,7 +58,7 @@ static void describe(const struct bench_row *row, struct job_record *record) {
 static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     (void)row;
     (void)on_gpu;
-    return (struct bench_work){0, CEILING_COPY, 1};
+    return (struct bench_work){0, PEAK_COPY, 1};
 }
 
 static inline uint64_t coefficient(const struct bench_row *row, int input, int64_t line) {
@@ -138,17 +138,17 @@ static bool is_product(const struct polynomial *a, const struct polynomial *b, c
     return term(c, degree) == product_sum_reduce(sum, m);
 }
 
-static void verify(struct trial *trial) {
-    const struct bench_row *row = &trial->row;
-    trial_require_ok(trial);
-    struct matrix found = trial_whole_output(trial, POLYMUL_C);
-    int64_t count = found.data ? trial->count : 0;
-    int64_t length = trial->job.outputs[POLYMUL_C].rows;
-    int threads = trial->backend->threads;
+static void verify(struct bench_case *bench) {
+    const struct bench_row *row = &bench->row;
+    bench_case_require_ok(bench);
+    struct matrix found = bench_case_whole_output(bench, POLYMUL_C);
+    int64_t count = found.data ? bench->count : 0;
+    int64_t length = bench->job.outputs[POLYMUL_C].rows;
+    int threads = bench->backend->threads;
     int64_t wrong = INT64_MAX;
 #pragma omp parallel for num_threads(count < threads ? 1 : threads) reduction(min : wrong)
     for (int64_t i = 0; i < count; i++) {
-        int64_t problem = trial->first + i;
+        int64_t problem = bench->first + i;
         struct polynomial a = {row, POLYMUL_A, NULL, problem * row->rows, row->rows};
         struct polynomial b = {row, POLYMUL_B, NULL, row->variant == SHARED_B ? 0 : problem * row->cols,
                                row->cols};
@@ -157,7 +157,7 @@ static void verify(struct trial *trial) {
             wrong = min_size(wrong, problem);
     }
     if (wrong != INT64_MAX)
-        trial_fail(trial, phrase_format("product %" PRId64 " is wrong", wrong));
+        bench_case_fail(bench, strbuf_format("product %" PRId64 " is wrong", wrong));
 }
 
 const struct bench_table polymul_bench = {.rows = rows,

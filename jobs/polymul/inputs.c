@@ -6,12 +6,12 @@
 
 enum { BOTH_LENGTHS, A_LENGTH, B_LENGTH, RANGE, MODULUS };
 
-static bool plan(struct recipe *recipe) {
-    if (!recipe_default_pair(recipe, BOTH_LENGTHS))
+static bool plan(struct gen_spec *spec) {
+    if (!spec_default_pair(spec, BOTH_LENGTHS))
         return report_error("gen polymul needs --n, or --la and --lb");
     for (int factor = 0; factor < 2; factor++)
-        recipe->arrays[factor] =
-            uniform_integers(recipe, RANGE, (struct extents){1, {recipe_size(recipe, A_LENGTH + factor)}});
+        spec->arrays[factor] =
+            uniform_integers(spec, RANGE, (struct extents){1, {spec_size(spec, A_LENGTH + factor)}});
     return true;
 }
 

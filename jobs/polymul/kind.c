@@ -23,7 +23,7 @@ static bool validate(struct job_record *record) {
     bool wraps = !option_is_unknown(record, POLYMUL_WRAP) && job->options[POLYMUL_WRAP] != WRAP_NONE;
     if (wraps && shapes_are_known(job, POLYMUL_A, POLYMUL_B) && a_length != b_length)
         return job_error(record, "b", "has %s and a has %" PRId64 "; a %s product needs equal lengths",
-                         phrase_count(b_length, "coefficient").text, a_length,
+                         strbuf_count(b_length, "coefficient").text, a_length,
                          wrap_choices[job->options[POLYMUL_WRAP]]);
     job->derived[LARGEST_MODULUS] = (int64_t)record->sources[POLYMUL_MODULUS].largest;
     int64_t full_length = a_length && b_length ? size_add(a_length - 1, b_length) : 0;
@@ -57,7 +57,7 @@ static struct poly_request request_for(const struct job *job, uint64_t modulus, 
 }
 
 // With one modulus, all chunks have the same plan, and so can use the same transforms of a shared factor.
-static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
+static int64_t job_cache_bytes(const struct job *job, bool on_gpu) {
     uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
     if (job->inputs[POLYMUL_MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
         job->outputs[POLYMUL_C].rows == 0)
@@ -66,10 +66,10 @@ static int64_t keepsake_bytes(const struct job *job, bool on_gpu) {
     return size_mul(poly_spectrum_words(&plan, is_shared(job, 1)), sizeof(uint32_t));
 }
 
-static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+static void screen(const struct job *job, struct stretch stretch, struct statuses *statuses,
                    int64_t problem) {
     if (stretch.input == POLYMUL_MODULUS)
-        modulus_check(job, POLYMUL_MODULUS, stretch.values, false, verdicts, problem);
+        modulus_check(job, POLYMUL_MODULUS, stretch.values, false, statuses, problem);
 }
 
 // The residues modulo each prime, and one prime's transforms: a GPU has all at once, and a CPU thread two.
@@ -93,7 +93,7 @@ static struct working_set working_set(struct workload workload) {
     set.is_too_large = plan.method == POLY_TOO_LONG;
     if (plan.method == POLY_TRANSFORMS)
         set.backend = size_add(size_mul(transform_words(&plan, workload), sizeof(uint32_t)),
-                               keepsake_bytes(job, workload.on_gpu));
+                               job_cache_bytes(job, workload.on_gpu));
     return set;
 }
 
@@ -133,7 +133,7 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     struct batch distinct = *batch;
     if (!job->inputs[POLYMUL_MODULUS].batched && job->derived[LARGEST_MODULUS] != 0 &&
         job->derived[LARGEST_MODULUS] != 1)
-        distinct.count = 1; // it is valid, so no problem needs a verdict
+        distinct.count = 1; // it is valid, so no problem needs a status
     const struct modulus *moduli = moduli_of_batch(backend, &distinct, POLYMUL_MODULUS, false);
     if (!moduli || job->outputs[POLYMUL_C].rows == 0)
         return;
@@ -155,10 +155,10 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     call.moduli =
         backend_input(backend, moduli, (call.modulus_step ? batch->count : 1) * (int64_t)sizeof *moduli);
     call.c = batch_result(backend, batch, POLYMUL_C);
-    if (batch->keepsake && moduli[0].value == (uint64_t)job->derived[LARGEST_MODULUS]) {
-        call.spectrum = batch->keepsake->memory;
-        call.has_spectrum = batch->keepsake->filled;
-        batch->keepsake->filled = true;
+    if (batch->job_cache && moduli[0].value == (uint64_t)job->derived[LARGEST_MODULUS]) {
+        call.spectrum = batch->job_cache->memory;
+        call.has_spectrum = batch->job_cache->filled;
+        batch->job_cache->filled = true;
     }
     backend->ops->polymul(backend, &call);
     batch_fetch_result(backend, batch, POLYMUL_C, call.c);
@@ -178,7 +178,7 @@ const struct kind polymul_kind = {
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
-    .keepsake_bytes = keepsake_bytes,
+    .job_cache_bytes = job_cache_bytes,
     .checker = &(const struct checker){screen, working_set},
     .verifier = &polymul_verifier,
     .generator = &polymul_generator,

@@ -64,10 +64,11 @@ struct multiplication {
     enum wrap wrap;
 };
 
-static void multiply_again(struct audit *audit, const struct multiplication *product, struct modulus m) {
+static void multiply_again(struct verify_context *ctx, const struct multiplication *product,
+                           struct modulus m) {
     int64_t a_length = product->a.rows;
     int64_t b_length = product->b.rows;
-    uint64_t *terms = audit_alloc(audit, product->c.rows, sizeof *terms);
+    uint64_t *terms = verify_alloc(ctx, product->c.rows, sizeof *terms);
     for (int64_t i = 0; terms && i < a_length; i++) {
         uint64_t factor = load_residue(product->a.data, product->a.type, i, m);
         for (int64_t j = 0; j < b_length; j++) {
@@ -78,11 +79,11 @@ static void multiply_again(struct audit *audit, const struct multiplication *pro
                 wraps && product->wrap == WRAP_NEGACYCLIC ? mod_sub(*sum, term, m) : mod_add(*sum, term, m);
         }
     }
-    for (int64_t k = 0; terms && k < product->c.rows && audit_is_sound(audit); k++)
+    for (int64_t k = 0; terms && k < product->c.rows && verify_is_sound(ctx); k++)
         if (load_integer(product->c.data, product->c.type, k) != terms[k])
-            audit_refute(audit, C, "coefficient %" PRId64 " is %" PRIu64 ", but should be %" PRIu64, k,
-                         load_integer(product->c.data, product->c.type, k), terms[k]);
-    audit_note(audit, MULTIPLIED);
+            verify_refute(ctx, C, "coefficient %" PRId64 " is %" PRIu64 ", but should be %" PRIu64, k,
+                          load_integer(product->c.data, product->c.type, k), terms[k]);
+    verify_note(ctx, MULTIPLIED);
 }
 
 // The remainder that a long division has reached, from its last quotient digits, the earliest first. Since
@@ -166,34 +167,34 @@ static const struct divisors *divisors_for(uint64_t modulus, int64_t length, uin
     return &last;
 }
 
-static void evaluate(struct audit *audit, const struct multiplication *product, uint64_t modulus) {
-    for (int64_t k = 0; k < product->c.rows && audit_is_sound(audit); k++)
+static void evaluate(struct verify_context *ctx, const struct multiplication *product, uint64_t modulus) {
+    for (int64_t k = 0; k < product->c.rows && verify_is_sound(ctx); k++)
         if (load_integer(product->c.data, product->c.type, k) >= modulus)
-            audit_refute(audit, C, "coefficient %" PRId64 " is %" PRIu64 ", which is not below the modulus",
-                         k, load_integer(product->c.data, product->c.type, k));
-    const struct divisors *divisors = divisors_for(modulus, product->c.rows, audit->seed);
-    for (int i = 0; i < divisors->count && audit_goes_on(audit); i++)
+            verify_refute(ctx, C, "coefficient %" PRId64 " is %" PRIu64 ", which is not below the modulus", k,
+                          load_integer(product->c.data, product->c.type, k));
+    const struct divisors *divisors = divisors_for(modulus, product->c.rows, ctx->seed);
+    for (int i = 0; i < divisors->count && verify_goes_on(ctx); i++)
         if (!agrees_modulo(&divisors->each[i], product))
-            audit_refute(audit, C, "differs from the product at a random point, modulo %" PRIu64,
-                         divisors->each[i].modulus.value);
-    audit_note(audit, EVALUATED);
+            verify_refute(ctx, C, "differs from the product at a random point, modulo %" PRIu64,
+                          divisors->each[i].modulus.value);
+    verify_note(ctx, EVALUATED);
 }
 
-static void verify(struct audit *audit) {
-    uint64_t modulus = audit_integer(audit, POLYMUL_MODULUS);
+static void verify(struct verify_context *ctx) {
+    uint64_t modulus = verify_integer(ctx, POLYMUL_MODULUS);
     if (modulus < 2 ||
-        (dtype_is_signed_integer(audit->job->inputs[POLYMUL_MODULUS].type) && modulus > INT64_MAX)) {
-        audit_refute(audit, NO_ARRAY, "there is an answer, but the modulus is below 2");
+        (dtype_is_signed_integer(ctx->job->inputs[POLYMUL_MODULUS].type) && modulus > INT64_MAX)) {
+        verify_refute(ctx, NO_ARRAY, "there is an answer, but the modulus is below 2");
         return;
     }
-    struct multiplication product = {audit_view_all(audit, POLYMUL_A), audit_view_all(audit, POLYMUL_B),
-                                     audit_view_all(audit, C), (enum wrap)audit->job->options[POLYMUL_WRAP]};
-    if (!audit_is_sound(audit))
+    struct multiplication product = {verify_view_all(ctx, POLYMUL_A), verify_view_all(ctx, POLYMUL_B),
+                                     verify_view_all(ctx, C), (enum wrap)ctx->job->options[POLYMUL_WRAP]};
+    if (!verify_is_sound(ctx))
         return;
     if (size_mul(product.a.rows, product.b.rows) <= MOST_SCHOOLBOOK_PRODUCTS)
-        multiply_again(audit, &product, modulus_make(modulus));
+        multiply_again(ctx, &product, modulus_make(modulus));
     else
-        evaluate(audit, &product, modulus);
+        evaluate(ctx, &product, modulus);
 }
 
 const struct verifier polymul_verifier = {

@@ -49,9 +49,9 @@ static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     double r = (double)residue_matrix_rank(row);
     double operations =
         r * (2 * m * n - (m + n) * r + 2 * r * r / 3) + (is_rank_only(row) ? 0 : r * r * (n - r));
-    return on_gpu ? (struct bench_work){operations, CEILING_INT8,
+    return on_gpu ? (struct bench_work){operations, PEAK_INT8,
                                         byte_product_count(row->modulus, GPU_MODULAR_PANEL)}
-                  : (struct bench_work){operations, CEILING_F64, 1};
+                  : (struct bench_work){operations, PEAK_F64, 1};
 }
 
 static void generate(const struct bench_row *row, int input, int64_t line, void *data) {

@@ -11,7 +11,7 @@
 enum { CONFIDENCE_BITS = 24 }; // a wrong form passes with a chance of at most 2^-24
 
 struct check {
-    const struct trial *trial;
+    const struct bench_case *bench;
     int64_t problem; // among this rank's
     struct modulus prime;
     int64_t rank;
@@ -29,7 +29,7 @@ static uint64_t dot(const struct check *check, const void *line, const uint64_t 
 }
 
 static bool pivots_ascend(const struct check *check) {
-    const struct bench_row *row = &check->trial->row;
+    const struct bench_row *row = &check->bench->row;
     bool ascend = true;
     for (int64_t i = 0; i < min_size(row->rows, row->cols); i++)
         ascend &= i < check->rank
@@ -53,14 +53,14 @@ static bool has_echelon_shape(const struct check *check, int64_t i, const void *
 
 // Makes the null vectors, and returns whether R has the right shape.
 static bool read_form(const struct check *check) {
-    const struct trial *trial = check->trial;
-    int64_t rows = trial->row.rows;
+    const struct bench_case *bench = check->bench;
+    int64_t rows = bench->row.rows;
     bool shaped = true;
     matrix_copy(check->null_vectors, check->probes);
     for (int64_t first = 0; first < rows;) {
         struct matrix host =
-            trial_output_lines(trial, RREF_RREF, check->problem * rows + first, rows - first);
-#pragma omp parallel for num_threads(trial->backend->threads) reduction(&& : shaped)
+            bench_case_output_lines(bench, RREF_RREF, check->problem * rows + first, rows - first);
+#pragma omp parallel for num_threads(bench->backend->threads) reduction(&& : shaped)
         for (int64_t i = first; i < first + host.rows; i++) {
             const void *line = matrix_row(host, i - first);
             shaped = shaped && has_echelon_shape(check, i, line);
@@ -75,12 +75,12 @@ static bool read_form(const struct check *check) {
 }
 
 static bool null_vectors_vanish(const struct check *check) {
-    const struct trial *trial = check->trial;
+    const struct bench_case *bench = check->bench;
     bool vanish = true;
-#pragma omp parallel for num_threads(trial->backend->threads) schedule(static, 8) reduction(&& : vanish)
-    for (int64_t i = 0; i < trial->row.rows; i++) {
+#pragma omp parallel for num_threads(bench->backend->threads) schedule(static, 8) reduction(&& : vanish)
+    for (int64_t i = 0; i < bench->row.rows; i++) {
         void *line = matrix_row(check->lines, omp_get_thread_num());
-        residue_matrix_line(&trial->row, (trial->first + check->problem) * trial->row.rows + i, line);
+        residue_matrix_line(&bench->row, (bench->first + check->problem) * bench->row.rows + i, line);
         for (int64_t k = 0; k < check->null_vectors.rows; k++)
             vanish = vanish && dot(check, line, matrix_row(check->null_vectors, k)) == 0;
     }
@@ -89,19 +89,19 @@ static bool null_vectors_vanish(const struct check *check) {
 
 // What is wrong with the problem's results, or NULL.
 static const char *flaw_of(const struct check *check) {
-    const struct trial *trial = check->trial;
-    const struct matrix *outputs = trial->outputs;
-    if (trial->statuses[check->problem] != STATUS_OK)
+    const struct bench_case *bench = check->bench;
+    const struct matrix *outputs = bench->outputs;
+    if (bench->status_codes[check->problem] != STATUS_OK)
         return "its status is not ok";
     if (((const int64_t *)outputs[RREF_RANK].data)[check->problem] != check->rank)
         return "its rank is wrong";
     if (!pivots_ascend(check))
         return "its pivot columns do not ascend";
-    if (trial->row.variant == PATTERN_FACTORED &&
+    if (bench->row.variant == PATTERN_FACTORED &&
         load_integer(outputs[RREF_DET].data, outputs[RREF_DET].type, check->problem) !=
-            residue_matrix_det(&trial->row, trial->first + check->problem))
+            residue_matrix_det(&bench->row, bench->first + check->problem))
         return "its determinant is wrong";
-    if (!trial->job.outputs[RREF_RREF].present)
+    if (!bench->job.outputs[RREF_RREF].present)
         return NULL;
     if (!read_form(check))
         return "its form is not a reduced echelon form";
@@ -113,12 +113,12 @@ static struct matrix host_matrix(struct backend *backend, enum dtype type, int64
                         cols);
 }
 
-void rref_check(struct trial *trial) {
-    const struct bench_row *row = &trial->row;
-    struct backend *backend = trial->backend;
+void rref_check(struct bench_case *bench) {
+    const struct bench_row *row = &bench->row;
+    struct backend *backend = bench->backend;
     int64_t vectors = ceil_div(CONFIDENCE_BITS, max_size(bit_length(row->modulus) - 1, 1));
     struct check check = {
-        .trial = trial, .prime = modulus_make(row->modulus), .rank = residue_matrix_rank(row)};
+        .bench = bench, .prime = modulus_make(row->modulus), .rank = residue_matrix_rank(row)};
     check.probes = host_matrix(backend, DTYPE_U64, vectors, row->cols);
     check.null_vectors = host_matrix(backend, DTYPE_U64, vectors, row->cols);
     check.lines = host_matrix(backend, row->type, backend->threads, row->cols);
@@ -126,11 +126,12 @@ void rref_check(struct trial *trial) {
         return;
     for (int64_t i = 0; i < vectors * row->cols; i++)
         store_integer(check.probes.data, DTYPE_U64, i, draw_below(row->modulus, i, row->modulus));
-    for (; check.problem < trial->count; check.problem++) {
+    for (; check.problem < bench->count; check.problem++) {
         check.pivots =
-            matrix_row(trial->outputs[RREF_PIVOT_COLS], check.problem * min_size(row->rows, row->cols));
+            matrix_row(bench->outputs[RREF_PIVOT_COLS], check.problem * min_size(row->rows, row->cols));
         const char *flaw = flaw_of(&check);
         if (flaw)
-            trial_fail(trial, phrase_format("problem %" PRId64 ": %s", trial->first + check.problem, flaw));
+            bench_case_fail(bench,
+                            strbuf_format("problem %" PRId64 ": %s", bench->first + check.problem, flaw));
     }
 }

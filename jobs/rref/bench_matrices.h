@@ -19,4 +19,4 @@ int64_t residue_matrix_rank(const struct bench_row *row);
 uint64_t residue_matrix_det(const struct bench_row *row, int64_t problem);
 
 // The verifier of the kind `rref`.
-void rref_check(struct trial *trial);
+void rref_check(struct bench_case *bench);

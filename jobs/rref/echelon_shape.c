@@ -5,22 +5,22 @@
 #include <inttypes.h>
 
 static bool read_pivots(struct echelon_claim *claim, int output, int64_t limit, const int64_t **pivots) {
-    struct audit *audit = claim->audit;
-    struct matrix list = audit_view_all(audit, output_array(output));
-    bool *is_used = audit_alloc(audit, limit, sizeof *is_used);
+    struct verify_context *ctx = claim->ctx;
+    struct matrix list = verify_view_all(ctx, output_array(output));
+    bool *is_used = verify_alloc(ctx, limit, sizeof *is_used);
     *pivots = list.data;
-    for (int64_t k = 0; k < list.rows && audit_is_sound(audit); k++) {
+    for (int64_t k = 0; k < list.rows && verify_is_sound(ctx); k++) {
         int64_t pivot = (*pivots)[k];
         int64_t least = output == RREF_PIVOT_COLS && k > 0 ? (*pivots)[k - 1] : 0;
         if (k >= claim->rank ? pivot != -1 : pivot < least || pivot >= limit || is_used[pivot])
-            return audit_refute(audit, output_array(output),
-                                "entry %" PRId64 " is %" PRId64
-                                ", which does not fit the others and rank %" PRId64,
-                                k, pivot, claim->rank);
+            return verify_refute(ctx, output_array(output),
+                                 "entry %" PRId64 " is %" PRId64
+                                 ", which does not fit the others and rank %" PRId64,
+                                 k, pivot, claim->rank);
         if (k < claim->rank)
             is_used[pivot] = true;
     }
-    return audit_is_sound(audit);
+    return verify_is_sound(ctx);
 }
 
 static uint64_t blank_of(enum dtype type) {
@@ -28,24 +28,24 @@ static uint64_t blank_of(enum dtype type) {
 }
 
 static bool read_blank_sides(struct echelon_claim *claim) {
-    const struct job_array *x = &claim->audit->job->outputs[RREF_X];
-    claim->blank_sides = audit_alloc(claim->audit, x->cols, sizeof(bool));
+    const struct job_array *x = &claim->ctx->job->outputs[RREF_X];
+    claim->blank_sides = verify_alloc(claim->ctx, x->cols, sizeof(bool));
     if (!x->present || x->rows == 0)
-        return audit_is_sound(claim->audit);
-    struct matrix top = audit_view(claim->audit, output_array(RREF_X), (struct tile){0, 0, 1, x->cols});
+        return verify_is_sound(claim->ctx);
+    struct matrix top = verify_view(claim->ctx, output_array(RREF_X), (struct tile){0, 0, 1, x->cols});
     for (int64_t k = 0; top.data && k < x->cols; k++)
         claim->blank_sides[k] = load_integer(top.data, top.type, k) == blank_of(top.type);
     return top.data != NULL;
 }
 
 bool echelon_claim_read(struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    claim->rank = (int64_t)audit_integer(audit, output_array(RREF_RANK));
+    struct verify_context *ctx = claim->ctx;
+    claim->rank = (int64_t)verify_integer(ctx, output_array(RREF_RANK));
     if (claim->rank < 0 || claim->rank > min_size(claim->rows, claim->cols))
-        return audit_refute(audit, output_array(RREF_RANK), "is %" PRId64 "; it must be from 0 to %" PRId64,
-                            claim->rank, min_size(claim->rows, claim->cols));
-    claim->free_cols = audit_alloc(audit, claim->cols - claim->rank, sizeof(int64_t));
-    claim->place_of_col = audit_alloc(audit, claim->cols, sizeof(int64_t));
+        return verify_refute(ctx, output_array(RREF_RANK), "is %" PRId64 "; it must be from 0 to %" PRId64,
+                             claim->rank, min_size(claim->rows, claim->cols));
+    claim->free_cols = verify_alloc(ctx, claim->cols - claim->rank, sizeof(int64_t));
+    claim->place_of_col = verify_alloc(ctx, claim->cols, sizeof(int64_t));
     if (!read_pivots(claim, RREF_PIVOT_COLS, claim->cols, &claim->pivot_cols) ||
         !read_pivots(claim, RREF_PIVOT_ROWS, claim->rows, &claim->pivot_rows))
         return false;
@@ -106,19 +106,19 @@ static void fit_rows(void *context, int64_t first, int64_t end) {
 
 bool echelon_claim_fits(const struct echelon_claim *claim, int output) {
     static const char *const needs[] = {"0", "1", "the blank", "a residue"};
-    struct pass pass = audit_pass(claim->audit, output_array(output));
+    struct pass pass = verify_pass(claim->ctx, output_array(output));
     struct fitting fitting = {claim, &pass, output, INT64_MAX};
     while (pass_next(&pass)) {
-        audit_spread(claim->audit, pass.tile.rows, pass.tile.cols, fit_rows, &fitting);
+        verify_spread(claim->ctx, pass.tile.rows, pass.tile.cols, fit_rows, &fitting);
         if (fitting.misfit == INT64_MAX)
             continue;
         int64_t i = fitting.misfit / pass.tile.cols;
         int64_t j = fitting.misfit % pass.tile.cols;
-        audit_refute(claim->audit, pass.array,
-                     "row %" PRId64 ", column %" PRId64 " is %" PRIu64 ", where %s must stand",
-                     pass.tile.row + i, pass.tile.col + j,
-                     load_integer(matrix_row(pass.values, i), pass.values.type, j),
-                     needs[need_at(claim, output, pass.tile.row + i, pass.tile.col + j)]);
+        verify_refute(claim->ctx, pass.array,
+                      "row %" PRId64 ", column %" PRId64 " is %" PRIu64 ", where %s must stand",
+                      pass.tile.row + i, pass.tile.col + j,
+                      load_integer(matrix_row(pass.values, i), pass.values.type, j),
+                      needs[need_at(claim, output, pass.tile.row + i, pass.tile.col + j)]);
     }
-    return audit_is_sound(claim->audit);
+    return verify_is_sound(claim->ctx);
 }

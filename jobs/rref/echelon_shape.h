@@ -5,7 +5,7 @@
 #include "jobs/common/verify_context.h"
 
 struct echelon_claim {
-    struct audit *audit;
+    struct verify_context *ctx;
     struct modulus prime;
     int64_t rows, cols, rank;
     const int64_t *pivot_rows, *pivot_cols;

@@ -49,11 +49,11 @@ struct echelon_row {
     uint64_t seed;
 };
 
-static struct echelon_row echelon_row(const struct specimen *specimen, int64_t row) {
-    return (struct echelon_row){line_at(specimen_stream(specimen, STREAM_PIVOT_ROWS),
-                                        recipe_size(specimen->recipe, ROWS),
-                                        recipe_size(specimen->recipe, RANK), row),
-                                draw_word(specimen_stream(specimen, RREF_A), row)};
+static struct echelon_row echelon_row(const struct gen_instance *instance, int64_t row) {
+    return (struct echelon_row){line_at(instance_seed(instance, STREAM_PIVOT_ROWS),
+                                        spec_size(instance->spec, ROWS), spec_size(instance->spec, RANK),
+                                        row),
+                                draw_word(instance_seed(instance, RREF_A), row)};
 }
 
 static inline int64_t echelon_entry(struct echelon_row row, int64_t col) {
@@ -64,13 +64,13 @@ static inline int64_t echelon_entry(struct echelon_row row, int64_t col) {
 
 // Half of the columns go without their last parent. With an even number for all, or an odd one, a row could
 // settle at 0 or 1 modulo 2.
-static void prepare(const struct specimen *specimen) {
-    int64_t cols = recipe_size(specimen->recipe, COLS);
-    struct column *columns = specimen->scratch;
-    uint64_t seed = specimen_stream(specimen, STREAM_PARENTS);
+static void prepare(const struct gen_instance *instance) {
+    int64_t cols = spec_size(instance->spec, COLS);
+    struct column *columns = instance->scratch;
+    uint64_t seed = instance_seed(instance, STREAM_PARENTS);
     for (int64_t j = 0; j < cols; j++) {
-        struct line line = line_at(specimen_stream(specimen, STREAM_PIVOT_COLS), cols,
-                                   recipe_size(specimen->recipe, RANK), j);
+        struct line line =
+            line_at(instance_seed(instance, STREAM_PIVOT_COLS), cols, spec_size(instance->spec, RANK), j);
         struct column column = {line.is_pivot ? line.pivots_before : INT64_MAX, .gain = 1, .top = j == 0};
         for (int i = 0; i < PARENTS && j > 0; i++) {
             int64_t parent = draw_index(seed, PARENTS * j + i, j);
@@ -90,11 +90,11 @@ static void prepare(const struct specimen *specimen) {
     }
 }
 
-static void fill_ranked(const struct specimen *specimen, int64_t first, int64_t count, void *values) {
-    int64_t cols = recipe_size(specimen->recipe, COLS);
-    const struct column *columns = specimen->scratch;
+static void fill_ranked(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    int64_t cols = spec_size(instance->spec, COLS);
+    const struct column *columns = instance->scratch;
     for (int64_t done = 0; done < count; done += cols) {
-        struct echelon_row row = echelon_row(specimen, (first + done) / cols);
+        struct echelon_row row = echelon_row(instance, (first + done) / cols);
         int64_t *entries = (int64_t *)values + done;
         entries[0] = echelon_entry(row, columns[0].pivot);
         for (int64_t j = 1; j < cols; j++) {
@@ -107,13 +107,13 @@ static void fill_ranked(const struct specimen *specimen, int64_t first, int64_t 
 }
 
 // Each side is a combination of columns of F, and so has a solution.
-static void fill_consistent_sides(const struct specimen *specimen, int64_t first, int64_t count,
+static void fill_consistent_sides(const struct gen_instance *instance, int64_t first, int64_t count,
                                   void *values) {
-    int64_t sides = recipe_size(specimen->recipe, SIDES);
-    uint64_t rank = specimen->recipe->values[RANK];
+    int64_t sides = spec_size(instance->spec, SIDES);
+    uint64_t rank = instance->spec->values[RANK];
     for (int64_t i = 0; i < count; i++) {
-        struct echelon_row row = echelon_row(specimen, (first + i) / sides);
-        uint64_t seed = draw_word(specimen_stream(specimen, RREF_B), (first + i) % sides);
+        struct echelon_row row = echelon_row(instance, (first + i) / sides);
+        uint64_t seed = draw_word(instance_seed(instance, RREF_B), (first + i) % sides);
         int64_t sum = 0;
         for (int64_t term = 0; term < SIDE_TERMS; term++) {
             int64_t col = term == 0 ? 0 : (int64_t)draw_below(seed, SIDE_TERMS + term, rank);
@@ -123,26 +123,26 @@ static void fill_consistent_sides(const struct specimen *specimen, int64_t first
     }
 }
 
-static bool plan(struct recipe *recipe) {
-    if (!recipe_default_pair(recipe, SQUARE))
+static bool plan(struct gen_spec *spec) {
+    if (!spec_default_pair(spec, SQUARE))
         return report_error("gen rref needs --n, or --rows and --cols");
-    int64_t rows = recipe_size(recipe, ROWS);
-    int64_t cols = recipe_size(recipe, COLS);
-    struct array_recipe *a = &recipe->arrays[RREF_A];
-    *a = uniform_integers(recipe, RANGE, (struct extents){2, {rows, cols}});
-    if (recipe->has[RANK]) {
-        if (recipe->has[RANGE])
+    int64_t rows = spec_size(spec, ROWS);
+    int64_t cols = spec_size(spec, COLS);
+    struct array_spec *a = &spec->arrays[RREF_A];
+    *a = uniform_integers(spec, RANGE, (struct extents){2, {rows, cols}});
+    if (spec->has[RANK]) {
+        if (spec->has[RANGE])
             return report_error("--range cannot go with --rank, whose entries follow from the construction");
-        if (recipe_size(recipe, RANK) > min_size(rows, cols))
+        if (spec_size(spec, RANK) > min_size(rows, cols))
             return report_error("--rank %" PRIu64 " is more than a matrix of shape %s can have",
-                                recipe->values[RANK], phrase_shape(2, a->extents.shape).text);
-        *a = (struct array_recipe){fill_ranked, DTYPE_I64, a->extents, .prepare = prepare,
-                                   .scratch_bytes = size_mul(cols, sizeof(struct column))};
+                                spec->values[RANK], strbuf_shape(2, a->extents.shape).text);
+        *a = (struct array_spec){fill_ranked, DTYPE_I64, a->extents, .prepare = prepare,
+                                 .scratch_bytes = size_mul(cols, sizeof(struct column))};
     }
-    if (!recipe_add_sides(recipe, RREF_A, RREF_B, recipe_size(recipe, SIDES)))
+    if (!spec_add_sides(spec, RREF_A, RREF_B, spec_size(spec, SIDES)))
         return false;
-    if (recipe->has[RANK] && recipe->arrays[RREF_B].fill)
-        recipe->arrays[RREF_B].fill = fill_consistent_sides;
+    if (spec->has[RANK] && spec->arrays[RREF_B].fill)
+        spec->arrays[RREF_B].fill = fill_consistent_sides;
     return true;
 }
 

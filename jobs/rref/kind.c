@@ -79,14 +79,14 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_rref_bytes(&problem, ranks);
 }
 
-static void screen(const struct job *job, struct stretch stretch, struct verdicts *verdicts,
+static void screen(const struct job *job, struct stretch stretch, struct statuses *statuses,
                    int64_t problem) {
     if (stretch.input == RREF_MODULUS)
-        modulus_check(job, RREF_MODULUS, stretch.values, true, verdicts, problem);
+        modulus_check(job, RREF_MODULUS, stretch.values, true, statuses, problem);
 }
 
 // At full rank.
-static struct effort effort(const struct job *job, bool on_gpu) {
+static struct cost_model cost_model(const struct job *job, bool on_gpu) {
     struct rref_problem problem = problem_of(job);
     double rows = (double)problem.rows;
     double width = (double)rref_width(&problem);
@@ -98,24 +98,25 @@ static struct effort effort(const struct job *job, bool on_gpu) {
                                : (wide ? CPU_WIDE_RESIDUE_FLOPS : CPU_RESIDUE_FLOPS);
     double panel = (double)elimination_panel_width(on_gpu, problem.field.type, problem.cols, SEVERAL_RANKS);
     double size = (double)dtype_size(problem.field.type);
-    return (struct effort){.flops = (forward + backward) * flops_each,
-                           .pivots = rank,
-                           .panels = ceil(rank / panel),
-                           .repeated_flops = rank * (width - rank / 2) * panel * flops_each,
-                           .pivot_row_bytes = rank * (2 * width - 1.5 * rank) * size,
-                           .nominee_bytes = rank * panel * size};
+    return (struct cost_model){.flops = (forward + backward) * flops_each,
+                               .pivots = rank,
+                               .panels = ceil(rank / panel),
+                               .repeated_flops = rank * (width - rank / 2) * panel * flops_each,
+                               .pivot_row_bytes = rank * (2 * width - 1.5 * rank) * size,
+                               .nominee_bytes = rank * panel * size};
 }
 
-static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
+static void run_collective(const struct process_group *group, const struct job *job,
+                           struct statuses *statuses) {
     struct rref_problem problem = problem_of(job);
     uint64_t stored = 0;
-    if (team_is_root(team) &&
-        team->io->read(team->io->context, RREF_MODULUS, (struct tile){0, 0, 1, 1}, &stored))
-        problem.field.prime = modulus_check(job, RREF_MODULUS, &stored, true, verdict, 0);
-    if (comm_first_rank(team->comm, !verdicts_is_open(verdict, 0)) >= 0)
+    if (group_is_root(group) &&
+        group->io->read(group->io->context, RREF_MODULUS, (struct tile){0, 0, 1, 1}, &stored))
+        problem.field.prime = modulus_check(job, RREF_MODULUS, &stored, true, statuses, 0);
+    if (comm_first_rank(group->comm, !statuses_is_open(statuses, 0)) >= 0)
         return;
-    comm_broadcast(team->comm, ROOT, &problem.field.prime, sizeof problem.field.prime);
-    verdicts_answer(verdict, 0, elim_rref(team, &problem));
+    comm_broadcast(group->comm, ROOT, &problem.field.prime, sizeof problem.field.prime);
+    statuses_answer(statuses, 0, elim_rref(group, &problem));
 }
 
 // A small matrix as its kernel leaves it.
@@ -134,8 +135,8 @@ static void fetch_from_reduced(const void *context, struct tile tile, struct mat
     }
 }
 
-static enum status write_small(const struct team *team, struct echelon *echelon, struct matrix augmented,
-                               const int64_t *row_of_col) {
+static enum status write_small(const struct process_group *group, struct echelon *echelon,
+                               struct matrix augmented, const int64_t *row_of_col) {
     const struct rref_problem *problem = echelon->problem;
     struct reduced reduced = {augmented, echelon};
     bool has_pivot[SMALL_RREF_ELEMENTS];
@@ -155,7 +156,7 @@ static enum status write_small(const struct team *team, struct echelon *echelon,
             echelon_mark_unsolvable(echelon, 0,
                                     matrix_block(augmented, row, problem->cols, 1, rref_used_sides(problem)));
     echelon_list_remainder(echelon);
-    enum status status = echelon_write(team, echelon);
+    enum status status = echelon_write(group, echelon);
     echelon->context = NULL;
     return status;
 }
@@ -201,7 +202,7 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
     lone_problem_start(&lone, backend, batch);
 
     int64_t group = CHUNK_BYTES / 8 / ((problem->rows + 1) * width + 1);
-    for (int64_t first = 0; first < batch->count && team_agree(&lone.team); first += group) {
+    for (int64_t first = 0; first < batch->count && group_agree(&lone.group); first += group) {
         struct allocation *mark = backend_mark(backend);
         struct small_rref_call done =
             reduce_small(backend, batch, primes, first, min_size(group, batch->count - first));
@@ -210,8 +211,8 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
             lone.problem = first + i;
             problem->field.prime = primes[lone.problem];
             echelon.pivot_product = done.pivot_products[i];
-            verdicts_answer(batch->verdicts, lone.problem,
-                            write_small(&lone.team, &echelon, matrix_rows(all, i * done.rows, done.rows),
+            statuses_answer(batch->statuses, lone.problem,
+                            write_small(&lone.group, &echelon, matrix_rows(all, i * done.rows, done.rows),
                                         done.row_of_col + i * done.cols));
         }
         backend_release(backend, mark);
@@ -251,7 +252,7 @@ const struct kind rref_kind = {
     .run_batch = run_batch,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
-    .effort = effort,
+    .cost_model = cost_model,
     .checker = &(const struct checker){screen, elimination_working_set},
     .verifier = &rref_verifier,
     .generator = &rref_generator,

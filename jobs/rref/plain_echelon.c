@@ -13,8 +13,8 @@ struct clearing {
     const int64_t *rows; // those that are no pivot's yet, in order
 };
 
-static void load(struct audit *audit, int array, int64_t first_col, const struct clearing *clearing) {
-    for (struct pass pass = audit_pass(audit, array); pass_next(&pass);)
+static void load(struct verify_context *ctx, int array, int64_t first_col, const struct clearing *clearing) {
+    for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
         for (int64_t i = 0; i < pass.tile.rows; i++)
             for (int64_t j = 0; j < pass.tile.cols; j++)
                 clearing->entries[(pass.tile.row + i) * clearing->width + first_col + pass.tile.col + j] =
@@ -31,23 +31,23 @@ static void clear_rows(void *context, int64_t first, int64_t end) {
     }
 }
 
-struct plain_echelon plain_echelon_of(struct audit *audit, struct modulus prime, int64_t sides) {
-    int64_t rows = audit->job->inputs[RREF_A].rows;
-    int64_t cols = audit->job->inputs[RREF_A].cols;
-    struct plain_echelon echelon = {.pivot_rows = audit_alloc(audit, rows, sizeof(int64_t)),
-                                    .pivot_cols = audit_alloc(audit, min_size(rows, cols), sizeof(int64_t)),
+struct plain_echelon plain_echelon_of(struct verify_context *ctx, struct modulus prime, int64_t sides) {
+    int64_t rows = ctx->job->inputs[RREF_A].rows;
+    int64_t cols = ctx->job->inputs[RREF_A].cols;
+    struct plain_echelon echelon = {.pivot_rows = verify_alloc(ctx, rows, sizeof(int64_t)),
+                                    .pivot_cols = verify_alloc(ctx, min_size(rows, cols), sizeof(int64_t)),
                                     .det = 1,
-                                    .unsolvable = audit_alloc(audit, sides, sizeof(bool))};
+                                    .unsolvable = verify_alloc(ctx, sides, sizeof(bool))};
     struct clearing clearing = {.prime = prime, .width = cols + sides};
-    clearing.entries = audit_try_alloc(audit, size_mul(rows, clearing.width), sizeof(uint64_t));
-    if (!clearing.entries || !audit_is_sound(audit))
+    clearing.entries = verify_try_alloc(ctx, size_mul(rows, clearing.width), sizeof(uint64_t));
+    if (!clearing.entries || !verify_is_sound(ctx))
         return echelon;
-    load(audit, RREF_A, 0, &clearing);
+    load(ctx, RREF_A, 0, &clearing);
     if (sides > 0)
-        load(audit, RREF_B, cols, &clearing);
+        load(ctx, RREF_B, cols, &clearing);
     for (int64_t i = 0; i < rows; i++)
         echelon.pivot_rows[i] = i;
-    for (; clearing.col < clearing.width && audit_goes_on(audit); clearing.col++) {
+    for (; clearing.col < clearing.width && verify_goes_on(ctx); clearing.col++) {
         int64_t *left = echelon.pivot_rows + echelon.rank;
         int64_t skipped = 0;
         while (echelon.rank + skipped < rows &&
@@ -68,9 +68,9 @@ struct plain_echelon plain_echelon_of(struct audit *audit, struct modulus prime,
         uint64_t pivot = clearing.pivot_row[clearing.col];
         clearing.pivot_inverse = mod_inverse(pivot, prime);
         echelon.det = mod_mul(echelon.det, skipped % 2 ? prime.value - pivot : pivot, prime);
-        audit_spread(audit, rows - echelon.rank, clearing.width - clearing.col, clear_rows, &clearing);
+        verify_spread(ctx, rows - echelon.rank, clearing.width - clearing.col, clear_rows, &clearing);
     }
     echelon.det = echelon.rank == cols ? echelon.det : 0;
-    echelon.is_done = audit_is_sound(audit);
+    echelon.is_done = verify_is_sound(ctx);
     return echelon;
 }

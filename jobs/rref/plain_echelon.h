@@ -13,4 +13,4 @@ struct plain_echelon {
 };
 
 // Of the input `a`, with the first `sides` columns of `b`.
-struct plain_echelon plain_echelon_of(struct audit *audit, struct modulus prime, int64_t sides);
+struct plain_echelon plain_echelon_of(struct verify_context *ctx, struct modulus prime, int64_t sides);

@@ -7,17 +7,18 @@
 // Small primes need up to 41 vectors. A run of their products fits 31 bits, where it vectorizes.
 enum { RUN = 512, SMALL_PRIME_LIMIT = 1 << 11 };
 
-static struct residue_vectors zeros(struct audit *audit, struct modulus prime, int64_t length) {
+static struct residue_vectors zeros(struct verify_context *ctx, struct modulus prime, int64_t length) {
     int64_t count = (int64_t)(MISS_BITS / log2((double)prime.value)) + 1;
-    uint64_t *entries = audit_alloc(audit, size_mul(count, length), sizeof *entries);
-    return (struct residue_vectors){prime, count, length, audit_is_sound(audit) ? entries : NULL};
+    uint64_t *entries = verify_alloc(ctx, size_mul(count, length), sizeof *entries);
+    return (struct residue_vectors){prime, count, length, verify_is_sound(ctx) ? entries : NULL};
 }
 
-struct residue_vectors residue_vectors_draw(struct audit *audit, struct modulus prime, int64_t length) {
-    struct residue_vectors vectors = zeros(audit, prime, length);
-    audit->seed = draw_word(audit->seed, -2);
+struct residue_vectors residue_vectors_draw(struct verify_context *ctx, struct modulus prime,
+                                            int64_t length) {
+    struct residue_vectors vectors = zeros(ctx, prime, length);
+    ctx->seed = draw_word(ctx->seed, -2);
     for (int64_t i = 0; vectors.entries && i < vectors.count * length; i++)
-        vectors.entries[i] = draw_below(audit->seed, i, prime.value);
+        vectors.entries[i] = draw_below(ctx->seed, i, prime.value);
     return vectors;
 }
 
@@ -71,19 +72,19 @@ static void map_rows(void *context, int64_t first, int64_t end) {
     }
 }
 
-struct residue_vectors residue_vectors_map(struct audit *audit, int array, bool transposed,
+struct residue_vectors residue_vectors_map(struct verify_context *ctx, int array, bool transposed,
                                            struct residue_vectors vectors) {
-    const struct job_array *shape = array_of(audit->job, array);
+    const struct job_array *shape = array_of(ctx->job, array);
     struct mapping mapping = {.vectors = vectors,
-                              .images = zeros(audit, vectors.prime, transposed ? shape->cols : shape->rows)};
+                              .images = zeros(ctx, vectors.prime, transposed ? shape->cols : shape->rows)};
     int64_t entries = vectors.count * vectors.length;
     if (vectors.prime.value < SMALL_PRIME_LIMIT)
-        mapping.small_entries = audit_alloc(audit, entries, sizeof(int16_t));
+        mapping.small_entries = verify_alloc(ctx, entries, sizeof(int16_t));
     void *turned =
-        transposed ? audit_alloc(audit, min_size(array_elements(shape), AUDIT_TILE_ELEMENTS), 8) : NULL;
-    for (int64_t i = 0; audit_is_sound(audit) && mapping.small_entries && i < entries; i++)
+        transposed ? verify_alloc(ctx, min_size(array_elements(shape), VERIFY_TILE_ELEMENTS), 8) : NULL;
+    for (int64_t i = 0; verify_is_sound(ctx) && mapping.small_entries && i < entries; i++)
         mapping.small_entries[i] = (int16_t)vectors.entries[i];
-    for (struct pass pass = audit_pass(audit, array); pass_next(&pass);) {
+    for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);) {
         mapping.tile = pass.tile;
         mapping.values = pass.values;
         if (transposed) {
@@ -91,14 +92,14 @@ struct residue_vectors residue_vectors_map(struct audit *audit, int array, bool 
             mapping.values = matrix_dense(turned, shape->type, pass.tile.cols, pass.tile.rows);
             matrix_transpose(mapping.values, pass.values);
         }
-        audit_spread(audit, mapping.tile.rows, 4 * mapping.tile.cols, map_rows, &mapping);
+        verify_spread(ctx, mapping.tile.rows, 4 * mapping.tile.cols, map_rows, &mapping);
     }
     return mapping.images;
 }
 
-int64_t residue_vectors_differ(const struct audit *audit, struct residue_vectors a,
+int64_t residue_vectors_differ(const struct verify_context *ctx, struct residue_vectors a,
                                const struct residue_vectors *b) {
-    for (int64_t i = 0; audit_is_sound(audit) && i < a.length; i++)
+    for (int64_t i = 0; verify_is_sound(ctx) && i < a.length; i++)
         for (int64_t k = 0; k < a.count; k++)
             if (a.entries[k * a.length + i] != (b ? b->entries[k * a.length + i] : 0))
                 return i;

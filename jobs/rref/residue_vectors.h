@@ -8,15 +8,15 @@
 struct residue_vectors {
     struct modulus prime;
     int64_t count, length;
-    uint64_t *entries; // a vector after another; NULL once the audit is not sound
+    uint64_t *entries; // a vector after another; NULL once the check is not sound
 };
 
-struct residue_vectors residue_vectors_draw(struct audit *audit, struct modulus prime, int64_t length);
+struct residue_vectors residue_vectors_draw(struct verify_context *ctx, struct modulus prime, int64_t length);
 
 // The array, or its transpose, times each vector.
-struct residue_vectors residue_vectors_map(struct audit *audit, int array, bool transposed,
+struct residue_vectors residue_vectors_map(struct verify_context *ctx, int array, bool transposed,
                                            struct residue_vectors vectors);
 
 // The first place at which some pair of vectors differs, or -1. Without `b`, `a` is compared with 0.
-int64_t residue_vectors_differ(const struct audit *audit, struct residue_vectors a,
+int64_t residue_vectors_differ(const struct verify_context *ctx, struct residue_vectors a,
                                const struct residue_vectors *b);

@@ -31,61 +31,59 @@ enum {
 
 // Taking R·v off the pivot entries of any v must leave a null vector of A.
 static void check_form(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    struct residue_vectors vectors = residue_vectors_draw(audit, claim->prime, claim->cols);
-    struct residue_vectors images = residue_vectors_map(audit, FORM, false, vectors);
-    for (int64_t k = 0; k < vectors.count && audit_is_sound(audit); k++) {
+    struct verify_context *ctx = claim->ctx;
+    struct residue_vectors vectors = residue_vectors_draw(ctx, claim->prime, claim->cols);
+    struct residue_vectors images = residue_vectors_map(ctx, FORM, false, vectors);
+    for (int64_t k = 0; k < vectors.count && verify_is_sound(ctx); k++) {
         for (int64_t i = 0; i < claim->rank; i++) {
             uint64_t *entry = &vectors.entries[k * claim->cols + claim->pivot_cols[i]];
             *entry = mod_sub(*entry, images.entries[k * claim->rows + i], claim->prime);
         }
     }
-    int64_t row = residue_vectors_differ(audit, residue_vectors_map(audit, RREF_A, false, vectors), NULL);
+    int64_t row = residue_vectors_differ(ctx, residue_vectors_map(ctx, RREF_A, false, vectors), NULL);
     if (row >= 0)
-        audit_refute(audit, FORM, "its rows do not span row %" PRId64 " of a", row);
-    audit_note(audit, FORM_PROBED);
+        verify_refute(ctx, FORM, "its rows do not span row %" PRId64 " of a", row);
+    verify_note(ctx, FORM_PROBED);
 }
 
 static void check_x(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    struct residue_vectors vectors =
-        residue_vectors_draw(audit, claim->prime, audit->job->inputs[RREF_B].cols);
+    struct verify_context *ctx = claim->ctx;
+    struct residue_vectors vectors = residue_vectors_draw(ctx, claim->prime, ctx->job->inputs[RREF_B].cols);
     for (int64_t i = 0; vectors.entries && i < vectors.count * vectors.length; i++)
         if (claim->blank_sides[i % vectors.length])
             vectors.entries[i] = 0;
-    struct residue_vectors wanted = residue_vectors_map(audit, RREF_B, false, vectors);
+    struct residue_vectors wanted = residue_vectors_map(ctx, RREF_B, false, vectors);
     struct residue_vectors images =
-        residue_vectors_map(audit, RREF_A, false, residue_vectors_map(audit, X, false, vectors));
-    int64_t row = residue_vectors_differ(audit, images, &wanted);
+        residue_vectors_map(ctx, RREF_A, false, residue_vectors_map(ctx, X, false, vectors));
+    int64_t row = residue_vectors_differ(ctx, images, &wanted);
     if (row >= 0)
-        audit_refute(audit, X, "a times x differs from b in row %" PRId64, row);
-    audit_note(audit, X_PROBED);
+        verify_refute(ctx, X, "a times x differs from b in row %" PRId64, row);
+    verify_note(ctx, X_PROBED);
 }
 
 static void check_inverse(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    struct residue_vectors vectors = residue_vectors_draw(audit, claim->prime, claim->cols);
+    struct verify_context *ctx = claim->ctx;
+    struct residue_vectors vectors = residue_vectors_draw(ctx, claim->prime, claim->cols);
     struct residue_vectors images =
-        residue_vectors_map(audit, RREF_A, false, residue_vectors_map(audit, INVERSE, false, vectors));
-    int64_t row = residue_vectors_differ(audit, images, &vectors);
+        residue_vectors_map(ctx, RREF_A, false, residue_vectors_map(ctx, INVERSE, false, vectors));
+    int64_t row = residue_vectors_differ(ctx, images, &vectors);
     if (row >= 0)
-        audit_refute(audit, INVERSE, "a times it differs from the identity in row %" PRId64, row);
-    audit_note(audit, INVERSE_PROBED);
+        verify_refute(ctx, INVERSE, "a times it differs from the identity in row %" PRId64, row);
+    verify_note(ctx, INVERSE_PROBED);
 }
 
 static void check_nullspace(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    struct residue_vectors sums =
-        residue_vectors_map(audit, NULLSPACE, true,
-                            residue_vectors_draw(audit, claim->prime, array_of(audit->job, NULLSPACE)->rows));
-    int64_t row = residue_vectors_differ(audit, residue_vectors_map(audit, RREF_A, false, sums), NULL);
+    struct verify_context *ctx = claim->ctx;
+    struct residue_vectors sums = residue_vectors_map(
+        ctx, NULLSPACE, true, residue_vectors_draw(ctx, claim->prime, array_of(ctx->job, NULLSPACE)->rows));
+    int64_t row = residue_vectors_differ(ctx, residue_vectors_map(ctx, RREF_A, false, sums), NULL);
     if (row >= 0)
-        audit_refute(audit, NULLSPACE, "row %" PRId64 " of a does not send all its rows to 0", row);
-    audit_note(audit, NULLSPACE_PROBED);
+        verify_refute(ctx, NULLSPACE, "row %" PRId64 " of a does not send all its rows to 0", row);
+    verify_note(ctx, NULLSPACE_PROBED);
 }
 
 static bool has_blank_side(const struct echelon_claim *claim) {
-    for (int64_t k = 0; k < claim->audit->job->outputs[RREF_X].cols; k++)
+    for (int64_t k = 0; k < claim->ctx->job->outputs[RREF_X].cols; k++)
         if (claim->blank_sides[k])
             return true;
     return false;
@@ -93,7 +91,7 @@ static bool has_blank_side(const struct echelon_claim *claim) {
 
 // Without unknowns, x has no entries to be blank, and a side has a solution just if it is 0.
 static void find_blank_sides_of_empty_x(const struct echelon_claim *claim) {
-    for (struct pass pass = audit_pass(claim->audit, RREF_B); pass_next(&pass);)
+    for (struct pass pass = verify_pass(claim->ctx, RREF_B); pass_next(&pass);)
         for (int64_t i = 0; i < pass.tile.rows; i++)
             for (int64_t k = 0; k < pass.tile.cols; k++)
                 claim->blank_sides[pass.tile.col + k] |=
@@ -101,74 +99,74 @@ static void find_blank_sides_of_empty_x(const struct echelon_claim *claim) {
 }
 
 static void check_status_and_det(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
+    struct verify_context *ctx = claim->ctx;
     bool is_full = claim->rank == claim->cols;
-    enum status status = has_blank_side(claim)                                ? STATUS_INCONSISTENT
-                         : array_of(audit->job, INVERSE)->present && !is_full ? STATUS_SINGULAR
-                                                                              : STATUS_OK;
-    if (audit->status != status)
-        audit_refute(audit, NO_ARRAY, "the status is %s, but the outputs call for %s",
-                     status_name(audit->status), status_name(status));
+    enum status status = has_blank_side(claim)                              ? STATUS_INCONSISTENT
+                         : array_of(ctx->job, INVERSE)->present && !is_full ? STATUS_SINGULAR
+                                                                            : STATUS_OK;
+    if (ctx->status != status)
+        verify_refute(ctx, NO_ARRAY, "the status is %s, but the outputs call for %s",
+                      status_name(ctx->status), status_name(status));
     if (claim->rows != claim->cols)
         return;
-    uint64_t det = audit_integer(audit, DET);
+    uint64_t det = verify_integer(ctx, DET);
     if (det >= claim->prime.value || (det != 0) != is_full)
-        audit_refute(audit, DET, "is %" PRIu64 ", which no matrix of rank %" PRId64 " has", det, claim->rank);
+        verify_refute(ctx, DET, "is %" PRIu64 ", which no matrix of rank %" PRId64 " has", det, claim->rank);
 }
 
-static void compare(struct audit *audit, int output, int64_t count, const int64_t *found,
+static void compare(struct verify_context *ctx, int output, int64_t count, const int64_t *found,
                     const int64_t *plain) {
-    for (int64_t k = 0; k < count && audit_is_sound(audit); k++)
+    for (int64_t k = 0; k < count && verify_is_sound(ctx); k++)
         if (found[k] != plain[k])
-            audit_refute(audit, output_array(output),
-                         "has %" PRId64 " where a plain elimination gives %" PRId64, found[k], plain[k]);
+            verify_refute(ctx, output_array(output),
+                          "has %" PRId64 " where a plain elimination gives %" PRId64, found[k], plain[k]);
 }
 
 static bool recompute(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    int64_t sides = audit->job->outputs[RREF_X].cols;
-    struct plain_echelon plain = plain_echelon_of(audit, claim->prime, sides);
+    struct verify_context *ctx = claim->ctx;
+    int64_t sides = ctx->job->outputs[RREF_X].cols;
+    struct plain_echelon plain = plain_echelon_of(ctx, claim->prime, sides);
     if (!plain.is_done)
         return false;
-    compare(audit, RREF_RANK, 1, &claim->rank, &plain.rank);
-    compare(audit, RREF_PIVOT_COLS, plain.rank, claim->pivot_cols, plain.pivot_cols);
-    compare(audit, RREF_PIVOT_ROWS, plain.rank, claim->pivot_rows, plain.pivot_rows);
-    uint64_t det = claim->rows == claim->cols ? audit_integer(audit, DET) : plain.det;
+    compare(ctx, RREF_RANK, 1, &claim->rank, &plain.rank);
+    compare(ctx, RREF_PIVOT_COLS, plain.rank, claim->pivot_cols, plain.pivot_cols);
+    compare(ctx, RREF_PIVOT_ROWS, plain.rank, claim->pivot_rows, plain.pivot_rows);
+    uint64_t det = claim->rows == claim->cols ? verify_integer(ctx, DET) : plain.det;
     if (det != plain.det)
-        audit_refute(audit, DET, "is %" PRIu64 ", but a plain elimination gives %" PRIu64, det, plain.det);
+        verify_refute(ctx, DET, "is %" PRIu64 ", but a plain elimination gives %" PRIu64, det, plain.det);
     for (int64_t k = 0; k < sides; k++)
         if (claim->blank_sides[k] && !plain.unsolvable[k])
-            audit_refute(audit, X, "column %" PRId64 " is blank, but has a solution", k);
-    audit_note(audit, RECOMPUTED);
+            verify_refute(ctx, X, "column %" PRId64 " is blank, but has a solution", k);
+    verify_note(ctx, RECOMPUTED);
     return true;
 }
 
 static void note_gaps(const struct echelon_claim *claim) {
-    struct audit *audit = claim->audit;
-    const struct job_array *outputs = audit->job->outputs;
+    struct verify_context *ctx = claim->ctx;
+    const struct job_array *outputs = ctx->job->outputs;
     bool is_inverted = outputs[RREF_INVERSE].present && claim->rank == claim->cols;
     bool is_spanned = outputs[RREF_RREF].present || outputs[RREF_NULLSPACE].rows >= claim->cols - claim->rank;
     if (claim->rank > 0 && !is_inverted)
-        audit_note(audit, RANK_MAY_BE_LOWER);
+        verify_note(ctx, RANK_MAY_BE_LOWER);
     if (!is_spanned)
-        audit_note(audit, RANK_MAY_BE_HIGHER);
+        verify_note(ctx, RANK_MAY_BE_HIGHER);
     if (claim->rank > 0)
-        audit_note(audit, PIVOT_ROWS_UNPROVED);
+        verify_note(ctx, PIVOT_ROWS_UNPROVED);
     if (claim->rows == claim->cols && claim->rank == claim->cols)
-        audit_note(audit, DET_UNPROVED);
+        verify_note(ctx, DET_UNPROVED);
     if (claim->cols > 0 && has_blank_side(claim))
-        audit_note(audit, BLANKS_UNPROVED);
+        verify_note(ctx, BLANKS_UNPROVED);
 }
 
-static void verify(struct audit *audit) {
-    const struct job *job = audit->job;
+static void verify(struct verify_context *ctx) {
+    const struct job *job = ctx->job;
     const struct job_array *outputs = job->outputs;
-    uint64_t prime = audit_integer(audit, RREF_MODULUS);
+    uint64_t prime = verify_integer(ctx, RREF_MODULUS);
     if (!is_prime(prime) || (dtype_is_signed_integer(job->inputs[RREF_MODULUS].type) && prime > INT64_MAX)) {
-        audit_refute(audit, NO_ARRAY, "there is an answer, but the modulus is not prime");
+        verify_refute(ctx, NO_ARRAY, "there is an answer, but the modulus is not prime");
         return;
     }
-    struct echelon_claim claim = {audit, modulus_make(prime), job->inputs[RREF_A].rows,
+    struct echelon_claim claim = {ctx, modulus_make(prime), job->inputs[RREF_A].rows,
                                   job->inputs[RREF_A].cols};
     if (!echelon_claim_read(&claim))
         return;
@@ -183,7 +181,7 @@ static void verify(struct audit *audit) {
     if (outputs[RREF_NULLSPACE].present && echelon_claim_fits(&claim, RREF_NULLSPACE))
         check_nullspace(&claim);
     check_status_and_det(&claim);
-    if (audit_is_sound(audit) && !(audit->allowance > 0 && recompute(&claim)))
+    if (verify_is_sound(ctx) && !(ctx->allowance > 0 && recompute(&claim)))
         note_gaps(&claim);
 }
 

@@ -43,7 +43,7 @@ static void describe(const struct bench_row *row, struct job_record *record) {
 static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     (void)row;
     (void)on_gpu;
-    return (struct bench_work){0, CEILING_COPY, 1};
+    return (struct bench_work){0, PEAK_COPY, 1};
 }
 
 // Goes through the elements in memory order.
@@ -95,19 +95,19 @@ static int64_t check_run(const struct bench_row *row, int64_t first, struct matr
     return INT64_MAX;
 }
 
-static void verify(struct trial *trial) {
-    trial_require_ok(trial);
+static void verify(struct bench_case *bench) {
+    bench_case_require_ok(bench);
     int64_t wrong = INT64_MAX;
-    for (int64_t line = 0, lines = trial->outputs[SCAN_Y].rows; line < lines && wrong == INT64_MAX;) {
-        struct matrix host = trial_output_lines(trial, SCAN_Y, line, lines - line);
-#pragma omp parallel for num_threads(trial->backend->threads) reduction(min : wrong)
+    for (int64_t line = 0, lines = bench->outputs[SCAN_Y].rows; line < lines && wrong == INT64_MAX;) {
+        struct matrix host = bench_case_output_lines(bench, SCAN_Y, line, lines - line);
+#pragma omp parallel for num_threads(bench->backend->threads) reduction(min : wrong)
         for (int64_t i = 0; i < host.rows; i += BENCH_RUN)
-            wrong = min_size(wrong, check_run(&trial->row, line + i,
+            wrong = min_size(wrong, check_run(&bench->row, line + i,
                                               matrix_rows(host, i, min_size(BENCH_RUN, host.rows - i))));
         line += host.rows;
     }
     if (wrong != INT64_MAX)
-        trial_fail(trial, phrase_format("element %" PRId64 " is wrong", wrong));
+        bench_case_fail(bench, strbuf_format("element %" PRId64 " is wrong", wrong));
 }
 
 const struct bench_table scan_bench = {.rows = rows,

@@ -16,27 +16,27 @@ static const char *const type_choices[] = {[DTYPE_F32] = "float32",
                                            [DTYPE_U64] = "uint64",
                                            NULL};
 
-static bool is_product(const struct recipe *recipe) {
-    return recipe->record.job.options[SCAN_OPERATION] == SCAN_PROD;
+static bool is_product(const struct gen_spec *spec) {
+    return spec->record.job.options[SCAN_OPERATION] == SCAN_PROD;
 }
 
-static void fill_reals(const struct specimen *specimen, int64_t first, int64_t count, void *values) {
-    const struct recipe *recipe = specimen->recipe;
-    enum dtype type = recipe->arrays[SCAN_X].type;
-    uint64_t seed = specimen_stream(specimen, SCAN_X);
-    double centre = is_product(recipe) ? 1 : 0;
-    double radius = is_product(recipe) ? 0x1p-12 : (double)recipe->values[RANGE];
+static void fill_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    const struct gen_spec *spec = instance->spec;
+    enum dtype type = spec->arrays[SCAN_X].type;
+    uint64_t seed = instance_seed(instance, SCAN_X);
+    double centre = is_product(spec) ? 1 : 0;
+    double radius = is_product(spec) ? 0x1p-12 : (double)spec->values[RANGE];
     for (int64_t i = 0; i < count; i++)
         store_real(values, type, i, centre + radius * draw_real(seed, first + i));
 }
 
-static void fill_integers(const struct specimen *specimen, int64_t first, int64_t count, void *values) {
-    const struct recipe *recipe = specimen->recipe;
-    enum dtype type = recipe->arrays[SCAN_X].type;
-    uint64_t seed = specimen_stream(specimen, SCAN_X);
-    uint64_t highest = recipe->values[RANGE];
+static void fill_integers(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    const struct gen_spec *spec = instance->spec;
+    enum dtype type = spec->arrays[SCAN_X].type;
+    uint64_t seed = instance_seed(instance, SCAN_X);
+    uint64_t highest = spec->values[RANGE];
     uint64_t below_zero = dtype_is_signed_integer(type) ? highest : 0;
-    bool must_be_odd = is_product(recipe);
+    bool must_be_odd = is_product(spec);
     for (int64_t i = 0; i < count; i++) {
         int64_t value = (int64_t)(draw_below(seed, first + i, below_zero + highest + 1) - below_zero);
         if (must_be_odd && value % 2 == 0)
@@ -46,33 +46,33 @@ static void fill_integers(const struct specimen *specimen, int64_t first, int64_
 }
 
 // Random integers soon overflow in a product, and so may those of a wide range in a sum.
-static void allow_wrapping(struct recipe *recipe, enum dtype type) {
-    struct job_record *record = &recipe->record;
-    double largest_sum = (double)recipe->values[RANGE];
-    for (int axis = 0; axis < recipe->extents.axes; axis++)
-        largest_sum *= (double)recipe->extents.shape[axis];
+static void allow_wrapping(struct gen_spec *spec, enum dtype type) {
+    struct job_record *record = &spec->record;
+    double largest_sum = (double)spec->values[RANGE];
+    for (int axis = 0; axis < spec->extents.axes; axis++)
+        largest_sum *= (double)spec->extents.shape[axis];
     if (scan_can_overflow(type, (enum scan_op)record->job.options[SCAN_OPERATION]) &&
-        !record->option_given[SCAN_OVERFLOW] && (is_product(recipe) || largest_sum >= 0x1p63)) {
+        !record->option_given[SCAN_OVERFLOW] && (is_product(spec) || largest_sum >= 0x1p63)) {
         record->option_given[SCAN_OVERFLOW] = true;
         record->job.options[SCAN_OVERFLOW] = SCAN_OVERFLOW_WRAP;
     }
 }
 
-static bool plan(struct recipe *recipe) {
-    if (recipe->has[LENGTH] == recipe->has[SHAPE])
+static bool plan(struct gen_spec *spec) {
+    if (spec->has[LENGTH] == spec->has[SHAPE])
         return report_error("gen scan needs either --n or --shape");
-    if (recipe->has[LENGTH])
-        recipe->extents = (struct extents){1, {recipe_size(recipe, LENGTH)}};
-    recipe->has[SHAPE] = true;
-    enum dtype type = (enum dtype)recipe->values[TYPE];
-    recipe_default(recipe, RANGE, dtype_is_real(type) ? 1 : 1000);
+    if (spec->has[LENGTH])
+        spec->extents = (struct extents){1, {spec_size(spec, LENGTH)}};
+    spec->has[SHAPE] = true;
+    enum dtype type = (enum dtype)spec->values[TYPE];
+    spec_default(spec, RANGE, dtype_is_real(type) ? 1 : 1000);
     uint64_t most = type == DTYPE_I32 ? INT32_MAX : type == DTYPE_U32 ? UINT32_MAX : INT64_MAX;
-    if (recipe->values[RANGE] > most)
+    if (spec->values[RANGE] > most)
         return report_error("--range %" PRIu64 " is more than %s holds, which is %" PRIu64,
-                            recipe->values[RANGE], type_choices[type], most);
-    allow_wrapping(recipe, type);
-    recipe->arrays[SCAN_X] =
-        (struct array_recipe){dtype_is_real(type) ? fill_reals : fill_integers, type, recipe->extents};
+                            spec->values[RANGE], type_choices[type], most);
+    allow_wrapping(spec, type);
+    spec->arrays[SCAN_X] =
+        (struct array_spec){dtype_is_real(type) ? fill_reals : fill_integers, type, spec->extents};
     return true;
 }
 

@@ -1,6 +1,4 @@
 // The kind `scan`: prefix sums, products, minima and maxima along one axis.
-#include "jobs/common/kind.h"
-#include "core/job.h"
 #include "jobs/common/batch.h"
 #include "jobs/common/moduli.h"
 #include "jobs/common/shapes.h"
@@ -47,9 +45,9 @@ static void scan_reject_overflow(struct backend *backend, const struct batch *ba
         return;
     if (piece)
         index = piece->first + index / piece->run_length * piece->run_step + index % piece->run_length;
-    verdicts_reject_input(
-        batch->verdicts, 0, SCAN_X, index,
-        phrase_format(
+    statuses_reject_input(
+        batch->statuses, 0, SCAN_X, index,
+        strbuf_format(
             "the %s up to here does not fit %s; use floats, or set overflow = \"wrap\" for its low 64 bits",
             call.op == SCAN_SUM ? "sum" : "product", call.type == DTYPE_I64 ? "int64" : "uint64"));
 }
@@ -85,7 +83,7 @@ static bool validate(struct job_record *record) {
     int64_t axis = job->options[SCAN_AXIS];
     if (axis < -x->axes || axis >= x->axes)
         return job_error(record, "axis", "is %" PRId64 ", but x has shape %s; it must be from %d to %d", axis,
-                         phrase_shape(x->axes, x->shape).text, -x->axes, x->axes - 1);
+                         strbuf_shape(x->axes, x->shape).text, -x->axes, x->axes - 1);
     axis = (axis + x->axes) % x->axes;
     if (job->column_major)
         axis = x->axes - 1 - axis;

@@ -168,30 +168,30 @@ static void follow_parts(void *context, int64_t first, int64_t end) {
     }
 }
 
-static void check_block(struct audit *audit, struct block *block, int64_t first_element) {
+static void check_block(struct verify_context *ctx, struct block *block, int64_t first_element) {
     struct tile run = {first_element, 0, block->rows * block->width, 1};
-    block->x = audit_view(audit, SCAN_X, run).data;
-    block->y = audit_view(audit, Y, run).data;
-    if (!audit_goes_on(audit))
+    block->x = verify_view(ctx, SCAN_X, run).data;
+    block->y = verify_view(ctx, Y, run).data;
+    if (!verify_goes_on(ctx))
         return;
     int64_t parts = slabs_of(block) * ceil_div(block->width, GROUP);
-    audit_spread(audit, parts, 2 * run.rows / parts, follow_parts, block);
+    verify_spread(ctx, parts, 2 * run.rows / parts, follow_parts, block);
     struct prefix *after = block->after;
     block->after = block->before;
     block->before = after;
     if (block->misfit == INT64_MAX)
         return;
     uint64_t bits = dtype_is_real(block->type) ? 0 : load_integer(block->y, block->type, block->misfit);
-    struct phrase value = dtype_is_real(block->type)
-                              ? phrase_format("%.17g", load_real(block->y, block->type, block->misfit))
-                          : block->type == DTYPE_I64 ? phrase_format("%" PRId64, (int64_t)bits)
-                                                     : phrase_format("%" PRIu64, bits);
-    audit_refute(audit, Y, "element %" PRId64 " in the file's order is %s, which is not the prefix there",
-                 first_element + block->misfit, value.text);
+    struct strbuf value = dtype_is_real(block->type)
+                              ? strbuf_format("%.17g", load_real(block->y, block->type, block->misfit))
+                          : block->type == DTYPE_I64 ? strbuf_format("%" PRId64, (int64_t)bits)
+                                                     : strbuf_format("%" PRIu64, bits);
+    verify_refute(ctx, Y, "element %" PRId64 " in the file's order is %s, which is not the prefix there",
+                  first_element + block->misfit, value.text);
 }
 
-static void verify(struct audit *audit) {
-    const struct job *job = audit->job;
+static void verify(struct verify_context *ctx) {
+    const struct job *job = ctx->job;
     int64_t inner = job->inputs[SCAN_X].rows > 0 ? job->derived[SCAN_INNER] : 0;
     int64_t rows = inner > 0 ? job->inputs[SCAN_X].rows / inner : 0;
     struct block block = {.type = job->inputs[SCAN_X].type,
@@ -200,25 +200,25 @@ static void verify(struct audit *audit) {
                           .reverse = job->options[SCAN_REVERSE],
                           .may_wrap = job->options[SCAN_OVERFLOW] == SCAN_OVERFLOW_WRAP,
                           .length = job->derived[SCAN_LENGTH],
-                          .before = audit_alloc(audit, min_size(inner, MOST_LINES), sizeof(struct prefix)),
-                          .after = audit_alloc(audit, min_size(inner, MOST_LINES), sizeof(struct prefix)),
+                          .before = verify_alloc(ctx, min_size(inner, MOST_LINES), sizeof(struct prefix)),
+                          .after = verify_alloc(ctx, min_size(inner, MOST_LINES), sizeof(struct prefix)),
                           .misfit = INT64_MAX};
     for (int64_t col = 0; col < inner; col += MOST_LINES) {
         block.width = min_size(MOST_LINES, inner - col);
-        int64_t most_rows = inner > MOST_LINES ? 1 : AUDIT_TILE_ELEMENTS / inner;
-        for (block.first_row = 0; block.first_row < rows && audit_is_sound(audit);
+        int64_t most_rows = inner > MOST_LINES ? 1 : VERIFY_TILE_ELEMENTS / inner;
+        for (block.first_row = 0; block.first_row < rows && verify_is_sound(ctx);
              block.first_row += most_rows) {
             block.rows = min_size(most_rows, rows - block.first_row);
-            check_block(audit, &block,
+            check_block(ctx, &block,
                         (block.reverse ? rows - block.first_row - block.rows : block.first_row) * inner +
                             col);
         }
     }
     bool is_rounded = dtype_is_real(block.type) && (block.op == SCAN_SUM || block.op == SCAN_PROD);
-    audit_note(audit, block.overflows        ? SUM_OVERFLOWS
-                      : !is_rounded          ? EXACT
-                      : block.op == SCAN_SUM ? SUM_WITHIN_PROMISE
-                                             : PRODUCT_WITHIN_ROUNDING);
+    verify_note(ctx, block.overflows        ? SUM_OVERFLOWS
+                     : !is_rounded          ? EXACT
+                     : block.op == SCAN_SUM ? SUM_WITHIN_PROMISE
+                                            : PRODUCT_WITHIN_ROUNDING);
 }
 
 const struct verifier scan_verifier = {

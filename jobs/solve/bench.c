@@ -44,7 +44,7 @@ static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     (void)on_gpu;
     double n = (double)row->rows;
     return (struct bench_work){2 * n * n * (row->variant == INVERSE ? n : n / 3 + 1),
-                               row->type == DTYPE_F32 ? CEILING_F32 : CEILING_F64, 1};
+                               row->type == DTYPE_F32 ? PEAK_F32 : PEAK_F64, 1};
 }
 
 // Sequence SOLVE_A is the matrix. Those from SOLVE_B on are right-hand sides.
@@ -61,15 +61,15 @@ static void generate(const struct bench_row *row, int input, int64_t line, void 
 }
 
 // The solutions for one sequence of right-hand sides: x as it is, or the inverse times them.
-static void read_solutions(const struct trial *trial, int side, double *x) {
-    bool inverts = trial->row.variant == INVERSE;
-    int64_t n = trial->row.rows;
-    for (int64_t line = 0; line < trial->count * n;) {
+static void read_solutions(const struct bench_case *bench, int side, double *x) {
+    bool inverts = bench->row.variant == INVERSE;
+    int64_t n = bench->row.rows;
+    for (int64_t line = 0; line < bench->count * n;) {
         struct matrix host =
-            trial_output_lines(trial, inverts ? SOLVE_INVERSE : SOLVE_X, line, trial->count * n - line);
-#pragma omp parallel for num_threads(trial->backend->threads)
+            bench_case_output_lines(bench, inverts ? SOLVE_INVERSE : SOLVE_X, line, bench->count * n - line);
+#pragma omp parallel for num_threads(bench->backend->threads)
         for (int64_t i = 0; i < host.rows; i++) {
-            int64_t first = (trial->first + (line + i) / n) * n;
+            int64_t first = (bench->first + (line + i) / n) * n;
             double sum = 0;
             for (int64_t j = 0; j < host.cols; j++)
                 sum += load_real(matrix_row(host, i), host.type, j) *
@@ -110,52 +110,53 @@ static double error_of(const struct bench_row *row, int side, int64_t first_line
     return residual / (a_norm * x_norm + b_norm);
 }
 
-static void verify_side(struct trial *trial, int side, double *x, struct line_check *checks) {
-    const struct bench_row *row = &trial->row;
+static void verify_side(struct bench_case *bench, int side, double *x, struct line_check *checks) {
+    const struct bench_row *row = &bench->row;
     int64_t n = row->rows;
-    read_solutions(trial, side, x);
-#pragma omp parallel for num_threads(trial->backend->threads)
-    for (int64_t line = 0; line < trial->count * n; line++)
-        checks[line] = check_line(row, side, trial->first * n + line, x + line / n * n);
+    read_solutions(bench, side, x);
+#pragma omp parallel for num_threads(bench->backend->threads)
+    for (int64_t line = 0; line < bench->count * n; line++)
+        checks[line] = check_line(row, side, bench->first * n + line, x + line / n * n);
     double promise = promised_error(row->type, n);
-    for (int64_t i = 0; i < trial->count; i++) {
-        double error = error_of(row, side, (trial->first + i) * n, x + i * n, checks + i * n);
+    for (int64_t i = 0; i < bench->count; i++) {
+        double error = error_of(row, side, (bench->first + i) * n, x + i * n, checks + i * n);
         if (!(error <= promise)) {
-            trial_fail(trial, phrase_format("problem %" PRId64 " has a backward error of %.1e, above %.1e",
-                                            trial->first + i, error, promise));
+            bench_case_fail(bench,
+                            strbuf_format("problem %" PRId64 " has a backward error of %.1e, above %.1e",
+                                          bench->first + i, error, promise));
             return;
         }
     }
 }
 
-static void verify_scalar_is_written(struct trial *trial, int output) {
+static void verify_scalar_is_written(struct bench_case *bench, int output) {
     bool finite = true;
-    for (int64_t line = 0; line < trial->count;) {
-        struct matrix host = trial_output_lines(trial, output, line, trial->count - line);
+    for (int64_t line = 0; line < bench->count;) {
+        struct matrix host = bench_case_output_lines(bench, output, line, bench->count - line);
         for (int64_t i = 0; i < host.rows; i++)
             finite &= isfinite(load_real(host.data, host.type, i)) != 0;
         line += host.rows;
     }
     if (!finite)
-        trial_fail(trial,
-                   phrase_format("%s is not finite", kind_of(&trial->job)->schema.outputs[output].name));
+        bench_case_fail(bench,
+                        strbuf_format("%s is not finite", kind_of(&bench->job)->schema.outputs[output].name));
 }
 
-static void verify(struct trial *trial) {
+static void verify(struct bench_case *bench) {
     // A random matrix can be ill-conditioned by the standards of float32.
-    for (int64_t i = 0; i < trial->count; i++)
-        if (trial->statuses[i] != STATUS_OK &&
-            (trial->statuses[i] != STATUS_ILL_CONDITIONED || trial->row.type != DTYPE_F32))
-            trial_fail(trial, phrase_format("problem %" PRId64 " has the status %s", trial->first + i,
-                                            status_name(trial->statuses[i])));
+    for (int64_t i = 0; i < bench->count; i++)
+        if (bench->status_codes[i] != STATUS_OK &&
+            (bench->status_codes[i] != STATUS_ILL_CONDITIONED || bench->row.type != DTYPE_F32))
+            bench_case_fail(bench, strbuf_format("problem %" PRId64 " has the status %s", bench->first + i,
+                                                 status_name(bench->status_codes[i])));
     for (int output = 0; output < MAX_OUTPUTS; output++)
-        if (trial->job.outputs[output].present && trial->job.outputs[output].axes == 0)
-            verify_scalar_is_written(trial, output);
-    int64_t lines = trial->count * trial->row.rows;
-    double *x = backend_host_alloc(trial->backend, lines, sizeof *x);
-    struct line_check *checks = backend_host_alloc(trial->backend, lines, sizeof *checks);
-    for (int probe = 0; probe < (trial->row.variant == INVERSE ? PROBES : 1) && x && checks; probe++)
-        verify_side(trial, SOLVE_B + probe, x, checks);
+        if (bench->job.outputs[output].present && bench->job.outputs[output].axes == 0)
+            verify_scalar_is_written(bench, output);
+    int64_t lines = bench->count * bench->row.rows;
+    double *x = backend_host_alloc(bench->backend, lines, sizeof *x);
+    struct line_check *checks = backend_host_alloc(bench->backend, lines, sizeof *checks);
+    for (int probe = 0; probe < (bench->row.variant == INVERSE ? PROBES : 1) && x && checks; probe++)
+        verify_side(bench, SOLVE_B + probe, x, checks);
 }
 
 const struct bench_table solve_bench = {.rows = rows,

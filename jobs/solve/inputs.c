@@ -28,9 +28,9 @@ struct factors {
     double *row, *spare, *singular_values, *cosines, *sines;
 };
 
-static struct factors factors_of(const struct specimen *specimen) {
-    int64_t n = recipe_size(specimen->recipe, ORDER);
-    double *at = specimen->scratch;
+static struct factors factors_of(const struct gen_instance *instance) {
+    int64_t n = spec_size(instance->spec, ORDER);
+    double *at = instance->scratch;
     return (struct factors){n, at, at + n, at + 2 * n, at + 3 * n, at + 3 * n + angle_count(n)};
 }
 
@@ -52,10 +52,10 @@ static double whole_root(double power, int64_t exponent) {
     return high;
 }
 
-static void prepare(const struct specimen *specimen) {
-    const struct recipe *recipe = specimen->recipe;
-    struct factors factors = factors_of(specimen);
-    uint64_t angles = specimen_stream(specimen, STREAM_ANGLES);
+static void prepare(const struct gen_instance *instance) {
+    const struct gen_spec *spec = instance->spec;
+    struct factors factors = factors_of(instance);
+    uint64_t angles = instance_seed(instance, STREAM_ANGLES);
     for (int64_t i = 0, count = angle_count(factors.order); i < count; i++) {
         // From 30° to 60° off an axis, which spreads an entry evenly.
         double half_tangent = 0.4225 + 0.155 * draw_real(angles, i);
@@ -64,17 +64,17 @@ static void prepare(const struct specimen *specimen) {
         factors.cosines[i] = (signs & 1 ? 1 - square : square - 1) / (1 + square);
         factors.sines[i] = (signs & 2 ? 2 : -2) * half_tangent / (1 + square);
     }
-    int64_t rank = recipe_size(recipe, RANK);
+    int64_t rank = spec_size(spec, RANK);
     double value = 1;
-    for (int64_t i = 0; i < factors.order; i++, value *= recipe->derived) {
+    for (int64_t i = 0; i < factors.order; i++, value *= spec->derived) {
         if (i >= rank)
             value = 0;
         else if (i == rank - 1 && i > 0)
-            value = 1 / (double)recipe->values[COND];
-        int64_t place = draw_index(specimen_stream(specimen, STREAM_PLACES), i, i + 1); // a shuffle
+            value = 1 / (double)spec->values[COND];
+        int64_t place = draw_index(instance_seed(instance, STREAM_PLACES), i, i + 1); // a shuffle
         factors.singular_values[i] = place < i ? factors.singular_values[place] : 0;
         factors.singular_values[place] =
-            draw_word(specimen_stream(specimen, STREAM_SIGNS), i) & 1 ? value : -value;
+            draw_word(instance_seed(instance, STREAM_SIGNS), i) & 1 ? value : -value;
     }
 }
 
@@ -111,13 +111,14 @@ static void rotate_row(struct factors *factors, int64_t first_angle, struct rang
     }
 }
 
-static void fill_conditioned(const struct specimen *specimen, int64_t first, int64_t count, void *values) {
-    enum dtype type = specimen->recipe->arrays[SOLVE_A].type;
-    struct factors factors = factors_of(specimen);
+static void fill_conditioned(const struct gen_instance *instance, int64_t first, int64_t count,
+                             void *values) {
+    enum dtype type = instance->spec->arrays[SOLVE_A].type;
+    struct factors factors = factors_of(instance);
     int64_t n = factors.order;
     for (int64_t done = 0; done < count; done += n) {
         int64_t row = (first + done) / n;
-        memset(specimen->scratch, 0, (size_t)(2 * n) * sizeof(double));
+        memset(instance->scratch, 0, (size_t)(2 * n) * sizeof(double));
         factors.row[row] = 1;
         rotate_row(&factors, 0, (struct range){row, 1});
         for (int64_t j = 0; j < n; j++)
@@ -128,32 +129,32 @@ static void fill_conditioned(const struct specimen *specimen, int64_t first, int
     }
 }
 
-static bool plan_conditioned(struct recipe *recipe, struct array_recipe *a) {
-    recipe_default(recipe, RANK, recipe->values[ORDER]);
-    recipe_default(recipe, COND, 1);
-    int64_t order = recipe_size(recipe, ORDER);
-    int64_t rank = recipe_size(recipe, RANK);
-    double cond = (double)recipe->values[COND];
+static bool plan_conditioned(struct gen_spec *spec, struct array_spec *a) {
+    spec_default(spec, RANK, spec->values[ORDER]);
+    spec_default(spec, COND, 1);
+    int64_t order = spec_size(spec, ORDER);
+    int64_t rank = spec_size(spec, RANK);
+    double cond = (double)spec->values[COND];
     if (rank > order)
         return report_error("--rank %" PRId64 " is more than --n %" PRId64 " allows", rank, order);
     if (rank < 2 && cond > 1)
         return report_error("a matrix of rank %" PRId64 " cannot have --cond %g; that needs rank 2 or more",
                             rank, cond);
     if (cond > (a->type == DTYPE_F32 ? 1e7 : 1e15))
-        recipe->caveat = "rounding the entries changes a condition number past 1e15, or past 1e7 in float32";
-    recipe->derived = whole_root(1 / cond, max_size(rank - 1, 1)); // from one singular value to the next
+        spec->caveat = "rounding the entries changes a condition number past 1e15, or past 1e7 in float32";
+    spec->derived = whole_root(1 / cond, max_size(rank - 1, 1)); // from one singular value to the next
     a->fill = fill_conditioned;
     a->prepare = prepare;
     a->scratch_bytes = size_mul(size_add(size_mul(5, order), 4 * (int64_t)pass_count(order)), sizeof(double));
     return true;
 }
 
-static bool plan(struct recipe *recipe) {
-    int64_t order = recipe_size(recipe, ORDER);
-    struct array_recipe *a = &recipe->arrays[SOLVE_A];
-    *a = (struct array_recipe){fill_uniform_reals, (enum dtype)recipe->values[TYPE], {2, {order, order}}};
-    return recipe_add_sides(recipe, SOLVE_A, SOLVE_B, recipe_size(recipe, SIDES)) &&
-           (!(recipe->has[COND] || recipe->has[RANK]) || plan_conditioned(recipe, a));
+static bool plan(struct gen_spec *spec) {
+    int64_t order = spec_size(spec, ORDER);
+    struct array_spec *a = &spec->arrays[SOLVE_A];
+    *a = (struct array_spec){fill_uniform_reals, (enum dtype)spec->values[TYPE], {2, {order, order}}};
+    return spec_add_sides(spec, SOLVE_A, SOLVE_B, spec_size(spec, SIDES)) &&
+           (!(spec->has[COND] || spec->has[RANK]) || plan_conditioned(spec, a));
 }
 
 const struct generator solve_generator = {

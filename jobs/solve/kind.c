@@ -23,7 +23,7 @@ static bool validate(struct job_record *record) {
     bool valid = shape_input(record, SOLVE_A, 2, type);
     if (a->rows != a->cols)
         valid = job_error(record, "a", "has shape %s; solve needs a square matrix",
-                          phrase_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
+                          strbuf_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
     bool wants_x = output_is_wanted(record, SOLVE_X, has_b);
     valid &= shape_sides(record, SOLVE_A, SOLVE_B, OPTION_RHS, type);
     valid &= output_is_possible(record, SOLVE_X, has_b, "the input b");
@@ -61,60 +61,61 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
     return elim_solve_bytes(problem_of(job), ranks);
 }
 
-static struct effort effort(const struct job *job, bool on_gpu) {
+static struct cost_model cost_model(const struct job *job, bool on_gpu) {
     struct solve_problem problem = problem_of(job);
     double n = (double)problem.order;
     double panel = (double)elimination_panel_width(on_gpu, problem.type, problem.order, SEVERAL_RANKS);
     double size = (double)dtype_size(problem.type);
     double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
-    return (struct effort){.flops = n * n * (2 * n / 3 + 2 * sides),
-                           .pivots = n,
-                           .panels = ceil(n / panel),
-                           .repeated_flops = n * (n / 2 + 2 * sides) * panel,
-                           .pivot_row_bytes = n * (n / 2 + 2 * sides) * size,
-                           .nominee_bytes = n * panel * size};
+    return (struct cost_model){.flops = n * n * (2 * n / 3 + 2 * sides),
+                               .pivots = n,
+                               .panels = ceil(n / panel),
+                               .repeated_flops = n * (n / 2 + 2 * sides) * panel,
+                               .pivot_row_bytes = n * (n / 2 + 2 * sides) * size,
+                               .nominee_bytes = n * panel * size};
 }
 
-static void run_collective(const struct team *team, const struct job *job, struct verdicts *verdict) {
-    struct solve_report report = elim_solve(team, problem_of(job));
+static void run_collective(const struct process_group *group, const struct job *job,
+                           struct statuses *statuses) {
+    struct solve_report report = elim_solve(group, problem_of(job));
     double scalars[SOLVE_OUTPUTS];
     uint8_t status;
     solve_conclude(report, job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows,
                    (struct solve_scalars){&scalars[SOLVE_DET_SIGN], &scalars[SOLVE_LOG_ABS_DET],
                                           &scalars[SOLVE_RCOND], &scalars[SOLVE_BACKWARD_ERROR], &status},
                    0);
-    verdicts_answer(verdict, 0, status);
+    statuses_answer(statuses, 0, status);
     for (int output = SOLVE_DET_SIGN; output < SOLVE_OUTPUTS; output++)
         if (job->outputs[output].present)
-            team_write(team, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
+            group_write(group, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
 }
 
 // Those that the kernel left pending go through the general elimination, in runs of neighbours.
-static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *statuses) {
+static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *status_codes) {
     bool *is_deferred = NULL;
-    if (memchr(statuses, STATUS_PENDING, (size_t)batch->count))
+    if (memchr(status_codes, STATUS_PENDING, (size_t)batch->count))
         is_deferred = backend_host_alloc(backend, batch->count, sizeof *is_deferred);
     if (backend_failed(backend))
         return;
     for (int64_t i = 0; is_deferred && i < batch->count; i++) {
-        is_deferred[i] = statuses[i] == STATUS_PENDING && verdicts_is_open(batch->verdicts, i);
-        statuses[i] = statuses[i] == STATUS_PENDING ? STATUS_OK : statuses[i];
+        is_deferred[i] = status_codes[i] == STATUS_PENDING && statuses_is_open(batch->statuses, i);
+        status_codes[i] = status_codes[i] == STATUS_PENDING ? STATUS_OK : status_codes[i];
     }
-    verdicts_answer_each(batch->verdicts, statuses);
+    statuses_answer_each(batch->statuses, status_codes);
     for (int64_t first = 0, end = 0; is_deferred && first < batch->count; first = ++end) {
         while (end < batch->count && is_deferred[end])
             end++;
         if (end == first)
             continue;
-        struct verdicts verdicts = verdicts_slice(batch->verdicts, first, end - first);
-        struct batch part = batch_part(batch, &verdicts);
+        struct statuses statuses = statuses_slice(batch->statuses, first, end - first);
+        struct batch part = batch_part(batch, &statuses);
         batch_run_one_by_one(backend, &part);
     }
 }
 
 static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
-    uint8_t *statuses = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
-                                                      : backend_host_alloc(backend, batch->count, 1);
+    uint8_t *status_codes = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
+                                                          : backend_host_alloc(backend, batch->count, 1);
     void *results[SOLVE_OUTPUTS];
     for (int output = 0; output < SOLVE_OUTPUTS; output++)
         results[output] = batch_result(backend, batch, output);
@@ -127,13 +128,13 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
                                                 results[SOLVE_RCOND], results[SOLVE_BACKWARD_ERROR]}};
     call.a = batch_operand(backend, batch, SOLVE_A, 0, batch->count);
     call.b = batch_operand(backend, batch, SOLVE_B, 0, batch->count);
-    call.scalars.statuses = backend_output(backend, statuses, batch->count);
+    call.scalars.status_codes = backend_output(backend, status_codes, batch->count);
     backend->ops->elim->small_solve(backend, &call);
     for (int output = 0; output < SOLVE_OUTPUTS; output++)
         batch_fetch_result(backend, batch, output, results[output]);
-    backend_fetch(backend, statuses, call.scalars.statuses, batch->count);
+    backend_fetch(backend, status_codes, call.scalars.status_codes, batch->count);
     if (!backend_failed(backend))
-        answer_small(backend, batch, statuses);
+        answer_small(backend, batch, status_codes);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
@@ -164,7 +165,7 @@ const struct kind solve_kind = {
     .run_batch = run_batch,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
-    .effort = effort,
+    .cost_model = cost_model,
     .checker = &(const struct checker){.working_set = elimination_working_set},
     .verifier = &solve_verifier,
     .generator = &solve_generator,

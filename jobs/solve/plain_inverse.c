@@ -17,8 +17,8 @@ static long double scale_for(long double largest) {
     return ldexpl(1, -exponent);
 }
 
-static void load(struct audit *audit, int array, struct inversion *inversion) {
-    for (struct pass pass = audit_pass(audit, array); pass_next(&pass);)
+static void load(struct verify_context *ctx, int array, struct inversion *inversion) {
+    for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
         for (int64_t i = 0; i < pass.tile.rows; i++)
             for (int64_t j = 0; j < pass.tile.cols; j++)
                 inversion->entries[(pass.tile.row + i) * inversion->order + pass.tile.col + j] =
@@ -149,16 +149,16 @@ static void measure_inverse(const struct inversion *inversion, struct plain_inve
         (double)(sensitivity * scaled_norm * largest_row_scale * largest_col_scale / norm);
 }
 
-struct plain_inverse plain_inverse_of(struct audit *audit, int array) {
-    int64_t order = array_of(audit->job, array)->rows;
+struct plain_inverse plain_inverse_of(struct verify_context *ctx, int array) {
+    int64_t order = array_of(ctx->job, array)->rows;
     struct inversion inversion = {.order = order,
-                                  .row_scales = audit_alloc(audit, order, sizeof(long double)),
-                                  .col_scales = audit_alloc(audit, order, sizeof(long double)),
-                                  .origins = audit_alloc(audit, order, sizeof(int64_t))};
-    inversion.entries = audit_try_alloc(audit, size_mul(order, order), sizeof(double));
+                                  .row_scales = verify_alloc(ctx, order, sizeof(long double)),
+                                  .col_scales = verify_alloc(ctx, order, sizeof(long double)),
+                                  .origins = verify_alloc(ctx, order, sizeof(int64_t))};
+    inversion.entries = verify_try_alloc(ctx, size_mul(order, order), sizeof(double));
     if (inversion.entries)
-        load(audit, array, &inversion);
-    if (!inversion.entries || !audit_is_sound(audit))
+        load(ctx, array, &inversion);
+    if (!inversion.entries || !verify_is_sound(ctx))
         return (struct plain_inverse){0};
     if (order == 0)
         return (struct plain_inverse){.is_done = true, .det_sign = 1, .rcond = 1};
@@ -167,12 +167,12 @@ struct plain_inverse plain_inverse_of(struct audit *audit, int array) {
         .is_done = true, .det_sign = 1, .det_sensitivity = INFINITY, .rcond_sensitivity = INFINITY};
     for (; inversion.step < order; inversion.step++) {
         double pivot = take_pivot(&inversion);
-        if (pivot == 0 || !audit_goes_on(audit))
+        if (pivot == 0 || !verify_goes_on(ctx))
             return result;
         result.det_sign *= copysign(1, pivot);
         result.log_abs_det += (double)logl(fabs(pivot) / inversion.row_scales[inversion.step] /
                                            inversion.col_scales[inversion.step]);
-        audit_spread(audit, order, order / 2, clear_rows, &inversion);
+        verify_spread(ctx, order, order / 2, clear_rows, &inversion);
     }
     measure_inverse(&inversion, &result);
     return result;

@@ -11,4 +11,4 @@ struct plain_inverse {
     double det_sensitivity, rcond_sensitivity;
 };
 
-struct plain_inverse plain_inverse_of(struct audit *audit, int array);
+struct plain_inverse plain_inverse_of(struct verify_context *ctx, int array);

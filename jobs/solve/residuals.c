@@ -45,20 +45,20 @@ static void measure_columns(void *context, int64_t first, int64_t end) {
     }
 }
 
-struct array_norms norms_of(struct audit *audit, int array, bool with_columns) {
-    const struct job_array *shape = array_of(audit->job, array);
+struct array_norms norms_of(struct verify_context *ctx, int array, bool with_columns) {
+    const struct job_array *shape = array_of(ctx->job, array);
     int64_t cols = with_columns ? shape->cols : 0;
-    struct pass pass = audit_pass(audit, array);
-    struct measuring measuring = {.pass = &pass, .col_sums = audit_alloc(audit, 2 * cols, sizeof(double))};
+    struct pass pass = verify_pass(ctx, array);
+    struct measuring measuring = {.pass = &pass, .col_sums = verify_alloc(ctx, 2 * cols, sizeof(double))};
     struct array_norms *norms = &measuring.norms;
-    norms->row_sums = audit_alloc(audit, shape->rows, sizeof(long double));
-    if (!audit_is_sound(audit))
+    norms->row_sums = verify_alloc(ctx, shape->rows, sizeof(long double));
+    if (!verify_is_sound(ctx))
         return *norms;
     norms->col_maxima = measuring.col_sums + cols;
     while (pass_next(&pass)) {
-        audit_spread(audit, pass.tile.rows, pass.tile.cols, measure_rows, &measuring);
+        verify_spread(ctx, pass.tile.rows, pass.tile.cols, measure_rows, &measuring);
         if (with_columns)
-            audit_spread(audit, pass.tile.cols, pass.tile.rows, measure_columns, &measuring);
+            verify_spread(ctx, pass.tile.cols, pass.tile.rows, measure_columns, &measuring);
     }
     for (int64_t i = 0; i < shape->rows; i++)
         norms->largest_row_sum = larger(norms->largest_row_sum, norms->row_sums[i]);
@@ -101,13 +101,13 @@ static void multiply_rows(void *context, int64_t first, int64_t end) {
 }
 
 // Adds the array's product with each vector to that vector's image.
-static void multiply(struct audit *audit, int array, int64_t count, const double *vectors,
+static void multiply(struct verify_context *ctx, int array, int64_t count, const double *vectors,
                      long double *images) {
-    const struct job_array *shape = array_of(audit->job, array);
-    struct pass pass = audit_pass(audit, array);
+    const struct job_array *shape = array_of(ctx->job, array);
+    struct pass pass = verify_pass(ctx, array);
     struct multiplication product = {&pass, count, shape->cols, shape->rows, vectors, images};
     while (pass_next(&pass))
-        audit_spread(audit, pass.tile.rows, count * pass.tile.cols, multiply_rows, &product);
+        verify_spread(ctx, pass.tile.rows, count * pass.tile.cols, multiply_rows, &product);
 }
 
 static long double largest_of(const long double *values, int64_t count) {
@@ -118,31 +118,31 @@ static long double largest_of(const long double *values, int64_t count) {
 }
 
 // Leaves the residuals of the tile's columns back to back.
-static void take_residuals(struct audit *audit, const struct real_claim *claim, struct tile tile,
+static void take_residuals(struct verify_context *ctx, const struct real_claim *claim, struct tile tile,
                            double *negated, long double *residuals) {
-    struct matrix solution = audit_view(audit, claim->solution, tile);
+    struct matrix solution = verify_view(ctx, claim->solution, tile);
     struct matrix sides =
-        claim->sides == NO_ARRAY ? (struct matrix){0} : audit_view(audit, claim->sides, tile);
-    for (int64_t i = 0; i < tile.rows && audit_is_sound(audit); i++) {
+        claim->sides == NO_ARRAY ? (struct matrix){0} : verify_view(ctx, claim->sides, tile);
+    for (int64_t i = 0; i < tile.rows && verify_is_sound(ctx); i++) {
         for (int64_t k = 0; k < tile.cols; k++) {
             negated[k * tile.rows + i] = -load_real(matrix_row(solution, i), solution.type, k);
             residuals[k * tile.rows + i] =
                 sides.data ? load_real(matrix_row(sides, i), sides.type, k) : i == tile.col + k;
         }
     }
-    multiply(audit, SOLVE_A, tile.cols, negated, residuals);
+    multiply(ctx, SOLVE_A, tile.cols, negated, residuals);
 }
 
-struct column_error worst_column(struct audit *audit, const struct real_claim *claim, double limit) {
-    int64_t order = audit->job->inputs[SOLVE_A].rows;
+struct column_error worst_column(struct verify_context *ctx, const struct real_claim *claim, double limit) {
+    int64_t order = ctx->job->inputs[SOLVE_A].rows;
     int64_t group = min_size(claim->cols, max_size(PROBES, GROUP_ELEMENTS / (order + 1)));
-    double *negated = audit_alloc(audit, group * order, sizeof *negated);
-    long double *residuals = audit_alloc(audit, group * order, sizeof *residuals);
+    double *negated = verify_alloc(ctx, group * order, sizeof *negated);
+    long double *residuals = verify_alloc(ctx, group * order, sizeof *residuals);
     struct column_error worst = {0};
     for (int64_t first = 0; first < claim->cols && worst.error <= limit; first += group) {
         struct tile tile = {0, first, order, min_size(group, claim->cols - first)};
-        take_residuals(audit, claim, tile, negated, residuals);
-        if (!audit_goes_on(audit))
+        take_residuals(ctx, claim, tile, negated, residuals);
+        if (!verify_goes_on(ctx))
             break;
         for (int64_t k = 0; k < tile.cols; k++) {
             long double residual = largest_of(residuals + k * order, order);
@@ -154,35 +154,35 @@ struct column_error worst_column(struct audit *audit, const struct real_claim *c
     return worst;
 }
 
-bool probes_pay(const struct audit *audit, const struct real_claim *claim) {
-    int64_t order = audit->job->inputs[SOLVE_A].rows;
+bool probes_pay(const struct verify_context *ctx, const struct real_claim *claim) {
+    int64_t order = ctx->job->inputs[SOLVE_A].rows;
     return order * claim->cols > PROBES * (2 * claim->cols + order);
 }
 
 // Each column gets a weight that is uniform in ±1/scale. If one has an error above the limit, the
 // combination's residual is below share·limit with a chance below `share`, whatever the other columns add.
-bool probes_keep_within(struct audit *audit, const struct real_claim *claim, double limit) {
+bool probes_keep_within(struct verify_context *ctx, const struct real_claim *claim, double limit) {
     const double share = exp2(-(double)MISS_BITS / PROBES);
     const long double widest_scale = 0x1p900L; // so that no weight is lost in a double
-    int64_t order = audit->job->inputs[SOLVE_A].rows;
-    double *weights = audit_alloc(audit, PROBES * claim->cols, sizeof *weights);
-    double *negated = audit_alloc(audit, PROBES * order, sizeof *negated);
-    long double *images = audit_alloc(audit, PROBES * order, sizeof *images);
-    if (!audit_is_sound(audit))
+    int64_t order = ctx->job->inputs[SOLVE_A].rows;
+    double *weights = verify_alloc(ctx, PROBES * claim->cols, sizeof *weights);
+    double *negated = verify_alloc(ctx, PROBES * order, sizeof *negated);
+    long double *images = verify_alloc(ctx, PROBES * order, sizeof *images);
+    if (!verify_is_sound(ctx))
         return false;
     for (int64_t i = 0; i < PROBES * claim->cols; i++) {
         long double scale = claim->scales[i % claim->cols];
         if (scale != 0 && (scale > widest_scale || scale < 1 / widest_scale))
             return false;
-        weights[i] = scale == 0 ? 0 : (double)(draw_real(audit->seed, i) / scale);
+        weights[i] = scale == 0 ? 0 : (double)(draw_real(ctx->seed, i) / scale);
     }
-    multiply(audit, claim->solution, PROBES, weights, images);
+    multiply(ctx, claim->solution, PROBES, weights, images);
     for (int64_t i = 0; i < PROBES * order; i++) {
         negated[i] = -(double)images[i];
         images[i] = claim->sides == NO_ARRAY ? weights[i] : 0;
     }
     if (claim->sides != NO_ARRAY)
-        multiply(audit, claim->sides, PROBES, weights, images);
-    multiply(audit, SOLVE_A, PROBES, negated, images);
-    return audit_is_sound(audit) && largest_of(images, PROBES * order) < share * limit;
+        multiply(ctx, claim->sides, PROBES, weights, images);
+    multiply(ctx, SOLVE_A, PROBES, negated, images);
+    return verify_is_sound(ctx) && largest_of(images, PROBES * order) < share * limit;
 }

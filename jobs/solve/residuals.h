@@ -13,7 +13,7 @@ struct array_norms {
 };
 
 // Those of the columns are taken only on request.
-struct array_norms norms_of(struct audit *audit, int array, bool with_columns);
+struct array_norms norms_of(struct verify_context *ctx, int array, bool with_columns);
 
 // A·solution = sides, where A is the input `a`.
 struct real_claim {
@@ -28,10 +28,10 @@ struct column_error {
 };
 
 // Goes through the columns, until one's error is above `limit`.
-struct column_error worst_column(struct audit *audit, const struct real_claim *claim, double limit);
+struct column_error worst_column(struct verify_context *ctx, const struct real_claim *claim, double limit);
 
 // Whether random combinations of the columns are the cheaper test.
-bool probes_pay(const struct audit *audit, const struct real_claim *claim);
+bool probes_pay(const struct verify_context *ctx, const struct real_claim *claim);
 
 // A true result is missed with a chance below 2^-MISS_BITS. A false one shows nothing.
-bool probes_keep_within(struct audit *audit, const struct real_claim *claim, double limit);
+bool probes_keep_within(struct verify_context *ctx, const struct real_claim *claim, double limit);

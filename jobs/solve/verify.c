@@ -36,7 +36,7 @@ enum {
 static const double MOST_UNCERTAINTY = 0.25; // of a recomputed value that is to settle anything
 
 struct system {
-    struct audit *audit;
+    struct verify_context *ctx;
     int64_t order;
     double promise;
     struct array_norms a;
@@ -51,47 +51,47 @@ static double measuring_error(const struct system *system) {
 
 static void check_promise(const struct system *system, int array, struct column_error worst) {
     if (worst.error > system->promise + measuring_error(system))
-        audit_refute(system->audit, array,
-                     "column %" PRId64 " has a backward error of %.3g; status ok promises at most %.3g",
-                     worst.col, worst.error, system->promise);
+        verify_refute(system->ctx, array,
+                      "column %" PRId64 " has a backward error of %.3g; status ok promises at most %.3g",
+                      worst.col, worst.error, system->promise);
 }
 
-static bool is_finite(struct audit *audit, int array, struct array_norms norms) {
-    if (!isfinite(norms.largest_row_sum) && audit->status == STATUS_OK)
-        audit_refute(audit, array, "holds NaN or Inf, but the status is ok");
-    return audit_is_sound(audit) && isfinite(norms.largest_row_sum);
+static bool is_finite(struct verify_context *ctx, int array, struct array_norms norms) {
+    if (!isfinite(norms.largest_row_sum) && ctx->status == STATUS_OK)
+        verify_refute(ctx, array, "holds NaN or Inf, but the status is ok");
+    return verify_is_sound(ctx) && isfinite(norms.largest_row_sum);
 }
 
 static void check_x(const struct system *system) {
-    struct audit *audit = system->audit;
-    bool is_ok = audit->status == STATUS_OK;
-    double reported = audit_real(audit, BACKWARD_ERROR);
-    struct array_norms x = norms_of(audit, X, true);
-    struct array_norms b = norms_of(audit, SOLVE_B, true);
-    int64_t cols = audit->job->inputs[SOLVE_B].cols;
-    long double *scales = audit_alloc(audit, cols, sizeof *scales);
+    struct verify_context *ctx = system->ctx;
+    bool is_ok = ctx->status == STATUS_OK;
+    double reported = verify_real(ctx, BACKWARD_ERROR);
+    struct array_norms x = norms_of(ctx, X, true);
+    struct array_norms b = norms_of(ctx, SOLVE_B, true);
+    int64_t cols = ctx->job->inputs[SOLVE_B].cols;
+    long double *scales = verify_alloc(ctx, cols, sizeof *scales);
     if (is_ok && !(reported >= 0 && reported <= system->promise))
-        audit_refute(audit, BACKWARD_ERROR, "is %.3g; status ok promises at most %.3g", reported,
-                     system->promise);
-    if (!is_finite(audit, X, x))
+        verify_refute(ctx, BACKWARD_ERROR, "is %.3g; status ok promises at most %.3g", reported,
+                      system->promise);
+    if (!is_finite(ctx, X, x))
         return;
     for (int64_t k = 0; k < cols; k++)
         scales[k] = system->a.largest_row_sum * x.col_maxima[k] + b.col_maxima[k];
     struct real_claim claim = {X, SOLVE_B, cols, scales};
-    if (audit->allowance == 0 && probes_pay(audit, &claim) &&
-        (!is_ok || probes_keep_within(audit, &claim, system->promise))) {
-        audit_note(audit, is_ok ? X_PROBED : NOTHING_PROMISED);
-        audit_note(audit, BACKWARD_ERROR_BOUNDED);
+    if (ctx->allowance == 0 && probes_pay(ctx, &claim) &&
+        (!is_ok || probes_keep_within(ctx, &claim, system->promise))) {
+        verify_note(ctx, is_ok ? X_PROBED : NOTHING_PROMISED);
+        verify_note(ctx, BACKWARD_ERROR_BOUNDED);
         return;
     }
     struct column_error worst =
-        worst_column(audit, &claim, is_ok ? system->promise + measuring_error(system) : INFINITY);
+        worst_column(ctx, &claim, is_ok ? system->promise + measuring_error(system) : INFINITY);
     if (is_ok)
         check_promise(system, X, worst);
     if (!(fabs(reported - worst.error) <= measuring_error(system) + worst.error / 1024))
-        audit_refute(audit, BACKWARD_ERROR, "is %.3g, but that of x is %.3g", reported, worst.error);
-    audit_note(audit, is_ok ? X_BY_COLUMNS : NOTHING_PROMISED);
-    audit_note(audit, BACKWARD_ERROR_RECOMPUTED);
+        verify_refute(ctx, BACKWARD_ERROR, "is %.3g, but that of x is %.3g", reported, worst.error);
+    verify_note(ctx, is_ok ? X_BY_COLUMNS : NOTHING_PROMISED);
+    verify_note(ctx, BACKWARD_ERROR_RECOMPUTED);
 }
 
 // An estimate can only be too high. Beyond the usual factor of 10 it is doubtful, and beyond 100 useless.
@@ -99,117 +99,115 @@ static void check_rcond(struct system *system, double exact) {
     if (exact < DBL_MIN)
         return;
     if (system->rcond < exact / 2 || system->rcond > exact * 100)
-        audit_refute(system->audit, RCOND, "is %.3g, but the inverse's norm gives %.3g", system->rcond,
-                     exact);
+        verify_refute(system->ctx, RCOND, "is %.3g, but the inverse's norm gives %.3g", system->rcond, exact);
     system->is_rcond_judged |= system->rcond <= exact * 10;
 }
 
 // The promise is about the inverse as a whole, so every column's residual is measured against its norm.
 static void check_inverse(struct system *system) {
-    struct audit *audit = system->audit;
-    struct array_norms inverse = norms_of(audit, INVERSE, true);
-    long double *scales = audit_alloc(audit, system->order, sizeof *scales);
-    if (!is_finite(audit, INVERSE, inverse))
+    struct verify_context *ctx = system->ctx;
+    struct array_norms inverse = norms_of(ctx, INVERSE, true);
+    long double *scales = verify_alloc(ctx, system->order, sizeof *scales);
+    if (!is_finite(ctx, INVERSE, inverse))
         return;
     long double scale = system->a.largest_row_sum * inverse.largest_row_sum + 1;
     for (int64_t k = 0; k < system->order; k++)
         scales[k] = scale;
     struct real_claim claim = {INVERSE, NO_ARRAY, system->order, scales};
-    bool is_probed = probes_pay(audit, &claim) && probes_keep_within(audit, &claim, system->promise);
+    bool is_probed = probes_pay(ctx, &claim) && probes_keep_within(ctx, &claim, system->promise);
     if (!is_probed)
-        check_promise(system, INVERSE,
-                      worst_column(audit, &claim, system->promise + measuring_error(system)));
-    audit_note(audit, is_probed ? INVERSE_PROBED : INVERSE_BY_COLUMNS);
+        check_promise(system, INVERSE, worst_column(ctx, &claim, system->promise + measuring_error(system)));
+    verify_note(ctx, is_probed ? INVERSE_PROBED : INVERSE_BY_COLUMNS);
     if (system->order > 0 && (long double)system->order * scale * system->promise < MOST_UNCERTAINTY)
         check_rcond(system, 1 / system->a.largest_col_sum / inverse.largest_col_sum);
 }
 
 static void check_ranges(const struct system *system) {
-    struct audit *audit = system->audit;
+    struct verify_context *ctx = system->ctx;
     if (fabs(system->det_sign) != 1)
-        audit_refute(audit, DET_SIGN, "is %g; it must be 1 or -1", system->det_sign);
+        verify_refute(ctx, DET_SIGN, "is %g; it must be 1 or -1", system->det_sign);
     if (!(system->rcond >= 0 && system->rcond <= 1))
-        audit_refute(audit, RCOND, "is %g; it must be from 0 to 1", system->rcond);
+        verify_refute(ctx, RCOND, "is %g; it must be from 0 to 1", system->rcond);
     double bound = 0; // Hadamard's, with 1-norms
     for (int64_t i = 0; i < system->order; i++)
         bound += (double)logl(system->a.row_sums[i]);
     if (!(isfinite(system->log_abs_det) && system->log_abs_det <= bound + 1))
-        audit_refute(audit, LOG_ABS_DET, "is %g; it must be finite, and the rows' norms bound it by %g",
-                     system->log_abs_det, bound);
+        verify_refute(ctx, LOG_ABS_DET, "is %g; it must be finite, and the rows' norms bound it by %g",
+                      system->log_abs_det, bound);
 }
 
-static void check_blank(struct audit *audit, int array) {
-    if (array_of(audit->job, array)->present)
-        for (struct pass pass = audit_pass(audit, array); pass_next(&pass);)
+static void check_blank(struct verify_context *ctx, int array) {
+    if (array_of(ctx->job, array)->present)
+        for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
             for (int64_t i = 0; i < pass.tile.rows; i++)
                 for (int64_t j = 0; j < pass.tile.cols; j++)
                     if (!isnan(load_real(matrix_row(pass.values, i), pass.values.type, j)))
-                        audit_refute(audit, array, "is not blank, but the status is singular");
+                        verify_refute(ctx, array, "is not blank, but the status is singular");
 }
 
 static void check_singular(const struct system *system, const struct plain_inverse *plain) {
-    struct audit *audit = system->audit;
+    struct verify_context *ctx = system->ctx;
     if (plain->is_done && plain->det_sensitivity * system->promise < MOST_UNCERTAINTY)
-        audit_refute(audit, NO_ARRAY, "the status is singular, but the matrix has an inverse");
+        verify_refute(ctx, NO_ARRAY, "the status is singular, but the matrix has an inverse");
     if (system->det_sign != 0)
-        audit_refute(audit, DET_SIGN, "is %g, but the status is singular", system->det_sign);
+        verify_refute(ctx, DET_SIGN, "is %g, but the status is singular", system->det_sign);
     if (system->log_abs_det != -INFINITY)
-        audit_refute(audit, LOG_ABS_DET, "is %g, but the status is singular", system->log_abs_det);
+        verify_refute(ctx, LOG_ABS_DET, "is %g, but the status is singular", system->log_abs_det);
     if (system->rcond != 0)
-        audit_refute(audit, RCOND, "is %g, but the status is singular", system->rcond);
-    check_blank(audit, X);
-    check_blank(audit, INVERSE);
-    check_blank(audit, BACKWARD_ERROR);
-    audit_note(audit, plain->is_done ? SINGULAR_CONFIRMED : SINGULAR_UNCONFIRMED);
+        verify_refute(ctx, RCOND, "is %g, but the status is singular", system->rcond);
+    check_blank(ctx, X);
+    check_blank(ctx, INVERSE);
+    check_blank(ctx, BACKWARD_ERROR);
+    verify_note(ctx, plain->is_done ? SINGULAR_CONFIRMED : SINGULAR_UNCONFIRMED);
 }
 
 static void check_scalars(struct system *system, const struct plain_inverse *plain) {
-    struct audit *audit = system->audit;
+    struct verify_context *ctx = system->ctx;
     double uncertainty = plain->det_sensitivity * system->promise;
     if (!plain->is_done || !(uncertainty < MOST_UNCERTAINTY)) {
-        audit_note(audit, plain->is_done ? DET_SENSITIVE : DET_BOUNDED);
+        verify_note(ctx, plain->is_done ? DET_SENSITIVE : DET_BOUNDED);
         return;
     }
     const double widest_logarithm = 750; // of a double; the sum may cancel terms of this size
     double rounding =
         promised_error(DTYPE_F64, system->order) * (widest_logarithm + fabs(plain->log_abs_det));
     if (system->det_sign != plain->det_sign)
-        audit_refute(audit, DET_SIGN, "is %g, but a plain elimination gives %g", system->det_sign,
-                     plain->det_sign);
+        verify_refute(ctx, DET_SIGN, "is %g, but a plain elimination gives %g", system->det_sign,
+                      plain->det_sign);
     if (!(fabs(system->log_abs_det - plain->log_abs_det) <= uncertainty + rounding))
-        audit_refute(audit, LOG_ABS_DET, "is %.17g, but a plain elimination gives %.17g", system->log_abs_det,
-                     plain->log_abs_det);
-    audit_note(audit, DET_RECOMPUTED);
+        verify_refute(ctx, LOG_ABS_DET, "is %.17g, but a plain elimination gives %.17g", system->log_abs_det,
+                      plain->log_abs_det);
+    verify_note(ctx, DET_RECOMPUTED);
     if (plain->rcond_sensitivity * system->promise < MOST_UNCERTAINTY)
         check_rcond(system, plain->rcond);
 }
 
-static void verify(struct audit *audit) {
-    const struct job *job = audit->job;
+static void verify(struct verify_context *ctx) {
+    const struct job *job = ctx->job;
     bool has_inverse = job->outputs[SOLVE_INVERSE].present;
-    struct system system = {.audit = audit,
+    struct system system = {.ctx = ctx,
                             .order = job->inputs[SOLVE_A].rows,
                             .promise = promised_error(job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows),
-                            .det_sign = audit_real(audit, DET_SIGN),
-                            .log_abs_det = audit_real(audit, LOG_ABS_DET),
-                            .rcond = audit_real(audit, RCOND)};
-    system.a = norms_of(audit, SOLVE_A, has_inverse);
-    if (audit->status == STATUS_OK && audit_is_sound(audit))
+                            .det_sign = verify_real(ctx, DET_SIGN),
+                            .log_abs_det = verify_real(ctx, LOG_ABS_DET),
+                            .rcond = verify_real(ctx, RCOND)};
+    system.a = norms_of(ctx, SOLVE_A, has_inverse);
+    if (ctx->status == STATUS_OK && verify_is_sound(ctx))
         check_ranges(&system);
-    if (audit->status != STATUS_SINGULAR && job->outputs[SOLVE_X].present)
+    if (ctx->status != STATUS_SINGULAR && job->outputs[SOLVE_X].present)
         check_x(&system);
-    if (audit->status == STATUS_OK && has_inverse)
+    if (ctx->status == STATUS_OK && has_inverse)
         check_inverse(&system);
     struct plain_inverse plain = {0};
-    if (audit->allowance > 0 && audit_is_sound(audit))
-        plain = plain_inverse_of(audit, SOLVE_A);
-    if (audit->status == STATUS_SINGULAR) {
+    if (ctx->allowance > 0 && verify_is_sound(ctx))
+        plain = plain_inverse_of(ctx, SOLVE_A);
+    if (ctx->status == STATUS_SINGULAR) {
         check_singular(&system, &plain);
-    } else if (audit->status == STATUS_OK) {
+    } else if (ctx->status == STATUS_OK) {
         check_scalars(&system, &plain);
-        audit_note(audit, system.is_rcond_judged ? RCOND_RECOMPUTED : RCOND_BOUNDED);
+        verify_note(ctx, system.is_rcond_judged ? RCOND_RECOMPUTED : RCOND_BOUNDED);
     } else {
-        audit_note(audit, NOTHING_PROMISED);
+        verify_note(ctx, NOTHING_PROMISED);
     }
 }
 

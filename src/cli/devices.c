@@ -5,15 +5,15 @@ static const char help[] = "usage: [mpirun -n N | srun] quintet devices [--devic
                            "Shows which device, how many threads and how much memory each rank would get\n"
                            "in a run that is started the same way.\n";
 
-static void print_seat(const struct devices *devices, int rank) {
-    const struct seat *seat = &devices->seats[rank];
-    struct phrase device = phrase_format("%s", seat_device_name(devices, rank));
+static void print_rank(const struct devices *devices, int rank) {
+    const struct rank_resources *info = &devices->resources[rank];
+    struct strbuf device = strbuf_format("%s", rank_device_name(devices, rank));
     if (devices->backend.is_gpu)
-        phrase_append(&device, " (GPU %d, %s free%s)", seat->ordinal, phrase_bytes(seat->gpu.free_bytes).text,
-                      seat->gpu_sharers > 1 ? phrase_format(", shared by %d ranks", seat->gpu_sharers).text
+        strbuf_append(&device, " (GPU %d, %s free%s)", info->ordinal, strbuf_bytes(info->gpu.free_bytes).text,
+                      info->gpu_sharers > 1 ? strbuf_format(", shared by %d ranks", info->gpu_sharers).text
                                             : "");
-    report_info("%4d  %-20s  %7d  %11s  %s", rank, seat->host, seat->threads,
-                phrase_bytes(seat->host_memory).text, device.text);
+    report_info("%4d  %-20s  %7d  %11s  %s", rank, info->host, info->threads,
+                strbuf_bytes(info->host_memory).text, device.text);
 }
 
 static enum exit_code show_devices(const struct invocation *invocation) {
@@ -36,7 +36,7 @@ static enum exit_code show_devices(const struct invocation *invocation) {
                     route.reason.text);
     report_info("\n%4s  %-20s  %7s  %11s  %s", "rank", "host", "threads", "host memory", "device");
     for (int rank = 0; rank < devices.ranks; rank++)
-        print_seat(&devices, rank);
+        print_rank(&devices, rank);
     devices_close(&devices);
     return EXIT_ANSWERED;
 }

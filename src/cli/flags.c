@@ -22,21 +22,21 @@ static bool is_abbreviation(const char *word, const struct option *flag) {
 int next_flag(const struct invocation *invocation, const char *short_flags, const struct option *flags) {
     int index = -1;
     opterr = 0;
-    int flag = getopt_long(invocation->argc, invocation->argv, phrase_format(":%s", short_flags).text, flags,
+    int flag = getopt_long(invocation->argc, invocation->argv, strbuf_format(":%s", short_flags).text, flags,
                            &index);
     if (flag == -1)
         return flag;
     bool value_apart = index >= 0 && optarg == invocation->argv[optind - 1];
     const char *word = invocation->argv[optind - 1 - value_apart];
     if (flag == ':') {
-        refuse_usage(invocation, phrase_format("%s needs a value", word).text);
+        refuse_usage(invocation, strbuf_format("%s needs a value", word).text);
         return '?';
     }
     // A script that abbreviated a flag would break when a later release adds a similar one.
     if (flag == '?' || (index >= 0 && is_abbreviation(word, &flags[index]))) {
         bool is_short = flag == '?' && optopt != 0 && strncmp(word, "--", 2) != 0;
-        refuse_usage(invocation, (is_short ? phrase_format("unknown flag -%c", optopt)
-                                           : phrase_format("unknown flag %s", word))
+        refuse_usage(invocation, (is_short ? strbuf_format("unknown flag -%c", optopt)
+                                           : strbuf_format("unknown flag %s", word))
                                      .text);
         return '?';
     }
@@ -46,7 +46,7 @@ int next_flag(const struct invocation *invocation, const char *short_flags, cons
 int flag_choice(const char *flag, const char *text, const char *const *choices) {
     int choice = choice_index(choices, text);
     if (choice < 0)
-        report_error("%s is \"%s\"; it must be %s", flag, text, phrase_choices(choices).text);
+        report_error("%s is \"%s\"; it must be %s", flag, text, strbuf_choices(choices).text);
     return choice;
 }
 

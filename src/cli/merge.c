@@ -33,16 +33,16 @@ static enum exit_code merge_and_report(const struct merge_request *request, doub
     reporter_stop(&reporter);
     if (!is_merged)
         return EXIT_REFUSED;
-    struct tally tally = {.problems = outcome.problems};
-    memcpy(tally.by_status, outcome.by_status, sizeof tally.by_status);
-    int64_t unanswered = tally.problems - tally_answers(&tally);
+    struct status_counts counts = {.problems = outcome.problems};
+    memcpy(counts.by_status, outcome.by_status, sizeof counts.by_status);
+    int64_t unanswered = counts.problems - status_counts_answers(&counts);
     if (unanswered > 0)
         report_error("%s without an answer; quintet show %s says which, and run --resume takes up "
                      "all but invalid ones",
-                     phrase_count(unanswered, "problem").text, request->path);
-    report_info("%s: %s from %s in %.2f s: %s", request->path, phrase_count(tally.problems, "problem").text,
-                phrase_count(request->shard_count, "shard").text, clock_seconds() - start,
-                tally_describe(&tally).text);
+                     strbuf_count(unanswered, "problem").text, request->path);
+    report_info("%s: %s from %s in %.2f s: %s", request->path, strbuf_count(counts.problems, "problem").text,
+                strbuf_count(request->shard_count, "shard").text, clock_seconds() - start,
+                status_counts_describe(&counts).text);
     return unanswered > 0 ? EXIT_INCOMPLETE : EXIT_ANSWERED;
 }
 

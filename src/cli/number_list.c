@@ -74,13 +74,13 @@ static bool refuse(const struct term *term, const char *need) {
     return report_error("%s has \"%.*s\"; %s", term->flag, (int)strcspn(term->start, ","), term->start, need);
 }
 
-static struct phrase bounds_of(const struct term *term) {
+static struct strbuf bounds_of(const struct term *term) {
     if (term->scale > 0)
-        return phrase_format("from 0 to 1");
-    struct phrase most = term->most == UINT64_MAX  ? phrase_format("2^64-1")
-                         : term->most == INT64_MAX ? phrase_format("2^63-1")
-                                                   : phrase_format("%" PRIu64, term->most);
-    return phrase_format("from %" PRIu64 " to %s", term->least, most.text);
+        return strbuf_format("from 0 to 1");
+    struct strbuf most = term->most == UINT64_MAX  ? strbuf_format("2^64-1")
+                         : term->most == INT64_MAX ? strbuf_format("2^63-1")
+                                                   : strbuf_format("%" PRIu64, term->most);
+    return strbuf_format("from %" PRIu64 " to %s", term->least, most.text);
 }
 
 bool parse_number(const char *flag, const char *text, uint64_t least, uint64_t most, uint64_t *value) {
@@ -93,9 +93,9 @@ bool parse_number(const char *flag, const char *text, uint64_t least, uint64_t m
 
 static bool append(const struct term *term, struct number_list *list, uint128 value) {
     if (value < term->least || value > term->most)
-        return refuse(term, phrase_format("its values must be %s", bounds_of(term).text).text);
+        return refuse(term, strbuf_format("its values must be %s", bounds_of(term).text).text);
     if (list->count == LONGEST_NUMBER_LIST)
-        return refuse(term, phrase_format("a list may have at most %d values", LONGEST_NUMBER_LIST).text);
+        return refuse(term, strbuf_format("a list may have at most %d values", LONGEST_NUMBER_LIST).text);
     if ((list->count & (list->count - 1)) == 0) { // it is full at each power of two
         uint64_t *values = realloc(list->values, (size_t)(2 * list->count + 1) * sizeof *values);
         if (!values)
@@ -109,7 +109,7 @@ static bool append(const struct term *term, struct number_list *list, uint128 va
 static bool append_primes(const struct term *term, struct number_list *list, uint128 from, uint128 count) {
     if (count == 0 || count > LONGEST_NUMBER_LIST)
         return refuse(
-            term, phrase_format("primes:FROM:COUNT needs a count from 1 to %d", LONGEST_NUMBER_LIST).text);
+            term, strbuf_format("primes:FROM:COUNT needs a count from 1 to %d", LONGEST_NUMBER_LIST).text);
     for (uint128 candidate = from; count > 0; candidate++) {
         if (candidate <= UINT64_MAX && !is_prime((uint64_t)candidate))
             continue;
@@ -120,12 +120,12 @@ static bool append_primes(const struct term *term, struct number_list *list, uin
     return true;
 }
 
-static struct phrase forms_of(const struct term *term) {
+static struct strbuf forms_of(const struct term *term) {
     if (term->scale > 0)
-        return phrase_format(
+        return strbuf_format(
             "it takes numbers of up to %u decimals, as 0.25, and ranges, as 0.1:0.9:0.2, separated by commas",
             term->scale);
-    return phrase_format("it takes whole numbers, as 512, 1e6 or 2^61-1, and the ranges FIRST:LAST[:STEP], "
+    return strbuf_format("it takes whole numbers, as 512, 1e6 or 2^61-1, and the ranges FIRST:LAST[:STEP], "
                          "FIRST:LAST:xFACTOR and primes:FROM:COUNT, separated by commas");
 }
 

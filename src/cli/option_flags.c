@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-struct phrase option_flag_name(const char *option) {
-    struct phrase name = phrase_format("%s", option);
+struct strbuf option_flag_name(const char *option) {
+    struct strbuf name = strbuf_format("%s", option);
     for (char *letter = name.text; (letter = strchr(letter, '_'));)
         *letter = '-';
     return name;
@@ -52,11 +52,11 @@ const char *option_flags_withdraw(struct option_flags *flags, const struct optio
     return NULL;
 }
 
-static struct phrase output_names(const struct schema *schema) {
-    struct phrase names = {""};
+static struct strbuf output_names(const struct schema *schema) {
+    struct strbuf names = {""};
     for (const struct output_field *output = schema->outputs; output->name; output++)
-        phrase_append(&names, "%s, ", output->name);
-    phrase_append(&names, "or none");
+        strbuf_append(&names, "%s, ", output->name);
+    strbuf_append(&names, "or none");
     return names;
 }
 
@@ -73,7 +73,7 @@ static bool apply_outputs(struct job_record *record, const char *text) {
     record->outputs_given = true;
     do {
         int length = (int)strcspn(text, ", ");
-        if (!name_output(record, phrase_format("%.*s", length, text).text))
+        if (!name_output(record, strbuf_format("%.*s", length, text).text))
             return false;
         text += length;
         text += strspn(text, ", ");
@@ -82,7 +82,7 @@ static bool apply_outputs(struct job_record *record, const char *text) {
 }
 
 bool option_flag_value(const struct option_field *option, const char *text, int64_t *value) {
-    struct phrase flag = phrase_format("--%s", option_flag_name(option->name).text);
+    struct strbuf flag = strbuf_format("--%s", option_flag_name(option->name).text);
     if (option->type != OPTION_INTEGER) {
         *value = option->type == OPTION_CHOICE ? flag_choice(flag.text, text, option->choices) : 1;
         return *value >= 0;
@@ -128,11 +128,11 @@ void option_flags_print(const struct schema *schema) {
     static const char *const values[] = {
         [OPTION_INTEGER] = " N", [OPTION_BOOLEAN] = "", [OPTION_CHOICE] = " WORD"};
     for (const struct option_field *option = schema->options; option->name; option++) {
-        struct phrase text = phrase_format("the option %s", option->name);
+        struct strbuf text = strbuf_format("the option %s", option->name);
         if (option->type == OPTION_CHOICE)
-            phrase_append(&text, ": %s", phrase_choices(option->choices).text);
+            strbuf_append(&text, ": %s", strbuf_choices(option->choices).text);
         print_flag_help(
-            phrase_format("--%s%s", option_flag_name(option->name).text, values[option->type]).text,
+            strbuf_format("--%s%s", option_flag_name(option->name).text, values[option->type]).text,
             text.text);
     }
     print_flag_help("--outputs LIST", output_names(schema).text);

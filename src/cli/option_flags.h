@@ -37,7 +37,7 @@ const char *option_flags_withdraw(struct option_flags *flags, const struct optio
 bool option_flag_value(const struct option_field *option, const char *text, int64_t *value);
 
 // "max-nullity" for the option max_nullity.
-struct phrase option_flag_name(const char *option);
+struct strbuf option_flag_name(const char *option);
 
 // Prints the kind's lines for --help.
 void option_flags_print(const struct schema *schema);

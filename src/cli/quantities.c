@@ -12,7 +12,7 @@
 // Moves on past some digits, and a fraction if allowed. NaN without any, which fails every comparison.
 static double take_number(const char **text, bool may_have_fraction) {
     size_t length = strspn(*text, may_have_fraction ? "0123456789." : "0123456789");
-    struct phrase digits = phrase_format("%.*s", (int)length, *text);
+    struct strbuf digits = strbuf_format("%.*s", (int)length, *text);
     char *end;
     double number = strtod(digits.text, &end);
     *text += length;

@@ -49,14 +49,15 @@ static bool apply_flag(int flag, struct settings *settings, bool is_root) {
     return flag != '?' && settings->recomputing >= 0;
 }
 
-static enum exit_code verify_files(char *const *paths, const struct settings *settings, struct seat seat) {
+static enum exit_code verify_files(char *const *paths, const struct settings *settings,
+                                   struct rank_resources info) {
     struct problem_file problems;
-    seat.memory_limit = settings->memory_limit;
+    info.memory_limit = settings->memory_limit;
     enum exit_code code = EXIT_REFUSED;
     if (problem_file_open(&problems, paths[0], &kind_catalogue, &(struct guard){0}) &&
         select_by_patterns(&problems, settings->patterns, settings->pattern_count))
         code = verify_results(&(struct verify_request){
-            &problems, paths[1], (enum recomputing)settings->recomputing, &seat, .compares_digests = true});
+            &problems, paths[1], (enum recomputing)settings->recomputing, &info, .compares_digests = true});
     problem_file_close(&problems);
     return code;
 }
@@ -78,7 +79,7 @@ static enum exit_code verify(const struct invocation *invocation) {
     struct devices devices; // which know rank 0's share of the node
     if (!devices_open(&devices, invocation->world, DEVICE_CPU))
         return EXIT_REFUSED;
-    int code = is_root ? (int)verify_files(invocation->argv + optind, &settings, devices.seats[0]) : 0;
+    int code = is_root ? (int)verify_files(invocation->argv + optind, &settings, devices.resources[0]) : 0;
     devices_close(&devices);
     return (enum exit_code)comm_hear_from_root(invocation->world, code);
 }

@@ -48,7 +48,7 @@ struct comm comm_start(void) {
     struct comm world = uses_mpi ? start_mpi() : comm_alone();
     if (world.size > 1 || launch.tasks <= 1)
         return world;
-    struct phrase cause = phrase_format(
+    struct strbuf cause = strbuf_format(
         "MPI cannot join the %d tasks that were started, so each %s alone; use srun --mpi=pmix, or the "
         "mpirun of quintet's own MPI%s",
         launch.tasks, launch.are_copies ? "would run" : "runs",

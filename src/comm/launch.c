@@ -28,7 +28,7 @@ static bool starts_with(const char *text, const char *start) {
 
 static struct arguments arguments_of(int process) {
     struct arguments arguments = {0};
-    FILE *file = fopen(phrase_format("/proc/%d/cmdline", process).text, "r");
+    FILE *file = fopen(strbuf_format("/proc/%d/cmdline", process).text, "r");
     if (!file)
         return arguments;
     while (fgetc(file) > 0) {
@@ -47,7 +47,7 @@ static bool is_interactive(int process) {
         if (arguments.bytes[i - 1] == 0 && arguments.bytes[i] != '-')
             return false;
     return arguments.size > 0 &&
-           readlink(phrase_format("/proc/%d/fd/0", process).text, input, sizeof input - 1) > 0 &&
+           readlink(strbuf_format("/proc/%d/fd/0", process).text, input, sizeof input - 1) > 0 &&
            starts_with(input, "/dev/pts/");
 }
 

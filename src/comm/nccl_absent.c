@@ -9,10 +9,10 @@ bool nccl_is_built_in(void) {
     return false;
 }
 
-bool nccl_connect(struct comm *comm, int64_t *bytes, struct phrase *why) {
+bool nccl_connect(struct comm *comm, int64_t *bytes, struct strbuf *why) {
     nccl_disconnect(comm);
     *bytes = 0;
-    *why = phrase_format("%s", absence);
+    *why = strbuf_format("%s", absence);
     return false;
 }
 

@@ -23,11 +23,11 @@ static int64_t free_gpu_bytes(void) {
 }
 
 // Collective. `cause` is NULL on the ranks that have none; `why` gets the first.
-static bool all_are_sound(struct comm *comm, const char *cause, struct phrase *why) {
+static bool all_are_sound(struct comm *comm, const char *cause, struct strbuf *why) {
     int first = comm_first_rank(comm, cause != NULL);
     if (first < 0)
         return true;
-    *why = phrase_format("NCCL does not start on rank %d: %s", first, cause ? cause : "");
+    *why = strbuf_format("NCCL does not start on rank %d: %s", first, cause ? cause : "");
     comm_broadcast(comm, first, why, sizeof *why);
     return false;
 }
@@ -43,10 +43,10 @@ static const char *prepare(struct nccl_link *link, const struct comm *comm) {
     return result == ncclSuccess ? NULL : ncclGetErrorString(result);
 }
 
-static bool await_keepers(struct comm *comm, const struct nccl_link *link, struct phrase *why) {
-    struct phrase silence = phrase_format("no answer in %d s", START_SECONDS);
+static bool await_watchdogs(struct comm *comm, const struct nccl_link *link, struct strbuf *why) {
+    struct strbuf silence = strbuf_format("no answer in %d s", START_SECONDS);
     for (double start = clock_seconds();; usleep(POLL_MICROSECONDS)) {
-        bool ready = link->stage == KEEPER_WATCHING;
+        bool ready = link->stage == WATCHDOG_WATCHING;
         bool late = !ready && clock_seconds() - start > START_SECONDS;
         if (!all_are_sound(comm, link->failed ? link->why.text : late ? silence.text : NULL, why))
             return false;
@@ -55,18 +55,18 @@ static bool await_keepers(struct comm *comm, const struct nccl_link *link, struc
     }
 }
 
-// A keeper that NCCL still holds up is left behind, with its link.
-static void dismiss(struct nccl_link *link, enum keeper_order order) {
+// A watchdog that NCCL still holds up is left behind, with its link.
+static void dismiss(struct nccl_link *link, enum watchdog_order order) {
     link->order = (int)order;
     for (double start = clock_seconds(); clock_seconds() - start < END_SECONDS; usleep(POLL_MICROSECONDS)) {
-        if (link->stage == KEEPER_ENDED) {
+        if (link->stage == WATCHDOG_ENDED) {
             free(link);
             return;
         }
     }
 }
 
-bool nccl_connect(struct comm *comm, int64_t *bytes, struct phrase *why) {
+bool nccl_connect(struct comm *comm, int64_t *bytes, struct strbuf *why) {
     int64_t free_before = free_gpu_bytes();
     struct nccl_link *link = calloc(1, sizeof *link);
     if (!all_are_sound(comm, link ? prepare(link, comm) : "out of memory", why) || !link) {
@@ -74,16 +74,16 @@ bool nccl_connect(struct comm *comm, int64_t *bytes, struct phrase *why) {
         return false;
     }
     comm_broadcast(comm, 0, &link->id, sizeof link->id);
-    pthread_t keeper;
-    if (pthread_create(&keeper, NULL, nccl_keep, link) == 0) {
-        pthread_detach(keeper);
+    pthread_t watchdog;
+    if (pthread_create(&watchdog, NULL, nccl_watchdog, link) == 0) {
+        pthread_detach(watchdog);
     } else {
-        link->why = phrase_format("cannot start a thread");
+        link->why = strbuf_format("cannot start a thread");
         link->failed = true;
-        link->stage = KEEPER_ENDED;
+        link->stage = WATCHDOG_ENDED;
     }
-    if (!await_keepers(comm, link, why)) {
-        dismiss(link, KEEPER_GIVE_UP);
+    if (!await_watchdogs(comm, link, why)) {
+        dismiss(link, WATCHDOG_GIVE_UP);
         return false;
     }
     *bytes = max_size(free_before - free_gpu_bytes(), 0);
@@ -97,7 +97,7 @@ void nccl_disconnect(struct comm *comm) {
         return;
     comm->nccl->in_use = false;
     comm_rest(comm); // or a slow rank could take another's leaving for an error
-    dismiss(comm->nccl, KEEPER_CLOSE);
+    dismiss(comm->nccl, WATCHDOG_CLOSE);
     comm->nccl = NULL;
 }
 

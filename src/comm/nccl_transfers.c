@@ -1,4 +1,4 @@
-// Each transfer is one NCCL group, on the current lane's stream.
+// Each transfer is one NCCL group, on the current stream.
 #include "comm/nccl_watchdog.h"
 
 #ifdef QUINTET_HAS_NCCL
@@ -9,7 +9,7 @@ static void add_to_group(const struct nccl_link *link, const struct backend *bac
                          enum operation operation, int peer, struct matrix m) {
     if (matrix_is_empty(m))
         return;
-    cudaStream_t stream = backend->ops->stream(backend);
+    cudaStream_t stream = backend->ops->cuda_stream(backend);
     int64_t rows_at_once = m.stride == m.cols ? m.rows : 1;
     size_t bytes = (size_t)matrix_bytes(matrix_rows(m, 0, rows_at_once));
     for (int64_t row = 0; row < m.rows; row += rows_at_once) {

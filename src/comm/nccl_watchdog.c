@@ -13,12 +13,12 @@ struct rehearsal {
 
 void nccl_insist(ncclResult_t result) {
     if (result != ncclSuccess)
-        comm_abort(phrase_format("NCCL failed: %s", ncclGetErrorString(result)).text);
+        comm_abort(strbuf_format("NCCL failed: %s", ncclGetErrorString(result)).text);
 }
 
 static bool fail(struct nccl_link *link, const char *cause) {
     if (!link->failed) {
-        link->why = phrase_format("%s", cause);
+        link->why = strbuf_format("%s", cause);
         link->failed = true;
     }
     return false;
@@ -39,7 +39,7 @@ static ncclResult_t background_error(const struct nccl_link *link) {
 }
 
 static bool completes(struct nccl_link *link, cudaStream_t stream) {
-    while (link->order == KEEPER_STAY && nccl_ok(link, background_error(link))) {
+    while (link->order == WATCHDOG_STAY && nccl_ok(link, background_error(link))) {
         cudaError_t state = cudaStreamQuery(stream);
         if (state != cudaErrorNotReady)
             return cuda_ok(link, state);
@@ -71,33 +71,33 @@ static bool start(struct nccl_link *link, struct rehearsal *rehearsal) {
     ncclComm_t started = NULL;
     if (!cuda_ok(link, cudaSetDevice(link->ordinal)) ||
         !cuda_ok(link, cudaStreamCreateWithFlags(&rehearsal->stream, cudaStreamNonBlocking)) ||
-        !cuda_ok(link, cudaMalloc(&rehearsal->buffer, REHEARSAL_BYTES)) || link->order != KEEPER_STAY ||
+        !cuda_ok(link, cudaMalloc(&rehearsal->buffer, REHEARSAL_BYTES)) || link->order != WATCHDOG_STAY ||
         !nccl_ok(link, ncclCommInitRank(&started, link->ranks, link->id, link->rank)))
         return false;
     link->communicator = started;
-    return link->order == KEEPER_STAY && rehearse(link, *rehearsal);
+    return link->order == WATCHDOG_STAY && rehearse(link, *rehearsal);
 }
 
 static void watch(struct nccl_link *link) {
-    link->stage = KEEPER_WATCHING;
-    for (; link->order == KEEPER_STAY; usleep(WATCHING_MICROSECONDS))
+    link->stage = WATCHDOG_WATCHING;
+    for (; link->order == WATCHDOG_STAY; usleep(WATCHING_MICROSECONDS))
         if (link->in_use)
             nccl_insist(background_error(link));
 }
 
-void *nccl_keep(void *context) {
+void *nccl_watchdog(void *context) {
     struct nccl_link *link = context;
     struct rehearsal rehearsal = {0};
     if (start(link, &rehearsal))
         watch(link);
-    if (link->communicator && link->order == KEEPER_CLOSE)
+    if (link->communicator && link->order == WATCHDOG_CLOSE)
         ncclCommDestroy(link->communicator);
     else if (link->communicator)
         ncclCommAbort(link->communicator); // which also stops its kernels
     cudaFree(rehearsal.buffer);
     if (rehearsal.stream)
         cudaStreamDestroy(rehearsal.stream);
-    link->stage = KEEPER_ENDED;
+    link->stage = WATCHDOG_ENDED;
     return NULL;
 }
 

@@ -98,8 +98,8 @@ static void *push(struct backend *backend, int64_t wanted, enum place place) {
     if (!memory) {
         free(node);
         backend_fail(backend, STATUS_TOO_LARGE, "cannot get %s of %s memory; the rank has %s and is using %s",
-                     phrase_bytes(bytes).text, backend->is_gpu && !on_host ? "GPU" : "host",
-                     phrase_bytes(limit).text, phrase_bytes(*used).text);
+                     strbuf_bytes(bytes).text, backend->is_gpu && !on_host ? "GPU" : "host",
+                     strbuf_bytes(limit).text, strbuf_bytes(*used).text);
         return NULL;
     }
     *used += bytes;
@@ -142,7 +142,7 @@ void *backend_staging(struct backend *backend, int which) {
         backend->staging[which] = backend->ops->allocate_pinned(STAGING_BYTES);
     if (!backend->staging[which])
         backend_fail(backend, STATUS_TOO_LARGE, "cannot get %s of pinned host memory",
-                     phrase_bytes(STAGING_BYTES).text);
+                     strbuf_bytes(STAGING_BYTES).text);
     return backend->staging[which];
 }
 

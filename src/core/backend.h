@@ -10,11 +10,11 @@
 #include "core/kernels/scan.h"
 #include "core/status.h"
 
-// A GPU runs the kernels of one lane in order, and different lanes side by side, the later ones here first.
-// The CPU runs each kernel as it is called.
-enum lane { LANE_MAIN, LANE_FEED, LANE_PANEL, LANES };
+// A GPU runs the kernels of one stream in order, and different streams side by side, the later ones here
+// first. The CPU runs each kernel as it is called.
+enum stream { STREAM_MAIN, STREAM_FEED, STREAM_PANEL, STREAMS };
 
-enum { MILESTONES = 8 };
+enum { EVENTS = 8 };
 
 struct backend_ops {
     void (*close)(struct backend *backend);
@@ -33,14 +33,13 @@ struct backend_ops {
     void (*transfer)(struct backend *backend, struct matrix to, struct matrix from);
     // From pinned memory to a GPU's, by another thread, while kernels run. Returns whether it worked.
     bool (*upload_aside)(void *to, const void *from, int64_t bytes);
-    // Waits for this lane's kernels, which may run after their calls return.
+    // Waits for this stream's kernels, which may run after their calls return.
     void (*finish)(struct backend *backend);
-    // The first puts a milestone behind this lane's kernels so far. The second holds this lane's later
-    // kernels until that milestone, as last put, is passed. Both work after a fault too.
-    void (*put_milestone)(struct backend *backend, int milestone);
-    void (*await_milestone)(struct backend *backend, int milestone);
-    // This lane's cudaStream_t, or NULL on the CPU.
-    void *(*stream)(const struct backend *backend);
+    // As cudaEventRecord and cudaStreamWaitEvent, on this stream. Both work after a fault too.
+    void (*record_event)(struct backend *backend, int event);
+    void (*wait_for_event)(struct backend *backend, int event);
+    // This stream's cudaStream_t, or NULL on the CPU.
+    void *(*cuda_stream)(const struct backend *backend);
 
     const struct elim_kernels *elim;
     void (*scan)(struct backend *backend, const struct scan_call *call);
@@ -62,8 +61,8 @@ struct backend {
     void *state;
     bool is_gpu;
     int threads;
-    enum lane
-        lane; // where operations go; whoever leaves LANE_MAIN has it await the others, and returns to it
+    enum stream
+        stream; // where operations go; whoever leaves STREAM_MAIN has it await the others, and returns to it
     int64_t memory_limit, host_memory_limit; // this rank's share; on the CPU they are one pool
     int64_t memory_used, host_memory_used;
     struct fault fault;

@@ -17,13 +17,13 @@
 #define TRIAL_CHUNK_GROWTH 16.0   // at most, from one such chunk to the next
 #define HEAVY_TASK_SHARE 0.05     // of a rank's work, from which on a task is dealt first
 #define PIECES_IN_MEMORY 16       // a problem's pieces shrink until a rank's memory holds so many
-#define LANDING_BYTES                                                                                        \
-    (CHUNK_BYTES + KIB)                 // of a task's inputs that can go to a GPU while it computes another,
-#define LEAST_LANDING_BYTES (256 * KIB) // and the least for which that pays
-#define OPERATIONS_PER_FILE_BYTE 16.0   // these two count for balancing, beside the arithmetic
+#define UPLOAD_BUFFER_BYTES                                                                                  \
+    (CHUNK_BYTES + KIB)                // of a task's inputs that can go to a GPU while it computes another,
+#define LEAST_UPLOAD_BYTES (256 * KIB) // and the least for which that pays
+#define OPERATIONS_PER_FILE_BYTE 16.0  // these two count for balancing, beside the arithmetic
 #define OPERATIONS_PER_JOB 1e5
 #define RESIDENT_SHARE 0.8 // of a device's memory, that a problem and its job's shared inputs may fill
-#define KEEPSAKE_PARTS 3   // work that a job's chunks share may keep one such part of the free memory
+#define JOB_CACHE_PARTS 3  // work that a job's chunks share may keep one such part of the free memory
 
 // Elimination
 #define ROW_BLOCK 32        // rows dealt to a rank at a time

@@ -1,7 +1,6 @@
 // A job as the ranks see it, and as the file holds it.
 #pragma once
 
-#include "core/job.h"
 #include "core/matrix.h"
 #include "core/schema.h"
 #include "core/statuses.h"
@@ -109,7 +108,7 @@ void job_warning(const struct job_record *record, const char *name, const char *
 bool job_objection(const struct job_record *record, const char *name, const char *format, ...) PRINTF_LIKE(3);
 
 // The element at fault, as "a[7,2,2]" with the indices that HDF5 shows; or "" if the cause names no input.
-struct phrase cause_place(const struct job_record *record, const struct cause *cause);
+struct strbuf error_place(const struct job_record *record, const struct problem_error *error);
 
 // Marks for the inputs and options of a job that could not be read. Each has had its message. Validation goes
 // on to find the job's other faults, and passes over the rules that depend on these.

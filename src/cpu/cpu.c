@@ -43,9 +43,9 @@ static void bind_thread(const struct backend *backend) {
     (void)backend;
 }
 
-static void pass_milestone(struct backend *backend, int milestone) {
+static void ignore_event(struct backend *backend, int event) {
     (void)backend;
-    (void)milestone;
+    (void)event;
 }
 
 static void *no_stream(const struct backend *backend) {
@@ -104,9 +104,9 @@ static const struct backend_ops ops = {
     .release_pinned = free,
     .transfer = transfer,
     .finish = nothing_to_do,
-    .put_milestone = pass_milestone,
-    .await_milestone = pass_milestone,
-    .stream = no_stream,
+    .record_event = ignore_event,
+    .wait_for_event = ignore_event,
+    .cuda_stream = no_stream,
     .elim = &elim_kernels,
     .scan = cpu_scan,
     .polymul = cpu_polymul,

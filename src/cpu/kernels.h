@@ -1,4 +1,4 @@
-// The CPU back end's kernels. base/*_kernels.h give their contracts.
+// The CPU back end's kernels. Their contracts are in src/core/kernels.
 #pragma once
 
 #include "core/backend.h"

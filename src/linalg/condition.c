@@ -22,18 +22,18 @@ static void solve_transposed(const struct estimator *estimator) {
         const struct panel *panel = &e->panels[upper ? step : 2 * e->panel_count - 1 - step];
         struct matrix columns = matrix_cols(e->a, panel->col, panel->cols);
         struct matrix place = matrix_rows(estimator->vectors, panel->col, panel->cols);
-        if (!team_is_root(e->team))
+        if (!group_is_root(e->group))
             e->kernels->indicator(e->backend, place, NULL);
         e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT_TRANSPOSED, place,
                              upper ? rows_above(panel, columns) : rows_below(panel, columns),
                              upper ? rows_above(panel, estimator->local)
                                    : rows_below(panel, estimator->local));
-        team_sum(e->team, place);
+        group_sum(e->group, place);
         e->kernels->solve_triangle(e->backend, upper ? TRIANGLE_UPPER_TRANSPOSED : TRIANGLE_LOWER_TRANSPOSED,
                                    elimination_factors(e, panel), place);
         elimination_keep(e, panel, estimator->local, place);
     }
-    team_broadcast(e->team, ROOT, estimator->vectors); // ranks on unlike hardware might see other peaks
+    group_broadcast(e->group, ROOT, estimator->vectors); // ranks on unlike hardware might see other peaks
 }
 
 static void solve_plain(const struct estimator *estimator) {
@@ -43,7 +43,7 @@ static void solve_plain(const struct estimator *estimator) {
         return;
     }
     for (int64_t i = 0, mine = 0; i < e->rank; i++)
-        if (team_owner(e->team, e->pivot_rows[i]) == e->team->comm->rank)
+        if (group_owner(e->group, e->pivot_rows[i]) == e->group->comm->rank)
             e->indices[mine++] = i;
     e->kernels->select(e->backend, estimator->local, estimator->vectors,
                        (struct selection){.rows = e->a.rows, .from_rows = e->indices});
@@ -124,15 +124,15 @@ bool estimator_start(struct estimator *estimator, const struct real_system *syst
     void *starts = backend_host_alloc(e->backend, e->rows, CONDITION_VECTORS * dtype_size(e->field.type));
     estimator->vectors = backend_matrix(e->backend, e->field.type, e->rows, CONDITION_VECTORS);
     estimator->local = backend_matrix(e->backend, e->field.type, e->a.rows, CONDITION_VECTORS);
-    if (!team_agree(e->team))
+    if (!group_agree(e->group))
         return false;
-    // A team's solves share their scratch, and so must keep to one lane.
-    estimator->lane = elimination_holds_factors(e) ? LANE_FEED : LANE_MAIN;
-    e->backend->lane = estimator->lane;
+    // A group's solves share their scratch, and so must keep to one stream.
+    estimator->stream = elimination_holds_factors(e) ? STREAM_FEED : STREAM_MAIN;
+    e->backend->stream = estimator->stream;
     list_exponents(estimator);
     upload_starts(estimator, matrix_dense(starts, e->field.type, e->rows, CONDITION_VECTORS));
     run_passes(estimator, e->rows > 0 ? FIRST_PASSES : 0);
-    e->backend->lane = LANE_MAIN;
+    e->backend->stream = STREAM_MAIN;
     return true;
 }
 
@@ -140,16 +140,16 @@ void estimator_finish(struct estimator *estimator, struct solve_report *report) 
     const struct real_system *system = estimator->system;
     struct backend *backend = system->e.backend;
     double norms[2];
-    backend->lane = estimator->lane;
+    backend->stream = estimator->stream;
     for (;;) {
         backend->ops->finish(backend);
         bool goes_on = take_norms(estimator, norms) && estimator->passes < CONDITION_PASSES;
-        comm_broadcast(system->e.team->comm, ROOT, &goes_on, sizeof goes_on);
+        comm_broadcast(system->e.group->comm, ROOT, &goes_on, sizeof goes_on);
         if (!goes_on)
             break;
         run_passes(estimator, 2);
     }
-    backend->lane = LANE_MAIN;
+    backend->stream = STREAM_MAIN;
     report->scaled_rcond = reciprocal_condition(system->scaled_col_norm, norms[0]);
     report->rcond = reciprocal_condition(system->col_norm.value, norms[1]);
 }

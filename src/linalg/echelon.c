@@ -117,18 +117,18 @@ static void draw_solution(const struct echelon *echelon, const struct canvas *ca
         matrix_blank(canvas->out);
 }
 
-static void write_matrix(const struct team *team, const struct echelon *echelon, int output, int64_t rows,
-                         int64_t cols) {
+static void write_matrix(const struct process_group *group, const struct echelon *echelon, int output,
+                         int64_t rows, int64_t cols) {
     enum dtype type = echelon->problem->field.type;
     if (!echelon->problem->wanted[output])
         return;
-    for (struct tiling t = tiling_start(rows, cols, TILE_ELEMENTS, team->io->by_columns); tiling_next(&t);) {
+    for (struct tiling t = tiling_start(rows, cols, TILE_ELEMENTS, group->io->by_columns); tiling_next(&t);) {
         struct canvas canvas = {.tile = t.tile, .source = source_of(echelon, output, t.tile)};
-        canvas.out = team_staging(team, STAGING_OUTPUT, type, t.tile.rows, t.tile.cols);
-        canvas.remainder = team_staging(team, STAGING_ROWS, type, canvas.source.rows, canvas.source.cols);
+        canvas.out = group_staging(group, STAGING_OUTPUT, type, t.tile.rows, t.tile.cols);
+        canvas.remainder = group_staging(group, STAGING_ROWS, type, canvas.source.rows, canvas.source.cols);
         if (!matrix_is_empty(canvas.remainder))
             echelon->fetch(echelon->context, canvas.source, canvas.remainder);
-        if (!team_is_root(team))
+        if (!group_is_root(group))
             continue;
         matrix_zero(canvas.out);
         if (output == RREF_RREF)
@@ -137,36 +137,37 @@ static void write_matrix(const struct team *team, const struct echelon *echelon,
             draw_nullspace(echelon, &canvas);
         else
             draw_solution(echelon, &canvas, output);
-        team_write(team, output, t.tile, canvas.out.data);
+        group_write(group, output, t.tile, canvas.out.data);
     }
 }
 
-static void write_profile(const struct team *team, struct echelon *echelon) {
+static void write_profile(const struct process_group *group, struct echelon *echelon) {
     const struct rref_problem *problem = echelon->problem;
     const struct tile scalar = {0, 0, 1, 1};
     const struct tile list = {0, 0, min_size(problem->rows, problem->cols), 1};
     for (int64_t i = echelon->rank; i < list.rows; i++)
         echelon->pivot_rows[i] = echelon->pivot_cols[i] = -1;
-    team_write(team, RREF_RANK, scalar, &echelon->rank);
-    team_write(team, RREF_PIVOT_COLS, list, echelon->pivot_cols);
-    team_write(team, RREF_PIVOT_ROWS, list, echelon->pivot_rows);
+    group_write(group, RREF_RANK, scalar, &echelon->rank);
+    group_write(group, RREF_PIVOT_COLS, list, echelon->pivot_cols);
+    group_write(group, RREF_PIVOT_ROWS, list, echelon->pivot_rows);
     if (!problem->wanted[RREF_DET])
         return;
     uint64_t det = nullity(echelon) == 0 ? echelon->pivot_product : 0;
     if (det && permutation_is_odd(echelon->pivot_rows, echelon->rank))
         det = problem->field.prime.value - det;
     uint32_t narrow_det = (uint32_t)det;
-    team_write(team, RREF_DET, scalar, problem->field.type == DTYPE_U32 ? (void *)&narrow_det : (void *)&det);
+    group_write(group, RREF_DET, scalar,
+                problem->field.type == DTYPE_U32 ? (void *)&narrow_det : (void *)&det);
 }
 
-enum status echelon_write(const struct team *team, struct echelon *echelon) {
+enum status echelon_write(const struct process_group *group, struct echelon *echelon) {
     const struct rref_problem *problem = echelon->problem;
-    write_profile(team, echelon);
+    write_profile(group, echelon);
     if (!echelon->rref_is_written)
-        write_matrix(team, echelon, RREF_RREF, problem->rows, problem->cols);
-    write_matrix(team, echelon, RREF_X, problem->cols, problem->sides);
-    write_matrix(team, echelon, RREF_INVERSE, problem->cols, problem->cols);
-    write_matrix(team, echelon, RREF_NULLSPACE, problem->nullspace_rows, problem->cols);
+        write_matrix(group, echelon, RREF_RREF, problem->rows, problem->cols);
+    write_matrix(group, echelon, RREF_X, problem->cols, problem->sides);
+    write_matrix(group, echelon, RREF_INVERSE, problem->cols, problem->cols);
+    write_matrix(group, echelon, RREF_NULLSPACE, problem->nullspace_rows, problem->cols);
     for (int64_t j = 0; j < rref_used_sides(problem); j++)
         if (echelon->unsolvable[j] != 0)
             return STATUS_INCONSISTENT;

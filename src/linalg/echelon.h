@@ -27,4 +27,4 @@ void echelon_list_remainder(struct echelon *echelon);
 void echelon_mark_unsolvable(struct echelon *echelon, int64_t first_side, struct matrix host);
 
 // Collective.
-enum status echelon_write(const struct team *team, struct echelon *echelon);
+enum status echelon_write(const struct process_group *group, struct echelon *echelon);

@@ -40,19 +40,19 @@ static int64_t *index_array(struct backend *backend, int64_t count) {
     return backend_host_alloc(backend, count, sizeof(int64_t));
 }
 
-struct elimination elimination_start(const struct team *team, struct field field, int64_t rows, int64_t cols,
-                                     int64_t width, int64_t sweep_width) {
-    struct backend *backend = team->backend;
-    int ranks = team->comm->size;
-    int64_t local_rows = team_rows_before(team, team->comm->rank, rows);
+struct elimination elimination_start(const struct process_group *group, struct field field, int64_t rows,
+                                     int64_t cols, int64_t width, int64_t side_width) {
+    struct backend *backend = group->backend;
+    int ranks = group->comm->size;
+    int64_t local_rows = group_rows_before(group, group->comm->rank, rows);
     int64_t panel = elimination_panel_width(backend->is_gpu, field.type, cols, ranks);
     int64_t most_pivots = min_size(rows, cols);
     int64_t most_nominees = min_size(rows, ranks * panel);
     int64_t panel_rows = max_size(local_rows, most_nominees);
-    int64_t pivot_row_elements = size_mul(min_size(panel, rows), max_size(width, sweep_width));
+    int64_t pivot_row_elements = size_mul(min_size(panel, rows), max_size(width, side_width));
     int64_t size = dtype_size(field.type);
 
-    struct elimination e = {.team = team,
+    struct elimination e = {.group = group,
                             .backend = backend,
                             .kernels = backend->ops->elim,
                             .field = field,
@@ -88,14 +88,14 @@ struct elimination elimination_start(const struct team *team, struct field field
     e.nominees = backend_host_alloc(backend, most_nominees, sizeof *e.nominees);
     e.panels = backend_host_alloc(backend, min_size(most_pivots, ceil_div(cols, panel)), sizeof *e.panels);
     for (int64_t i = 0; i < local_rows && !backend_failed(backend); i++) {
-        e.row_at[i] = team_global_row(team, i);
+        e.row_at[i] = group_global_row(group, i);
         e.position_of[i] = i;
     }
     return e;
 }
 
 static int64_t *position_of(const struct elimination *e, int64_t row) {
-    return &e->position_of[team_rows_before(e->team, e->team->comm->rank, row)];
+    return &e->position_of[group_rows_before(e->group, e->group->comm->rank, row)];
 }
 
 static void place_row(struct elimination *e, int64_t row, int64_t position) {
@@ -111,9 +111,9 @@ void elimination_promote(struct elimination *e, struct panel *panel) {
     swaps->moved = 0;
     panel->top = e->top;
     for (int64_t i = 0; i < panel->pivots; i++) {
-        int owner = team_owner(e->team, pivot_rows[i]);
+        int owner = group_owner(e->group, pivot_rows[i]);
         e->pivot_positions[panel->first_pivot + i] = e->rows_per_rank[owner]++;
-        if (owner != e->team->comm->rank)
+        if (owner != e->group->comm->rank)
             continue;
         int64_t position = *position_of(e, pivot_rows[i]);
         swaps->needed |= position != e->top + panel->mine;
@@ -132,7 +132,7 @@ void elimination_promote(struct elimination *e, struct panel *panel) {
         swaps->displaced[swaps->moved++] = next++;
     }
     for (int64_t i = 0; i < panel->pivots; i++)
-        if (team_owner(e->team, pivot_rows[i]) == e->team->comm->rank)
+        if (group_owner(e->group, pivot_rows[i]) == e->group->comm->rank)
             place_row(e, pivot_rows[i], e->pivot_positions[panel->first_pivot + i]);
 }
 
@@ -154,6 +154,6 @@ double elimination_growth(const struct elimination *e) {
     double largest = max_or_nan(e->largest_in_short_rounds, elimination_largest_in(e, e->a));
     for (int64_t i = 0; i < e->panel_count && !elimination_holds_factors(e); i++)
         largest = max_or_nan(largest, elimination_largest_in(e, elimination_factors(e, &e->panels[i])));
-    comm_max(e->team->comm, &largest, 1);
+    comm_max(e->group->comm, &largest, 1);
     return largest;
 }

@@ -1,8 +1,8 @@
-// Blocked Gauss-Jordan elimination over the reals or GF(p), with rows dealt over a team.
+// Blocked Gauss-Jordan elimination over the reals or GF(p), with rows dealt over a group.
 //
-// A row never leaves its rank. The forward sweep swaps each panel's pivot rows to the top of the local rows
-// that remain, and clears below them. The backward sweep clears above them, in a separate block of columns.
-// The functions that choose pivots, share rows or sweep are collective.
+// A row never leaves its rank. The forward pass swaps each panel's pivot rows to the top of the local rows
+// that remain, and clears below them. The backward pass clears above them, in a separate block of columns.
+// The functions that choose pivots, share rows or make a pass are collective.
 #pragma once
 
 #include "linalg/process_group.h"
@@ -27,7 +27,7 @@ struct nominee {
 };
 
 struct elimination {
-    const struct team *team;
+    const struct process_group *group;
     struct backend *backend;
     const struct elim_kernels *kernels;
     struct field field;
@@ -65,16 +65,16 @@ int64_t elimination_panel_width(bool on_gpu, enum dtype type, int64_t cols, int 
 // Back-end memory per rank for the matrix and the elimination's scratch.
 int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks);
 
-// Allocates for a rows × width matrix with pivots in its first `cols` columns, and for sweeps over blocks
-// of up to `sweep_width` columns. The caller then calls team_agree and fills `a`.
-struct elimination elimination_start(const struct team *team, struct field field, int64_t rows, int64_t cols,
-                                     int64_t width, int64_t sweep_width);
+// Allocates for a rows × width matrix with pivots in its first `cols` columns, and for passes over blocks
+// of up to `side_width` columns. The caller then calls group_agree and fills `a`.
+struct elimination elimination_start(const struct process_group *group, struct field field, int64_t rows,
+                                     int64_t cols, int64_t width, int64_t side_width);
 
-// The forward sweep over `a`. Over the reals it stops at the first column with no pivot.
+// The forward pass over `a`. Over the reals it stops at the first column with no pivot.
 // Returns false if a rank has a fault.
 bool elimination_forward(struct elimination *e);
 
-// Over the reals: the largest magnitude that the forward sweep has left on any rank, or NaN. Collective.
+// Over the reals: the largest magnitude that the forward pass has left on any rank, or NaN. Collective.
 double elimination_growth(const struct elimination *e);
 
 // The same of one matrix on this rank.
@@ -88,12 +88,12 @@ void elimination_promote(struct elimination *e, struct panel *panel);
 
 // The steps below work on any block `m` whose rows are placed as those of `a` now are. They use the scratch
 // of as many columns as m has, from `scratch_col` on, so that different columns can be at work in different
-// lanes.
+// streams.
 
 void elimination_swap(const struct elimination *e, const struct panel *panel, struct matrix m,
                       int64_t scratch_col);
 
-// Finishes the panel's pivot rows for the forward sweep. Every rank gets them, in pivot order.
+// Finishes the panel's pivot rows for the forward pass. Every rank gets them, in pivot order.
 struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const struct panel *panel,
                                             struct matrix m, int64_t scratch_col);
 
@@ -109,13 +109,13 @@ void elimination_keep(const struct elimination *e, const struct panel *panel, st
 struct matrix elimination_pivot_columns(const struct elimination *e, const struct panel *panel,
                                         struct matrix rows);
 
-// One step of the backward sweep. Returns the panel's finished pivot rows, the same on every rank.
+// One step of the backward pass. Returns the panel's finished pivot rows, the same on every rank.
 struct matrix elimination_clear_above(const struct elimination *e, const struct panel *panel,
                                       struct matrix m);
 
 // A lone rank factors real panels in place, so that `a` ends up as the whole of L and U.
 static inline bool elimination_holds_factors(const struct elimination *e) {
-    return e->team->comm->size == 1 && dtype_is_real(e->field.type);
+    return e->group->comm->size == 1 && dtype_is_real(e->field.type);
 }
 
 // L and U of the panel's pivot block over the reals, and its inverse over GF(p).

@@ -1,29 +1,29 @@
-// The forward sweep. Three lanes keep a GPU's tensor cores busy while pivots are found and rows travel:
+// The forward pass. Three streams keep a GPU's tensor cores busy while pivots are found and rows travel:
 //
 //   panel   chooses a panel's pivots, then updates the next panel's columns, and so runs a panel ahead
 //   feed    swaps, shares and solves the pivot rows of the other columns, a near slice and then a far one
 //   main    multiplies: one slice's product runs while the other is fed
 #include "linalg/elimination.h"
 
-enum milestone { ALL_DONE, PANEL_SETTLED, SLICE_FED, NEAR_UPDATED, FAR_UPDATED };
+enum event { ALL_DONE, PANEL_SETTLED, SLICE_FED, NEAR_UPDATED, FAR_UPDATED };
 
 struct columns {
     int64_t first, end;
 };
 
-static void put_milestone(const struct elimination *e, enum milestone milestone) {
-    e->backend->ops->put_milestone(e->backend, (int)milestone);
+static void record_event(const struct elimination *e, enum event event) {
+    e->backend->ops->record_event(e->backend, (int)event);
 }
 
-static void await_milestone(const struct elimination *e, enum milestone milestone) {
-    e->backend->ops->await_milestone(e->backend, (int)milestone);
+static void wait_for_event(const struct elimination *e, enum event event) {
+    e->backend->ops->wait_for_event(e->backend, (int)event);
 }
 
-// Holds the current lane until the columns before `end` have had the last panel's update.
+// Holds the current stream until the columns before `end` have had the last panel's update.
 static void await_updates(const struct elimination *e, int64_t end) {
-    await_milestone(e, NEAR_UPDATED);
+    wait_for_event(e, NEAR_UPDATED);
     if (end > e->far_col)
-        await_milestone(e, FAR_UPDATED);
+        wait_for_event(e, FAR_UPDATED);
 }
 
 static struct matrix slice_of(const struct elimination *e, struct columns columns) {
@@ -53,15 +53,15 @@ static void settle(const struct elimination *e, const struct panel *panel) {
                                    below);
 }
 
-// Called on the feed lane.
+// Called on the feed stream.
 static void multiply_on_main(const struct elimination *e, const struct panel *panel, struct columns columns,
-                             struct matrix pivot_rows, enum milestone updated) {
-    put_milestone(e, SLICE_FED);
-    e->backend->lane = LANE_MAIN;
-    await_milestone(e, SLICE_FED);
+                             struct matrix pivot_rows, enum event updated) {
+    record_event(e, SLICE_FED);
+    e->backend->stream = STREAM_MAIN;
+    wait_for_event(e, SLICE_FED);
     elimination_subtract_below(e, panel, slice_of(e, columns), pivot_rows);
-    put_milestone(e, updated);
-    e->backend->lane = LANE_FEED;
+    record_event(e, updated);
+    e->backend->stream = STREAM_FEED;
 }
 
 // The slices' border moves only when the near one gets thin, since a move makes it wait for the far one.
@@ -79,42 +79,42 @@ static void update(struct elimination *e, const struct panel *panel) {
     struct columns next = {end, min_size(end + e->panel_width, e->cols)};
     struct columns near = {next.end, choose_far_col(e, next.end)};
     struct columns far = {near.end, e->a.cols};
-    put_milestone(e, PANEL_SETTLED);
+    record_event(e, PANEL_SETTLED);
     await_updates(e, next.end);
     elimination_subtract_below(e, panel, slice_of(e, next), feed(e, panel, next));
 
-    e->backend->lane = LANE_FEED;
-    await_milestone(e, PANEL_SETTLED);
+    e->backend->stream = STREAM_FEED;
+    wait_for_event(e, PANEL_SETTLED);
     await_updates(e, near.end);
     multiply_on_main(e, panel, near, feed(e, panel, near), NEAR_UPDATED);
-    await_milestone(e, FAR_UPDATED);
+    wait_for_event(e, FAR_UPDATED);
     multiply_on_main(e, panel, far, feed(e, panel, far), FAR_UPDATED);
     if (dtype_is_real(e->field.type)) // GF(p) has no further use for its multipliers
         elimination_swap(e, panel, matrix_cols(e->a, 0, panel->col), 0);
     e->far_col = far.first;
-    e->backend->lane = LANE_PANEL;
+    e->backend->stream = STREAM_PANEL;
 }
 
-static void join_lanes(const struct elimination *e) {
-    for (enum lane lane = LANE_FEED; lane < LANES; lane++) {
-        e->backend->lane = lane;
-        put_milestone(e, ALL_DONE);
-        e->backend->lane = LANE_MAIN;
-        await_milestone(e, ALL_DONE);
+static void join_streams(const struct elimination *e) {
+    for (enum stream stream = STREAM_FEED; stream < STREAMS; stream++) {
+        e->backend->stream = stream;
+        record_event(e, ALL_DONE);
+        e->backend->stream = STREAM_MAIN;
+        wait_for_event(e, ALL_DONE);
     }
 }
 
 static void tell_progress(const struct elimination *e, int64_t col) {
-    const struct block_io *io = e->team->io;
+    const struct block_io *io = e->group->io;
     double left = 1 - (double)col / (double)e->cols;
-    if (team_is_root(e->team) && io->advance)
+    if (group_is_root(e->group) && io->advance)
         io->advance(io->context, 1 - left * left * left);
 }
 
 bool elimination_forward(struct elimination *e) {
-    put_milestone(e, ALL_DONE);
-    e->backend->lane = LANE_PANEL;
-    await_milestone(e, ALL_DONE);
+    record_event(e, ALL_DONE);
+    e->backend->stream = STREAM_PANEL;
+    wait_for_event(e, ALL_DONE);
     for (int64_t col = 0; col < e->cols && e->rank < e->rows; col += e->panel_width) {
         struct panel panel = {
             .col = col, .cols = min_size(e->panel_width, e->cols - col), .first_pivot = e->rank};
@@ -133,6 +133,6 @@ bool elimination_forward(struct elimination *e) {
         e->rank += panel.pivots;
         e->panels[e->panel_count++] = panel;
     }
-    join_lanes(e);
-    return team_agree(e->team);
+    join_streams(e);
+    return group_agree(e->group);
 }

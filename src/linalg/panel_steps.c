@@ -1,4 +1,4 @@
-// The step that both sweeps are made of: share a panel's pivot rows, then one matrix product.
+// The step that both passes are made of: share a panel's pivot rows, then one matrix product.
 #include "linalg/elimination.h"
 
 #include <string.h>
@@ -26,7 +26,7 @@ void elimination_swap(const struct elimination *e, const struct panel *panel, st
 // Every rank gets the panel's pivot rows of m, in pivot order.
 static struct matrix share(const struct elimination *e, const struct panel *panel, struct matrix m,
                            int64_t scratch_col) {
-    const struct comm *comm = e->team->comm;
+    const struct comm *comm = e->group->comm;
     struct matrix mine = matrix_rows(m, panel->top, panel->mine);
     if (comm->size == 1)
         return mine;
@@ -35,15 +35,15 @@ static struct matrix share(const struct elimination *e, const struct panel *pane
     int64_t *places = counts + comm->size;
     memset(counts, 0, (size_t)comm->size * sizeof *counts);
     for (int64_t i = 0; i < panel->pivots; i++)
-        counts[team_owner(e->team, pivot_rows[i])]++;
+        counts[group_owner(e->group, pivot_rows[i])]++;
     for (int rank = 0; rank < comm->size; rank++)
         places[rank] = rank ? places[rank - 1] + counts[rank - 1] : 0;
 
     struct matrix stack = scratch_like(e, e->stack_buffer, m, panel->pivots, scratch_col);
     backend_copy(e->backend, matrix_rows(stack, places[comm->rank], panel->mine), mine);
-    team_gather_rows(e->team, stack, counts);
+    group_gather_rows(e->group, stack, counts);
     for (int64_t i = 0; i < panel->pivots; i++)
-        e->indices[i] = places[team_owner(e->team, pivot_rows[i])]++;
+        e->indices[i] = places[group_owner(e->group, pivot_rows[i])]++;
     struct matrix ordered = scratch_like(e, e->pivot_row_buffer, m, panel->pivots, scratch_col);
     e->kernels->select(e->backend, ordered, stack,
                        (struct selection){.rows = panel->pivots, .from_rows = e->indices});
@@ -57,7 +57,7 @@ void elimination_keep(const struct elimination *e, const struct panel *panel, st
         return;
     int64_t count = 0;
     for (int64_t i = 0; i < panel->pivots; i++)
-        if (team_owner(e->team, e->pivot_rows[panel->first_pivot + i]) == e->team->comm->rank)
+        if (group_owner(e->group, e->pivot_rows[panel->first_pivot + i]) == e->group->comm->rank)
             e->indices[count++] = i;
     e->kernels->select(
         e->backend, mine, shared,
@@ -103,9 +103,9 @@ struct matrix elimination_clear_above(const struct elimination *e, const struct 
     struct matrix pivot_rows = share(e, panel, m, 0);
     if (dtype_is_real(e->field.type)) {
         // Ranks on unlike hardware would round differently, and U's condition would magnify that.
-        if (team_is_root(e->team))
+        if (group_is_root(e->group))
             e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, elimination_factors(e, panel), pivot_rows);
-        team_broadcast(e->team, ROOT, pivot_rows);
+        group_broadcast(e->group, ROOT, pivot_rows);
     }
     e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rows_above(panel, m),
                          elimination_pivot_columns(e, panel, rows_above(panel, e->a)), pivot_rows);

@@ -25,7 +25,7 @@ void real_system_solve(const struct real_system *system, struct matrix b, struct
 
 struct estimator {
     const struct real_system *system;
-    enum lane lane;
+    enum stream stream;
     struct matrix vectors, local; // whole on every rank, and this rank's rows
     int32_t *row_exponents;       // in pivot order
     int top_row_exponent, top_col_exponent;

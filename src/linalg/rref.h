@@ -41,4 +41,4 @@ int64_t elim_rref_bytes(const struct rref_problem *problem, int ranks);
 
 // Collective. Writes every wanted output. The status is an answer, but means nothing if the back end has a
 // fault afterwards, which it then has on every rank.
-enum status elim_rref(const struct team *team, const struct rref_problem *problem);
+enum status elim_rref(const struct process_group *group, const struct rref_problem *problem);

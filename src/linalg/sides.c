@@ -106,12 +106,12 @@ static double residual_error(const struct sides *sides, struct matrix residual, 
     e->kernels->measure(e->backend, residual,
                         (struct norms){.of_columns = true, .largest = residual_norms, .sums = unused_sums});
     e->backend->ops->finish(e->backend);
-    comm_max(e->team->comm, sides->norms, 3 * x.cols);
+    comm_max(e->group->comm, sides->norms, 3 * x.cols);
     double error = 0;
     for (int64_t j = 0; j < x.cols; j++)
         error =
             max_or_nan(error, backward_error(residual_norms[j], system->row_norm, x_norms[j], b_norms[j]));
-    comm_broadcast(e->team->comm, ROOT, &error, sizeof error); // a rank with a fault may have other norms
+    comm_broadcast(e->group->comm, ROOT, &error, sizeof error); // a rank with a fault may have other norms
     return error;
 }
 
@@ -146,7 +146,7 @@ static double probed_error(const struct sides *sides, const struct matrix *local
     const struct elimination *e = &sides->system->e;
     struct allocation *mark = backend_mark(e->backend);
     struct matrix probes = backend_matrix(e->backend, DTYPE_F64, x.cols, PROBES);
-    struct matrix host = team_staging(e->team, STAGING_ROWS, DTYPE_F64, x.cols, PROBES);
+    struct matrix host = group_staging(e->group, STAGING_ROWS, DTYPE_F64, x.cols, PROBES);
     uint64_t state = 1;
     for (int64_t i = 0; i < x.cols * PROBES; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
@@ -182,30 +182,30 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
     struct matrix local_b = with_cols(sides->local_b, cols);
     struct matrix x = with_cols(sides->x, cols);
     if (output == SOLVE_X) {
-        team_scatter(e->team, (struct input_columns){SOLVE_B, x.type, x.rows, first_col, cols}, local_b);
+        group_scatter(e->group, (struct input_columns){SOLVE_B, x.type, x.rows, first_col, cols}, local_b);
     } else {
         for (int64_t i = 0; i < local_b.rows; i++)
-            sides->diagonal[i] = team_global_row(e->team, i) - first_col;
+            sides->diagonal[i] = group_global_row(e->group, i) - first_col;
         e->kernels->indicator(e->backend, local_b, sides->diagonal);
     }
     solve_into(sides, x, local_b, false);
     double error = output == SOLVE_INVERSE ? probed_error(sides, &local_b, x) : (double)NAN;
     if (!(error <= promised_error(x.type, x.rows)))
         error = refine(sides, local_b, x);
-    team_deliver(e->team, output, first_col, x);
+    group_deliver(e->group, output, first_col, x);
     return error;
 }
 
 // Writes nothing if the inverse needs refining, and then returns an error above the promise.
 static double write_whole_inverse(const struct real_system *system) {
-    const struct team *team = system->e.team;
-    struct allocation *mark = backend_mark(team->backend);
+    const struct process_group *group = system->e.group;
+    struct allocation *mark = backend_mark(group->backend);
     struct matrix inverse = real_system_invert(system);
     struct sides sides = allocate_sides(system, PROBES);
-    double error = team_agree(team) ? probed_error(&sides, NULL, inverse) : 0;
+    double error = group_agree(group) ? probed_error(&sides, NULL, inverse) : 0;
     if (error <= promised_error(inverse.type, inverse.rows))
-        team_deliver(team, SOLVE_INVERSE, 0, inverse);
-    backend_release(team->backend, mark);
+        group_deliver(group, SOLVE_INVERSE, 0, inverse);
+    backend_release(group->backend, mark);
     return error;
 }
 
@@ -215,14 +215,14 @@ double real_system_write(const struct real_system *system, struct solve_problem 
         if (error <= promised_error(problem.type, problem.order))
             return error;
     }
-    const struct team *team = system->e.team;
-    struct allocation *mark = backend_mark(team->backend);
+    const struct process_group *group = system->e.group;
+    struct allocation *mark = backend_mark(group->backend);
     int64_t total = output == SOLVE_X && problem.order > 0 ? problem.sides : problem.order;
-    int64_t block = real_system_side_block(problem, team->comm->size);
+    int64_t block = real_system_side_block(problem, group->comm->size);
     struct sides sides = allocate_sides(system, block);
     double error = 0;
-    for (int64_t col = 0; col < total && team_agree(team); col += block)
+    for (int64_t col = 0; col < total && group_agree(group); col += block)
         error = max_or_nan(error, write_block(&sides, output, col, min_size(block, total - col)));
-    backend_release(team->backend, mark);
+    backend_release(group->backend, mark);
     return error;
 }

@@ -13,9 +13,9 @@ static void measure(const struct real_system *system, struct norms norms) {
     e->kernels->measure(e->backend, system->given, norms);
     e->backend->ops->finish(e->backend);
     if (norms.of_columns) {
-        comm_sum(e->team->comm, norms.plain_sums, e->cols);
-        comm_max(e->team->comm, norms.largest, e->cols);
-        comm_sum(e->team->comm, norms.sums, e->cols);
+        comm_sum(e->group->comm, norms.plain_sums, e->cols);
+        comm_max(e->group->comm, norms.largest, e->cols);
+        comm_sum(e->group->comm, norms.sums, e->cols);
     }
 }
 
@@ -45,7 +45,7 @@ static void find_row_norm(struct real_system *system, struct scratch scratch) {
                                        .sums = scratch.sums});
         norm->value = largest_of(scratch.sums, local_rows);
     }
-    comm_max(system->e.team->comm, &norm->value, 1);
+    comm_max(system->e.group->comm, &norm->value, 1);
 }
 
 static void choose_row_scales(struct real_system *system, struct scratch scratch) {
@@ -56,7 +56,7 @@ static void choose_row_scales(struct real_system *system, struct scratch scratch
         of_all_rows[e->row_at[i]] = scratch.largest[i];
         system->local_row_exponents[i] = normalizing_exponent(scratch.largest[i]);
     }
-    comm_max(e->team->comm, of_all_rows, e->rows);
+    comm_max(e->group->comm, of_all_rows, e->rows);
     for (int64_t i = 0; i < e->rows; i++)
         system->row_exponents[i] = normalizing_exponent(of_all_rows[i]);
     system->row_norm.exponent = system->col_norm.exponent =
@@ -82,13 +82,13 @@ static void choose_col_scales(struct real_system *system, struct scratch scratch
     system->col_norm.value = largest_of(scratch.more, system->given.cols);
 }
 
-static bool load_and_factor(struct real_system *system, const struct team *team, struct solve_problem problem,
-                            bool mixes) {
-    struct backend *backend = team->backend;
+static bool load_and_factor(struct real_system *system, const struct process_group *group,
+                            struct solve_problem problem, bool mixes) {
+    struct backend *backend = group->backend;
     int64_t n = problem.order;
-    int64_t sweep_width = max_size(real_system_side_block(problem, team->comm->size), CONDITION_VECTORS);
-    system->e = elimination_start(team, (struct field){.type = mixes ? DTYPE_F64 : problem.type}, n, n, n,
-                                  sweep_width);
+    int64_t side_width = max_size(real_system_side_block(problem, group->comm->size), CONDITION_VECTORS);
+    system->e = elimination_start(group, (struct field){.type = mixes ? DTYPE_F64 : problem.type}, n, n, n,
+                                  side_width);
     if (mixes)
         system->mixing = mixing_start(backend, n);
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
@@ -97,8 +97,8 @@ static bool load_and_factor(struct real_system *system, const struct team *team,
     struct scratch scratch = {
         backend_host_alloc(backend, n, sizeof(double)), backend_host_alloc(backend, n, sizeof(double)),
         backend_host_alloc(backend, n, sizeof(double)), backend_host_alloc(backend, n, sizeof(int32_t))};
-    system->given = team_load_input(team, (struct input_columns){SOLVE_A, problem.type, n, 0, n});
-    if (!team_agree(team))
+    system->given = group_load_input(group, (struct input_columns){SOLVE_A, problem.type, n, 0, n});
+    if (!group_agree(group))
         return false;
 
     choose_row_scales(system, scratch);
@@ -122,7 +122,7 @@ static void find_determinant(const struct real_system *system, struct solve_repo
     for (int64_t block = 0; block < (whole ? 1 : e->panel_count); block++) {
         struct matrix diagonal = matrix_cols(whole ? e->a : elimination_factors(e, &e->panels[block]), 0, 1);
         diagonal.stride++;
-        struct matrix host = team_staging(e->team, STAGING_ROWS, diagonal.type, diagonal.rows, 1);
+        struct matrix host = group_staging(e->group, STAGING_ROWS, diagonal.type, diagonal.rows, 1);
         backend_transfer(e->backend, host, diagonal);
         for (int64_t i = 0; i < host.rows; i++) {
             double pivot = load_real(host.data, host.type, i);
@@ -169,10 +169,10 @@ static void write_solutions(const struct real_system *system, struct solve_probl
     estimator_finish(&estimator, report);
 }
 
-static void write_blanks(const struct team *team, struct solve_problem problem) {
-    team_write_blank(team, SOLVE_X, problem.type, problem.order, problem.wants_x ? problem.sides : 0);
-    team_write_blank(team, SOLVE_INVERSE, problem.type, problem.order,
-                     problem.wants_inverse ? problem.order : 0);
+static void write_blanks(const struct process_group *group, struct solve_problem problem) {
+    group_write_blank(group, SOLVE_X, problem.type, problem.order, problem.wants_x ? problem.sides : 0);
+    group_write_blank(group, SOLVE_INVERSE, problem.type, problem.order,
+                      problem.wants_inverse ? problem.order : 0);
 }
 
 struct attempt {
@@ -181,40 +181,41 @@ struct attempt {
 };
 
 // Writes nothing if the pivots grow, unless it mixes the columns.
-static struct attempt attempt_solve(const struct team *team, struct solve_problem problem, bool mixes) {
+static struct attempt attempt_solve(const struct process_group *group, struct solve_problem problem,
+                                    bool mixes) {
     const double mixed_slack = 16; // mixed columns grow as those of an orthogonal matrix do, near the limit
-    struct allocation *mark = backend_mark(team->backend);
+    struct allocation *mark = backend_mark(group->backend);
     struct real_system system = {0};
     struct attempt attempt = {0};
-    if (load_and_factor(&system, team, problem, mixes)) {
+    if (load_and_factor(&system, group, problem, mixes)) {
         attempt.is_singular = system.e.rank < problem.order;
         attempt.report.has_grown =
             !(elimination_growth(&system.e) <= growth_limit(problem.order) * (mixes ? mixed_slack : 1));
         bool writes = mixes || !attempt.report.has_grown;
         if (writes && (attempt.is_singular || !problem.wants_x))
-            team_check_input(team,
-                             (struct input_columns){SOLVE_B, problem.type, problem.order, 0, problem.sides});
+            group_check_input(group,
+                              (struct input_columns){SOLVE_B, problem.type, problem.order, 0, problem.sides});
         if (writes && attempt.is_singular)
-            write_blanks(team, problem);
+            write_blanks(group, problem);
         else if (writes)
             write_solutions(&system, problem, &attempt.report);
-        team_agree(team);
+        group_agree(group);
     }
-    backend_release(team->backend, mark);
+    backend_release(group->backend, mark);
     return attempt;
 }
 
-struct solve_report elim_solve(const struct team *team, struct solve_problem problem) {
-    struct attempt plain = attempt_solve(team, problem, false);
-    if (!plain.report.has_grown || backend_failed(team->backend))
+struct solve_report elim_solve(const struct process_group *group, struct solve_problem problem) {
+    struct attempt plain = attempt_solve(group, problem, false);
+    if (!plain.report.has_grown || backend_failed(group->backend))
         return plain.report;
-    struct solve_report report = attempt_solve(team, problem, true).report;
+    struct solve_report report = attempt_solve(group, problem, true).report;
     // Mixing rounds every entry, which can make a singular matrix seem this far from singular.
     if (report.scaled_rcond < promised_error(DTYPE_F64, problem.order))
         report.scaled_rcond = 0;
     if (!plain.is_singular || report.scaled_rcond > 0)
         return report;
-    write_blanks(team, problem);
-    team_agree(team);
+    write_blanks(group, problem);
+    group_agree(group);
     return (struct solve_report){0};
 }

@@ -1,4 +1,4 @@
-// Solving and inverting one real matrix on a team.
+// Solving and inverting one real matrix on a group.
 #pragma once
 
 #include "linalg/process_group.h"
@@ -19,4 +19,4 @@ int64_t elim_solve_bytes(struct solve_problem problem, int ranks);
 
 // Collective. Writes x and the inverse, blank if the matrix is singular. The report means nothing if the back
 // end has a fault afterwards, which it then has on every rank.
-struct solve_report elim_solve(const struct team *team, struct solve_problem problem);
+struct solve_report elim_solve(const struct process_group *group, struct solve_problem problem);

@@ -59,10 +59,10 @@ static int compare_nominees(const void *left, const void *right) {
 // `stack` starts with the root's own nominees.
 static void play_final(struct elimination *e, struct panel *panel, struct matrix stack) {
     int64_t count = 0;
-    for (int rank = 0; rank < e->team->comm->size; rank++) {
+    for (int rank = 0; rank < e->group->comm->size; rank++) {
         const int64_t *ballot = ballot_of(e, rank);
         if (rank != ROOT)
-            team_receive(e->team, rank, matrix_rows(stack, count, ballot[0]));
+            group_receive(e->group, rank, matrix_rows(stack, count, ballot[0]));
         for (int64_t i = 1; i <= ballot[0]; i++, count++)
             e->nominees[count] = (struct nominee){.row = ballot[i], .place = count};
     }
@@ -78,7 +78,7 @@ static void play_final(struct elimination *e, struct panel *panel, struct matrix
 }
 
 static void announce_winners(struct elimination *e, struct panel *panel) {
-    struct comm *comm = e->team->comm;
+    struct comm *comm = e->group->comm;
     int64_t *rows = e->ballots + 1;
     int64_t *cols = rows + e->panel_width;
     e->ballots[0] = panel->pivots;
@@ -92,11 +92,11 @@ static void announce_winners(struct elimination *e, struct panel *panel) {
         e->pivot_rows[e->rank + i] = rows[i];
         e->pivot_cols[e->rank + i] = cols[i];
     }
-    team_broadcast(e->team, ROOT, elimination_factors(e, panel));
+    group_broadcast(e->group, ROOT, elimination_factors(e, panel));
 }
 
 bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
-    struct comm *comm = e->team->comm;
+    struct comm *comm = e->group->comm;
     struct matrix columns = matrix_cols(e->a, panel->col, panel->cols);
     struct round round = tournament_play_locally(e, columns);
     if (comm->size == 1) {
@@ -113,10 +113,10 @@ bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
     for (int rank = 0; rank < comm->size; rank++)
         if (ballot_of(e, rank)[0] == BALLOT_FAULT)
             return false;
-    if (team_is_root(e->team))
+    if (group_is_root(e->group))
         play_final(e, panel, entries);
     else
-        team_send(e->team, ROOT, entries);
+        group_send(e->group, ROOT, entries);
     announce_winners(e, panel);
     return true;
 }

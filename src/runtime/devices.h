@@ -8,9 +8,9 @@ enum device_choice { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU };
 
 struct devices {
     struct backend backend;
-    struct seat *seats;
+    struct rank_resources *resources;
     int ranks;
-    struct phrase reason; // for the choice between GPU and CPU
+    struct strbuf reason; // for the choice between GPU and CPU
     struct route route;   // as devices_connect left it
     struct comm *linked;  // the ranks, while NCCL joins them
 };
@@ -20,7 +20,7 @@ struct devices {
 bool devices_open(struct devices *devices, struct comm *world, enum device_choice choice);
 void devices_close(struct devices *devices);
 
-// Gives the back end the memory limits of this rank's seat, after that has changed.
+// Gives the back end the memory limits of this rank's resources, after those have changed.
 void devices_apply_limits(struct devices *devices, int rank);
 
 // The transport that devices_connect would try.
@@ -38,10 +38,10 @@ void devices_disconnect(struct devices *devices);
 void devices_report_transport(const struct devices *devices);
 
 // "NVIDIA H100 80GB HBM3" or "CPU"
-const char *seat_device_name(const struct devices *devices, int rank);
+const char *rank_device_name(const struct devices *devices, int rank);
 
 // "2 x NVIDIA H100 80GB HBM3", counting ranks.
-struct phrase devices_summary(const struct devices *devices);
+struct strbuf devices_summary(const struct devices *devices);
 
 // Says what was chosen and why, and warns of a layout that wastes the hardware.
 void devices_report(const struct devices *devices);

@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-struct follower {
+struct rank_server {
     struct comm *world;
-    struct board board;
+    struct condition condition;
     struct worker worker;
     struct buffer_pool pool;
     struct buffer *shared;             // of the latest job that had any
@@ -17,69 +17,69 @@ struct follower {
     void *scratch;
 };
 
-static void take(struct follower *follower, const struct command *command) {
-    struct task *task = &follower->tasks[follower->taken++ % TASKS_PER_RANK];
+static void take(struct rank_server *server, const struct command *command) {
+    struct task *task = &server->tasks[server->taken++ % TASKS_PER_RANK];
     task_start(task, &command->order);
     timeline_set_subject(task_subject(task));
     if (command->with_shared) {
-        buffer_release(&follower->pool, follower->shared);
-        follower->shared = buffer_acquire(&follower->pool, task->layout.shared_bytes);
+        buffer_release(&server->pool, server->shared);
+        server->shared = buffer_acquire(&server->pool, task->layout.shared_bytes);
     }
-    task->shared = task->layout.shared_bytes ? buffer_hold(follower->shared) : NULL;
-    task->own = buffer_acquire(&follower->pool, task->layout.bytes);
-    wire_take(follower->world, task, command->with_shared, follower->scratch);
-    worker_give(&follower->worker, task);
+    task->shared = task->layout.shared_bytes ? buffer_hold(server->shared) : NULL;
+    task->own = buffer_acquire(&server->pool, task->layout.bytes);
+    wire_take(server->world, task, command->with_shared, server->scratch);
+    worker_give(&server->worker, task);
 }
 
-static void give_back(struct follower *follower) {
-    struct task *task = &follower->tasks[follower->returned++ % TASKS_PER_RANK];
+static void give_back(struct rank_server *server) {
+    struct task *task = &server->tasks[server->returned++ % TASKS_PER_RANK];
     timeline_set_subject(task_subject(task));
-    wire_return(follower->world, task);
-    task_release_buffers(task, &follower->pool);
+    wire_return(server->world, task);
+    task_release_buffers(task, &server->pool);
 }
 
-static void follow(struct follower *follower) {
-    struct board *board = &follower->board;
+static void follow(struct rank_server *server) {
+    struct condition *condition = &server->condition;
     double pause = 0;
     for (;;) {
-        uint64_t seen = board_changes(board);
-        comm_relay_stop(follower->world);
-        if (queue_pop(&follower->worker.outbox)) {
+        uint64_t seen = condition_changes(condition);
+        comm_relay_stop(server->world);
+        if (queue_pop(&server->worker.outbox)) {
             comm_notify(ROOT, TAG_NOTICE);
-        } else if (comm_poll(follower->world, TAG_COMMAND) >= 0) {
-            struct command command = wire_next_command(follower->world);
+        } else if (comm_poll(server->world, TAG_COMMAND) >= 0) {
+            struct command command = wire_next_command(server->world);
             if (command.type == COMMAND_END)
                 return;
             if (command.type == COMMAND_TAKE)
-                take(follower, &command);
+                take(server, &command);
             else
-                give_back(follower);
+                give_back(server);
         } else {
-            board_back_off(board, seen, &pause);
+            condition_back_off(condition, seen, &pause);
             continue;
         }
         pause = 0;
     }
 }
 
-bool follow_batches(struct comm *world, struct backend *backend) {
-    static struct follower follower; // a worker that is left behind goes on using it
-    follower.world = world;
-    follower.board = (struct board)BOARD_INITIALIZER;
-    follower.pool = (struct buffer_pool){backend->ops, backend->host_memory_limit};
-    follower.scratch = malloc(COMM_PIECE_BYTES);
+bool serve_batches(struct comm *world, struct backend *backend) {
+    static struct rank_server server; // a worker that is left behind goes on using it
+    server.world = world;
+    server.condition = (struct condition)CONDITION_INITIALIZER;
+    server.pool = (struct buffer_pool){backend->ops, backend->host_memory_limit};
+    server.scratch = malloc(COMM_PIECE_BYTES);
     bool working =
-        follower.scratch && worker_start(&follower.worker, backend, &follower.pool, world, &follower.board);
+        server.scratch && worker_start(&server.worker, backend, &server.pool, world, &server.condition);
     if (comm_first_rank(world, !working) < 0 && working)
-        follow(&follower);
-    free(follower.scratch);
-    if (follower.taken > follower.returned)
+        follow(&server);
+    free(server.scratch);
+    if (server.taken > server.returned)
         stop_request(STOP_OTHER_RANK);
-    if (working && !worker_stop(&follower.worker))
+    if (working && !worker_stop(&server.worker))
         return false;
     for (int i = 0; i < TASKS_PER_RANK; i++)
-        task_release_buffers(&follower.tasks[i], &follower.pool);
-    buffer_release(&follower.pool, follower.shared);
-    buffer_pool_empty(&follower.pool);
+        task_release_buffers(&server.tasks[i], &server.pool);
+    buffer_release(&server.pool, server.shared);
+    buffer_pool_empty(&server.pool);
     return true;
 }

@@ -5,23 +5,24 @@
 const char *const distribution_choices[] = {
     [DISTRIBUTE_AUTO] = "auto", [DISTRIBUTE_ALWAYS] = "always", [DISTRIBUTE_NEVER] = "never", NULL};
 
-struct cluster cluster_of(const struct seat *seats, int ranks, enum transport transport) {
+struct cluster cluster_of(const struct rank_resources *resources, int ranks, enum transport transport) {
     struct cluster cluster = {.ranks = ranks,
-                              .on_gpu = seats_first_without_gpu(seats, ranks) < 0,
-                              .threads = seats[0].threads,
+                              .on_gpu = resources_first_without_gpu(resources, ranks) < 0,
+                              .threads = resources[0].threads,
                               .memory = SIZE_OVERFLOW,
                               .host_memory = SIZE_OVERFLOW,
                               .transport = transport,
                               .one_node = true};
-    for (const struct seat *seat = seats; seat < seats + ranks; seat++) {
-        cluster.threads = (int)min_size(cluster.threads, seat->threads);
-        cluster.memory = min_size(cluster.memory, seat_memory_limit(seat, cluster.on_gpu));
-        cluster.host_memory = min_size(cluster.host_memory, seat_host_limit(seat));
-        cluster.one_node &= seat->node == seats[0].node;
+    for (const struct rank_resources *info = resources; info < resources + ranks; info++) {
+        cluster.threads = (int)min_size(cluster.threads, info->threads);
+        cluster.memory = min_size(cluster.memory, rank_memory_limit(info, cluster.on_gpu));
+        cluster.host_memory = min_size(cluster.host_memory, rank_host_limit(info));
+        cluster.one_node &= info->node == resources[0].node;
     }
-    cluster.devices = cluster.on_gpu
-                          ? seats_distinct_gpus(seats, ranks)
-                          : (int)clamp_size(seats_distinct_cores(seats, ranks) / cluster.threads, 1, ranks);
+    cluster.devices =
+        cluster.on_gpu
+            ? resources_distinct_gpus(resources, ranks)
+            : (int)clamp_size(resources_distinct_cores(resources, ranks) / cluster.threads, 1, ranks);
     return cluster;
 }
 
@@ -29,27 +30,27 @@ static double arithmetic_seconds(double flops, const struct cluster *cluster) {
     return flops / (cluster->on_gpu ? GPU_FLOPS : CPU_THREAD_FLOPS * cluster->threads);
 }
 
-static double pivoting_seconds(struct effort effort, const struct cluster *cluster) {
-    return effort.pivots * (cluster->on_gpu ? GPU_COLUMN_SECONDS : CPU_COLUMN_SECONDS);
+static double pivoting_seconds(struct cost_model cost_model, const struct cluster *cluster) {
+    return cost_model.pivots * (cluster->on_gpu ? GPU_COLUMN_SECONDS : CPU_COLUMN_SECONDS);
 }
 
-static double exchange_seconds(struct effort effort, const struct cluster *cluster) {
-    double collectives = effort.panels * COLLECTIVES_PER_PANEL;
-    double bytes = effort.pivot_row_bytes + cluster->ranks * effort.nominee_bytes;
+static double exchange_seconds(struct cost_model cost_model, const struct cluster *cluster) {
+    double collectives = cost_model.panels * COLLECTIVES_PER_PANEL;
+    double bytes = cost_model.pivot_row_bytes + cluster->ranks * cost_model.nominee_bytes;
     if (cluster->transport != TRANSPORT_NCCL)
         return bytes / MPI_BYTES_PER_SECOND + collectives * MPI_COLLECTIVE_SECONDS;
     double bandwidth = cluster->one_node ? NCCL_NODE_BYTES_PER_SECOND : NCCL_NETWORK_BYTES_PER_SECOND;
     return bytes / bandwidth + collectives * NCCL_COLLECTIVE_SECONDS;
 }
 
-double seconds_whole(struct effort effort, const struct cluster *cluster) {
-    return arithmetic_seconds(effort.flops, cluster) + pivoting_seconds(effort, cluster);
+double seconds_whole(struct cost_model cost_model, const struct cluster *cluster) {
+    return arithmetic_seconds(cost_model.flops, cluster) + pivoting_seconds(cost_model, cluster);
 }
 
 // The tournament eliminates every panel twice: on each rank, and then among the nominees.
-double seconds_in_row_blocks(struct effort effort, const struct cluster *cluster) {
-    return arithmetic_seconds(effort.flops / cluster->devices + effort.repeated_flops, cluster) +
-           2 * pivoting_seconds(effort, cluster) + exchange_seconds(effort, cluster);
+double seconds_in_row_blocks(struct cost_model cost_model, const struct cluster *cluster) {
+    return arithmetic_seconds(cost_model.flops / cluster->devices + cost_model.repeated_flops, cluster) +
+           2 * pivoting_seconds(cost_model, cluster) + exchange_seconds(cost_model, cluster);
 }
 
 static int64_t problem_bytes(const struct job *job) {
@@ -67,20 +68,20 @@ void backlog_add(struct backlog *backlog, const struct job *job, const struct cl
     }
     backlog->problems = size_add(backlog->problems, job->count);
     backlog->seconds +=
-        (double)job->count * seconds_whole(kind_of(job)->effort(job, cluster->on_gpu), cluster);
+        (double)job->count * seconds_whole(kind_of(job)->cost_model(job, cluster->on_gpu), cluster);
 }
 
 // The backlog counts as so many problems like this job's.
 static bool row_blocks_are_faster(const struct job *job, const struct cluster *cluster,
                                   const struct backlog *backlog) {
-    struct effort effort = kind_of(job)->effort(job, cluster->on_gpu);
-    double each = seconds_whole(effort, cluster);
+    struct cost_model cost_model = kind_of(job)->cost_model(job, cluster->on_gpu);
+    double each = seconds_whole(cost_model, cluster);
     if (each <= 0)
         return false;
     double alike = backlog->seconds / each;
     double rounds = fmax((double)ceil_div(job->count, cluster->devices), alike / cluster->devices);
     double start = cluster->transport == TRANSPORT_NCCL ? NCCL_START_SECONDS : 0;
-    return start + alike * seconds_in_row_blocks(effort, cluster) < rounds * each;
+    return start + alike * seconds_in_row_blocks(cost_model, cluster) < rounds * each;
 }
 
 static bool fits_one_rank(const struct job *job, const struct cluster *cluster, enum placement placement) {

@@ -24,11 +24,11 @@ struct cluster {
     bool one_node;
 };
 
-struct cluster cluster_of(const struct seat *seats, int ranks, enum transport transport);
+struct cluster cluster_of(const struct rank_resources *resources, int ranks, enum transport transport);
 
 // Estimates for one problem.
-double seconds_whole(struct effort effort, const struct cluster *cluster);
-double seconds_in_row_blocks(struct effort effort, const struct cluster *cluster);
+double seconds_whole(struct cost_model cost_model, const struct cluster *cluster);
+double seconds_in_row_blocks(struct cost_model cost_model, const struct cluster *cluster);
 
 // The file's large problems, which can keep the ranks busy side by side.
 struct backlog {

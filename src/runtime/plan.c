@@ -94,30 +94,30 @@ int64_t plan_cache_bytes(const struct problem_file *problems) {
     return min_size(most, problems->most_cache_bytes);
 }
 
-struct phrase plan_describe_division(const struct job_plan *plan, int ranks) {
+struct strbuf plan_describe_division(const struct job_plan *plan, int ranks) {
     if (plan->placement == PLACE_IN_BATCHES)
-        return phrase_count(plan->tasks, plan->pieces > 1 ? "piece" : "chunk");
+        return strbuf_count(plan->tasks, plan->pieces > 1 ? "piece" : "chunk");
     if (plan->placement == PLACE_ON_ROOT)
-        return phrase_format("tiles to rank 0");
-    return phrase_format("row blocks over %s", phrase_count(ranks, "rank").text);
+        return strbuf_format("tiles to rank 0");
+    return strbuf_format("row blocks over %s", strbuf_count(ranks, "rank").text);
 }
 
-static struct phrase describe_inputs(const struct job_record *record) {
-    struct phrase inputs = {""};
+static struct strbuf describe_inputs(const struct job_record *record) {
+    struct strbuf inputs = {""};
     for (int i = 0; i < MAX_INPUTS; i++) {
         const struct source *source = &record->sources[i];
         if (source->present && source->axes > 0)
-            phrase_append(&inputs, "%s %s, ", record->schema->inputs[i].name,
-                          phrase_shape(source->axes, source->shape).text);
+            strbuf_append(&inputs, "%s %s, ", record->schema->inputs[i].name,
+                          strbuf_shape(source->axes, source->shape).text);
     }
     return inputs;
 }
 
-static struct phrase describe_count(const struct job_record *record) {
-    struct phrase all = phrase_count(record->job.count, "problem");
+static struct strbuf describe_count(const struct job_record *record) {
+    struct strbuf all = strbuf_count(record->job.count, "problem");
     return record->unfinished == record->job.count
                ? all
-               : phrase_format("%" PRId64 " of %s", record->unfinished, all.text);
+               : strbuf_format("%" PRId64 " of %s", record->unfinished, all.text);
 }
 
 void plan_warn_of_chunks(const struct problem_file *problems, const struct job_record *record) {
@@ -126,7 +126,7 @@ void plan_warn_of_chunks(const struct problem_file *problems, const struct job_r
         job_warning(record, NULL,
                     "is slow to read: it needs %s of its chunks at once, and has room for %s; save it with "
                     "chunks that are short along the first axis",
-                    phrase_bytes(needed).text, phrase_bytes(problems->most_cache_bytes).text);
+                    strbuf_bytes(needed).text, strbuf_bytes(problems->most_cache_bytes).text);
 }
 
 void plan_report(const struct problem_file *problems, const struct job_plan *plans, int ranks) {
@@ -148,5 +148,5 @@ void plan_report(const struct problem_file *problems, const struct job_plan *pla
     }
     if (jobs > MOST_LISTED)
         report_info("and %s, %" PRId64 " of them in order F",
-                    phrase_count(jobs - MOST_LISTED, "more job").text, unlisted_column_major);
+                    strbuf_count(jobs - MOST_LISTED, "more job").text, unlisted_column_major);
 }

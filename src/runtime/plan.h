@@ -30,7 +30,7 @@ bool plan_jobs(struct problem_file *problems, struct cluster cluster, enum distr
 int64_t plan_cache_bytes(const struct problem_file *problems);
 
 // "3 chunks", "row blocks over 4 ranks"
-struct phrase plan_describe_division(const struct job_plan *plan, int ranks);
+struct strbuf plan_describe_division(const struct job_plan *plan, int ranks);
 
 // Warns if the job's chunks do not fit the cache.
 void plan_warn_of_chunks(const struct problem_file *problems, const struct job_record *record);

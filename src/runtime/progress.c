@@ -15,16 +15,16 @@
 // that counts: that of the nearest ancestor which writes to something else than this process does.
 
 // Empty if it cannot be seen.
-static struct phrase output_of(long process) {
-    struct phrase name = {""};
-    return readlink(phrase_format("/proc/%ld/fd/1", process).text, name.text, sizeof name.text - 1) > 0
+static struct strbuf output_of(long process) {
+    struct strbuf name = {""};
+    return readlink(strbuf_format("/proc/%ld/fd/1", process).text, name.text, sizeof name.text - 1) > 0
                ? name
-               : (struct phrase){""};
+               : (struct strbuf){""};
 }
 
 static long parent_of(long process) {
     static const char label[] = "PPid:";
-    FILE *status = fopen(phrase_format("/proc/%ld/status", process).text, "r");
+    FILE *status = fopen(strbuf_format("/proc/%ld/status", process).text, "r");
     if (!status)
         return 0;
     long parent = 0;
@@ -39,11 +39,11 @@ static long parent_of(long process) {
 static bool output_reaches_terminal(void) {
     if (!isatty(STDOUT_FILENO) || !getenv("OMPI_COMM_WORLD_RANK"))
         return isatty(STDOUT_FILENO);
-    struct phrase own = output_of(getpid());
+    struct strbuf own = output_of(getpid());
     long launcher = getppid();
     while (launcher > 0 && strcmp(output_of(launcher).text, own.text) == 0)
         launcher = parent_of(launcher);
-    struct phrase output = output_of(launcher);
+    struct strbuf output = output_of(launcher);
     return strstr(output.text, "/dev/pts/") == output.text || strstr(output.text, "/dev/tty") == output.text;
 }
 
@@ -55,10 +55,10 @@ static const double MOST_SECONDS_BETWEEN_LINES = 300;
 static void show(struct reporter *reporter, double share, const char *text) {
     double elapsed = clock_seconds() - reporter->started_at;
     if (reporter->on_terminal) {
-        struct phrase line = {"["};
+        struct strbuf line = {"["};
         for (int cell = 1; cell <= BAR_CELLS; cell++)
-            phrase_append(&line, "%c", cell <= share * BAR_CELLS ? '#' : '.');
-        phrase_append(&line, "] %s", text);
+            strbuf_append(&line, "%c", cell <= share * BAR_CELLS ? '#' : '.');
+        strbuf_append(&line, "] %s", text);
         line.text[BAR_LINE_COLUMNS] = '\0';
         report_passing(line.text);
     } else if (elapsed >= reporter->next_line_after) {
@@ -67,11 +67,11 @@ static void show(struct reporter *reporter, double share, const char *text) {
     }
 }
 
-static void append_time(struct phrase *text, double share, double elapsed) {
+static void append_time(struct strbuf *text, double share, double elapsed) {
     if (share > 0)
-        phrase_append(text, ", %s left", phrase_duration(elapsed * (1 - share) / share).text);
+        strbuf_append(text, ", %s left", strbuf_duration(elapsed * (1 - share) / share).text);
     else
-        phrase_append(text, ", after %s", phrase_duration(elapsed).text);
+        strbuf_append(text, ", after %s", strbuf_duration(elapsed).text);
 }
 
 static void show_solving(void *context) {
@@ -81,16 +81,16 @@ static void show_solving(void *context) {
     double share = progress->weight > 0 ? fmin(progress->weight_done / progress->weight, 1) : 1;
     int64_t finished = progress->finished;
     double rate = (double)(finished - reporter->finished_at_start) / elapsed;
-    struct phrase text = phrase_format("%2d%%, %" PRId64 " of %s", (int)(100 * share), finished,
-                                       phrase_count(progress->problems, "problem").text);
+    struct strbuf text = strbuf_format("%2d%%, %" PRId64 " of %s", (int)(100 * share), finished,
+                                       strbuf_count(progress->problems, "problem").text);
     if (rate > 0)
-        phrase_append(&text, rate >= 100 ? ", %.0f/s" : ", %.3g/s", rate);
+        strbuf_append(&text, rate >= 100 ? ", %.0f/s" : ", %.3g/s", rate);
     append_time(&text, share, elapsed);
     show(reporter, share, text.text);
 }
 
-static struct phrase describe_amount(const struct stage *stage, int64_t amount) {
-    return stage->unit ? phrase_count(amount, stage->unit) : phrase_bytes(amount);
+static struct strbuf describe_amount(const struct stage *stage, int64_t amount) {
+    return stage->unit ? strbuf_count(amount, stage->unit) : strbuf_bytes(amount);
 }
 
 static void show_stage(void *context) {
@@ -98,11 +98,11 @@ static void show_stage(void *context) {
     if (!stage.activity)
         return;
     double share = stage.total > 0 ? fmin((double)stage.done / (double)stage.total, 1) : 0;
-    struct phrase text = phrase_format("%s, ", stage.activity);
+    struct strbuf text = strbuf_format("%s, ", stage.activity);
     if (stage.total > 0)
-        phrase_append(&text, "%d%% of %s", (int)(100 * share), describe_amount(&stage, stage.total).text);
+        strbuf_append(&text, "%d%% of %s", (int)(100 * share), describe_amount(&stage, stage.total).text);
     else
-        phrase_append(&text, "%s so far", describe_amount(&stage, stage.done).text);
+        strbuf_append(&text, "%s so far", describe_amount(&stage, stage.done).text);
     append_time(&text, share, clock_seconds() - stage.started_at);
     show(context, share, text.text);
 }

@@ -1,32 +1,33 @@
-// Queues of tasks between one rank's threads. They share a board, so that a thread can wait for all of them.
+// Queues of tasks between one rank's threads. They share a condition, so that a thread can wait for all of
+// them.
 #pragma once
 
 #include "runtime/task.h"
 
 #include <pthread.h>
 
-struct board {
+struct condition {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint64_t changes;
 };
 
-#define BOARD_INITIALIZER                                                                                    \
+#define CONDITION_INITIALIZER                                                                                \
     { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 }
 
 struct queue {
-    struct board *board;
+    struct condition *condition;
     struct task *head, *tail;
     bool closed;
 };
 
-// Read this before looking at the queues, and pass it to board_wait, so that no change is missed.
-uint64_t board_changes(struct board *board);
-void board_wait(struct board *board, uint64_t changes_seen, double seconds);
+// Read this before looking at the queues, and pass it to condition_wait, so that no change is missed.
+uint64_t condition_changes(struct condition *condition);
+void condition_wait(struct condition *condition, uint64_t changes_seen, double seconds);
 
 // For threads that also poll MPI: waits a little longer each time, up to a millisecond. Reset *pause to 0
 // after any progress.
-void board_back_off(struct board *board, uint64_t changes_seen, double *pause);
+void condition_back_off(struct condition *condition, uint64_t changes_seen, double *pause);
 
 void queue_push(struct queue *queue, struct task *task);
 

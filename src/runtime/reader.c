@@ -30,22 +30,22 @@ static bool has_room(const struct reader *reader, const struct task_order *order
 
 static void read_shared(struct reader *reader, const struct job_record *record,
                         const struct task_layout *layout) {
-    struct shared_inputs *shared = &reader->shared;
+    struct shared_buffer *shared = &reader->shared;
     buffer_release(reader->pool, shared->buffer);
     shared->buffer = layout->shared_bytes ? buffer_acquire(reader->pool, layout->shared_bytes) : NULL;
     shared->status = STATUS_OK;
-    shared->causes.count = 0;
-    struct verdicts verdict = {0, 1, &shared->status, &shared->causes};
+    shared->errors.count = 0;
+    struct statuses statuses = {0, 1, &shared->status, &shared->errors};
     for (int input = 0; input < MAX_INPUTS && shared->buffer; input++)
         if (input_is_shared(&record->job, input))
-            problem_file_read(&reader->books->problems, record, input, &verdict,
+            problem_file_read(&reader->state->problems, record, input, &statuses,
                               shared->buffer->data + layout->inputs[input]);
 }
 
 static void read_own(struct reader *reader, const struct job_record *record, struct task *task) {
-    struct verdicts verdicts = task_verdicts(task);
-    for (int64_t i = 0; i < verdicts.count && !status_is_answer(reader->shared.status); i++)
-        verdicts_reject_like(&verdicts, i, reader->shared.status, reader->shared.causes.causes[0]);
+    struct statuses statuses = task_statuses(task);
+    for (int64_t i = 0; i < statuses.count && !status_is_answer(reader->shared.status); i++)
+        statuses_reject_like(&statuses, i, reader->shared.status, reader->shared.errors.errors[0]);
     for (int input = 0; input < MAX_INPUTS; input++) {
         if (!record->job.inputs[input].present || input_is_shared(&record->job, input))
             continue;
@@ -53,15 +53,15 @@ static void read_own(struct reader *reader, const struct job_record *record, str
         const struct piece *piece = &task->order.piece;
         int64_t run_bytes = piece->run_length * dtype_size(record->job.inputs[input].type);
         for (int64_t run = 0; run < piece->runs; run++)
-            problem_file_read_tile(&reader->books->problems, record, input, piece_tile(piece, run), &verdicts,
+            problem_file_read_tile(&reader->state->problems, record, input, piece_tile(piece, run), &statuses,
                                    data + run * run_bytes);
         if (!task->order.is_piece)
-            problem_file_read(&reader->books->problems, record, input, &verdicts, data);
+            problem_file_read(&reader->state->problems, record, input, &statuses, data);
     }
 }
 
 static void read_task(struct reader *reader, const struct task_order *order) {
-    const struct job_record *record = &reader->books->problems.jobs[order->job_index];
+    const struct job_record *record = &reader->state->problems.jobs[order->job_index];
     struct task *task = reader->idle;
     reader->idle = task->next;
     task_start(task, order);
@@ -81,7 +81,7 @@ static void read_task(struct reader *reader, const struct task_order *order) {
 
 static void recycle(struct reader *reader) {
     for (struct task *task; (task = queue_pop(&reader->spent));) {
-        agenda_learn(&reader->agenda, task);
+        work_queue_learn(&reader->work, task);
         task_release_buffers(task, reader->pool);
         task->is_out = false;
         task->next = reader->idle;
@@ -92,11 +92,11 @@ static void recycle(struct reader *reader) {
 // Returns false at a stop.
 static bool await_room(struct reader *reader, const struct task_order *order) {
     while (!stop_is_requested()) {
-        uint64_t seen = board_changes(reader->spent.board);
+        uint64_t seen = condition_changes(reader->spent.condition);
         recycle(reader);
         if (has_room(reader, order))
             return true;
-        board_wait(reader->spent.board, seen, 0.05);
+        condition_wait(reader->spent.condition, seen, 0.05);
     }
     return false;
 }
@@ -105,22 +105,27 @@ static void *keep_reading(void *context) {
     struct reader *reader = context;
     timeline_join(TRACK_READER);
     reader->backend->ops->bind_thread(reader->backend);
-    for (struct task_order order; agenda_next(&reader->agenda, &order) && await_room(reader, &order);)
+    for (struct task_order order; work_queue_next(&reader->work, &order) && await_room(reader, &order);)
         read_task(reader, &order);
     queue_close(&reader->ready);
     return NULL;
 }
 
-bool reader_start(struct reader *reader, struct books *books, const struct backend *backend,
-                  struct buffer_pool *pool, int ranks, struct board *board) {
-    *reader = (struct reader){
-        books, backend, ranks, .ready = {board}, .spent = {board}, .pool = pool, .shared.job_index = -1};
+bool reader_start(struct reader *reader, struct run_state *state, const struct backend *backend,
+                  struct buffer_pool *pool, int ranks, struct condition *condition) {
+    *reader = (struct reader){state,
+                              backend,
+                              ranks,
+                              .ready = {condition},
+                              .spent = {condition},
+                              .pool = pool,
+                              .shared.job_index = -1};
     reader->tasks = calloc((size_t)ring_tasks(ranks), sizeof *reader->tasks);
     for (; reader->tasks && reader->task_count < ring_tasks(ranks); reader->task_count++) {
         reader->tasks[reader->task_count].next = reader->idle;
         reader->idle = &reader->tasks[reader->task_count];
     }
-    return reader->tasks && agenda_start(&reader->agenda, books, ranks, backend->threads) &&
+    return reader->tasks && work_queue_start(&reader->work, state, ranks, backend->threads) &&
            pthread_create(&reader->thread, NULL, keep_reading, reader) == 0;
 }
 
@@ -133,5 +138,5 @@ void reader_free(struct reader *reader) {
         task_release_buffers(&reader->tasks[i], reader->pool);
     buffer_release(reader->pool, reader->shared.buffer);
     free(reader->tasks);
-    agenda_end(&reader->agenda);
+    work_queue_end(&reader->work);
 }

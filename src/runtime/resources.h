@@ -12,7 +12,7 @@ enum transport { TRANSPORT_AUTO, TRANSPORT_NCCL, TRANSPORT_MPI };
 enum { MOST_VISIBLE_GPUS = 64 };
 
 // What one rank has. Every rank knows this of every other.
-struct seat {
+struct rank_resources {
     // As the rank finds them.
     char host[64];
     cpu_set_t cores;
@@ -23,7 +23,7 @@ struct seat {
     int visible_gpus;
     struct gpu_uuid uuids[MOST_VISIBLE_GPUS]; // by ordinal
 
-    // From seats_choose_gpus.
+    // From resources_choose_gpus.
     int ordinal;
 
     // From opening that GPU, which takes host memory too.
@@ -32,7 +32,7 @@ struct seat {
     bool has_gpu;
     struct host_memory memory;
 
-    // From seats_share_nodes.
+    // From resources_share_nodes.
     int64_t host_memory; // its share of the node's, and of its control groups'
     int threads;
     int gpu_sharers; // the ranks on its GPU, this one included
@@ -42,25 +42,26 @@ struct seat {
 };
 
 // Spreads one node's ranks over its GPUs as evenly as what each of them sees allows.
-void seats_choose_gpus(struct seat *seats, int ranks, int node);
+void resources_choose_gpus(struct rank_resources *resources, int ranks, int node);
 
-void seats_share_nodes(struct seat *seats, int ranks);
+void resources_share_nodes(struct rank_resources *resources, int ranks);
 
 // Or -1, and only then does the run use GPUs.
-int seats_first_without_gpu(const struct seat *seats, int ranks);
+int resources_first_without_gpu(const struct rank_resources *resources, int ranks);
 
-int seats_distinct_gpus(const struct seat *seats, int ranks);
-int seats_distinct_cores(const struct seat *seats, int ranks);
+int resources_distinct_gpus(const struct rank_resources *resources, int ranks);
+int resources_distinct_cores(const struct rank_resources *resources, int ranks);
 
 // What the rank may allocate on the host, and on its back end.
-int64_t seat_host_limit(const struct seat *seat);
-int64_t seat_memory_limit(const struct seat *seat, bool on_gpu);
+int64_t rank_host_limit(const struct rank_resources *info);
+int64_t rank_memory_limit(const struct rank_resources *info, bool on_gpu);
 
 // What carries blocks between the ranks' back ends.
 struct route {
     enum transport transport; // never auto
-    struct phrase reason;
+    struct strbuf reason;
 };
 
 // Where NCCL is asked for but is out of the question, the route is MPI, and its reason says why.
-struct route seats_route(const struct seat *seats, int ranks, enum transport choice, bool has_nccl);
+struct route resources_route(const struct rank_resources *resources, int ranks, enum transport choice,
+                             bool has_nccl);

@@ -1,4 +1,4 @@
-// What rank 0 keeps for a run: the two files, the plan and the count so far.
+// The steps of a run, and what rank 0 keeps for them: the two files, the plan and the count so far.
 #pragma once
 
 #include "comm/comm.h"
@@ -6,16 +6,15 @@
 #include "runtime/plan.h"
 #include "runtime/progress.h"
 #include "runtime/run.h"
-#include "runtime/run_state.h"
 #include "runtime/status_counts.h"
 
-struct books {
+struct run_state {
     struct problem_file problems;
-    struct claim claim;
+    struct output_lock output_lock;
     struct result_file *results;
     bool is_resumed;
     struct job_plan *plans;
-    struct tally tally;
+    struct status_counts counts;
     struct progress progress;
     int64_t tasks_dealt, tasks_kept; // all, and those that rank 0 ran itself
     struct {
@@ -24,41 +23,41 @@ struct books {
     } seconds;
 };
 
-static inline struct job_seconds books_job_seconds(const struct books *books) {
+static inline struct job_seconds run_state_job_seconds(const struct run_state *state) {
     struct job_seconds sum = {0};
-    for (int64_t i = 0; i < books->problems.job_count; i++)
-        job_seconds_add(&sum, books->problems.jobs[i].seconds);
+    for (int64_t i = 0; i < state->problems.job_count; i++)
+        job_seconds_add(&sum, state->problems.jobs[i].seconds);
     return sum;
 }
 
 // For problems whose outputs, or blanks, are all written. Those that are `pending` stay so.
-static inline void books_settle(struct books *books, const struct job_record *record,
-                                const struct verdicts *verdicts) {
-    if (!result_file_is_sound(books->results))
+static inline void run_state_settle(struct run_state *state, const struct job_record *record,
+                                    const struct statuses *statuses) {
+    if (!result_file_is_sound(state->results))
         return;
-    result_file_settle(books->results, record, verdicts);
-    if (verdicts->causes->count > 0 && !watch_check_reads(books->problems.watch, record->files))
+    result_file_settle(state->results, record, statuses);
+    if (statuses->errors->count > 0 && !watch_check_reads(state->problems.watch, record->files))
         return; // they may be no faults of the real input
-    tally_add(&books->tally, record, verdicts);
-    books->progress.finished = tally_finished(&books->tally);
+    status_counts_add(&state->counts, record, statuses);
+    state->progress.finished = status_counts_finished(&state->counts);
 }
 
-// Collective. The result file comes last, so that a refusal leaves nothing written. The books are rank 0's.
-bool open_books(struct comm *world, struct devices *devices, const struct run_settings *settings,
-                struct books *books);
+// Collective. The result file comes last, so that a refusal leaves nothing written. The state is rank 0's.
+bool run_state_open(struct comm *world, struct devices *devices, const struct run_settings *settings,
+                    struct run_state *state);
 
 // Whether or not that worked, and once the result file is closed.
-void put_books_away(struct books *books);
+void run_state_free(struct run_state *state);
 
 // The end of a run, on rank 0: the last commit, the summary and the exit code.
-enum exit_code close_books(struct books *books, const struct comm *world,
-                           const struct run_settings *settings);
+enum exit_code run_state_finish(struct run_state *state, const struct comm *world,
+                                const struct run_settings *settings);
 
 // The batches, once per process. Rank 0 deals while every other rank follows. At a stop, a worker that is
 // deep in a task is left behind. They then return false, and the process must end without closing the back
 // end.
-bool deal_batches(struct comm *world, struct backend *backend, struct books *books);
-bool follow_batches(struct comm *world, struct backend *backend);
+bool schedule_batches(struct comm *world, struct backend *backend, struct run_state *state);
+bool serve_batches(struct comm *world, struct backend *backend);
 
 // Collective. The problems that stream to rank 0 or span ranks, one at a time, on the main threads.
-void run_spanning_problems(struct comm *world, struct backend *backend, struct books *books);
+void run_spanning_problems(struct comm *world, struct backend *backend, struct run_state *state);

@@ -24,43 +24,46 @@ static bool has_room(const struct backend *backend, const struct job *job, int r
            RESIDENT_SHARE * (double)backend->memory_limit;
 }
 
-static void drop_on_fault(struct residents *residents, struct backend *backend) {
+static void drop_on_fault(struct shared_inputs *shared_inputs, struct backend *backend) {
     if (backend_take_fault(backend).status != STATUS_OK)
-        residents_drop(residents, backend);
+        shared_inputs_drop(shared_inputs, backend);
 }
 
-void residents_upload(struct residents *residents, struct backend *backend, const struct batch *batch) {
+void shared_inputs_upload(struct shared_inputs *shared_inputs, struct backend *backend,
+                          const struct batch *batch) {
     const struct job *job = batch->job;
     if (!backend->is_gpu || backend_failed(backend) || kept_bytes(job, 1) == 0 || !has_room(backend, job, 1))
         return;
-    *residents = (struct residents){.held = true, .mark = backend_mark(backend)};
+    *shared_inputs = (struct shared_inputs){.held = true, .mark = backend_mark(backend)};
     for (int input = 0; input < MAX_INPUTS; input++) {
         const struct job_array *array = &job->inputs[input];
         if (is_worth_keeping(job, input))
-            residents->inputs[input] =
+            shared_inputs->inputs[input] =
                 matrix_dense((void *)backend_input(backend, batch->inputs[input], array_bytes(array)),
                              array->type, array->rows, array->cols);
     }
-    drop_on_fault(residents, backend);
+    drop_on_fault(shared_inputs, backend);
 }
 
-void residents_stream_in(struct residents *residents, const struct team *team, const struct job *job) {
-    int ranks = team->comm->size;
-    if (kept_bytes(job, ranks) == 0 || comm_first_rank(team->comm, !has_room(team->backend, job, ranks)) >= 0)
+void shared_inputs_stream_in(struct shared_inputs *shared_inputs, const struct process_group *group,
+                             const struct job *job) {
+    int ranks = group->comm->size;
+    if (kept_bytes(job, ranks) == 0 ||
+        comm_first_rank(group->comm, !has_room(group->backend, job, ranks)) >= 0)
         return;
-    *residents = (struct residents){.held = true, .mark = backend_mark(team->backend)};
+    *shared_inputs = (struct shared_inputs){.held = true, .mark = backend_mark(group->backend)};
     for (int input = 0; input < MAX_INPUTS; input++) {
         const struct job_array *array = &job->inputs[input];
         if (is_worth_keeping(job, input))
-            residents->inputs[input] = team_load_input(
-                team, (struct input_columns){input, array->type, array->rows, 0, array->cols});
+            shared_inputs->inputs[input] = group_load_input(
+                group, (struct input_columns){input, array->type, array->rows, 0, array->cols});
     }
-    if (!team_agree(team))
-        drop_on_fault(residents, team->backend);
+    if (!group_agree(group))
+        drop_on_fault(shared_inputs, group->backend);
 }
 
-void residents_drop(struct residents *residents, struct backend *backend) {
-    if (residents->held)
-        backend_release(backend, residents->mark);
-    *residents = (struct residents){0};
+void shared_inputs_drop(struct shared_inputs *shared_inputs, struct backend *backend) {
+    if (shared_inputs->held)
+        backend_release(backend, shared_inputs->mark);
+    *shared_inputs = (struct shared_inputs){0};
 }

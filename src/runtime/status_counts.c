@@ -5,47 +5,48 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void explain(const struct job_record *record, const struct cause *cause) {
-    struct phrase place = cause_place(record, cause);
-    struct phrase problems = !record->job.batched ? phrase_format("the problem is")
-                             : cause->count == 1
-                                 ? phrase_format("problem %" PRId64 " is", cause->problem)
-                                 : phrase_format("problems %" PRId64 " to %" PRId64 " are", cause->problem,
-                                                 cause->problem + cause->count - 1);
-    job_error(record, place.text[0] ? place.text : NULL, "%s (%s %s)", cause->text.text, problems.text,
-              status_name(cause->status));
+static void explain(const struct job_record *record, const struct problem_error *error) {
+    struct strbuf place = error_place(record, error);
+    struct strbuf problems = !record->job.batched ? strbuf_format("the problem is")
+                             : error->count == 1
+                                 ? strbuf_format("problem %" PRId64 " is", error->problem)
+                                 : strbuf_format("problems %" PRId64 " to %" PRId64 " are", error->problem,
+                                                 error->problem + error->count - 1);
+    job_error(record, place.text[0] ? place.text : NULL, "%s (%s %s)", error->text.text, problems.text,
+              status_name(error->status));
 }
 
-void tally_start(struct tally *tally) {
+void status_counts_start(struct status_counts *counts) {
     for (int status = 0; status <= STATUS_INVALID; status++)
-        tally->by_status[status] = tally->earlier[status];
+        counts->by_status[status] = counts->earlier[status];
 }
 
 // A shortage or a fault tends to strike chunk after chunk.
-static bool is_news(const struct tally *tally, const struct cause *cause) {
-    return cause->status == STATUS_INVALID || tally->causes_of_last_job == 0 ||
-           strcmp(cause->text.text, tally->last_cause.text) != 0;
+static bool is_news(const struct status_counts *counts, const struct problem_error *error) {
+    return error->status == STATUS_INVALID || counts->errors_of_last_job == 0 ||
+           strcmp(error->text.text, counts->last_error.text) != 0;
 }
 
-void tally_add(struct tally *tally, const struct job_record *record, const struct verdicts *verdicts) {
-    for (int64_t i = 0; i < verdicts->count; i++) {
-        if (verdicts->statuses[i] == STATUS_PENDING)
+void status_counts_add(struct status_counts *counts, const struct job_record *record,
+                       const struct statuses *statuses) {
+    for (int64_t i = 0; i < statuses->count; i++) {
+        if (statuses->status_codes[i] == STATUS_PENDING)
             continue;
-        tally->by_status[verdicts->statuses[i]]++;
-        tally->unexplained += !verdicts_is_open(verdicts, i);
+        counts->by_status[statuses->status_codes[i]]++;
+        counts->unexplained += !statuses_is_open(statuses, i);
     }
-    if (verdicts->causes->count > 0 && tally->last_job != record) {
-        tally->last_job = record;
-        tally->causes_of_last_job = 0;
+    if (statuses->errors->count > 0 && counts->last_job != record) {
+        counts->last_job = record;
+        counts->errors_of_last_job = 0;
     }
-    for (int i = 0; i < verdicts->causes->count && tally->causes_of_last_job < MAX_CAUSES; i++) {
-        const struct cause *cause = &verdicts->causes->causes[i];
-        if (!is_news(tally, cause))
+    for (int i = 0; i < statuses->errors->count && counts->errors_of_last_job < MAX_ERRORS; i++) {
+        const struct problem_error *error = &statuses->errors->errors[i];
+        if (!is_news(counts, error))
             continue;
-        explain(record, cause);
-        tally->last_cause = cause->text;
-        tally->causes_of_last_job++;
-        tally->unexplained -= cause->count;
+        explain(record, error);
+        counts->last_error = error->text;
+        counts->errors_of_last_job++;
+        counts->unexplained -= error->count;
     }
 }
 
@@ -56,27 +57,27 @@ static int64_t count_up_to(const int64_t *by_status, enum status last) {
     return count;
 }
 
-int64_t tally_finished(const struct tally *tally) {
-    return count_up_to(tally->by_status, STATUS_FAILED);
+int64_t status_counts_finished(const struct status_counts *counts) {
+    return count_up_to(counts->by_status, STATUS_FAILED);
 }
 
-bool tally_shows_progress(const struct tally *tally) {
-    return count_up_to(tally->by_status, STATUS_INVALID) > count_up_to(tally->earlier, STATUS_INVALID);
+bool status_counts_shows_progress(const struct status_counts *counts) {
+    return count_up_to(counts->by_status, STATUS_INVALID) > count_up_to(counts->earlier, STATUS_INVALID);
 }
 
-int64_t tally_answers(const struct tally *tally) {
-    return count_up_to(tally->by_status, STATUS_INCONSISTENT);
+int64_t status_counts_answers(const struct status_counts *counts) {
+    return count_up_to(counts->by_status, STATUS_INCONSISTENT);
 }
 
-struct phrase tally_describe(const struct tally *tally) {
-    int64_t problems = tally->problems;
-    struct phrase counts = phrase_format("%" PRId64 " ok", tally->by_status[STATUS_OK]);
+struct strbuf status_counts_describe(const struct status_counts *counts) {
+    int64_t problems = counts->problems;
+    struct strbuf text = strbuf_format("%" PRId64 " ok", counts->by_status[STATUS_OK]);
     for (int status = 0; status < FINAL_STATUSES; status++) {
-        if (status != STATUS_OK && tally->by_status[status] > 0)
-            phrase_append(&counts, ", %" PRId64 " %s", tally->by_status[status], status_name(status));
-        problems -= tally->by_status[status];
+        if (status != STATUS_OK && counts->by_status[status] > 0)
+            strbuf_append(&text, ", %" PRId64 " %s", counts->by_status[status], status_name(status));
+        problems -= counts->by_status[status];
     }
     if (problems > 0)
-        phrase_append(&counts, ", %" PRId64 " pending", problems);
-    return counts;
+        strbuf_append(&text, ", %" PRId64 " pending", problems);
+    return text;
 }

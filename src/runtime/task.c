@@ -36,18 +36,18 @@ void task_start(struct task *task, const struct task_order *order) {
     task->has_outputs = false;
     task->short_rank = -1;
     task->seconds = (struct job_seconds){0};
-    task->causes.count = 0;
-    memset(task->statuses, STATUS_OK, (size_t)order->count);
+    task->errors.count = 0;
+    memset(task->status_codes, STATUS_OK, (size_t)order->count);
 }
 
 bool task_check_buffers(struct task *task) {
     if (task_has_buffers(task))
         return true;
-    struct verdicts verdicts = task_verdicts(task);
+    struct statuses statuses = task_statuses(task);
     int64_t bytes = size_add(task->layout.bytes, task->layout.shared_bytes);
-    verdicts_reject_all(
-        &verdicts, STATUS_TOO_LARGE,
-        phrase_format("cannot get %s of host memory for inputs and outputs", phrase_bytes(bytes).text));
+    statuses_reject_all(
+        &statuses, STATUS_TOO_LARGE,
+        strbuf_format("cannot get %s of host memory for inputs and outputs", strbuf_bytes(bytes).text));
     return false;
 }
 
@@ -57,11 +57,11 @@ void task_release_buffers(struct task *task, struct buffer_pool *pool) {
     task->own = task->shared = NULL;
 }
 
-struct batch task_batch(struct task *task, struct verdicts *verdicts) {
+struct batch task_batch(struct task *task, struct statuses *statuses) {
     const struct job *job = &task->order.job;
     struct batch batch = {.job = job,
                           .count = task->order.count,
-                          .verdicts = verdicts,
+                          .statuses = statuses,
                           .piece = task->order.is_piece ? &task->order.piece : NULL,
                           .carry =
                               task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};

@@ -30,23 +30,23 @@ struct task {
     struct task_order order;
     struct task_layout layout;
     struct buffer *own, *shared;
-    const char *landing; // on the GPU of the rank that runs it: a copy of its own inputs, or NULL
+    const char *upload_buffer; // on the GPU of the rank that runs it: a copy of its own inputs, or NULL
     enum task_outcome outcome;
     bool has_outputs;
     bool is_out;    // of the reader's ring
     int short_rank; // where it has already found too little memory, or -1
-    struct phrase shortage;
+    struct strbuf shortage;
     struct job_seconds seconds;
-    struct cause_list causes;
-    uint8_t statuses[MOST_CHUNK_PROBLEMS];
+    struct error_list errors;
+    uint8_t status_codes[MOST_CHUNK_PROBLEMS];
 };
 
 static inline bool input_is_shared(const struct job *job, int input) {
     return job->count > 1 && !job->inputs[input].batched;
 }
 
-static inline struct verdicts task_verdicts(struct task *task) {
-    return (struct verdicts){task->order.first, task->order.count, task->statuses, &task->causes};
+static inline struct statuses task_statuses(struct task *task) {
+    return (struct statuses){task->order.first, task->order.count, task->status_codes, &task->errors};
 }
 
 static inline struct subject task_subject(const struct task *task) {
@@ -71,4 +71,4 @@ bool task_check_buffers(struct task *task);
 
 void task_release_buffers(struct task *task, struct buffer_pool *pool);
 
-struct batch task_batch(struct task *task, struct verdicts *verdicts);
+struct batch task_batch(struct task *task, struct statuses *statuses);

@@ -7,7 +7,7 @@ struct ticker {
     void (*tick)(void *context);
     void *context;
     double period; // in seconds
-    struct board board;
+    struct condition condition;
     pthread_t thread;
     bool is_running;
 };

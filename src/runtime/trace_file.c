@@ -20,8 +20,8 @@ static bool refuse(const char *path) {
 }
 
 static bool is_own_trace(const char *path) {
-    struct phrase wanted = phrase_format("%s\n{\"ph\":\"M\",\"name\":\"process_name\"", OPENING);
-    struct phrase found = {""};
+    struct strbuf wanted = strbuf_format("%s\n{\"ph\":\"M\",\"name\":\"process_name\"", OPENING);
+    struct strbuf found = {""};
     FILE *stream = fopen(path, "r");
     if (!stream)
         return false;
@@ -39,7 +39,7 @@ static bool may_write(const struct run_settings *settings) {
            report_error("%s: already exists; add --force to replace it with the trace", path);
 }
 
-bool trace_file_check(const struct run_settings *settings, const struct claim *claim) {
+bool trace_file_check(const struct run_settings *settings, const struct output_lock *output_lock) {
     const char *path = settings->trace_path;
     bool existed = access(path, F_OK) == 0;
     int descriptor = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
@@ -48,7 +48,7 @@ bool trace_file_check(const struct run_settings *settings, const struct claim *c
     close(descriptor);
     struct guard trace = {0};
     guard_add(&trace, path, "the trace");
-    bool clashes = guard_find(&trace, claim->target) || guard_find(&trace, claim->lock);
+    bool clashes = guard_find(&trace, output_lock->target) || guard_find(&trace, output_lock->lock);
     char created[PATH_MAX];
     if (!existed && realpath(path, created))
         unlink(created);
@@ -73,7 +73,7 @@ static void write_names(const struct scribe *scribe, const char *host) {
     FILE *stream = scribe->stream;
     fprintf(stream, "%s\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"tid\":0,\"args\":{\"name\":",
             scribe->rank ? "," : "", scribe->rank);
-    json_write_text(stream, phrase_format("rank %d on %s", scribe->rank, host).text);
+    json_write_text(stream, strbuf_format("rank %d on %s", scribe->rank, host).text);
     fputs("}}", stream);
     for (int track = TRACK_MAIN; track < TRACKS; track++)
         if (scribe->rank == 0 || track == TRACK_MAIN || track == TRACK_WORKER)
@@ -130,11 +130,11 @@ static bool write_all(const struct run_settings *settings, struct comm *world, c
         struct announcement theirs = own;
         if (scribe.rank > 0)
             comm_receive(world, scribe.rank, TAG_DATA, &theirs, sizeof theirs);
-        const struct seat *seat = &devices->seats[scribe.rank];
-        scribe.zero = seat->node == devices->seats[0].node ? start : start + theirs.now - own.now;
+        const struct rank_resources *info = &devices->resources[scribe.rank];
+        scribe.zero = info->node == devices->resources[0].node ? start : start + theirs.now - own.now;
         dropped += theirs.dropped;
         if (scribe.stream)
-            write_names(&scribe, seat->host);
+            write_names(&scribe, info->host);
         if (scribe.rank > 0)
             relay_spans(world, &scribe, theirs.count);
         else
@@ -144,7 +144,7 @@ static bool write_all(const struct run_settings *settings, struct comm *world, c
         return false;
     if (dropped > 0)
         report_warning("%s: leaves out %s; each rank keeps its first %" PRId64, path,
-                       phrase_count(dropped, "event").text, MOST_SPANS);
+                       strbuf_count(dropped, "event").text, MOST_SPANS);
     bool written = fputs("\n]}\n", scribe.stream) >= 0 && !ferror(scribe.stream);
     return (fclose(scribe.stream) == 0 && written) || refuse(path);
 }

@@ -4,22 +4,22 @@
 
 // The other ranks' NCCL kernels would wait for this rank's for ever.
 static void abort_on_lost_device(const struct fault *fault) {
-    comm_abort(phrase_format("its GPU is lost, and NCCL cannot go on without it: %s", fault->text).text);
+    comm_abort(strbuf_format("its GPU is lost, and NCCL cannot go on without it: %s", fault->text).text);
 }
 
 struct route devices_route(const struct devices *devices, enum transport choice) {
-    return seats_route(devices->seats, devices->ranks, choice, nccl_is_built_in());
+    return resources_route(devices->resources, devices->ranks, choice, nccl_is_built_in());
 }
 
-static bool start_nccl(struct devices *devices, struct comm *world, struct phrase *why) {
+static bool start_nccl(struct devices *devices, struct comm *world, struct strbuf *why) {
     int64_t taken = 0;
     if (!nccl_connect(world, &taken, why))
         return false;
     devices->linked = world;
     devices->backend.on_device_lost = abort_on_lost_device;
-    struct seat seat = devices->seats[world->rank];
-    seat.gpu.free_bytes = max_size(seat.gpu.free_bytes - taken, 0);
-    comm_gather_all(world, &seat, devices->seats, sizeof seat);
+    struct rank_resources info = devices->resources[world->rank];
+    info.gpu.free_bytes = max_size(info.gpu.free_bytes - taken, 0);
+    comm_gather_all(world, &info, devices->resources, sizeof info);
     devices_apply_limits(devices, world->rank);
     return true;
 }
@@ -28,7 +28,7 @@ bool devices_connect(struct devices *devices, struct comm *world, enum transport
     devices_disconnect(devices);
     struct route *route = &devices->route;
     *route = devices_route(devices, choice);
-    struct phrase why;
+    struct strbuf why;
     if (route->transport == TRANSPORT_NCCL && needed && world->size > 1 &&
         !start_nccl(devices, world, &why)) {
         *route = (struct route){TRANSPORT_MPI, why};
@@ -38,7 +38,7 @@ bool devices_connect(struct devices *devices, struct comm *world, enum transport
     if (choice == TRANSPORT_NCCL && route->transport != TRANSPORT_NCCL)
         return report_error("--transport nccl, but %s", route->reason.text);
     if (!needed || world->size == 1)
-        *route = (struct route){TRANSPORT_MPI, phrase_format("no problem spans ranks")};
+        *route = (struct route){TRANSPORT_MPI, strbuf_format("no problem spans ranks")};
     return true;
 }
 

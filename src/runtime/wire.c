@@ -13,19 +13,19 @@ static void send_command(struct comm *world, int rank, const struct command *com
 }
 
 static int64_t cause_bytes(const struct task *task) {
-    return task->causes.count * (int64_t)sizeof(struct cause);
+    return task->errors.count * (int64_t)sizeof(struct problem_error);
 }
 
-static void send_verdicts(struct comm *world, int rank, const struct task *task) {
-    comm_send(world, rank, TAG_DATA, task->statuses, task->order.count);
-    comm_send(world, rank, TAG_DATA, &task->causes.count, sizeof task->causes.count);
-    comm_send(world, rank, TAG_DATA, task->causes.causes, cause_bytes(task));
+static void send_statuses(struct comm *world, int rank, const struct task *task) {
+    comm_send(world, rank, TAG_DATA, task->status_codes, task->order.count);
+    comm_send(world, rank, TAG_DATA, &task->errors.count, sizeof task->errors.count);
+    comm_send(world, rank, TAG_DATA, task->errors.errors, cause_bytes(task));
 }
 
-static void receive_verdicts(struct comm *world, int rank, struct task *task) {
-    comm_receive(world, rank, TAG_DATA, task->statuses, task->order.count);
-    comm_receive(world, rank, TAG_DATA, &task->causes.count, sizeof task->causes.count);
-    comm_receive(world, rank, TAG_DATA, task->causes.causes, cause_bytes(task));
+static void receive_statuses(struct comm *world, int rank, struct task *task) {
+    comm_receive(world, rank, TAG_DATA, task->status_codes, task->order.count);
+    comm_receive(world, rank, TAG_DATA, &task->errors.count, sizeof task->errors.count);
+    comm_receive(world, rank, TAG_DATA, task->errors.errors, cause_bytes(task));
 }
 
 void wire_give(struct comm *world, int rank, struct task *task, bool with_shared) {
@@ -34,7 +34,7 @@ void wire_give(struct comm *world, int rank, struct task *task, bool with_shared
     if (with_shared)
         comm_send(world, rank, TAG_DATA, task->shared->data, task->layout.shared_bytes);
     comm_send(world, rank, TAG_DATA, task->own->data, task->layout.input_bytes);
-    send_verdicts(world, rank, task);
+    send_statuses(world, rank, task);
     task->seconds.move += clock_seconds() - start;
 }
 
@@ -49,7 +49,7 @@ void wire_take(struct comm *world, struct task *task, bool with_shared, void *sc
     if (with_shared)
         receive_into(world, task->shared, task->layout.shared_bytes, scratch);
     receive_into(world, task->own, task->layout.input_bytes, scratch);
-    receive_verdicts(world, ROOT, task);
+    receive_statuses(world, ROOT, task);
 }
 
 void wire_collect(struct comm *world, int rank, struct task *task) {
@@ -58,7 +58,7 @@ void wire_collect(struct comm *world, int rank, struct task *task) {
     struct receipt receipt;
     send_command(world, rank, &(struct command){.type = COMMAND_RETURN});
     comm_receive(world, rank, TAG_DATA, &receipt, sizeof receipt);
-    receive_verdicts(world, rank, task);
+    receive_statuses(world, rank, task);
     if (receipt.has_outputs)
         comm_receive(world, rank, TAG_DATA, task->own->data + layout->input_bytes,
                      layout->bytes - layout->input_bytes);
@@ -72,7 +72,7 @@ void wire_return(struct comm *world, struct task *task) {
     const struct task_layout *layout = &task->layout;
     comm_send(world, ROOT, TAG_DATA, &(struct receipt){task->outcome, task->has_outputs, task->seconds},
               sizeof(struct receipt));
-    send_verdicts(world, ROOT, task);
+    send_statuses(world, ROOT, task);
     if (task->has_outputs)
         comm_send(world, ROOT, TAG_DATA, task->own->data + layout->input_bytes,
                   layout->bytes - layout->input_bytes);

@@ -4,8 +4,8 @@
 #include "runtime/run_state.h"
 #include "runtime/task.h"
 
-struct agenda {
-    struct books *books;
+struct work_queue {
+    struct run_state *state;
     struct turn {
         int64_t job;
         double urgency;
@@ -17,11 +17,11 @@ struct agenda {
 };
 
 // False if memory is short.
-bool agenda_start(struct agenda *agenda, struct books *books, int ranks, int threads);
-void agenda_end(struct agenda *agenda);
+bool work_queue_start(struct work_queue *work, struct run_state *state, int ranks, int threads);
+void work_queue_end(struct work_queue *work);
 
 // Returns whether there is one.
-bool agenda_next(struct agenda *agenda, struct task_order *order);
+bool work_queue_next(struct work_queue *work, struct task_order *order);
 
 // Hears how long a task took.
-void agenda_learn(struct agenda *agenda, const struct task *task);
+void work_queue_learn(struct work_queue *work, const struct task *task);

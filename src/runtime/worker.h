@@ -11,19 +11,19 @@ struct worker {
     const struct buffer_pool *pool; // the host memory that this does not hold is the back end's
     int rank, ranks;
     struct queue inbox, outbox;
-    char *landings;             // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
-    int64_t given;              // tasks
-    struct allocation *floor;   // of the back end's stack, above the landings
-    int64_t job_index;          // of the latest task
-    struct residents residents; // of that job
-    struct keepsake keepsake;   // likewise
+    char *upload_buffers;               // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
+    int64_t given;                      // tasks
+    struct allocation *floor;           // of the back end's stack, above the upload buffers
+    int64_t job_index;                  // of the latest task
+    struct shared_inputs shared_inputs; // of that job
+    struct job_cache job_cache;         // likewise
     pthread_t thread;
-    uint8_t statuses_before[MOST_CHUNK_PROBLEMS]; // an attempt that may be taken back
+    uint8_t codes_before[MOST_CHUNK_PROBLEMS]; // an attempt that may be taken back
 };
 
 // The back end is the worker's until it stops.
 bool worker_start(struct worker *worker, struct backend *backend, const struct buffer_pool *pool,
-                  const struct comm *world, struct board *board);
+                  const struct comm *world, struct condition *condition);
 
 // The caller copies the task's inputs to a GPU, while the worker is at the task before it. No more than
 // TASKS_PER_RANK may be with the worker at once.

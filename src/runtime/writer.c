@@ -4,60 +4,60 @@
 
 #include <stdlib.h>
 
-static void write_problems(struct books *books, const struct job_record *record, struct task *task) {
-    struct verdicts verdicts = task_verdicts(task);
+static void write_problems(struct run_state *state, const struct job_record *record, struct task *task) {
+    struct statuses statuses = task_statuses(task);
     if (!task->has_outputs) {
-        result_file_write_blanks(books->results, record, (struct range){verdicts.first, verdicts.count});
+        result_file_write_blanks(state->results, record, (struct range){statuses.first, statuses.count});
         return;
     }
-    struct batch batch = task_batch(task, &verdicts);
+    struct batch batch = task_batch(task, &statuses);
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         if (!batch.outputs[output])
             continue;
-        for (int64_t i = 0; i < verdicts.count; i++)
-            if (!verdicts_is_open(&verdicts, i))
+        for (int64_t i = 0; i < statuses.count; i++)
+            if (!statuses_is_open(&statuses, i))
                 batch_blank(&batch, output, i);
-        result_file_write(books->results, record, output, verdicts.first, verdicts.count,
+        result_file_write(state->results, record, output, statuses.first, statuses.count,
                           batch.outputs[output]);
     }
 }
 
-// Returns whether the piece's verdict is now the problem's: it is the last, or the first to fail.
+// Returns whether the piece's status is now the problem's: it is the last, or the first to fail.
 static bool write_piece(struct writer *writer, const struct job_record *record, struct task *task) {
-    struct books *books = writer->books;
-    int64_t pieces = books->plans[task->order.job_index].pieces;
+    struct run_state *state = writer->state;
+    int64_t pieces = state->plans[task->order.job_index].pieces;
     int64_t *done = &writer->pieces_done[task->order.job_index];
     if (*done == pieces)
         return false;
-    if (!status_is_answer(task->statuses[0])) {
-        result_file_write_blanks(books->results, record, (struct range){0, 1});
+    if (!status_is_answer(task->status_codes[0])) {
+        result_file_write_blanks(state->results, record, (struct range){0, 1});
         *done = pieces;
         return true;
     }
     const struct piece *piece = &task->order.piece;
     int64_t run_bytes = piece->run_length * dtype_size(record->job.outputs[0].type);
     for (int64_t run = 0; run < piece->runs; run++)
-        result_file_write_tile(books->results, record, 0, 0, piece_tile(piece, run),
+        result_file_write_tile(state->results, record, 0, 0, piece_tile(piece, run),
                                task->own->data + task->layout.outputs[0] + run * run_bytes);
     return ++*done == pieces;
 }
 
 static void write_task(struct writer *writer, struct task *task) {
-    struct books *books = writer->books;
-    struct job_record *record = &books->problems.jobs[task->order.job_index];
+    struct run_state *state = writer->state;
+    struct job_record *record = &state->problems.jobs[task->order.job_index];
     timeline_set_subject(task_subject(task));
     struct span span = span_begin(PHASE_WRITE);
     bool is_complete = true;
     if (task->order.is_piece)
         is_complete = write_piece(writer, record, task);
     else
-        write_problems(books, record, task);
+        write_problems(state, record, task);
     task->seconds.write = span_end(span);
     job_seconds_add(&record->seconds, task->seconds);
-    books->progress.weight_done = books->progress.weight_done + task->order.weight;
-    struct verdicts verdicts = task_verdicts(task);
+    state->progress.weight_done = state->progress.weight_done + task->order.weight;
+    struct statuses statuses = task_statuses(task);
     if (is_complete)
-        books_settle(books, record, &verdicts);
+        run_state_settle(state, record, &statuses);
 }
 
 static void *keep_writing(void *context) {
@@ -70,9 +70,11 @@ static void *keep_writing(void *context) {
     return NULL;
 }
 
-bool writer_start(struct writer *writer, struct books *books, struct queue *spent) {
-    *writer = (struct writer){
-        books, {spent->board}, spent, calloc((size_t)books->problems.job_count, sizeof *writer->pieces_done)};
+bool writer_start(struct writer *writer, struct run_state *state, struct queue *spent) {
+    *writer = (struct writer){state,
+                              {spent->condition},
+                              spent,
+                              calloc((size_t)state->problems.job_count, sizeof *writer->pieces_done)};
     if (writer->pieces_done && pthread_create(&writer->thread, NULL, keep_writing, writer) == 0)
         return true;
     free(writer->pieces_done);

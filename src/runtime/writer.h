@@ -5,15 +5,15 @@
 #include "runtime/run_state.h"
 
 struct writer {
-    struct books *books;
+    struct run_state *state;
     struct queue finished;
     struct queue *spent;
     int64_t *pieces_done; // per job
     pthread_t thread;
 };
 
-// The tally and the jobs' times are the writer's until it stops.
-bool writer_start(struct writer *writer, struct books *books, struct queue *spent);
+// The counts and the jobs' times are the writer's until it stops.
+bool writer_start(struct writer *writer, struct run_state *state, struct queue *spent);
 
 // Waits for the tasks that it has been given.
 void writer_stop(struct writer *writer);

@@ -89,11 +89,11 @@ void guess_offer_loosely(struct guess *guess, const char *word, const char *mist
         keep_if_closer(guess, word, MOST_EDITS);
 }
 
-struct phrase guess_hint(const struct guess *guess) {
-    return guess->meant ? phrase_format("; did you mean %s?", guess->meant) : (struct phrase){""};
+struct strbuf guess_hint(const struct guess *guess) {
+    return guess->meant ? strbuf_format("; did you mean %s?", guess->meant) : (struct strbuf){""};
 }
 
-struct phrase did_you_mean(const char *typed, const char *const *choices) {
+struct strbuf did_you_mean(const char *typed, const char *const *choices) {
     struct guess guess = {typed};
     for (int i = 0; choices[i]; i++)
         guess_offer_loosely(&guess, choices[i], NULL);

@@ -26,10 +26,10 @@ void guess_offer(struct guess *guess, const char *word, const char *mistaken_nam
 void guess_offer_loosely(struct guess *guess, const char *word, const char *mistaken_names);
 
 // "; did you mean sum?", or nothing.
-struct phrase guess_hint(const struct guess *guess);
+struct strbuf guess_hint(const struct guess *guess);
 
 // The same for the closest of the choices, which end with NULL.
-struct phrase did_you_mean(const char *typed, const char *const *choices);
+struct strbuf did_you_mean(const char *typed, const char *const *choices);
 
 // Lists of the words that a flag or an option may be, ended by NULL.
 
@@ -42,9 +42,9 @@ static inline int choice_index(const char *const *choices, const char *text) {
 }
 
 // "auto, gpu or cpu"
-static inline struct phrase phrase_choices(const char *const *choices) {
-    struct phrase list = {""};
+static inline struct strbuf strbuf_choices(const char *const *choices) {
+    struct strbuf list = {""};
     for (int i = 0; choices[i]; i++)
-        phrase_append(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+        strbuf_append(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
     return list;
 }

@@ -53,12 +53,12 @@ bool stop_is_overdue(void) {
     return stop_is_requested() && clock_seconds() - requested_at >= GRACE_SECONDS;
 }
 
-struct phrase stop_describe(void) {
+struct strbuf stop_describe(void) {
     int cause = stop_cause();
     for (int i = 0; i < COUNT_OF(signals); i++)
         if (signals[i].number == cause)
-            return phrase_format("%s", signals[i].name);
-    return phrase_format("%s", cause == STOP_TIME_LIMIT ? "the time limit"
+            return strbuf_format("%s", signals[i].name);
+    return strbuf_format("%s", cause == STOP_TIME_LIMIT ? "the time limit"
                                : cause == STOP_FAULT    ? "a fault"
                                                         : "a signal to another rank");
 }

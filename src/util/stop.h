@@ -24,4 +24,4 @@ static inline bool stop_is_requested(void) {
 bool stop_is_overdue(void);
 
 // "SIGTERM", "the time limit"
-struct phrase stop_describe(void);
+struct strbuf stop_describe(void);

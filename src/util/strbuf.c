@@ -7,50 +7,50 @@
 #include <stdio.h>
 #include <string.h>
 
-struct phrase phrase_format(const char *format, ...) {
-    struct phrase phrase;
+struct strbuf strbuf_format(const char *format, ...) {
+    struct strbuf strbuf;
     va_list values;
     va_start(values, format);
-    vsnprintf(phrase.text, sizeof phrase.text, format, values);
+    vsnprintf(strbuf.text, sizeof strbuf.text, format, values);
     va_end(values);
-    return phrase;
+    return strbuf;
 }
 
-void phrase_append(struct phrase *phrase, const char *format, ...) {
-    size_t used = strlen(phrase->text);
+void strbuf_append(struct strbuf *strbuf, const char *format, ...) {
+    size_t used = strlen(strbuf->text);
     va_list values;
     va_start(values, format);
-    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, values);
+    vsnprintf(strbuf->text + used, sizeof strbuf->text - used, format, values);
     va_end(values);
 }
 
-struct phrase phrase_bytes(int64_t bytes) {
+struct strbuf strbuf_bytes(int64_t bytes) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (bytes == SIZE_OVERFLOW)
-        return phrase_format("more than 8 EiB");
+        return strbuf_format("more than 8 EiB");
     if (bytes < KIB)
-        return phrase_count(bytes, "byte");
+        return strbuf_count(bytes, "byte");
     int unit = 0;
     while (bytes >> (10 * unit) >= MIB)
         unit++;
-    return phrase_format("%.1f %s", (double)bytes / (double)(KIB << (10 * unit)), units[unit]);
+    return strbuf_format("%.1f %s", (double)bytes / (double)(KIB << (10 * unit)), units[unit]);
 }
 
-struct phrase phrase_duration(double seconds) {
+struct strbuf strbuf_duration(double seconds) {
     int64_t whole = (int64_t)(seconds < 1e9 ? seconds + 0.5 : 1e9);
     if (whole < 60)
-        return phrase_format("%" PRId64 " s", whole);
-    return phrase_format("%" PRId64 ":%02d:%02d", whole / 3600, (int)(whole / 60 % 60), (int)(whole % 60));
+        return strbuf_format("%" PRId64 " s", whole);
+    return strbuf_format("%" PRId64 ":%02d:%02d", whole / 3600, (int)(whole / 60 % 60), (int)(whole % 60));
 }
 
-struct phrase phrase_count(int64_t count, const char *noun) {
-    return phrase_format("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+struct strbuf strbuf_count(int64_t count, const char *noun) {
+    return strbuf_format("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-struct phrase phrase_shape(int axes, const int64_t *shape) {
-    struct phrase phrase = {"("};
+struct strbuf strbuf_shape(int axes, const int64_t *shape) {
+    struct strbuf strbuf = {"("};
     for (int i = 0; i < axes; i++)
-        phrase_append(&phrase, "%s%" PRId64, i ? ", " : "", shape[i]);
-    phrase_append(&phrase, ")");
-    return phrase;
+        strbuf_append(&strbuf, "%s%" PRId64, i ? ", " : "", shape[i]);
+    strbuf_append(&strbuf, ")");
+    return strbuf;
 }

@@ -4,21 +4,21 @@
 #include "util/portable.h"
 
 // A short text that can be returned by value and used within one expression.
-struct phrase {
+struct strbuf {
     char text[256];
 };
 
-struct phrase phrase_format(const char *format, ...) PRINTF_LIKE(1);
-void phrase_append(struct phrase *phrase, const char *format, ...) PRINTF_LIKE(2);
+struct strbuf strbuf_format(const char *format, ...) PRINTF_LIKE(1);
+void strbuf_append(struct strbuf *strbuf, const char *format, ...) PRINTF_LIKE(2);
 
 // "1.5 GiB"
-struct phrase phrase_bytes(int64_t bytes);
+struct strbuf strbuf_bytes(int64_t bytes);
 
 // "45 s", "2:05:09"
-struct phrase phrase_duration(double seconds);
+struct strbuf strbuf_duration(double seconds);
 
 // "3 ranks", "1 rank"
-struct phrase phrase_count(int64_t count, const char *noun);
+struct strbuf strbuf_count(int64_t count, const char *noun);
 
 // "(2, 3)"
-struct phrase phrase_shape(int axes, const int64_t *shape);
+struct strbuf strbuf_shape(int axes, const int64_t *shape);

@@ -22,17 +22,17 @@ static double seconds_of(const char *kind_name, struct bench_row row) {
     int kind = 0;
     while (strcmp(kinds[kind]->schema.kind, kind_name) != 0)
         kind++;
-    struct trial trial;
+    struct bench_case bench;
     double t[4] = {0};
-    bool good = trial_open(&trial, &backend, &alone, kind, row);
+    bool good = bench_case_open(&bench, &backend, &alone, kind, row);
     for (int run = 0; run < COUNT_OF(t); run++)
-        good = good && trial_run(&trial, &t[run]);
-    if (!good || !trial_verify(&trial)) {
+        good = good && bench_case_run(&bench, &t[run]);
+    if (!good || !bench_case_verify(&bench)) {
         printf("\n%" PRId64 " of %" PRId64 " x %" PRId64 " x %" PRId64 ": %s\n", row.count, row.rows,
-               row.cols, row.inner, trial.outcome.reason.text);
+               row.cols, row.inner, bench.outcome.reason.text);
         exit(EXIT_FAILURE);
     }
-    trial_close(&trial);
+    bench_case_close(&bench);
     return fmax(fmin(t[1], t[2]), fmin(fmax(t[1], t[2]), t[3]));
 }
 
@@ -52,14 +52,14 @@ static void scan_grid(enum dtype type, const char *name, int64_t elements, doubl
         printf(" %" PRId64 " |", inners[i]);
     printf("\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
     for (int l = 0; l < COUNT_OF(lengths); l++) {
-        printf("| %s |", lengths[l] ? phrase_format("%" PRId64, lengths[l]).text : "one slab");
+        printf("| %s |", lengths[l] ? strbuf_format("%" PRId64, lengths[l]).text : "one slab");
         for (int i = 0; i < COUNT_OF(inners); i++) {
             int64_t length = lengths[l] ? lengths[l] : elements / inners[i];
             struct bench_row row = {
                 name,   LIST_BOTH, 1,           elements / inners[i] / max_size(length, 1),
                 length, type,      (i + l) % 4, .inner = inners[i]};
             double share = row.rows * length > 0 ? scan_share(row, copy_rate) : (double)NAN;
-            printf(" %s |", isnan(share) ? "" : phrase_format("%.0f", share).text);
+            printf(" %s |", isnan(share) ? "" : strbuf_format("%.0f", share).text);
             worst = share < least ? row : worst;
             least = fmin(least, share);
         }
@@ -131,7 +131,7 @@ int main(int argc, char **argv) {
     bool scans = strcmp(argv[2], "scan") == 0;
     int log_elements = (int)clamp_size(argc > 3 ? strtol(argv[3], NULL, 10) : scans ? 28 : 25, 8, 30);
     double copy_rate =
-        ceiling_measure(&backend, &alone, CEILING_COPY, (int64_t)1 << max_size(12 - log_elements / 2, 0));
+        peak_measure(&backend, &alone, PEAK_COPY, (int64_t)1 << max_size(12 - log_elements / 2, 0));
     printf("%s; copy at %.0f GB/s\n", gpu.name, copy_rate / 1e9);
     if (scans) {
         int64_t elements = (int64_t)1 << log_elements;

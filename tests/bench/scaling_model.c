@@ -10,7 +10,7 @@ enum { MOST_GPUS = 64, GPUS_PER_NODE = 8 };
 
 static void print_row(const char *name, struct job job, enum transport transport) {
     const struct kind *kind = kind_of(&job);
-    struct effort effort = kind->effort(&job, true);
+    struct cost_model cost_model = kind->cost_model(&job, true);
     printf("| %s | %s |", name, transport == TRANSPORT_NCCL ? "NCCL" : "MPI");
     for (int gpus = 1; gpus <= MOST_GPUS; gpus *= 2) {
         struct cluster cluster = {.ranks = gpus,
@@ -21,7 +21,7 @@ static void print_row(const char *name, struct job job, enum transport transport
         if (kind->spanning_bytes(&job, gpus) > GPU_MEMORY)
             printf(" – |");
         else
-            printf(" %.3g |", (gpus == 1 ? seconds_whole : seconds_in_row_blocks)(effort, &cluster));
+            printf(" %.3g |", (gpus == 1 ? seconds_whole : seconds_in_row_blocks)(cost_model, &cluster));
     }
     printf("\n");
 }

@@ -15,13 +15,13 @@
 void real_stage_begin(const char *activity, const char *unit, int64_t total) __asm__("__real_stage_begin");
 void paused_stage_begin(const char *activity, const char *unit, int64_t total) __asm__("__wrap_stage_begin");
 void real_read(struct problem_file *file, const struct job_record *record, int input,
-               struct verdicts *verdicts, void *data) __asm__("__real_problem_file_read");
+               struct statuses *statuses, void *data) __asm__("__real_problem_file_read");
 void paused_read(struct problem_file *file, const struct job_record *record, int input,
-                 struct verdicts *verdicts, void *data) __asm__("__wrap_problem_file_read");
+                 struct statuses *statuses, void *data) __asm__("__wrap_problem_file_read");
 bool real_read_tile(struct problem_file *file, const struct job_record *record, int input, struct tile tile,
-                    struct verdicts *verdict, void *data) __asm__("__real_problem_file_read_tile");
+                    struct statuses *statuses, void *data) __asm__("__real_problem_file_read_tile");
 bool paused_read_tile(struct problem_file *file, const struct job_record *record, int input, struct tile tile,
-                      struct verdicts *verdict, void *data) __asm__("__wrap_problem_file_read_tile");
+                      struct statuses *statuses, void *data) __asm__("__wrap_problem_file_read_tile");
 
 static void pause_if_at(const char *place) {
     static atomic_bool has_paused;
@@ -35,7 +35,7 @@ static void pause_if_at(const char *place) {
 
 static void count_read(void) {
     static atomic_int reads;
-    pause_if_at(phrase_format("%d", reads++).text);
+    pause_if_at(strbuf_format("%d", reads++).text);
 }
 
 void paused_stage_begin(const char *activity, const char *unit, int64_t total) {
@@ -44,13 +44,13 @@ void paused_stage_begin(const char *activity, const char *unit, int64_t total) {
 }
 
 void paused_read(struct problem_file *file, const struct job_record *record, int input,
-                 struct verdicts *verdicts, void *data) {
+                 struct statuses *statuses, void *data) {
     count_read();
-    real_read(file, record, input, verdicts, data);
+    real_read(file, record, input, statuses, data);
 }
 
 bool paused_read_tile(struct problem_file *file, const struct job_record *record, int input, struct tile tile,
-                      struct verdicts *verdict, void *data) {
+                      struct statuses *statuses, void *data) {
     count_read();
-    return real_read_tile(file, record, input, tile, verdict, data);
+    return real_read_tile(file, record, input, tile, statuses, data);
 }

@@ -16,12 +16,12 @@ enum { FLAG_BYTES = 3, LONGEST_TEXT = 1 << 16 };
 struct trial {
     struct text_settings settings;
     enum format_hint hint;
-    struct sheet_request request;
+    struct matrix_request request;
 };
 
-static void require(bool holds, const char *claim) {
+static void require(bool holds, const char *output_lock) {
     if (!holds) {
-        fprintf(stderr, "it is not true that %s\n", claim);
+        fprintf(stderr, "it is not true that %s\n", output_lock);
         abort();
     }
 }
@@ -54,19 +54,19 @@ static uint64_t mix(uint64_t digest, int64_t value) {
     return (digest ^ (uint64_t)value) * 0x100000001B3 + 1;
 }
 
-static uint64_t digest_sheet(const struct sheet *sheet) {
+static uint64_t digest_matrix(const struct parsed_matrix *matrix) {
     enum { STRETCH = 7 };
-    int64_t elements = sheet->rows * sheet->cols;
-    require(sheet->is_sparse || sheet->store.count == elements, "a dense matrix has all its elements");
-    for (int64_t i = 0; i < sheet->entry_count; i++)
-        require(sheet->entries[i].position > (i ? sheet->entries[i - 1].position : -1) &&
-                    sheet->entries[i].position < elements,
+    int64_t elements = matrix->rows * matrix->cols;
+    require(matrix->is_sparse || matrix->store.count == elements, "a dense matrix has all its elements");
+    for (int64_t i = 0; i < matrix->entry_count; i++)
+        require(matrix->entries[i].position > (i ? matrix->entries[i - 1].position : -1) &&
+                    matrix->entries[i].position < elements,
                 "entries are distinct, in order, and inside the matrix");
-    uint64_t digest = mix(mix(sheet->store.type, sheet->rows), sheet->cols);
-    for (int64_t first = 0; (first = sheet_skip_zeros(sheet, first)) < elements; first += STRETCH) {
+    uint64_t digest = mix(mix(matrix->store.type, matrix->rows), matrix->cols);
+    for (int64_t first = 0; (first = parsed_matrix_skip_zeros(matrix, first)) < elements; first += STRETCH) {
         union number numbers[STRETCH];
         int64_t count = min_size(STRETCH, elements - first);
-        sheet_fill(sheet, first, count, numbers);
+        parsed_matrix_fill(matrix, first, count, numbers);
         for (int64_t i = 0; i < count; i++)
             digest = mix(mix(digest, first), numbers[i].integer);
     }
@@ -96,18 +96,18 @@ static uint64_t digest_text(const struct trial *trial, const char *bytes, int64_
     char *exact = malloc((size_t)max_size(size, 1)); // so that reading past the end is noticed
     require(exact, "there is memory");
     struct text text;
-    struct sheet sheet = {0};
+    struct parsed_matrix matrix = {0};
     struct items items = items_start();
     uint64_t digest = 0;
     if (text_start(&text, "input", memcpy(exact, bytes, (size_t)size), size)) {
         enum text_format format = find_format(text, &trial->settings, trial->hint);
         if (trial->hint >= HINT_ITEMS || (trial->hint == HINT_NONE && format == FORMAT_ITEM_LISTS))
             digest = read_items(&text, format, &trial->settings, &items) ? digest_items(&items) : 0;
-        else if (read_sheet(&text, format, &trial->settings, trial->request, &sheet))
-            digest = digest_sheet(&sheet);
+        else if (read_matrix(&text, format, &trial->settings, trial->request, &matrix))
+            digest = digest_matrix(&matrix);
     }
     items_free(&items);
-    sheet_free(&sheet);
+    parsed_matrix_free(&matrix);
     free(exact);
     return digest ? digest : (uint64_t)text.line;
 }
@@ -140,7 +140,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int descriptor = memfd_create("input", 0);
     require(write(descriptor, file, (size_t)length) == length, "the input is in a file");
     char *bytes;
-    if (text_load(phrase_format("/dev/fd/%d", descriptor).text, &bytes, &length))
+    if (text_load(strbuf_format("/dev/fd/%d", descriptor).text, &bytes, &length))
         try_text(&trial, bytes, min_size(length, LONGEST_TEXT));
     free(bytes);
     close(descriptor);

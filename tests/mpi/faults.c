@@ -37,21 +37,21 @@ static bool drop_output(void *context, int output, struct tile tile, const void 
     return data != NULL;
 }
 
-static bool solves(const struct team *team, bool real) {
+static bool solves(const struct process_group *group, bool real) {
     if (real)
-        return elim_solve(team, (struct solve_problem){DTYPE_F64, ORDER, 2, true, true}).rcond > 0.1;
+        return elim_solve(group, (struct solve_problem){DTYPE_F64, ORDER, 2, true, true}).rcond > 0.1;
     struct rref_problem problem = {
         {DTYPE_U32, modulus_make(65521)}, DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
     for (int output = 0; output < RREF_OUTPUTS; output++)
         problem.wanted[output] = true;
-    return elim_rref(team, &problem) == STATUS_OK;
+    return elim_rref(group, &problem) == STATUS_OK;
 }
 
 static bool fails_together(struct backend *backend, struct comm *world, int victim, bool real) {
     struct block_io io = {read_entries, drop_output, &real};
     for (int allowed = 0;; allowed++) {
         allocations_left = world->rank == victim ? allowed : INT32_MAX;
-        bool solved = solves(&(struct team){backend, world, &io}, real);
+        bool solved = solves(&(struct process_group){backend, world, &io}, real);
         enum status fault = backend_take_fault(backend).status;
         bool starved = comm_first_rank(world, allocations_left < 0) >= 0;
         bool right =

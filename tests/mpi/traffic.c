@@ -1,4 +1,4 @@
-// Runs under mpirun. The forward sweep's collectives and bytes are those that docs/scaling.md counts.
+// Runs under mpirun. The forward pass's collectives and bytes are those that docs/scaling.md counts.
 #include "cpu/cpu.h"
 #include "linalg/elimination.h"
 #include "util/draws.h"
@@ -42,10 +42,10 @@ static void fill(const struct elimination *e) {
 }
 
 static bool traffic_is_as_counted(struct backend *backend, struct comm *world, enum dtype type) {
-    struct team team = {backend, world, &(struct block_io){0}};
+    struct process_group group = {backend, world, &(struct block_io){0}};
     struct elimination e =
-        elimination_start(&team, (struct field){type, modulus_make(PRIME)}, ORDER, ORDER, ORDER, 0);
-    if (!team_agree(&team))
+        elimination_start(&group, (struct field){type, modulus_make(PRIME)}, ORDER, ORDER, ORDER, 0);
+    if (!group_agree(&group))
         return false;
     fill(&e);
     world->collectives = world->collective_bytes = world->bytes_sent = 0;

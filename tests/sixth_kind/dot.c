@@ -18,7 +18,7 @@ static bool validate(struct job_record *record) {
     valid &= shape_input(record, INPUT_B, 1, DTYPE_F64);
     if (shapes_are_known(job, INPUT_A, INPUT_B) && job->inputs[INPUT_A].rows != job->inputs[INPUT_B].rows)
         return job_error(record, "b", "has %s; dot needs as many as a has",
-                         phrase_count(job->inputs[INPUT_B].rows, "element").text);
+                         strbuf_count(job->inputs[INPUT_B].rows, "element").text);
     shape_scalar_output(job, OUTPUT_DOT, DTYPE_F64);
     return valid;
 }
@@ -37,29 +37,29 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
             sum += a[i] * b[i];
         *(double *)batch_output(batch, OUTPUT_DOT, problem) = sum;
         if (!isfinite(sum))
-            verdicts_reject(batch->verdicts, problem, STATUS_INVALID, phrase_format("the sum overflows"));
+            statuses_reject(batch->statuses, problem, STATUS_INVALID, strbuf_format("the sum overflows"));
     }
 }
 
-static void verify(struct audit *audit) {
-    struct matrix a = audit_view_all(audit, INPUT_A);
-    struct matrix b = audit_view_all(audit, INPUT_B);
-    double found = audit_real(audit, output_array(OUTPUT_DOT));
+static void verify(struct verify_context *ctx) {
+    struct matrix a = verify_view_all(ctx, INPUT_A);
+    struct matrix b = verify_view_all(ctx, INPUT_B);
+    double found = verify_real(ctx, output_array(OUTPUT_DOT));
     long double sum = 0;
     long double magnitude = DBL_MIN;
-    for (int64_t i = 0; i < a.rows && audit_is_sound(audit); i++) {
+    for (int64_t i = 0; i < a.rows && verify_is_sound(ctx); i++) {
         long double term = (long double)load_real(a.data, a.type, i) * load_real(b.data, b.type, i);
         sum += term;
         magnitude += fabsl(term);
     }
     if (!(fabsl(found - sum) <= magnitude * (double)a.rows * DBL_EPSILON))
-        audit_refute(audit, output_array(OUTPUT_DOT), "is %g, but should be %Lg", found, sum);
-    audit_note(audit, WITHIN_ROUNDING);
+        verify_refute(ctx, output_array(OUTPUT_DOT), "is %g, but should be %Lg", found, sum);
+    verify_note(ctx, WITHIN_ROUNDING);
 }
 
-static bool plan(struct recipe *recipe) {
-    recipe->arrays[INPUT_A] = recipe->arrays[INPUT_B] =
-        (struct array_recipe){fill_uniform_reals, DTYPE_F64, {1, {recipe_size(recipe, PARAMETER_LENGTH)}}};
+static bool plan(struct gen_spec *spec) {
+    spec->arrays[INPUT_A] = spec->arrays[INPUT_B] =
+        (struct array_spec){fill_uniform_reals, DTYPE_F64, {1, {spec_size(spec, PARAMETER_LENGTH)}}};
     return true;
 }
 

@@ -51,17 +51,17 @@ static int passes_for(struct test *t, int kind, const struct bench_row *listed) 
     counting.knapsack = &knapsack;
     counting.polymul = counting_polymul;
     struct backend backend = {&counting, .threads = 1, .memory_limit = GIB, .host_memory_limit = GIB};
-    struct board board = BOARD_INITIALIZER;
+    struct condition condition = CONDITION_INITIALIZER;
     struct worker worker;
     shared_passes = 0;
     struct buffer_pool pool = {.limit = GIB};
     struct comm alone = comm_alone();
-    CHECK(t, worker_start(&worker, &backend, &pool, &alone, &board));
+    CHECK(t, worker_start(&worker, &backend, &pool, &alone, &condition));
     for (int64_t i = 0; i < TASKS; i++)
         queue_push(&worker.inbox, task_of(t, &record.job, &row, i * PER_TASK));
     worker_stop(&worker);
     for (const struct task *task; (task = queue_pop(&worker.outbox));)
-        CHECK(t, task->has_outputs && task->causes.count == 0);
+        CHECK(t, task->has_outputs && task->errors.count == 0);
     CHECK(t, backend.host_memory_used == 0);
     backend_close(&backend);
     return shared_passes;
@@ -78,6 +78,6 @@ static void check_job(struct test *t, int round) {
     CHECK(t, passes == 1);
 }
 
-void test_keepsakes(struct test *t) {
+void test_job_cache(struct test *t) {
     test_rounds(t, 2, check_job);
 }

@@ -62,7 +62,7 @@ static void search(struct test *t, const struct problem *p, enum way way) {
     struct search search;
     search_open(&search, &k, &store, way < FROM_BOTH_ENDS_ON_HOST ? FROM_THE_BREAK : FROM_BOTH_ENDS);
     while (search_run(&search, 2 * search.steps + 1) == SEARCH_OUT_OF_STEPS && way == ON_HOST) {
-        knapsack_lower_ceiling(&k);
+        knapsack_tighten_bound(&k);
         search_try_one_more(&search);
     }
     CHECK(t, search_run(&search, (double)INFINITY) == SEARCH_OPTIMAL);
@@ -117,11 +117,11 @@ static void check_huge_numbers(struct test *t, int round) {
 
 static enum status optimize(struct test *t, const struct problem *p) {
     uint8_t status = STATUS_OK;
-    struct cause_list causes = {0};
-    struct verdicts verdicts = {0, 1, &status, &causes};
+    struct error_list errors = {0};
+    struct statuses statuses = {0, 1, &status, &errors};
     knapsack_optimize(t->backend,
                       &(struct knapsack_group){
-                          1, p->count, {p->weights}, {p->values}, {&p->capacity}, p->taken, &verdicts, 1});
+                          1, p->count, {p->weights}, {p->values}, {&p->capacity}, p->taken, &statuses, 1});
     CHECK(t, !backend_failed(t->backend));
     return status;
 }

@@ -17,9 +17,9 @@ static const struct {
               {"products", test_products},   {"panel", test_panel},
               {"small", test_small},         {"scan", test_scan},
               {"poly", test_poly},           {"knapsack_rows", test_knapsack_rows},
-              {"knapsack", test_knapsack},   {"seats", test_seats},
-              {"placement", test_placement}, {"residents", test_residents},
-              {"keepsakes", test_keepsakes}};
+              {"knapsack", test_knapsack},   {"resources", test_resources},
+              {"placement", test_placement}, {"shared_inputs", test_shared_inputs},
+              {"job_cache", test_job_cache}};
 
 int main(int argc, char **argv) {
     if (argc < 3)

@@ -9,9 +9,9 @@ enum { SMALL = 1000, LARGE = 2500, VAST = 200000 };
 
 // With memory for anything.
 static struct cluster node_of(int ranks, int gpus, enum transport transport) {
-    struct seat seats[MOST_SEATS];
-    seat_on_one_node(seats, ranks, gpus);
-    struct cluster cluster = cluster_of(seats, ranks, transport);
+    struct rank_resources resources[MOST_RANKS];
+    resources_on_one_node(resources, ranks, gpus);
+    struct cluster cluster = cluster_of(resources, ranks, transport);
     cluster.memory = cluster.host_memory = SIZE_OVERFLOW;
     return cluster;
 }
@@ -35,17 +35,17 @@ static void estimates(struct test *t) {
     struct cluster by_mpi = node_of(8, 8, TRANSPORT_MPI);
     struct cluster apart = eight;
     apart.one_node = false;
-    struct effort arithmetic = {.flops = GPU_FLOPS};
+    struct cost_model arithmetic = {.flops = GPU_FLOPS};
     CHECK(t, seconds_whole(arithmetic, &eight) == 1 && seconds_in_row_blocks(arithmetic, &eight) == 0.125);
-    struct effort pivoting = {.pivots = 1e4, .panels = 20};
+    struct cost_model pivoting = {.pivots = 1e4, .panels = 20};
     CHECK(t, seconds_in_row_blocks(pivoting, &eight) == seconds_in_row_blocks(pivoting, &two));
     CHECK(t, seconds_in_row_blocks(pivoting, &eight) > 2 * seconds_whole(pivoting, &eight));
-    struct effort moving = {.pivot_row_bytes = MPI_BYTES_PER_SECOND};
+    struct cost_model moving = {.pivot_row_bytes = MPI_BYTES_PER_SECOND};
     CHECK(t, seconds_whole(moving, &by_mpi) == 0 && seconds_in_row_blocks(moving, &by_mpi) == 1);
     CHECK(t, seconds_in_row_blocks(moving, &eight) < seconds_in_row_blocks(moving, &apart));
-    struct effort nominating = {.nominee_bytes = MPI_BYTES_PER_SECOND};
+    struct cost_model nominating = {.nominee_bytes = MPI_BYTES_PER_SECOND};
     CHECK(t, seconds_whole(nominating, &by_mpi) == 0 && seconds_in_row_blocks(nominating, &by_mpi) == 8);
-    struct effort repeating = {.repeated_flops = GPU_FLOPS};
+    struct cost_model repeating = {.repeated_flops = GPU_FLOPS};
     CHECK(t, seconds_whole(repeating, &eight) == 0 && seconds_in_row_blocks(repeating, &eight) == 1);
 }
 
@@ -75,16 +75,16 @@ static void by_speed(struct test *t) {
 
 static void by_memory(struct test *t) {
     test_context(t, "memory");
-    struct seat seats[4];
-    seat_on_one_node(seats, 4, 4);
+    struct rank_resources resources[4];
+    resources_on_one_node(resources, 4, 4);
     struct job job = made_up_solves(8000, 400);
-    CHECK(t, place(job, cluster_of(seats, 4, TRANSPORT_MPI)) == PLACE_IN_BATCHES);
-    seats[3].gpu.free_bytes = GIB / 2;
-    CHECK(t, place(job, cluster_of(seats, 4, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
-    CHECK(t, place(made_up_solves(8000, 1), cluster_of(seats, 4, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
-    seats[3].gpu.free_bytes = GPU_MEMORY;
-    seats[2].host_memory = GIB / 4;
-    CHECK(t, place(job, cluster_of(seats, 4, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
+    CHECK(t, place(job, cluster_of(resources, 4, TRANSPORT_MPI)) == PLACE_IN_BATCHES);
+    resources[3].gpu.free_bytes = GIB / 2;
+    CHECK(t, place(job, cluster_of(resources, 4, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
+    CHECK(t, place(made_up_solves(8000, 1), cluster_of(resources, 4, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
+    resources[3].gpu.free_bytes = GPU_MEMORY;
+    resources[2].host_memory = GIB / 4;
+    CHECK(t, place(job, cluster_of(resources, 4, TRANSPORT_MPI)) == PLACE_IN_ROW_BLOCKS);
 }
 
 static void by_flag(struct test *t) {

@@ -4,26 +4,27 @@
 
 #include <string.h>
 
-static enum transport automatic(const struct seat *seats, int ranks) {
-    return seats_route(seats, ranks, TRANSPORT_AUTO, true).transport;
+static enum transport automatic(const struct rank_resources *resources, int ranks) {
+    return resources_route(resources, ranks, TRANSPORT_AUTO, true).transport;
 }
 
 static void one_node_of_four_gpus(struct test *t) {
-    for (int ranks = 1; ranks <= MOST_SEATS; ranks++) {
+    for (int ranks = 1; ranks <= MOST_RANKS; ranks++) {
         test_context(t, "%d ranks on 4 GPUs", ranks);
-        struct seat seats[MOST_SEATS];
-        seat_on_one_node(seats, ranks, 4);
+        struct rank_resources resources[MOST_RANKS];
+        resources_on_one_node(resources, ranks, 4);
         for (int rank = 0; rank < ranks; rank++) {
             int sharers = rank % 4 + 4 < ranks ? 2 : 1;
-            CHECK(t, seats[rank].ordinal == rank % 4 && seats[rank].gpu_sharers == sharers);
-            CHECK(t, seats[rank].threads == 48 / ranks && seats[rank].host_memory == NODE_MEMORY / ranks);
-            int64_t on_card = sharers * seat_memory_limit(&seats[rank], true);
+            CHECK(t, resources[rank].ordinal == rank % 4 && resources[rank].gpu_sharers == sharers);
+            CHECK(t, resources[rank].threads == 48 / ranks &&
+                         resources[rank].host_memory == NODE_MEMORY / ranks);
+            int64_t on_card = sharers * rank_memory_limit(&resources[rank], true);
             CHECK(t, on_card < GPU_MEMORY && on_card > GPU_MEMORY / 10 * 9);
-            CHECK(t, seat_memory_limit(&seats[rank], false) < seats[rank].host_memory);
+            CHECK(t, rank_memory_limit(&resources[rank], false) < resources[rank].host_memory);
         }
-        CHECK(t, seats_first_without_gpu(seats, ranks) == -1);
-        CHECK(t, seats_distinct_gpus(seats, ranks) == min_size(ranks, 4));
-        CHECK(t, automatic(seats, ranks) == (ranks <= 4 ? TRANSPORT_NCCL : TRANSPORT_MPI));
+        CHECK(t, resources_first_without_gpu(resources, ranks) == -1);
+        CHECK(t, resources_distinct_gpus(resources, ranks) == min_size(ranks, 4));
+        CHECK(t, automatic(resources, ranks) == (ranks <= 4 ? TRANSPORT_NCCL : TRANSPORT_MPI));
     }
 }
 
@@ -34,8 +35,8 @@ struct expected {
 static const struct layout {
     const char *name;
     int ranks;
-    struct made_up_rank made_up[MOST_SEATS];
-    struct expected expected[MOST_SEATS];
+    struct made_up_rank made_up[MOST_RANKS];
+    struct expected expected[MOST_RANKS];
     int without_gpu, gpus, cores;
     enum transport transport;
 } layouts[] = {
@@ -106,39 +107,40 @@ static const struct layout {
 };
 
 static void check_layout(struct test *t, const struct layout *layout) {
-    struct seat seats[MOST_SEATS];
-    seat_ranks(seats, layout->made_up, layout->ranks);
+    struct rank_resources resources[MOST_RANKS];
+    share_out_resources(resources, layout->made_up, layout->ranks);
     for (int rank = 0; rank < layout->ranks; rank++) {
         test_context(t, "%s: rank %d", layout->name, rank);
         const struct expected *expected = &layout->expected[rank];
-        CHECK(t, seats[rank].ordinal == expected->ordinal);
-        CHECK(t, seats[rank].gpu_sharers == expected->gpu_sharers);
-        CHECK(t, seats[rank].threads == expected->threads);
-        CHECK(t, seats[rank].host_memory * expected->on_node == NODE_MEMORY);
+        CHECK(t, resources[rank].ordinal == expected->ordinal);
+        CHECK(t, resources[rank].gpu_sharers == expected->gpu_sharers);
+        CHECK(t, resources[rank].threads == expected->threads);
+        CHECK(t, resources[rank].host_memory * expected->on_node == NODE_MEMORY);
     }
-    CHECK(t, seats_first_without_gpu(seats, layout->ranks) == layout->without_gpu);
-    CHECK(t, seats_distinct_gpus(seats, layout->ranks) == layout->gpus);
-    CHECK(t, seats_distinct_cores(seats, layout->ranks) == layout->cores);
-    CHECK(t, automatic(seats, layout->ranks) == layout->transport);
+    CHECK(t, resources_first_without_gpu(resources, layout->ranks) == layout->without_gpu);
+    CHECK(t, resources_distinct_gpus(resources, layout->ranks) == layout->gpus);
+    CHECK(t, resources_distinct_cores(resources, layout->ranks) == layout->cores);
+    CHECK(t, automatic(resources, layout->ranks) == layout->transport);
 }
 
 enum { CARDS = 3, VIEWS = (1 << CARDS) - 1, MOST_MATCHED = 5 };
 
 // The sum of the squares of the cards' loads is least where they are most even.
-static int unevenness(const struct seat *seats, int ranks) {
+static int unevenness(const struct rank_resources *resources, int ranks) {
     int loads[CARDS] = {0};
     int sum = 0;
     for (int rank = 0; rank < ranks; rank++)
-        sum += 2 * loads[seats[rank].uuids[seats[rank].ordinal].bytes[0]]++ + 1;
+        sum += 2 * loads[resources[rank].uuids[resources[rank].ordinal].bytes[0]]++ + 1;
     return sum;
 }
 
-static int least_unevenness(struct seat *seats, int ranks, int rank) {
+static int least_unevenness(struct rank_resources *resources, int ranks, int rank) {
     if (rank == ranks)
-        return unevenness(seats, ranks);
+        return unevenness(resources, ranks);
     int64_t least = ranks * (int64_t)ranks;
-    for (seats[rank].ordinal = 0; seats[rank].ordinal < seats[rank].visible_gpus; seats[rank].ordinal++)
-        least = min_size(least, least_unevenness(seats, ranks, rank + 1));
+    for (resources[rank].ordinal = 0; resources[rank].ordinal < resources[rank].visible_gpus;
+         resources[rank].ordinal++)
+        least = min_size(least, least_unevenness(resources, ranks, rank + 1));
     return (int)least;
 }
 
@@ -147,51 +149,51 @@ static void every_view_of_a_node(struct test *t) {
     for (int ranks = 1, cases = VIEWS; ranks <= MOST_MATCHED; ranks++, cases *= VIEWS) {
         for (int views = 0; views < cases; views++) {
             test_context(t, "%d ranks with views %d", ranks, views);
-            struct seat seats[MOST_MATCHED] = {0};
+            struct rank_resources resources[MOST_MATCHED] = {0};
             for (int rank = 0, rest = views; rank < ranks; rank++, rest /= VIEWS)
                 for (int card = rank; card < rank + CARDS; card++)
                     if ((rest % VIEWS + 1) >> card % CARDS & 1)
-                        seats[rank].uuids[seats[rank].visible_gpus++].bytes[0] =
+                        resources[rank].uuids[resources[rank].visible_gpus++].bytes[0] =
                             (unsigned char)(card % CARDS);
-            seats_choose_gpus(seats, ranks, 0);
+            resources_choose_gpus(resources, ranks, 0);
             for (int rank = 0; rank < ranks; rank++)
-                CHECK(t, seats[rank].ordinal < seats[rank].visible_gpus);
-            int chosen = unevenness(seats, ranks);
-            CHECK(t, chosen == least_unevenness(seats, ranks, 0));
+                CHECK(t, resources[rank].ordinal < resources[rank].visible_gpus);
+            int chosen = unevenness(resources, ranks);
+            CHECK(t, chosen == least_unevenness(resources, ranks, 0));
         }
     }
 }
 
 static void control_groups(struct test *t) {
     test_context(t, "three ranks in a job's group, one of them in a tighter one, and one on another node");
-    struct seat seats[4];
-    seat_ranks(seats, (struct made_up_rank[]){{0}, {0}, {0}, {3}}, 4);
+    struct rank_resources resources[4];
+    share_out_resources(resources, (struct made_up_rank[]){{0}, {0}, {0}, {3}}, 4);
     for (int rank = 0; rank < 4; rank++)
-        seats[rank].memory = (struct host_memory){NODE_MEMORY, 1, {{7, 30 * GIB}}};
-    seats[1].memory = (struct host_memory){NODE_MEMORY, 2, {{8, 4 * GIB}, {7, 30 * GIB}}};
-    seats_share_nodes(seats, 4);
-    CHECK(t, seats[0].host_memory == 10 * GIB && seats[1].host_memory == 4 * GIB);
-    CHECK(t, seats[2].host_memory == 10 * GIB && seats[3].host_memory == 30 * GIB);
+        resources[rank].memory = (struct host_memory){NODE_MEMORY, 1, {{7, 30 * GIB}}};
+    resources[1].memory = (struct host_memory){NODE_MEMORY, 2, {{8, 4 * GIB}, {7, 30 * GIB}}};
+    resources_share_nodes(resources, 4);
+    CHECK(t, resources[0].host_memory == 10 * GIB && resources[1].host_memory == 4 * GIB);
+    CHECK(t, resources[2].host_memory == 10 * GIB && resources[3].host_memory == 30 * GIB);
 }
 
 static void choices_of_the_user(struct test *t) {
     test_context(t, "flags and OMP_NUM_THREADS");
-    struct seat seats[2];
-    seat_on_one_node(seats, 2, 2);
-    CHECK(t, seats_route(seats, 2, TRANSPORT_MPI, true).transport == TRANSPORT_MPI);
-    struct route unbuilt = seats_route(seats, 2, TRANSPORT_NCCL, false);
+    struct rank_resources resources[2];
+    resources_on_one_node(resources, 2, 2);
+    CHECK(t, resources_route(resources, 2, TRANSPORT_MPI, true).transport == TRANSPORT_MPI);
+    struct route unbuilt = resources_route(resources, 2, TRANSPORT_NCCL, false);
     CHECK(t, unbuilt.transport == TRANSPORT_MPI && strstr(unbuilt.reason.text, "built without NCCL"));
-    CHECK(t, seats_route(seats, 2, TRANSPORT_AUTO, false).transport == TRANSPORT_MPI);
-    seat_on_one_node(seats, 2, 1);
-    CHECK(t, seats_route(seats, 2, TRANSPORT_NCCL, true).transport == TRANSPORT_NCCL);
-    seat_on_one_node(seats, 2, 0);
-    CHECK(t, seats_route(seats, 2, TRANSPORT_NCCL, true).transport == TRANSPORT_MPI);
-    seats[1].asked_threads = 5;
-    seats_share_nodes(seats, 2);
-    CHECK(t, seats[0].threads == 24 && seats[1].threads == 5);
+    CHECK(t, resources_route(resources, 2, TRANSPORT_AUTO, false).transport == TRANSPORT_MPI);
+    resources_on_one_node(resources, 2, 1);
+    CHECK(t, resources_route(resources, 2, TRANSPORT_NCCL, true).transport == TRANSPORT_NCCL);
+    resources_on_one_node(resources, 2, 0);
+    CHECK(t, resources_route(resources, 2, TRANSPORT_NCCL, true).transport == TRANSPORT_MPI);
+    resources[1].asked_threads = 5;
+    resources_share_nodes(resources, 2);
+    CHECK(t, resources[0].threads == 24 && resources[1].threads == 5);
 }
 
-void test_seats(struct test *t) {
+void test_resources(struct test *t) {
     one_node_of_four_gpus(t);
     for (int i = 0; i < COUNT_OF(layouts); i++)
         check_layout(t, &layouts[i]);

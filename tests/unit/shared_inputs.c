@@ -37,18 +37,18 @@ static struct task *sweep_task(struct test *t, int64_t job_index, int64_t first)
 
 // Runs two jobs, and returns how many matrices went up.
 static int64_t uploads(struct test *t, struct backend *backend) {
-    struct board board = BOARD_INITIALIZER;
+    struct condition condition = CONDITION_INITIALIZER;
     struct worker worker;
     uploaded_entries = 0;
     struct buffer_pool pool = {.limit = GIB};
     struct comm alone = comm_alone();
-    CHECK(t, worker_start(&worker, backend, &pool, &alone, &board));
+    CHECK(t, worker_start(&worker, backend, &pool, &alone, &condition));
     for (int64_t i = 0; i < (int64_t)2 * TASKS; i++)
         queue_push(&worker.inbox, sweep_task(t, i / TASKS, i % TASKS * 2));
     worker_stop(&worker);
     for (int64_t i = 0; i < (int64_t)2 * TASKS; i++) {
         const struct task *task = queue_pop(&worker.outbox);
-        CHECK(t, task && task->statuses[0] == STATUS_OK && task->statuses[1] == STATUS_OK);
+        CHECK(t, task && task->status_codes[0] == STATUS_OK && task->status_codes[1] == STATUS_OK);
         const int64_t *ranks = (const int64_t *)(task->own->data + task->layout.outputs[RREF_RANK]);
         CHECK(t, ranks[0] == ORDER - 1 - i / TASKS && ranks[1] == ORDER);
     }
@@ -70,6 +70,6 @@ static void sweep(struct test *t, int round) {
     backend_close(&backend);
 }
 
-void test_residents(struct test *t) {
+void test_shared_inputs(struct test *t) {
     test_rounds(t, 2, sweep);
 }

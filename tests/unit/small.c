@@ -88,7 +88,7 @@ static void check_scalars(struct test *t, struct matrix a, const struct referenc
 }
 
 struct systems {
-    struct pair a, b, x, inverse, scalars, statuses;
+    struct pair a, b, x, inverse, scalars, status_codes;
     struct small_solve_call call;
 };
 
@@ -115,7 +115,7 @@ static struct systems make_systems(struct test *t, enum dtype type, int64_t coun
         {s.b.device.data, type, random_flag(t) ? 0 : n * sides},
         s.x.device.data,
         random_below(t, 4) ? s.inverse.device.data : NULL,
-        {scalars, scalars + count, scalars + 2 * count, scalars + 3 * count, s.statuses.device.data}};
+        {scalars, scalars + count, scalars + 2 * count, scalars + 3 * count, s.status_codes.device.data}};
     return s;
 }
 
@@ -135,7 +135,7 @@ static void check_system(struct test *t, const struct systems *s, int64_t i) {
     struct scalars found = {real_at(s->scalars.host, 0, i), real_at(s->scalars.host, 1, i),
                             real_at(s->scalars.host, 2, i), real_at(s->scalars.host, 3, i)};
     struct reference reference = invert(t, a);
-    CHECK(t, ((uint8_t *)s->statuses.host.data)[i] == (reference.inverse ? STATUS_OK : STATUS_SINGULAR));
+    CHECK(t, ((uint8_t *)s->status_codes.host.data)[i] == (reference.inverse ? STATUS_OK : STATUS_SINGULAR));
     if (!reference.inverse) {
         CHECK(t, found.det_sign == 0 && found.rcond == 0 && is_blank(x) && is_blank(inverse));
         return;
@@ -161,7 +161,7 @@ static void check_solve(struct test *t, int round) {
     pair_download(t, &s.x);
     pair_download(t, &s.inverse);
     pair_download(t, &s.scalars);
-    pair_download(t, &s.statuses);
+    pair_download(t, &s.status_codes);
     for (int64_t i = 0; i < count; i++)
         check_system(t, &s, i);
 }

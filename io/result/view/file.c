@@ -7,19 +7,19 @@
 #include <string.h>
 
 static bool list_if_job(void *context, struct level *level, hid_t group) {
-    struct survey *survey = context;
-    struct survey_state *state = survey->state;
+    struct file_view *view = context;
+    struct view_state *state = view->state;
     if (H5Aexists(group, "kind") <= 0)
         return true;
-    int64_t count = survey->job_count;
+    int64_t count = view->job_count;
     if ((count & (count - 1)) == 0) {
         char **paths = realloc(state->job_paths, (size_t)(2 * count + 1) * sizeof *paths);
         if (!paths)
-            return report_error("%s: out of memory for the list of jobs", survey->path);
+            return report_error("%s: out of memory for the list of jobs", view->path);
         state->job_paths = paths;
     }
-    state->job_paths[survey->job_count++] = strdup(level->path);
-    return state->job_paths[count] || report_error("%s: out of memory for the list of jobs", survey->path);
+    state->job_paths[view->job_count++] = strdup(level->path);
+    return state->job_paths[count] || report_error("%s: out of memory for the list of jobs", view->path);
 }
 
 static int most_problems_first(const void *left, const void *right) {
@@ -36,59 +36,59 @@ static void keep_cache_small(hid_t file) {
     H5Fset_mdc_config(file, &cache);
 }
 
-static bool open_results(struct survey *survey) {
-    struct result_header *header = &survey->state->header;
-    struct cause_table *causes = &survey->state->causes;
-    if (!result_header_open(header, survey->path, NULL))
+static bool open_results(struct file_view *view) {
+    struct result_header *header = &view->state->header;
+    struct cause_table *causes = &view->state->causes;
+    if (!result_header_open(header, view->path, NULL))
         return false;
     keep_cache_small(header->file);
-    survey->shard = header->shard;
-    survey->provenance = (struct provenance){text_of(header->file, "quintet_version", true),
-                                             text_of(header->file, "command_line", true),
-                                             text_of(header->file, "devices", true), header->ranks};
-    if (!walk_groups(&(struct walker){header->file, survey->path, &(struct guard){0}, list_if_job, survey}))
+    view->shard = header->shard;
+    view->provenance = (struct provenance){text_of(header->file, "quintet_version", true),
+                                           text_of(header->file, "command_line", true),
+                                           text_of(header->file, "devices", true), header->ranks};
+    if (!walk_groups(&(struct walker){header->file, view->path, &(struct guard){0}, list_if_job, view}))
         return false;
-    if (survey->job_count == 0 || (header->held && header->job_count != survey->job_count))
-        return report_error("%s: no longer has the jobs that quintet laid out", survey->path);
-    int error = cause_table_read(causes, header->file, survey->path);
+    if (view->job_count == 0 || (header->held && header->job_count != view->job_count))
+        return report_error("%s: no longer has the jobs that quintet laid out", view->path);
+    int error = cause_table_read(causes, header->file, view->path);
     if (!error && causes->used > 0)
         qsort(causes->records, (size_t)causes->used, sizeof *causes->records, most_problems_first);
-    return !error || report_error("%s: cannot be read: %s", survey->path, strerror(error));
+    return !error || report_error("%s: cannot be read: %s", view->path, strerror(error));
 }
 
-bool survey_open(struct survey *survey, const char *path, const struct catalogue *catalogue) {
-    *survey = (struct survey){path, .state = calloc(1, sizeof *survey->state)};
-    if (!survey->state)
+bool view_open(struct file_view *view, const char *path, const struct catalogue *catalogue) {
+    *view = (struct file_view){path, .state = calloc(1, sizeof *view->state)};
+    if (!view->state)
         return report_error("%s: out of memory", path);
-    survey->state->catalogue = catalogue;
+    view->state->catalogue = catalogue;
     hdf_start_thread();
     hid_t file = hdf_open_for_reading(path);
     if (file < 0)
         return false;
-    survey->has_results = result_header_exists(file);
+    view->has_results = result_header_exists(file);
     H5Fclose(file);
-    if (survey->has_results)
-        return open_results(survey);
-    bool is_valid = problem_file_open_to_show(&survey->state->problems, path, catalogue);
-    survey->job_count = survey->state->problems.job_count;
+    if (view->has_results)
+        return open_results(view);
+    bool is_valid = problem_file_open_to_show(&view->state->problems, path, catalogue);
+    view->job_count = view->state->problems.job_count;
     return is_valid;
 }
 
-const char *survey_job_path(const struct survey *survey, int64_t index) {
-    return survey->has_results ? survey->state->job_paths[index] : survey->state->problems.jobs[index].path;
+const char *view_job_path(const struct file_view *view, int64_t index) {
+    return view->has_results ? view->state->job_paths[index] : view->state->problems.jobs[index].path;
 }
 
-void survey_close(struct survey *survey) {
-    struct survey_state *state = survey->state;
+void view_close(struct file_view *view) {
+    struct view_state *state = view->state;
     if (!state)
         return;
-    survey_close_job(survey);
-    for (int64_t i = 0; state->job_paths && i < survey->job_count; i++)
+    view_close_job(view);
+    for (int64_t i = 0; state->job_paths && i < view->job_count; i++)
         free(state->job_paths[i]);
     free(state->job_paths);
-    free((char *)survey->provenance.version);
-    free((char *)survey->provenance.command_line);
-    free((char *)survey->provenance.devices);
+    free((char *)view->provenance.version);
+    free((char *)view->provenance.command_line);
+    free((char *)view->provenance.devices);
     cause_table_free(&state->causes);
     result_header_close(&state->header);
     problem_file_close(&state->problems);

@@ -18,7 +18,7 @@ struct note {
 enum field_role { FIELD_PARAMETER, FIELD_INPUT, FIELD_OUTPUT };
 
 // One problem's share of a dataset, with its axes in the writer's order.
-struct field {
+struct view_field {
     const char *name;
     enum field_role role;
     enum dtype type;
@@ -28,25 +28,25 @@ struct field {
     int64_t elements;
 };
 
-struct surveyed_job {
+struct job_view {
     const char *path;
     int kind;
     const struct schema *schema;
     int64_t count;
     bool batched;
     struct range held; // all, except in a shard
-    // The rest waits for survey_describe_job.
+    // The rest waits for view_describe_job.
     bool column_major;
     struct job_seconds seconds;
     int note_count, field_count;
     struct note *notes; // by name
-    struct field fields[MOST_FIELDS];
+    struct view_field fields[MOST_FIELDS];
 };
 
 // Consecutive problems. In a problem file all are `pending`.
-struct block {
+struct view_block {
     int64_t first, count;
-    uint8_t statuses[BLOCK_ROWS];
+    uint8_t status_codes[BLOCK_ROWS];
     const char *causes[BLOCK_ROWS];                // NULL where none is known
     struct value scalars[MOST_FIELDS][BLOCK_ROWS]; // of the fields without axes; blank if they mean nothing
 };
@@ -56,30 +56,30 @@ static inline bool status_is_failure(int status) {
     return !status_is_answer(status) && status != STATUS_PENDING;
 }
 
-struct survey {
+struct file_view {
     const char *path;
     bool has_results;
     struct provenance provenance; // of results; a text that is missing is NULL
     struct shard shard;
     int64_t job_count;
-    struct surveyed_job job; // the one that is open
-    struct survey_state *state;
+    struct job_view job; // the one that is open
+    struct view_state *state;
 };
 
 // It must be closed whatever this returns.
-bool survey_open(struct survey *survey, const char *path, const struct catalogue *catalogue);
-void survey_close(struct survey *survey);
+bool view_open(struct file_view *view, const char *path, const struct catalogue *catalogue);
+void view_close(struct file_view *view);
 
-const char *survey_job_path(const struct survey *survey, int64_t index);
+const char *view_job_path(const struct file_view *view, int64_t index);
 
 // Opening a job closes the one before. It is cheap, and enough for its statuses and causes.
-bool survey_open_job(struct survey *survey, int64_t index);
-bool survey_describe_job(struct survey *survey);
+bool view_open_job(struct file_view *view, int64_t index);
+bool view_describe_job(struct file_view *view);
 
 // From `first` on, as many as fit; or NULL. It lasts until the next call.
-const struct block *survey_read_block(struct survey *survey, int64_t first);
+const struct view_block *view_read_block(struct file_view *view, int64_t first);
 
 // Reads an output of a problem of the current block, which must have an answer. Its values can then be had
 // by their positions, with the writer's last axis running fastest.
-bool survey_read_array(struct survey *survey, int field, int64_t problem);
-struct value survey_array_value(const struct survey *survey, int64_t position);
+bool view_read_array(struct file_view *view, int field, int64_t problem);
+struct value view_array_value(const struct file_view *view, int64_t position);

@@ -10,7 +10,7 @@
 enum { LONGEST_LIST = 64 };
 
 // With blank values; or NULL.
-static struct note *add_note(struct surveyed_job *job, const char *name, bool is_option, int count) {
+static struct note *add_note(struct job_view *job, const char *name, bool is_option, int count) {
     struct note *notes = realloc(job->notes, (size_t)(job->note_count + 1) * sizeof *notes);
     if (!notes)
         return NULL;
@@ -21,7 +21,7 @@ static struct note *add_note(struct surveyed_job *job, const char *name, bool is
     return note->name && note->values ? note : NULL;
 }
 
-void notes_free(struct surveyed_job *job) {
+void notes_free(struct job_view *job) {
     for (int i = 0; i < job->note_count; i++) {
         struct note *note = &job->notes[i];
         for (int k = 0; note->values && k < note->count; k++)
@@ -80,8 +80,7 @@ static bool read_numbers(struct note *note, const struct item *item) {
     return is_read;
 }
 
-static bool read_attribute(struct surveyed_job *job, const char *name, bool is_option,
-                           const struct item *item) {
+static bool read_attribute(struct job_view *job, const char *name, bool is_option, const struct item *item) {
     H5T_class_t class = H5Tget_class(item->type);
     bool is_number =
         (class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM || class == H5T_BITFIELD) &&
@@ -97,14 +96,14 @@ static bool read_attribute(struct surveyed_job *job, const char *name, bool is_o
 }
 
 static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *info, void *context) {
-    struct survey *survey = context;
-    struct surveyed_job *job = &survey->job;
+    struct file_view *view = context;
+    struct job_view *job = &view->job;
     (void)info;
-    bool is_setting = survey->has_results ? name_is_setting(job->schema, name)
-                                          : name_is_read(job->schema, group, name, true);
-    bool is_files = survey->has_results && strcmp(job->path, "/") == 0 &&
-                    result_header_has(name, survey->shard.count > 0);
-    if (is_files || strcmp(name, "kind") == 0 || (is_setting && !survey->has_results))
+    bool is_setting =
+        view->has_results ? name_is_setting(job->schema, name) : name_is_read(job->schema, group, name, true);
+    bool is_files =
+        view->has_results && strcmp(job->path, "/") == 0 && result_header_has(name, view->shard.count > 0);
+    if (is_files || strcmp(name, "kind") == 0 || (is_setting && !view->has_results))
         return 0;
     struct item item;
     bool is_read = item_open(&item, group, name, true) && read_attribute(job, name, is_setting, &item);
@@ -116,14 +115,14 @@ static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *in
     return is_read ? 0 : -1;
 }
 
-static bool note_text(struct surveyed_job *job, const char *name, const char *text) {
+static bool note_text(struct job_view *job, const char *name, const char *text) {
     struct note *note = add_note(job, name, true, 1);
     if (note)
         note->values[0] = value_of_text(strdup(text));
     return note && note->values[0].text;
 }
 
-static bool note_option(struct surveyed_job *job, const struct option_field *field, int64_t value) {
+static bool note_option(struct job_view *job, const struct option_field *field, int64_t value) {
     if (field->type == OPTION_CHOICE)
         return note_text(job, field->name, field->choices[value]);
     struct note *note = add_note(job, field->name, true, 1);
@@ -134,7 +133,7 @@ static bool note_option(struct surveyed_job *job, const struct option_field *fie
 }
 
 // As a run would use them, whatever form they have in the problem file.
-static bool note_options(struct surveyed_job *job, const struct job_record *record) {
+static bool note_options(struct job_view *job, const struct job_record *record) {
     bool is_noted =
         note_option(job, &order_option, job->column_major) &&
         (!record->outputs_given || note_text(job, "outputs", attribute_text_of_outputs(record).text));
@@ -147,10 +146,10 @@ static int by_name(const void *left, const void *right) {
     return strcmp(((const struct note *)left)->name, ((const struct note *)right)->name);
 }
 
-bool notes_read(struct survey *survey) {
-    struct surveyed_job *job = &survey->job;
-    if ((!survey->has_results && !note_options(job, survey->state->record)) ||
-        H5Aiterate2(survey->state->group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_attribute, survey) < 0)
+bool notes_read(struct file_view *view) {
+    struct job_view *job = &view->job;
+    if ((!view->has_results && !note_options(job, view->state->record)) ||
+        H5Aiterate2(view->state->group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_attribute, view) < 0)
         return false;
     if (job->note_count > 0)
         qsort(job->notes, (size_t)job->note_count, sizeof *job->notes, by_name);

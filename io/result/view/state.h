@@ -1,11 +1,11 @@
-// What the parts of a survey share.
+// What the parts of a file view share.
 #pragma once
 
 #include "io/result/causes.h"
 #include "io/result/header.h"
 #include "io/result/view/file_view.h"
 
-struct survey_state {
+struct view_state {
     const struct catalogue *catalogue;
     struct problem_file problems; // or the next three
     struct result_header header;
@@ -17,19 +17,19 @@ struct survey_state {
     const struct source *parameter;  // of that
     hid_t group;
     struct item status, items[MOST_FIELDS];
-    struct block block;
+    struct view_block block;
     struct {
-        const struct field *field;
+        const struct view_field *field;
         uint8_t status;
         void *data;
     } array;
 };
 
-void survey_close_job(struct survey *survey);
+void view_close_job(struct file_view *view);
 
 // "FILE:/JOB: NAME cannot be read: cause". Returns false.
-bool survey_report_unreadable(const struct survey *survey, const char *name);
+bool view_report_unreadable(const struct file_view *view, const char *name);
 
 // These return false after an HDF5 error, or for lack of memory.
-bool notes_read(struct survey *survey);
-void notes_free(struct surveyed_job *job);
+bool notes_read(struct file_view *view);
+void notes_free(struct job_view *job);

@@ -19,7 +19,7 @@ static struct value output_value(const void *data, enum dtype type, int64_t inde
 }
 
 // MATLAB gives its integers as floats.
-static struct value parameter_value(const struct surveyed_job *job, const struct field *field,
+static struct value parameter_value(const struct job_view *job, const struct view_field *field,
                                     const void *data, int64_t index, int64_t problem) {
     if (!field->is_shared && (problem < job->held.first || problem - job->held.first >= job->held.count))
         return (struct value){VALUE_BLANK};
@@ -28,9 +28,9 @@ static struct value parameter_value(const struct surveyed_job *job, const struct
     return is_whole ? value_of_integer((int64_t)value.real) : value;
 }
 
-static bool read_scalars(struct survey *survey, struct block *block, int index) {
-    const struct field *field = &survey->job.fields[index];
-    const struct item *item = &survey->state->items[index];
+static bool read_scalars(struct file_view *view, struct view_block *block, int index) {
+    const struct view_field *field = &view->job.fields[index];
+    const struct item *item = &view->state->items[index];
     union {
         double f64[BLOCK_ROWS];
         float f32[BLOCK_ROWS];
@@ -38,17 +38,17 @@ static bool read_scalars(struct survey *survey, struct block *block, int index) 
         uint32_t u32[BLOCK_ROWS];
     } data;
     struct range range = field->is_shared ? (struct range){0, 1} : (struct range){block->first, block->count};
-    if (!(survey->has_results ? item_read_run(item, field->type, range.first, range.count, &data)
-                              : parameter_read(item, survey->state->parameter, range, &data)))
-        return survey_report_unreadable(survey, field->name);
+    if (!(view->has_results ? item_read_run(item, field->type, range.first, range.count, &data)
+                            : parameter_read(item, view->state->parameter, range, &data)))
+        return view_report_unreadable(view, field->name);
     for (int64_t i = 0; i < block->count; i++)
         block->scalars[index][i] = field->role == FIELD_OUTPUT
-                                       ? output_value(&data, field->type, i, block->statuses[i])
-                                       : parameter_value(&survey->job, field, &data, i, block->first + i);
+                                       ? output_value(&data, field->type, i, block->status_codes[i])
+                                       : parameter_value(&view->job, field, &data, i, block->first + i);
     return true;
 }
 
-static void find_causes(const struct cause_table *table, const char *job_path, struct block *block) {
+static void find_causes(const struct cause_table *table, const char *job_path, struct view_block *block) {
     uint64_t job = cause_job_key(job_path);
     for (int64_t k = 0; k < table->used; k++) {
         const struct stored_cause *cause = &table->records[k];
@@ -57,58 +57,58 @@ static void find_causes(const struct cause_table *table, const char *job_path, s
         int64_t end =
             min_size(size_add(cause->problems.first, cause->problems.count) - block->first, block->count);
         for (int64_t i = max_size(cause->problems.first - block->first, 0); i < end; i++)
-            if (block->statuses[i] == cause->status)
+            if (block->status_codes[i] == cause->status)
                 block->causes[i] = cause->text;
     }
 }
 
-static bool read_statuses(struct survey *survey, struct block *block) {
-    memset(block->statuses, STATUS_PENDING, (size_t)block->count);
-    if (survey->has_results &&
-        !item_read_run_as_stored(&survey->state->status, block->first, block->count, block->statuses))
-        return survey_report_unreadable(survey, "status");
+static bool read_statuses(struct file_view *view, struct view_block *block) {
+    memset(block->status_codes, STATUS_PENDING, (size_t)block->count);
+    if (view->has_results &&
+        !item_read_run_as_stored(&view->state->status, block->first, block->count, block->status_codes))
+        return view_report_unreadable(view, "status");
     bool has_failures = false;
     for (int64_t i = 0; i < block->count; i++) {
-        if (block->statuses[i] >= FINAL_STATUSES)
-            block->statuses[i] = STATUS_PENDING;
-        has_failures |= status_is_failure(block->statuses[i]);
+        if (block->status_codes[i] >= FINAL_STATUSES)
+            block->status_codes[i] = STATUS_PENDING;
+        has_failures |= status_is_failure(block->status_codes[i]);
         block->causes[i] = NULL;
     }
     if (has_failures)
-        find_causes(&survey->state->causes, survey->job.path, block);
+        find_causes(&view->state->causes, view->job.path, block);
     return true;
 }
 
-const struct block *survey_read_block(struct survey *survey, int64_t first) {
-    struct block *block = &survey->state->block;
+const struct view_block *view_read_block(struct file_view *view, int64_t first) {
+    struct view_block *block = &view->state->block;
     if (block->count > 0 && block->first == first)
         return block;
     block->first = first;
-    block->count = min_size(BLOCK_ROWS, survey->job.count - first);
-    bool is_read = read_statuses(survey, block);
-    for (int i = 0; is_read && i < survey->job.field_count; i++)
-        is_read = survey->job.fields[i].axes > 0 || read_scalars(survey, block, i);
+    block->count = min_size(BLOCK_ROWS, view->job.count - first);
+    bool is_read = read_statuses(view, block);
+    for (int i = 0; is_read && i < view->job.field_count; i++)
+        is_read = view->job.fields[i].axes > 0 || read_scalars(view, block, i);
     return is_read ? block : NULL;
 }
 
-bool survey_read_array(struct survey *survey, int field, int64_t problem) {
-    struct survey_state *state = survey->state;
-    const struct field *array = &survey->job.fields[field];
+bool view_read_array(struct file_view *view, int field, int64_t problem) {
+    struct view_state *state = view->state;
+    const struct view_field *array = &view->job.fields[field];
     free(state->array.data);
     state->array.field = array;
-    state->array.status = state->block.statuses[problem - state->block.first];
+    state->array.status = state->block.status_codes[problem - state->block.first];
     state->array.data = calloc((size_t)array->elements + 1, (size_t)dtype_size(array->type));
     return (state->array.data && item_read_run(&state->items[field], array->type, problem * array->elements,
                                                array->elements, state->array.data)) ||
-           survey_report_unreadable(survey, array->name);
+           view_report_unreadable(view, array->name);
 }
 
-struct value survey_array_value(const struct survey *survey, int64_t position) {
-    const struct field *field = survey->state->array.field;
-    int64_t in_file = survey->job.column_major ? 0 : position;
-    for (int axis = field->axes - 1; survey->job.column_major && axis >= 0; axis--) {
+struct value view_array_value(const struct file_view *view, int64_t position) {
+    const struct view_field *field = view->state->array.field;
+    int64_t in_file = view->job.column_major ? 0 : position;
+    for (int axis = field->axes - 1; view->job.column_major && axis >= 0; axis--) {
         in_file = in_file * field->shape[axis] + position % field->shape[axis];
         position /= field->shape[axis];
     }
-    return output_value(survey->state->array.data, field->type, in_file, survey->state->array.status);
+    return output_value(view->state->array.data, field->type, in_file, view->state->array.status);
 }

@@ -48,17 +48,17 @@ static int compare_seconds(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static bool time_trial(struct trial *trial, const struct bench_settings *settings,
-                       struct bench_result *result) {
+static bool time_case(struct bench_case *bench, const struct bench_settings *settings,
+                      struct bench_result *result) {
     double times[MAX_BENCH_REPEATS];
     double latest = 0;
-    if (!settings->huge && !trial_run(trial, &latest))
+    if (!settings->huge && !bench_case_run(bench, &latest))
         return false;
     for (bool last = false; !last; times[result->repeats++] = latest) {
         last = result->repeats + 1 >= repeats_for(settings, latest);
         if (last)
-            trial_spoil(trial);
-        if (!trial_run(trial, &latest))
+            bench_case_spoil(bench);
+        if (!bench_case_run(bench, &latest))
             return false;
     }
     qsort(times, (size_t)result->repeats, sizeof *times, compare_seconds);
@@ -71,17 +71,17 @@ static struct bench_result run_row(struct comm *world, struct backend *backend, 
     struct bench_row row = bench_row_shrunk(kind->bench, *cursor->row, cursor->settings->shrink);
     struct bench_result result = {
         .kind = kind->schema.kind, .row = row, .work = kind->bench->work(&row, backend->is_gpu)};
-    struct trial trial;
-    if (trial_open(&trial, backend, world, cursor->kind, row) &&
-        time_trial(&trial, cursor->settings, &result))
-        trial_verify(&trial);
-    result.outcome = trial.outcome;
+    struct bench_case bench;
+    if (bench_case_open(&bench, backend, world, cursor->kind, row) &&
+        time_case(&bench, cursor->settings, &result))
+        bench_case_verify(&bench);
+    result.outcome = bench.outcome;
     result.work.operations *= (double)row.count;
-    result.bytes = (double)row.count * (double)job_output_bytes(&trial.job);
+    result.bytes = (double)row.count * (double)job_output_bytes(&bench.job);
     for (int input = 0; input < MAX_INPUTS; input++)
-        result.bytes += (double)array_bytes(&trial.job.inputs[input]) *
-                        (trial.job.inputs[input].batched ? (double)row.count : 1);
-    trial_close(&trial);
+        result.bytes += (double)array_bytes(&bench.job.inputs[input]) *
+                        (bench.job.inputs[input].batched ? (double)row.count : 1);
+    bench_case_close(&bench);
     return result;
 }
 
@@ -89,31 +89,29 @@ static enum exit_code run_rows(struct comm *world, struct devices *devices,
                                const struct bench_settings *settings) {
     struct backend *backend = &devices->backend;
     const struct cursor start = {settings, backend->is_gpu};
-    bool needed[CEILINGS] = {0};
+    bool needed[PEAKS] = {0};
     for (struct cursor cursor = start; next_row(&cursor);)
-        needed[CEILING_COPY] = needed[kinds[cursor.kind]->bench->work(cursor.row, backend->is_gpu).ceiling] =
-            true;
-    if (!needed[CEILING_COPY]) {
+        needed[PEAK_COPY] = needed[kinds[cursor.kind]->bench->work(cursor.row, backend->is_gpu).peak] = true;
+    if (!needed[PEAK_COPY]) {
         report_error("none of the rows for %s matches; see quintet bench --help",
-                     settings->huge ? "--huge" : seat_device_name(devices, world->rank));
+                     settings->huge ? "--huge" : rank_device_name(devices, world->rank));
         return EXIT_REFUSED;
     }
 
     struct bench_report report = {.prints = world->rank == ROOT, .json = settings->json};
-    for (int ceiling = 0; ceiling < CEILINGS; ceiling++)
-        if (needed[ceiling])
-            report.ceilings[ceiling] =
-                ceiling_measure(backend, world, (enum ceiling)ceiling, settings->shrink);
+    for (int peak = 0; peak < PEAKS; peak++)
+        if (needed[peak])
+            report.peaks[peak] = peak_measure(backend, world, (enum peak)peak, settings->shrink);
     bench_report_start(&report, devices);
     int64_t failures = 0;
     for (struct cursor cursor = start; next_row(&cursor);) {
         struct bench_result result = run_row(world, backend, &cursor);
         bench_report_row(&report, &result);
-        failures += result.outcome.result == TRIAL_FAILED;
+        failures += result.outcome.result == BENCH_FAILED;
     }
     bench_report_end(&report);
     if (failures > 0)
-        report_error("%s failed", phrase_count(failures, "row").text);
+        report_error("%s failed", strbuf_count(failures, "row").text);
     return failures > 0 ? EXIT_INCOMPLETE : EXIT_ANSWERED;
 }
 

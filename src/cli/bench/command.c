@@ -72,13 +72,13 @@ static bool apply_flag(int flag, struct bench_settings *settings) {
 }
 
 static bool choose_kind(const char *name, struct bench_settings *settings) {
-    struct phrase others = {""};
+    struct strbuf others = {""};
     for (int kind = 0; kinds[kind]; kind++) {
         if (strcmp(kinds[kind]->schema.kind, name) == 0) {
             settings->kinds |= (uint64_t)1 << kind;
             return true;
         }
-        phrase_append(&others, "%s%s", kind ? ", " : "", kinds[kind]->schema.kind);
+        strbuf_append(&others, "%s%s", kind ? ", " : "", kinds[kind]->schema.kind);
     }
     return report_error("\"%s\" is not a kind; the kinds are %s", name, others.text);
 }

@@ -33,16 +33,16 @@ static struct matrix random_matrix(struct backend *backend, enum dtype type, int
     return m;
 }
 
-static struct operands make_operands(struct backend *backend, enum ceiling ceiling, int64_t shrink) {
+static struct operands make_operands(struct backend *backend, enum peak peak, int64_t shrink) {
     // On CPUs, enough to keep every thread busy, and no more.
     int64_t full_edge = backend->is_gpu ? GPU_EDGE : backend->threads > 4 ? 4096 : 2048;
     int64_t edge = round_up(ceil_div(full_edge, shrink), EDGE_MULTIPLE);
-    enum dtype type = ceiling == CEILING_F32 ? DTYPE_F32 : DTYPE_F64;
+    enum dtype type = peak == PEAK_F32 ? DTYPE_F32 : DTYPE_F64;
     struct operands operands = {0};
-    if (ceiling == CEILING_COPY) {
+    if (peak == PEAK_COPY) {
         operands.c = backend_matrix(backend, type, 4 * edge, edge);
         operands.a = random_matrix(backend, type, 4 * edge, edge);
-    } else if (ceiling == CEILING_INT8) {
+    } else if (peak == PEAK_INT8) {
         operands.c = backend_matrix(backend, DTYPE_I32, edge, edge);
         operands.a = random_matrix(backend, DTYPE_U8, edge, edge);
         operands.b = random_matrix(backend, DTYPE_U8, edge, edge);
@@ -55,12 +55,12 @@ static struct operands make_operands(struct backend *backend, enum ceiling ceili
 }
 
 // Returns the operations or bytes.
-static double run_once(struct backend *backend, enum ceiling ceiling, struct operands m) {
-    if (ceiling == CEILING_COPY) {
+static double run_once(struct backend *backend, enum peak peak, struct operands m) {
+    if (peak == PEAK_COPY) {
         (backend->is_gpu ? gpu_plain_copy : backend_copy)(backend, m.c, m.a);
         return 2 * (double)matrix_bytes(m.c);
     }
-    if (ceiling == CEILING_INT8)
+    if (peak == PEAK_INT8)
         gpu_plain_int8_product(backend, m.c, m.a, m.b);
     else
         backend->ops->elim->multiply(backend, (struct field){.type = m.c.type}, PRODUCT_SUBTRACT, m.c, m.a,
@@ -68,21 +68,21 @@ static double run_once(struct backend *backend, enum ceiling ceiling, struct ope
     return 2 * (double)m.c.rows * (double)m.c.cols * (double)m.a.cols;
 }
 
-double ceiling_measure(struct backend *backend, struct comm *world, enum ceiling ceiling, int64_t shrink) {
-    struct team team = {.backend = backend, .comm = world};
+double peak_measure(struct backend *backend, struct comm *world, enum peak peak, int64_t shrink) {
+    struct process_group group = {.backend = backend, .comm = world};
     struct allocation *mark = backend_mark(backend);
-    struct operands operands = make_operands(backend, ceiling, shrink);
+    struct operands operands = make_operands(backend, peak, shrink);
     double best = 0;
-    for (int round = 0; round < (backend->is_gpu ? GPU_ROUNDS : CPU_ROUNDS) && team_agree(&team); round++) {
+    for (int round = 0; round < (backend->is_gpu ? GPU_ROUNDS : CPU_ROUNDS) && group_agree(&group); round++) {
         double start = clock_seconds();
-        double amount = run_once(backend, ceiling, operands);
+        double amount = run_once(backend, peak, operands);
         backend->ops->finish(backend);
         double seconds = clock_seconds() - start;
         comm_max(world, &seconds, 1);
         comm_sum(world, &amount, 1);
         best = fmax(best, amount / seconds);
     }
-    team_agree(&team);
+    group_agree(&group);
     backend_release(backend, mark);
     struct fault fault = backend_take_fault(backend);
     if (fault.status == STATUS_OK)

@@ -7,4 +7,4 @@
 
 // Collective. Operations, or bytes read and written, per second, of all ranks at once. After reporting a
 // fault it returns 0.
-double ceiling_measure(struct backend *backend, struct comm *world, enum ceiling ceiling, int64_t shrink);
+double peak_measure(struct backend *backend, struct comm *world, enum peak peak, int64_t shrink);

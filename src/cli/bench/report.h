@@ -6,14 +6,14 @@
 
 struct bench_report {
     bool prints, json;
-    double ceilings[CEILINGS]; // 0 if not measured
-    int rows;                  // so far
+    double peaks[PEAKS]; // 0 if not measured
+    int rows;            // so far
 };
 
 struct bench_result {
     const char *kind;
     struct bench_row row;
-    struct trial_outcome outcome;
+    struct bench_outcome outcome;
     int repeats;
     double seconds;         // the median
     struct bench_work work; // of all its problems

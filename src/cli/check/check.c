@@ -65,14 +65,14 @@ static enum exit_code conclude(const struct problem_file *problems, bool is_soun
     if (!is_sound && problems->faulty_count > 0)
         report_error("%s: a run would refuse it, for faults in %" PRId64 " of %s", path,
                      problems->faulty_count,
-                     phrase_count(problems->faulty_count + problems->job_count, "job").text);
+                     strbuf_count(problems->faulty_count + problems->job_count, "job").text);
     else if (!is_sound && problems->job_count > 0)
         report_error("%s: a run would refuse it", path);
     if (found.invalid > 0)
-        report_error("%s: %s would be invalid", path, phrase_count(found.invalid, "problem").text);
+        report_error("%s: %s would be invalid", path, strbuf_count(found.invalid, "problem").text);
     if (found.unreadable > 0)
         report_error("%s: %s would fail, for data that cannot be read", path,
-                     phrase_count(found.unreadable, "problem").text);
+                     strbuf_count(found.unreadable, "problem").text);
     if (!is_sound)
         return EXIT_REFUSED;
     if (found.invalid > 0 || found.unreadable > 0)

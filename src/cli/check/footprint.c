@@ -149,8 +149,8 @@ void footprint_warn_of_size(const struct job_record *record, const struct job_pl
     else if (need.least_host > cluster->host_memory)
         job_warning(record, NULL,
                     "would be too_large: a problem's inputs and outputs take %s, and a rank has %s",
-                    phrase_bytes(need.least_host).text, phrase_bytes(cluster->host_memory).text);
+                    strbuf_bytes(need.least_host).text, strbuf_bytes(cluster->host_memory).text);
     else if (need.least_backend > cluster->memory)
         job_warning(record, NULL, "may be too_large: a problem takes up to %s on a rank, which has %s",
-                    phrase_bytes(need.least_backend).text, phrase_bytes(cluster->memory).text);
+                    strbuf_bytes(need.least_backend).text, strbuf_bytes(cluster->memory).text);
 }

@@ -26,7 +26,7 @@ static int64_t job_all_input_bytes(const struct job *job) {
 // A labelled list, which goes on in further lines if it is long.
 struct row {
     const char *label;
-    struct phrase items;
+    struct strbuf items;
 };
 
 static void row_end(struct row *row, const char *ending) {
@@ -35,14 +35,14 @@ static void row_end(struct row *row, const char *ending) {
     *row = (struct row){""};
 }
 
-static void row_add(struct row *row, struct phrase item) {
+static void row_add(struct row *row, struct strbuf item) {
     if (row->items.text[0] && strlen(row->items.text) + strlen(item.text) > LINE_WIDTH - 14)
         row_end(row, ",");
-    phrase_append(&row->items, "%s%s", row->items.text[0] ? ", " : "", item.text);
+    strbuf_append(&row->items, "%s%s", row->items.text[0] ? ", " : "", item.text);
 }
 
 // One problem's share, with its axes in the order of the language that wrote it.
-static struct phrase describe_array(const struct job_record *record, const char *name,
+static struct strbuf describe_array(const struct job_record *record, const char *name,
                                     const struct job_array *array) {
     static const char *const types[] = {
         [DTYPE_F32] = "float32", [DTYPE_F64] = "float64", [DTYPE_I32] = "int32", [DTYPE_U32] = "uint32",
@@ -52,14 +52,14 @@ static struct phrase describe_array(const struct job_record *record, const char 
     int axes = array->tensor ? first->axes : array->axes;
     for (int axis = 0; array->tensor && axis < axes; axis++)
         shape[axis] = first->shape[record->job.column_major ? axes - 1 - axis : axis];
-    return phrase_format("%s %s%s%s%s", name, axes ? phrase_shape(axes, shape).text : "", axes ? " " : "",
+    return strbuf_format("%s %s%s%s%s", name, axes ? strbuf_shape(axes, shape).text : "", axes ? " " : "",
                          types[array->type], record->job.count > 1 && !array->batched ? " shared" : "");
 }
 
-static struct phrase describe_option(const struct option_field *field, int64_t value) {
+static struct strbuf describe_option(const struct option_field *field, int64_t value) {
     if (field->type == OPTION_INTEGER)
-        return phrase_format("%s = %" PRId64, field->name, value);
-    return phrase_format("%s = %s", field->name,
+        return strbuf_format("%s = %" PRId64, field->name, value);
+    return strbuf_format("%s = %s", field->name,
                          field->type == OPTION_CHOICE ? field->choices[value]
                          : value                      ? "true"
                                                       : "false");
@@ -89,10 +89,10 @@ static struct footprint footprint_of_jobs(const struct forecast *forecast, int64
                         forecast->problems->most_cache_bytes);
 }
 
-static struct phrase describe_memory(struct footprint footprint) {
-    struct phrase text = phrase_bytes(footprint_host_bytes(footprint));
+static struct strbuf describe_memory(struct footprint footprint) {
+    struct strbuf text = strbuf_bytes(footprint_host_bytes(footprint));
     if (footprint.gpu > 0)
-        phrase_append(&text, " on the host and %s on the GPU", phrase_bytes(footprint.gpu).text);
+        strbuf_append(&text, " on the host and %s on the GPU", strbuf_bytes(footprint.gpu).text);
     return text;
 }
 
@@ -100,11 +100,11 @@ static void list_job(const struct forecast *forecast, int64_t index) {
     const struct job_record *record = &forecast->problems->jobs[index];
     struct footprint footprint = footprint_of_jobs(forecast, index, 1);
     report_info("%s: %s, %s, order %s", record->path, record->schema->kind,
-                phrase_count(record->job.count, "problem").text, record->job.column_major ? "F" : "C");
+                strbuf_count(record->job.count, "problem").text, record->job.column_major ? "F" : "C");
     list_fields(record);
     report_info("  size     %s of inputs, %s of results",
-                phrase_bytes(job_all_input_bytes(&record->job)).text,
-                phrase_bytes(job_result_bytes(record)).text);
+                strbuf_bytes(job_all_input_bytes(&record->job)).text,
+                strbuf_bytes(job_result_bytes(record)).text);
     report_info("  run      in %s; memory per rank %s%s",
                 plan_describe_division(&forecast->plans[index], forecast->cluster.ranks).text,
                 describe_memory(footprint).text,
@@ -128,10 +128,10 @@ static void report_total(const struct problem_file *problems, const struct schem
         result_bytes = size_add(result_bytes, min_size(count, MOST_STORED_CAUSES) * STORED_CAUSE_BYTES);
     if (jobs > 0)
         report_info("%s: %s%s, %s, %s of inputs, %s of results", schema ? schema->kind : "total",
-                    phrase_count(jobs, "job").text,
-                    column_major ? phrase_format(" (%" PRId64 " in order F)", column_major).text : "",
-                    phrase_count(count, "problem").text, phrase_bytes(input_bytes).text,
-                    phrase_bytes(result_bytes).text);
+                    strbuf_count(jobs, "job").text,
+                    column_major ? strbuf_format(" (%" PRId64 " in order F)", column_major).text : "",
+                    strbuf_count(count, "problem").text, strbuf_bytes(input_bytes).text,
+                    strbuf_bytes(result_bytes).text);
 }
 
 static const char *hungriest_job(const struct forecast *forecast) {
@@ -148,12 +148,12 @@ static const char *hungriest_job(const struct forecast *forecast) {
 static void report_memory(const struct forecast *forecast) {
     const struct cluster *cluster = &forecast->cluster;
     struct footprint footprint = footprint_of_jobs(forecast, 0, forecast->problems->job_count);
-    report_info("assuming: %s on %s, with %s and %s each", phrase_count(cluster->ranks, "rank").text,
-                cluster->on_gpu ? "GPUs" : "CPUs", phrase_count(cluster->threads, "thread").text,
-                forecast->memory_limit ? phrase_bytes(forecast->memory_limit).text : "enough memory");
+    report_info("assuming: %s on %s, with %s and %s each", strbuf_count(cluster->ranks, "rank").text,
+                cluster->on_gpu ? "GPUs" : "CPUs", strbuf_count(cluster->threads, "thread").text,
+                forecast->memory_limit ? strbuf_bytes(forecast->memory_limit).text : "enough memory");
     report_info("memory per rank: up to %s", describe_memory(footprint).text);
-    report_info("  on the host, %s of buffers and a working set of %s", phrase_bytes(footprint.buffers).text,
-                phrase_bytes(footprint.working_set).text);
+    report_info("  on the host, %s of buffers and a working set of %s", strbuf_bytes(footprint.buffers).text,
+                strbuf_bytes(footprint.working_set).text);
     if (forecast->problems->job_count > 1)
         report_info("  the job that takes most is %s", hungriest_job(forecast));
     if (footprint.is_open_ended)
@@ -167,7 +167,7 @@ void forecast_report(const struct forecast *forecast, bool lists_all) {
     for (int64_t i = 0; i < listed; i++)
         list_job(forecast, i);
     if (listed < problems->job_count)
-        report_info("and %s, which --all lists", phrase_count(problems->job_count - listed, "more job").text);
+        report_info("and %s, which --all lists", strbuf_count(problems->job_count - listed, "more job").text);
     report_info("%s", "");
     for (int kind = 0; kinds[kind] && listed < problems->job_count; kind++)
         report_total(problems, &kinds[kind]->schema);

@@ -12,45 +12,45 @@
 struct screen {
     struct problem_file *problems;
     const struct job_record *record;
-    struct tally tally;
+    struct status_counts counts;
     int64_t bytes_read;
-    uint8_t statuses[MOST_CHUNK_PROBLEMS]; // by one input, so that no fault hides that of another
+    uint8_t status_codes[MOST_CHUNK_PROBLEMS]; // by one input, so that no fault hides that of another
     uint8_t worst[MOST_CHUNK_PROBLEMS];
     uint64_t values[STAGING_BYTES / sizeof(uint64_t)];
 };
 
-static void apply_rules(struct screen *screen, int input, struct range elements, struct verdicts *verdicts) {
+static void apply_rules(struct screen *screen, int input, struct range elements, struct statuses *statuses) {
     const struct job *job = &screen->record->job;
     const struct checker *checker = kind_of(job)->checker;
     int64_t bytes = elements.count * dtype_size(job->inputs[input].type);
-    screen->bytes_read += verdicts->count * bytes;
+    screen->bytes_read += statuses->count * bytes;
     stage_reach(screen->bytes_read);
     if (!checker || !checker->screen || job->inputs[input].axes == 2)
         return;
-    for (int64_t i = 0; i < verdicts->count; i++)
-        if (verdicts_is_open(verdicts, i))
+    for (int64_t i = 0; i < statuses->count; i++)
+        if (statuses_is_open(statuses, i))
             checker->screen(job, (struct stretch){input, (char *)screen->values + i * bytes, elements},
-                            verdicts, i);
+                            statuses, i);
 }
 
 // In the file's order. An input that was never written has one value throughout.
-static void screen_in_tiles(struct screen *screen, int input, struct verdicts *verdict) {
+static void screen_in_tiles(struct screen *screen, int input, struct statuses *statuses) {
     const struct job *job = &screen->record->job;
     const struct job_array *array = &job->inputs[input];
     struct tile whole =
         screen->record->sources[input].is_unwritten ? (struct tile){0, 0, 1, 1} : whole_tile(array);
     struct tiling tiling = tiling_start(whole.rows, whole.cols, STAGING_BYTES / dtype_size(array->type),
                                         is_transposed(job, array));
-    while (verdicts_is_open(verdict, 0) && tiling_next(&tiling)) {
+    while (statuses_is_open(statuses, 0) && tiling_next(&tiling)) {
         struct tile tile = tiling.tile;
-        problem_file_read_tile(screen->problems, screen->record, input, tile, verdict, screen->values);
-        apply_rules(screen, input, (struct range){tile.row, tile.rows * tile.cols}, verdict);
+        problem_file_read_tile(screen->problems, screen->record, input, tile, statuses, screen->values);
+        apply_rules(screen, input, (struct range){tile.row, tile.rows * tile.cols}, statuses);
     }
 }
 
-static void report_faults(struct screen *screen, const struct verdicts *verdicts) {
-    if (verdicts->causes->count == 0 || watch_check_reads(screen->problems->watch, screen->record->files))
-        tally_add(&screen->tally, screen->record, verdicts);
+static void report_faults(struct screen *screen, const struct statuses *statuses) {
+    if (statuses->errors->count == 0 || watch_check_reads(screen->problems->watch, screen->record->files))
+        status_counts_add(&screen->counts, screen->record, statuses);
 }
 
 static bool varies(const struct job_record *record, int input) {
@@ -66,12 +66,12 @@ static uint8_t screen_shared(struct screen *screen) {
         if (varies(record, input) || array_elements(&record->job.inputs[input]) == 0)
             continue;
         uint8_t status = STATUS_OK;
-        struct cause_list causes;
-        causes.count = 0;
-        struct verdicts verdict = {0, 1, &status, &causes};
-        screen_in_tiles(screen, input, &verdict);
-        causes.causes[0].count = record->job.count;
-        report_faults(screen, &verdict);
+        struct error_list errors;
+        errors.count = 0;
+        struct statuses statuses = {0, 1, &status, &errors};
+        screen_in_tiles(screen, input, &statuses);
+        errors.errors[0].count = record->job.count;
+        report_faults(screen, &statuses);
         worst = status > worst ? status : worst;
     }
     return worst;
@@ -79,19 +79,20 @@ static uint8_t screen_shared(struct screen *screen) {
 
 static void screen_group(struct screen *screen, int input, struct range group) {
     const struct job_array *array = &screen->record->job.inputs[input];
-    struct cause_list causes;
-    causes.count = 0;
-    struct verdicts verdicts = {group.first, group.count, screen->statuses, &causes};
-    memset(screen->statuses, STATUS_OK, (size_t)group.count);
+    struct error_list errors;
+    errors.count = 0;
+    struct statuses statuses = {group.first, group.count, screen->status_codes, &errors};
+    memset(screen->status_codes, STATUS_OK, (size_t)group.count);
     if (array_bytes(array) > STAGING_BYTES) {
-        screen_in_tiles(screen, input, &verdicts);
+        screen_in_tiles(screen, input, &statuses);
     } else {
-        problem_file_read(screen->problems, screen->record, input, &verdicts, screen->values);
-        apply_rules(screen, input, (struct range){0, array_elements(array)}, &verdicts);
+        problem_file_read(screen->problems, screen->record, input, &statuses, screen->values);
+        apply_rules(screen, input, (struct range){0, array_elements(array)}, &statuses);
     }
-    report_faults(screen, &verdicts);
+    report_faults(screen, &statuses);
     for (int64_t i = 0; i < group.count; i++)
-        screen->worst[i] = screen->statuses[i] > screen->worst[i] ? screen->statuses[i] : screen->worst[i];
+        screen->worst[i] =
+            screen->status_codes[i] > screen->worst[i] ? screen->status_codes[i] : screen->worst[i];
 }
 
 static void screen_job(struct screen *screen, int64_t by_status[FINAL_STATUSES]) {
@@ -134,11 +135,11 @@ static void screen_jobs(struct screen *screen, const struct job_record *records,
             screen_job(screen, by_status);
         found->invalid = size_add(found->invalid, by_status[STATUS_INVALID]);
         found->unreadable = size_add(found->unreadable, by_status[STATUS_FAILED]);
-        if (screen->tally.last_job == record && screen->tally.causes_of_last_job == MAX_CAUSES)
+        if (screen->counts.last_job == record && screen->counts.errors_of_last_job == MAX_ERRORS)
             job_error(record, NULL,
                       "would leave %" PRId64 " of its %s without an answer; only %d causes are shown",
                       record->job.count - by_status[STATUS_OK],
-                      phrase_count(record->job.count, "problem").text, MAX_CAUSES);
+                      strbuf_count(record->job.count, "problem").text, MAX_ERRORS);
     }
 }
 

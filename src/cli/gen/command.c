@@ -43,13 +43,13 @@ static void print_kinds(void) {
         printf("\n%s: %s\n", (*kind)->schema.kind, (*kind)->generator->summary);
         for (const struct parameter *parameter = (*kind)->generator->parameters; parameter->name;
              parameter++) {
-            struct phrase text = parameter->choices ? phrase_choices(parameter->choices)
-                                                    : phrase_format("%s", parameter->help);
+            struct strbuf text = parameter->choices ? strbuf_choices(parameter->choices)
+                                                    : strbuf_format("%s", parameter->help);
             if (parameter->fallback)
-                phrase_append(&text, " (default %s)", parameter->fallback);
+                strbuf_append(&text, " (default %s)", parameter->fallback);
             if (parameter->is_required)
-                phrase_append(&text, " (required)");
-            print_flag_help(phrase_format("--%s LIST", parameter->name).text, text.text);
+                strbuf_append(&text, " (required)");
+            print_flag_help(strbuf_format("--%s LIST", parameter->name).text, text.text);
         }
         option_flags_print(&(*kind)->schema);
     }
@@ -116,20 +116,20 @@ static bool read_flags(const struct invocation *invocation, struct request *requ
 }
 
 static const struct kind *find_kind(const struct invocation *invocation) {
-    struct phrase names = {""};
+    struct strbuf names = {""};
     const char *name = optind < invocation->argc ? invocation->argv[optind] : "";
     const struct kind *found = NULL;
     for (const struct kind *const *kind = kinds; *kind; kind++) {
         found = strcasecmp(name, (*kind)->schema.kind) == 0 ? *kind : found;
-        phrase_append(&names, "%s%s", kind == kinds ? "" : kind[1] ? ", " : " or ", (*kind)->schema.kind);
+        strbuf_append(&names, "%s%s", kind == kinds ? "" : kind[1] ? ", " : " or ", (*kind)->schema.kind);
     }
     if (found && optind + 1 == invocation->argc)
         return found;
-    struct phrase mistake = found
-                                ? phrase_format("\"%s\" belongs to no flag; a list has commas, and no spaces",
+    struct strbuf mistake = found
+                                ? strbuf_format("\"%s\" belongs to no flag; a list has commas, and no spaces",
                                                 invocation->argv[optind + 1])
-                            : name[0] ? phrase_format("\"%.60s\" is no kind; gen makes %s", name, names.text)
-                                      : phrase_format("gen needs a kind: %s", names.text);
+                            : name[0] ? strbuf_format("\"%.60s\" is no kind; gen makes %s", name, names.text)
+                                      : strbuf_format("gen needs a kind: %s", names.text);
     refuse_usage(invocation, mistake.text);
     return NULL;
 }
@@ -181,12 +181,12 @@ static enum exit_code generate_and_report(const struct request *request, const s
     reporter_stop(&reporter);
     if (!is_written)
         return stop_is_requested() ? EXIT_INCOMPLETE : EXIT_REFUSED;
-    struct phrase jobs = phrase_count(outcome.jobs, "job");
+    struct strbuf jobs = strbuf_count(outcome.jobs, "job");
     if (outcome.jobs > 1 && outcome.problems > outcome.jobs)
-        phrase_append(&jobs, " of %" PRId64, outcome.problems / outcome.jobs);
-    struct phrase noun = phrase_format("%s problem", sweep->kind->schema.kind);
+        strbuf_append(&jobs, " of %" PRId64, outcome.problems / outcome.jobs);
+    struct strbuf noun = strbuf_format("%s problem", sweep->kind->schema.kind);
     report_info("%s: %s in %s; %s written in %.2f s", request->path,
-                phrase_count(outcome.problems, noun.text).text, jobs.text, phrase_bytes(outcome.bytes).text,
+                strbuf_count(outcome.problems, noun.text).text, jobs.text, strbuf_bytes(outcome.bytes).text,
                 clock_seconds() - start);
     return EXIT_ANSWERED;
 }

@@ -12,12 +12,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-// Fills a dataset with generated values, on all threads and in bounded memory.
-// Each thread fills a portion and then writes it, while the others go on filling.
-
+// A dataset is filled in bounded memory. Each thread fills a portion and then writes it, while the others go
+// on.
 #define PORTION_BYTES MIB
 
-struct stream {
+struct input_stream {
     struct problem_writer *writer;
     const struct problem_dataset *dataset;
     const struct sweep_job *job;
@@ -28,38 +27,38 @@ struct stream {
     atomic_bool has_failed, lacks_memory;
 };
 
-// `prepared` is the problem that the specimen stands for.
-static void fill_portion(const struct stream *stream, struct specimen *specimen, int64_t *prepared,
+// `prepared` is the problem that the instance stands for.
+static void fill_portion(const struct input_stream *stream, struct gen_instance *instance, int64_t *prepared,
                          struct range portion, char *values) {
-    const struct array_recipe *array = &stream->job->recipe.arrays[stream->input];
+    const struct array_spec *array = &stream->job->spec.arrays[stream->input];
     for (int64_t done = 0, count; done < portion.count; done += count) {
         int64_t problem = (portion.first + done) / stream->per_problem;
         int64_t first = (portion.first + done) % stream->per_problem;
         count = min_size(stream->per_problem - first, portion.count - done);
         if (problem != *prepared) {
-            specimen->seed = draw_word(stream->job->key.low, stream->job->instances.first + problem);
+            instance->seed = draw_word(stream->job->key.low, stream->job->instances.first + problem);
             if (array->prepare)
-                array->prepare(specimen);
+                array->prepare(instance);
             *prepared = problem;
         }
-        array->fill(specimen, first, count, values + done * dtype_size(array->type));
+        array->fill(instance, first, count, values + done * dtype_size(array->type));
     }
 }
 
-static void work_on(struct stream *stream) {
-    const struct array_recipe *array = &stream->job->recipe.arrays[stream->input];
+static void work_on(struct input_stream *stream) {
+    const struct array_spec *array = &stream->job->spec.arrays[stream->input];
     int64_t size = dtype_size(array->type);
     char *values = malloc((size_t)(stream->per_portion * size));
-    struct specimen specimen = {&stream->job->recipe, stream->input,
-                                .scratch = malloc((size_t)max_size(array->scratch_bytes, 1))};
-    if (!values || !specimen.scratch)
+    struct gen_instance instance = {&stream->job->spec, stream->input,
+                                    .scratch = malloc((size_t)max_size(array->scratch_bytes, 1))};
+    if (!values || !instance.scratch)
         stream->has_failed = stream->lacks_memory = true;
     for (int64_t prepared = -1; !stream->has_failed && !stop_is_requested();) {
         int64_t first = atomic_fetch_add(&stream->next, stream->per_portion);
         if (first >= stream->elements)
             break;
         int64_t count = min_size(stream->per_portion, stream->elements - first);
-        fill_portion(stream, &specimen, &prepared, (struct range){first, count}, values);
+        fill_portion(stream, &instance, &prepared, (struct range){first, count}, values);
 #pragma omp critical(problem_writer)
         {
             if (!problem_writer_run(stream->writer, stream->dataset, first, count, values))
@@ -67,7 +66,7 @@ static void work_on(struct stream *stream) {
             stage_reach(*stream->written_bytes += count * size);
         }
     }
-    free(specimen.scratch);
+    free(instance.scratch);
     free(values);
 }
 
@@ -75,21 +74,21 @@ static void work_on(struct stream *stream) {
 // it reports why it fails.
 static bool stream_input(struct problem_writer *writer, const struct problem_dataset *dataset,
                          const struct sweep_job *job, int input, int64_t *written_bytes) {
-    const struct array_recipe *array = &job->recipe.arrays[input];
-    int64_t elements = source_elements(&job->recipe.record.sources[input]);
+    const struct array_spec *array = &job->spec.arrays[input];
+    int64_t elements = source_elements(&job->spec.record.sources[input]);
     if (elements == 0)
         return true;
     int64_t grain = array->prepare ? dataset->cols : 1;
     int64_t wanted = ceil_div(PORTION_BYTES / dtype_size(array->type), 1 + array->extra_draws);
     int64_t per_portion = min_size(round_up(wanted, grain), elements);
-    struct stream stream = {writer,      dataset,      job, input, elements, elements / job->instances.count,
-                            per_portion, written_bytes};
+    struct input_stream stream = {
+        writer, dataset, job, input, elements, elements / job->instances.count, per_portion, written_bytes};
 #pragma omp parallel num_threads((int)min_size(omp_get_max_threads(), ceil_div(elements, per_portion)))
     work_on(&stream);
     if (stream.lacks_memory)
-        job_error(&job->recipe.record, job->recipe.record.schema->inputs[input].name,
+        job_error(&job->spec.record, job->spec.record.schema->inputs[input].name,
                   "out of memory; each thread needs %s",
-                  phrase_bytes(size_add(array->scratch_bytes, per_portion * dtype_size(array->type))).text);
+                  strbuf_bytes(size_add(array->scratch_bytes, per_portion * dtype_size(array->type))).text);
     return !stream.has_failed && !stop_is_requested();
 }
 
@@ -104,11 +103,11 @@ struct generation {
     struct problem_writer *writer;
     int64_t declared_bytes, value_bytes, written_bytes;
     const char *caveat;
-    struct phrase owner; // the last job that has arrays of its own
+    struct strbuf owner; // the last job that has arrays of its own
 };
 
 static bool is_link(const struct sweep_job *job, int input) {
-    return job->repeats_arrays && job->recipe.arrays[input].fill && !job->recipe.arrays[input].is_unshared;
+    return job->repeats_arrays && job->spec.arrays[input].fill && !job->spec.arrays[input].is_unshared;
 }
 
 static bool measure(struct generation *generation) {
@@ -121,11 +120,11 @@ static bool measure(struct generation *generation) {
         struct sweep_job job;
         if (!sweep_job_at(generation->sweep, generation->path, index, &job))
             return false;
-        if (job.recipe.caveat)
-            generation->caveat = job.recipe.caveat;
-        outcome->problems = size_add(outcome->problems, job.recipe.record.job.count);
+        if (job.spec.caveat)
+            generation->caveat = job.spec.caveat;
+        outcome->problems = size_add(outcome->problems, job.spec.record.job.count);
         for (int input = 0; input < MAX_INPUTS; input++) {
-            int64_t bytes = source_bytes(&job.recipe.record.sources[input]);
+            int64_t bytes = source_bytes(&job.spec.record.sources[input]);
             generation->declared_bytes = size_add(generation->declared_bytes, bytes);
             generation->value_bytes = size_add(generation->value_bytes, is_link(&job, input) ? 0 : bytes);
         }
@@ -159,20 +158,20 @@ static void write_whole_number(struct problem_writer *writer, const char *name, 
 
 static void write_attributes(struct problem_writer *writer, const struct sweep *sweep,
                              const struct sweep_job *job) {
-    const struct recipe *recipe = &job->recipe;
+    const struct gen_spec *spec = &job->spec;
     const struct generator *generator = sweep->kind->generator;
     for (int i = 0; generator->parameters[i].name; i++) {
         const struct parameter *parameter = &generator->parameters[i];
         const char *name = parameter->attribute ? parameter->attribute : parameter->name;
-        if (!recipe->has[i] || parameter_input(recipe->record.schema, parameter) >= 0)
+        if (!spec->has[i] || parameter_input(spec->record.schema, parameter) >= 0)
             continue;
         if (parameter->type == PARAMETER_CHOICE || parameter->type == PARAMETER_SHAPE)
             problem_writer_text(writer, name,
-                                parameter_text(parameter, recipe->values[i], &recipe->extents).text);
+                                parameter_text(parameter, spec->values[i], &spec->extents).text);
         else if (parameter->type == PARAMETER_FRACTION)
-            problem_writer_real(writer, name, (double)recipe->values[i] / FRACTION_ONE);
+            problem_writer_real(writer, name, (double)spec->values[i] / FRACTION_ONE);
         else
-            write_whole_number(writer, name, recipe->values[i]);
+            write_whole_number(writer, name, spec->values[i]);
     }
     write_whole_number(writer, "seed", job->seed);
     if (generator->is_unbatched || (sweep->count > 0 && !job->has_batch_axis))
@@ -180,8 +179,8 @@ static void write_attributes(struct problem_writer *writer, const struct sweep *
 }
 
 static bool write_input(struct generation *generation, const struct sweep_job *job, int input) {
-    const struct input_field *field = &job->recipe.record.schema->inputs[input];
-    const struct source *source = &job->recipe.record.sources[input];
+    const struct input_field *field = &job->spec.record.schema->inputs[input];
+    const struct source *source = &job->spec.record.sources[input];
     const struct sweep_list *given = &job->given_inputs[input];
     if (is_link(job, input))
         return problem_writer_link(generation->writer, field->name, generation->owner.text);
@@ -198,13 +197,13 @@ static bool write_input(struct generation *generation, const struct sweep_job *j
 static bool write_job(struct generation *generation, int64_t index) {
     struct sweep_job job;
     if (!sweep_job_at(generation->sweep, generation->path, index, &job) ||
-        !problem_writer_begin_job(generation->writer, &job.recipe.record))
+        !problem_writer_begin_job(generation->writer, &job.spec.record))
         return false;
     write_attributes(generation->writer, generation->sweep, &job);
     if (!job.repeats_arrays)
         generation->owner = job.path;
     for (int input = 0; input < MAX_INPUTS; input++)
-        if (job.recipe.record.sources[input].present && !write_input(generation, &job, input))
+        if (job.spec.record.sources[input].present && !write_input(generation, &job, input))
             return false;
     return true;
 }
@@ -216,8 +215,8 @@ bool generate(const struct sweep *sweep, const char *path, bool replace, struct 
         return false;
     if (generation.declared_bytes > MOST_INPUT_BYTES)
         return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s", path,
-                            phrase_bytes(generation.declared_bytes).text,
-                            phrase_bytes(MOST_INPUT_BYTES).text);
+                            strbuf_bytes(generation.declared_bytes).text,
+                            strbuf_bytes(MOST_INPUT_BYTES).text);
     if (generation.caveat)
         report_warning("%s", generation.caveat);
     generation.writer = problem_writer_open(path, replace, NULL, 0);

@@ -10,23 +10,23 @@ int parameter_input(const struct schema *schema, const struct parameter *paramet
     return -1;
 }
 
-struct phrase parameter_text(const struct parameter *parameter, uint64_t value,
+struct strbuf parameter_text(const struct parameter *parameter, uint64_t value,
                              const struct extents *extents) {
     if (parameter->type == PARAMETER_CHOICE)
-        return phrase_format("%s", parameter->choices[value]);
+        return strbuf_format("%s", parameter->choices[value]);
     if (parameter->type == PARAMETER_FRACTION)
-        return phrase_format("%.*g", FRACTION_DIGITS, (double)value / FRACTION_ONE);
-    struct phrase text = {""};
+        return strbuf_format("%.*g", FRACTION_DIGITS, (double)value / FRACTION_ONE);
+    struct strbuf text = {""};
     if (parameter->type == PARAMETER_SHAPE) {
         for (int axis = 0; axis < extents->axes; axis++)
-            phrase_append(&text, "%s%" PRId64, axis ? "x" : "", extents->shape[axis]);
+            strbuf_append(&text, "%s%" PRId64, axis ? "x" : "", extents->shape[axis]);
         return text;
     }
     int zeros = 0;
     if (parameter->type == PARAMETER_MAGNITUDE && value % 1000 == 0)
         for (; value > 0 && value % 10 == 0; value /= 10)
             zeros++;
-    return zeros ? phrase_format("%" PRIu64 "e%d", value, zeros) : phrase_format("%" PRIu64, value);
+    return zeros ? strbuf_format("%" PRIu64 "e%d", value, zeros) : strbuf_format("%" PRIu64, value);
 }
 
 static const struct parameter *parameter_of(const struct sweep *sweep, int list) {
@@ -58,28 +58,28 @@ int64_t sweep_job_count(const struct sweep *sweep) {
 
 static void take_parameter(const struct sweep *sweep, int list, uint64_t *value, struct sweep_job *job) {
     const struct parameter *parameter = parameter_of(sweep, list);
-    job->recipe.has[list - SWEEP_PARAMETERS] = true;
-    job->recipe.values[list - SWEEP_PARAMETERS] = *value;
+    job->spec.has[list - SWEEP_PARAMETERS] = true;
+    job->spec.values[list - SWEEP_PARAMETERS] = *value;
     if (parameter->type == PARAMETER_SHAPE)
-        job->recipe.extents = sweep->shapes[*value];
+        job->spec.extents = sweep->shapes[*value];
     int input = parameter_input(&sweep->kind->schema, parameter);
     if (input >= 0)
         job->given_inputs[input] = is_batch(sweep, list) ? sweep->lists[list] : (struct sweep_list){value, 1};
     if (sweep->lists[list].is_given && !is_batch(sweep, list))
-        phrase_append(&job->path, "_%s%s", parameter->type == PARAMETER_CHOICE ? "" : parameter->name,
-                      parameter_text(parameter, *value, &job->recipe.extents).text);
+        strbuf_append(&job->path, "_%s%s", parameter->type == PARAMETER_CHOICE ? "" : parameter->name,
+                      parameter_text(parameter, *value, &job->spec.extents).text);
 }
 
 static void take_option(int index, int64_t value, struct sweep_job *job) {
-    struct job_record *record = &job->recipe.record;
+    struct job_record *record = &job->spec.record;
     const struct option_field *option = &record->schema->options[index];
     record->option_given[index] = true;
     record->job.options[index] = value;
-    phrase_append(&job->path, "_%s", option->name);
+    strbuf_append(&job->path, "_%s", option->name);
     if (option->type == OPTION_INTEGER)
-        phrase_append(&job->path, "%" PRId64, value);
+        strbuf_append(&job->path, "%" PRId64, value);
     if (option->type == OPTION_CHOICE)
-        phrase_append(&job->path, "-%s", option->choices[value]);
+        strbuf_append(&job->path, "-%s", option->choices[value]);
 }
 
 static void take_values(const struct sweep *sweep, int64_t index, struct sweep_job *job) {
@@ -99,24 +99,24 @@ static void take_values(const struct sweep *sweep, int64_t index, struct sweep_j
             take_option(option, (int64_t)*values[SWEEP_OPTIONS + option], job);
     job->seed = values[SWEEP_SEED] ? *values[SWEEP_SEED] : 0;
     if (sweep->lists[SWEEP_SEED].is_given)
-        phrase_append(&job->path, "_seed%" PRIu64, job->seed);
+        strbuf_append(&job->path, "_seed%" PRIu64, job->seed);
 }
 
 // By name and not by place, so that a later release can add parameters and choices.
 static struct hash key_of(const struct sweep *sweep, const struct sweep_job *job) {
-    const struct recipe *recipe = &job->recipe;
+    const struct gen_spec *spec = &job->spec;
     const struct parameter *parameters = sweep->kind->generator->parameters;
     struct hash key = hash_number(hash_text((struct hash){0}, sweep->kind->schema.kind), (int64_t)job->seed);
     for (int i = 0; parameters[i].name; i++)
-        if (recipe->has[i] && parameters[i].effect == DRAWS_AFRESH)
+        if (spec->has[i] && parameters[i].effect == DRAWS_AFRESH)
             key = hash_text(hash_text(key, parameters[i].name),
-                            parameter_text(&parameters[i], recipe->values[i], &recipe->extents).text);
+                            parameter_text(&parameters[i], spec->values[i], &spec->extents).text);
     return key;
 }
 
 static struct source source_of(const struct sweep_job *job, int input) {
     const struct sweep_list *given = &job->given_inputs[input];
-    const struct array_recipe *array = &job->recipe.arrays[input];
+    const struct array_spec *array = &job->spec.arrays[input];
     if (given->count > 0)
         return (struct source){
             .present = true, .type = DTYPE_U64, .axes = given->count > 1, .shape = {given->count}};
@@ -129,8 +129,8 @@ static struct source source_of(const struct sweep_job *job, int input) {
 }
 
 bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, struct sweep_job *job) {
-    *job = (struct sweep_job){.recipe.record = sweep->record,
-                              .path = phrase_format("/%s", sweep->kind->schema.kind),
+    *job = (struct sweep_job){.spec.record = sweep->record,
+                              .path = strbuf_format("/%s", sweep->kind->schema.kind),
                               .instances = {0, max_size(sweep->count, 1)},
                               .has_batch_axis = sweep->count > 0 && !has_job_per_instance(sweep)};
     if (has_job_per_instance(sweep)) {
@@ -139,12 +139,12 @@ bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, st
     }
     take_values(sweep, index, job);
     if (has_job_per_instance(sweep))
-        phrase_append(&job->path, "_instance%" PRId64, job->instances.first);
-    struct job_record *record = &job->recipe.record;
+        strbuf_append(&job->path, "_instance%" PRId64, job->instances.first);
+    struct job_record *record = &job->spec.record;
     record->file = file;
     record->path = job->path.text;
     record->job.count = 1;
-    if (!sweep->kind->generator->plan(&job->recipe))
+    if (!sweep->kind->generator->plan(&job->spec))
         return false;
     job->key = key_of(sweep, job);
     for (int input = 0; input < MAX_INPUTS; input++)

@@ -5,8 +5,8 @@
 #include "util/hash.h"
 
 struct sweep_job {
-    struct recipe recipe; // its record points to `path`
-    struct phrase path;
+    struct gen_spec spec; // its record points to `path`
+    struct strbuf path;
     uint64_t seed;
     struct hash key;        // of all that the draws depend on, but for a problem's index
     struct range instances; // the indices of its problems
@@ -26,5 +26,5 @@ bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, st
 int parameter_input(const struct schema *schema, const struct parameter *parameter);
 
 // "256", "1e12", "0.25", "float32" or "64x1000"
-struct phrase parameter_text(const struct parameter *parameter, uint64_t value,
+struct strbuf parameter_text(const struct parameter *parameter, uint64_t value,
                              const struct extents *extents);

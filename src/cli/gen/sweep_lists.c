@@ -40,9 +40,9 @@ static bool drop_repeats(struct sweep_list *list) {
 }
 
 // Moves past a word and its separator, and to NULL after the last.
-static struct phrase take_word(const char **rest, const char *separator) {
+static struct strbuf take_word(const char **rest, const char *separator) {
     size_t length = strcspn(*rest, separator);
-    struct phrase word = phrase_format("%.*s", (int)length, *rest);
+    struct strbuf word = strbuf_format("%.*s", (int)length, *rest);
     *rest = (*rest)[length] ? *rest + length + 1 : NULL;
     return word;
 }
@@ -85,7 +85,7 @@ static bool parse_shape(const char *flag, const char *text, struct extents *exte
         uint64_t length;
         if (extents->axes == MAX_AXES)
             return report_error("%s has more than %d axes, which HDF5 cannot store", flag, MAX_AXES);
-        if (!parse_number(phrase_format("an axis of %s %s", flag, text).text, take_word(&rest, "x").text, 0,
+        if (!parse_number(strbuf_format("an axis of %s %s", flag, text).text, take_word(&rest, "x").text, 0,
                           INT64_MAX, &length))
             return false;
         extents->shape[extents->axes++] = (int64_t)length;
@@ -129,7 +129,7 @@ static bool parse_numbers(const char *flag, const struct parameter *parameter, c
 
 bool parse_parameter_list(const struct parameter *parameter, const char *text, struct sweep *sweep,
                           struct sweep_list *list) {
-    struct phrase flag = phrase_format("--%s", parameter->name);
+    struct strbuf flag = strbuf_format("--%s", parameter->name);
     bool parsed = parameter->type == PARAMETER_CHOICE
                       ? parse_choices(flag.text, parameter->choices, text, list)
                   : parameter->type == PARAMETER_SHAPE ? parse_shapes(flag.text, text, sweep, list)
@@ -139,7 +139,7 @@ bool parse_parameter_list(const struct parameter *parameter, const char *text, s
 
 bool parse_option_list(const struct option_field *option, const char *text, struct sweep_list *list) {
     if (option->type == OPTION_CHOICE)
-        return parse_choices(phrase_format("--%s", option_flag_name(option->name).text).text, option->choices,
+        return parse_choices(strbuf_format("--%s", option_flag_name(option->name).text).text, option->choices,
                              text, list) &&
                drop_repeats(list);
     if (!make_room(list, word_count(text)))

@@ -45,7 +45,7 @@ static void print_importers(void) {
         printf("\n%s: %s\n", schema->kind, (*kind)->importer->summary);
         for (const struct input_field *input = schema->inputs; input->name; input++)
             if (input->parameter)
-                print_flag_help(phrase_format("--%s LIST", input->name).text,
+                print_flag_help(strbuf_format("--%s LIST", input->name).text,
                                 (*kind)->importer->values_input ? "in place of the file's own"
                                                                 : "(required)");
         option_flags_print(schema);
@@ -167,8 +167,8 @@ static enum exit_code import_with(const struct invocation *invocation, struct im
     reporter_stop(&reporter);
     if (!is_written)
         return stop_is_requested() ? EXIT_INCOMPLETE : EXIT_REFUSED;
-    report_info("%s: %s in %s, %s in %.2f s", request->path, phrase_count(outcome.problems, "problem").text,
-                phrase_count(outcome.jobs, "job").text, phrase_bytes(outcome.bytes).text,
+    report_info("%s: %s in %s, %s in %.2f s", request->path, strbuf_count(outcome.problems, "problem").text,
+                strbuf_count(outcome.jobs, "job").text, strbuf_bytes(outcome.bytes).text,
                 clock_seconds() - invocation->start);
     return EXIT_ANSWERED;
 }

@@ -40,7 +40,7 @@ void import_flags_free(struct import_flags *flags) {
 
 bool import_flags_take_parameter(struct import_flags *flags, int flag) {
     int place = flag - FIRST_PARAMETER_FLAG;
-    struct phrase name = phrase_format("--%s", flags->options.table[place].name);
+    struct strbuf name = strbuf_format("--%s", flags->options.table[place].name);
     if (flags->lists[place].count > 0)
         return report_error("%s is given twice; separate its values with commas", name.text);
     return parse_number_list(name.text, optarg, 0, UINT64_MAX, &flags->lists[place]);
@@ -79,7 +79,7 @@ static bool set_parameters(const struct import_flags *flags, const struct kind *
         if (needed || *value > parameter->parameter_limit)
             return report_error(
                 "--%s has %" PRIu64 ", but %s needs %s", parameter->name, *value, kind->schema.kind,
-                needed ? needed : phrase_format("at most %" PRIu64, parameter->parameter_limit).text);
+                needed ? needed : strbuf_format("at most %" PRIu64, parameter->parameter_limit).text);
     }
     setup->parameters = list->values;
     setup->parameter_count = list->count;

@@ -66,29 +66,29 @@ static bool import_as_items(const struct import_request *request, const struct i
 
 // The fault of a second file that all share is reported once.
 static bool read_second(const struct import_request *request, const struct import_file *file,
-                        struct loaded_text *second, struct sheet *sheet) {
+                        struct loaded_text *second, struct parsed_matrix *matrix) {
     struct text_settings settings = request->settings;
     settings.format = FORMAT_AUTO;
     settings.columns = NULL;
     struct text text = second->text;
     second->is_sound =
-        second->is_sound && read_sheet(&text, find_format(text, &settings, HINT_MATRIX), &settings,
-                                       (struct sheet_request){file->kind->importer->need, true}, sheet);
+        second->is_sound && read_matrix(&text, find_format(text, &settings, HINT_MATRIX), &settings,
+                                        (struct matrix_request){file->kind->importer->need, true}, matrix);
     return second->is_sound;
 }
 
-static bool import_as_sheets(const struct import_request *request, const struct import_file *file,
-                             struct text *text, struct loaded_text *second) {
+static bool import_as_matrices(const struct import_request *request, const struct import_file *file,
+                               struct text *text, struct loaded_text *second) {
     const struct importer *importer = file->kind->importer;
-    struct sheet sheets[2] = {0};
+    struct parsed_matrix matrices[2] = {0};
     bool is_imported =
-        read_sheet(text, file->format, &request->settings,
-                   (struct sheet_request){importer->need, importer->takes_vectors}, &sheets[0]);
-    is_imported &= !second || read_second(request, file, second, &sheets[1]);
+        read_matrix(text, file->format, &request->settings,
+                    (struct matrix_request){importer->need, importer->takes_vectors}, &matrices[0]);
+    is_imported &= !second || read_second(request, file, second, &matrices[1]);
     is_imported = is_imported && has_parameter(file, false) &&
-                  import_sheets(file, &sheets[0], second ? &sheets[1] : NULL);
-    sheet_free(&sheets[0]);
-    sheet_free(&sheets[1]);
+                  import_matrices(file, &matrices[0], second ? &matrices[1] : NULL);
+    parsed_matrix_free(&matrices[0]);
+    parsed_matrix_free(&matrices[1]);
     return is_imported;
 }
 
@@ -101,7 +101,7 @@ static bool import_text(const struct import_request *request, struct import_file
     if (!file->setup)
         return false;
     return file->kind->importer->values_input ? import_as_items(request, file, text)
-                                              : import_as_sheets(request, file, text, second);
+                                              : import_as_matrices(request, file, text, second);
 }
 
 static void import_each(const struct import_request *request, struct import_target *target, char **names) {

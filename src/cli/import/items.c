@@ -101,8 +101,8 @@ bool import_items(const struct import_file *file, struct items *items) {
         end = first + 1;
         while (!sweeps_each && end < items->count && instances[end].count == instances[first].count)
             end++;
-        struct phrase part = sweeps_each ? phrase_format("/%0*" PRId64, digits, first)
-                                         : phrase_format("/n=%" PRId64, instances[first].count);
+        struct strbuf part = sweeps_each ? strbuf_format("/%0*" PRId64, digits, first)
+                                         : strbuf_format("/n=%" PRId64, instances[first].count);
         char path[PATH_MAX + sizeof part];
         snprintf(path, sizeof path, "%s%s", file->job_path, end - first < items->count ? part.text : "");
         is_imported = import_item_job(

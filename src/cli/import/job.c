@@ -40,18 +40,18 @@ static bool has_room(const struct import_file *file, const struct job_record *re
         return true;
     target->is_broken = true;
     return report_error("%s: takes %s, since a problem file stores every zero", file->path,
-                        phrase_bytes(bytes).text);
+                        strbuf_bytes(bytes).text);
 }
 
 // It shows how the first files were understood.
 static void describe_job(const struct import_file *file, const struct job_record *record) {
     enum { MOST_DESCRIBED = 20 };
-    struct phrase inputs = {""};
+    struct strbuf inputs = {""};
     for (int i = 0; i < MAX_INPUTS; i++) {
         const struct source *source = &record->sources[i];
         if (source->present)
-            phrase_append(&inputs, ", %s%s%s", record->schema->inputs[i].name, source->axes ? " " : "",
-                          source->axes ? phrase_shape(source->axes, source->shape).text : "");
+            strbuf_append(&inputs, ", %s%s%s", record->schema->inputs[i].name, source->axes ? " " : "",
+                          source->axes ? strbuf_shape(source->axes, source->shape).text : "");
     }
     if (file->target->outcome->jobs < MOST_DESCRIBED)
         report_info("%s (%s) -> %s: %s%s", file->path, format_choices[file->format], record->path,
@@ -92,14 +92,14 @@ bool import_begin_job(const struct import_file *file, struct job_record *record,
 }
 
 // A new dataset is all zeros, so the stretches of a sparse matrix without entries need no writing.
-static bool write_sheet(struct import_target *target, const struct problem_dataset *dataset,
-                        const struct sheet *sheet) {
+static bool write_matrix(struct import_target *target, const struct problem_dataset *dataset,
+                         const struct parsed_matrix *matrix) {
     enum { STRETCH = 4096 };
     union number numbers[STRETCH];
-    int64_t elements = sheet->rows * sheet->cols;
-    for (int64_t first = 0; (first = sheet_skip_zeros(sheet, first)) < elements; first += STRETCH) {
+    int64_t elements = matrix->rows * matrix->cols;
+    for (int64_t first = 0; (first = parsed_matrix_skip_zeros(matrix, first)) < elements; first += STRETCH) {
         int64_t count = min_size(STRETCH, elements - first);
-        sheet_fill(sheet, first, count, numbers);
+        parsed_matrix_fill(matrix, first, count, numbers);
         target->is_broken = !problem_writer_run(target->writer, dataset, first, count, numbers);
         if (target->is_broken || stop_is_requested())
             return false;
@@ -107,12 +107,13 @@ static bool write_sheet(struct import_target *target, const struct problem_datas
     return true;
 }
 
-static struct source source_of(const struct sheet *sheet) {
+static struct source source_of(const struct parsed_matrix *matrix) {
     return (struct source){
-        .present = true, .type = sheet->store.type, .axes = 2, .shape = {sheet->rows, sheet->cols}};
+        .present = true, .type = matrix->store.type, .axes = 2, .shape = {matrix->rows, matrix->cols}};
 }
 
-bool import_sheets(const struct import_file *file, const struct sheet *first, const struct sheet *second) {
+bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
+                     const struct parsed_matrix *second) {
     const struct importer *importer = file->kind->importer;
     struct job_record record = import_record(file, file->job_path);
     int first_input = import_input(record.schema, importer->input);
@@ -126,6 +127,6 @@ bool import_sheets(const struct import_file *file, const struct sheet *first, co
     if (!import_begin_job(file, &record, datasets))
         return false;
     return !file->target->is_sound ||
-           (write_sheet(file->target, &datasets[first_input], first) &&
-            (!second || write_sheet(file->target, &datasets[second_input], second)));
+           (write_matrix(file->target, &datasets[first_input], first) &&
+            (!second || write_matrix(file->target, &datasets[second_input], second)));
 }

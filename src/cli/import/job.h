@@ -23,7 +23,8 @@ struct import_file {
 };
 
 // Each reports what is wrong. `second` is NULL if there is none.
-bool import_sheets(const struct import_file *file, const struct sheet *first, const struct sheet *second);
+bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
+                     const struct parsed_matrix *second);
 bool import_items(const struct import_file *file, struct items *items); // it reorders the instances
 
 // For those two.

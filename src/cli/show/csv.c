@@ -75,12 +75,12 @@ static bool place_value(struct table *table, enum column_group group, const char
                       &(struct note){(char *)name, .is_option = true, .count = 1, .values = &value});
 }
 
-static bool place_size(struct table *table, const struct field *field, const char *measure,
+static bool place_size(struct table *table, const struct view_field *field, const char *measure,
                        struct value value) {
-    return place_value(table, COLUMN_SIZE, phrase_format("%s_%s", field->name, measure).text, value);
+    return place_value(table, COLUMN_SIZE, strbuf_format("%s_%s", field->name, measure).text, value);
 }
 
-static bool place_field(struct table *table, const struct field *field, int index) {
+static bool place_field(struct table *table, const struct view_field *field, int index) {
     if (field->axes == 0)
         return place(table, field->role == FIELD_OUTPUT ? COLUMN_OUTPUT : COLUMN_PARAMETER, field->name,
                      (struct cell){CELL_SCALAR, index});
@@ -89,19 +89,19 @@ static bool place_field(struct table *table, const struct field *field, int inde
     if (field->axes == 2)
         return place_size(table, field, "rows", value_of_integer(field->shape[0])) &&
                place_size(table, field, "cols", value_of_integer(field->shape[1]));
-    struct phrase shape = phrase_shape(field->axes, field->shape);
+    struct strbuf shape = strbuf_shape(field->axes, field->shape);
     return place_size(table, field, "shape", value_of_text(shape.text));
 }
 
 static bool place_job(struct showing *showing, void *context) {
     struct table *table = context;
-    const struct surveyed_job *job = &showing->survey.job;
-    if (!survey_describe_job(&showing->survey))
+    const struct job_view *job = &showing->view.job;
+    if (!view_describe_job(&showing->view))
         return false;
     bool is_placed = place_value(table, COLUMN_FIXED, "job", value_of_text(job->path)) &&
                      place_value(table, COLUMN_FIXED, "kind", value_of_text(job->schema->kind)) &&
                      place(table, COLUMN_FIXED, "index", (struct cell){CELL_INDEX});
-    if (showing->survey.has_results)
+    if (showing->view.has_results)
         is_placed = is_placed && place(table, COLUMN_FIXED, "status", (struct cell){CELL_STATUS}) &&
                     place(table, COLUMN_FIXED, "cause", (struct cell){CELL_CAUSE});
     for (int i = 0; is_placed && i < job->note_count; i++)
@@ -112,7 +112,7 @@ static bool place_job(struct showing *showing, void *context) {
     return is_placed || report_error("out of memory for the columns");
 }
 
-static bool print_row(struct showing *showing, const struct block *block, int64_t row, void *context) {
+static bool print_row(struct showing *showing, const struct view_block *block, int64_t row, void *context) {
     const struct table *table = context;
     FILE *out = showing->out;
     for (int64_t i = 0; i < table->columns.count; i++) {
@@ -122,7 +122,7 @@ static bool print_row(struct showing *showing, const struct block *block, int64_
         else if (cell->source == CELL_INDEX)
             fputs(numeral_exact(value_of_integer(block->first + row)).text, out);
         else if (cell->source == CELL_STATUS)
-            fputs(status_name(block->statuses[row]), out);
+            fputs(status_name(block->status_codes[row]), out);
         else if (cell->source == CELL_CAUSE && block->causes[row])
             print_cell_text(out, block->causes[row], false);
         else if (cell->source == CELL_SCALAR)

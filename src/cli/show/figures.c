@@ -6,13 +6,13 @@
 enum { SMALL_JOB_PROBLEMS = 20, SMALL_OUTPUT_VALUES = 256 };
 
 bool shows_problems(const struct showing *showing) {
-    return showing->survey.has_results &&
-           (showing->request->full || showing->survey.job.count <= SMALL_JOB_PROBLEMS);
+    return showing->view.has_results &&
+           (showing->request->full || showing->view.job.count <= SMALL_JOB_PROBLEMS);
 }
 
 // An empty array can still have any number of rows.
-bool shows_array(const struct showing *showing, const struct field *field) {
-    int64_t values = showing->survey.job.count;
+bool shows_array(const struct showing *showing, const struct view_field *field) {
+    int64_t values = showing->view.job.count;
     for (int axis = 0; axis < field->axes; axis++)
         values = size_mul(values, max_size(field->shape[axis], 1));
     return field->axes > 0 && shows_problems(showing) &&
@@ -20,8 +20,8 @@ bool shows_array(const struct showing *showing, const struct field *field) {
 }
 
 bool each_problem(struct showing *showing, problem_visitor *visit, void *context) {
-    for (int64_t first = 0; first < showing->survey.job.count; first += BLOCK_ROWS) {
-        const struct block *block = showing->write_error ? NULL : survey_read_block(&showing->survey, first);
+    for (int64_t first = 0; first < showing->view.job.count; first += BLOCK_ROWS) {
+        const struct view_block *block = showing->write_error ? NULL : view_read_block(&showing->view, first);
         if (!block)
             return false;
         for (int64_t row = 0; row < block->count; row++)
@@ -42,11 +42,13 @@ static void end_failure(struct showing *showing, struct failure_search *search) 
         search->visit(showing, &search->growing, search->context);
 }
 
-static bool grow_failure(struct showing *showing, const struct block *block, int64_t row, void *context) {
+static bool grow_failure(struct showing *showing, const struct view_block *block, int64_t row,
+                         void *context) {
     struct failure_search *search = context;
-    if (block->statuses[row] != search->growing.status || block->causes[row] != search->growing.cause) {
+    if (block->status_codes[row] != search->growing.status || block->causes[row] != search->growing.cause) {
         end_failure(showing, search);
-        search->growing = (struct failure){{block->first + row, 0}, block->statuses[row], block->causes[row]};
+        search->growing =
+            (struct failure){{block->first + row, 0}, block->status_codes[row], block->causes[row]};
     }
     search->growing.problems.count++;
     return true;
@@ -70,11 +72,12 @@ static bool is_less(struct value a, struct value b) {
     return a.type == VALUE_SIGNED ? a.integer < b.integer : a.natural < b.natural;
 }
 
-static bool count_problem(struct showing *showing, const struct block *block, int64_t row, void *context) {
-    const struct surveyed_job *job = &showing->survey.job;
+static bool count_problem(struct showing *showing, const struct view_block *block, int64_t row,
+                          void *context) {
+    const struct job_view *job = &showing->view.job;
     struct job_figures *figures = context;
-    if (block->statuses[row] != STATUS_PENDING)
-        figures->tally.by_status[block->statuses[row]]++;
+    if (block->status_codes[row] != STATUS_PENDING)
+        figures->counts.by_status[block->status_codes[row]]++;
     for (int i = 0; i < job->field_count; i++) {
         struct value value = block->scalars[i][row];
         if (job->fields[i].axes > 0 || value.type == VALUE_BLANK ||
@@ -89,16 +92,16 @@ static bool count_problem(struct showing *showing, const struct block *block, in
 }
 
 bool figures_gather(struct showing *showing, struct job_figures *figures) {
-    *figures = (struct job_figures){.tally.problems = showing->survey.job.count};
+    *figures = (struct job_figures){.counts.problems = showing->view.job.count};
     return each_problem(showing, count_problem, figures);
 }
 
-void figures_add(struct tally *total, const struct tally *more) {
+void figures_add(struct status_counts *total, const struct status_counts *more) {
     total->problems = size_add(total->problems, more->problems);
     for (int status = 0; status < FINAL_STATUSES; status++)
         total->by_status[status] += more->by_status[status];
 }
 
-int64_t figures_failures(const struct tally *tally) {
-    return tally_finished(tally) - tally_answers(tally);
+int64_t figures_failures(const struct status_counts *counts) {
+    return status_counts_finished(counts) - status_counts_answers(counts);
 }

@@ -42,20 +42,22 @@ static void put_null(struct members *members, const char *name) {
     put(members, name, (struct value){VALUE_BLANK});
 }
 
-static void put_counts(struct members *parent, const struct survey *survey, const struct tally *tally) {
-    put(parent, "problems", value_of_integer(tally->problems));
-    if (!survey->has_results) {
+static void put_counts(struct members *parent, const struct file_view *view,
+                       const struct status_counts *counts) {
+    put(parent, "problems", value_of_integer(counts->problems));
+    if (!view->has_results) {
         put_null(parent, "statuses");
         return;
     }
-    struct members counts = begin(member(parent, "statuses"), '{');
+    struct members by_status = begin(member(parent, "statuses"), '{');
     for (int status = 0; status < FINAL_STATUSES; status++)
-        put(&counts, status_name(status), value_of_integer(tally->by_status[status]));
-    put(&counts, status_name(STATUS_PENDING), value_of_integer(tally->problems - tally_finished(tally)));
-    fputc('}', counts.out);
+        put(&by_status, status_name(status), value_of_integer(counts->by_status[status]));
+    put(&by_status, status_name(STATUS_PENDING),
+        value_of_integer(counts->problems - status_counts_finished(counts)));
+    fputc('}', by_status.out);
 }
 
-static void write_notes(FILE *out, const struct surveyed_job *job, bool options) {
+static void write_notes(FILE *out, const struct job_view *job, bool options) {
     struct members notes = begin(out, '{');
     for (int i = 0; i < job->note_count; i++) {
         const struct note *note = &job->notes[i];
@@ -73,9 +75,9 @@ static void write_notes(FILE *out, const struct surveyed_job *job, bool options)
     fputc('}', out);
 }
 
-static void write_shapes(FILE *out, const struct surveyed_job *job) {
+static void write_shapes(FILE *out, const struct job_view *job) {
     struct members shapes = begin(out, '{');
-    for (const struct field *field = job->fields; field < job->fields + job->field_count; field++) {
+    for (const struct view_field *field = job->fields; field < job->fields + job->field_count; field++) {
         struct members shape = begin(member(&shapes, field->name), '[');
         for (int axis = 0; axis < field->axes; axis++)
             put(&shape, NULL, value_of_integer(field->shape[axis]));
@@ -84,7 +86,7 @@ static void write_shapes(FILE *out, const struct surveyed_job *job) {
     fputc('}', out);
 }
 
-static void write_ranges(FILE *out, const struct surveyed_job *job, const struct job_figures *figures) {
+static void write_ranges(FILE *out, const struct job_view *job, const struct job_figures *figures) {
     struct members ranges = begin(out, '{');
     for (int i = 0; i < job->field_count; i++) {
         if (job->fields[i].axes > 0)
@@ -115,11 +117,12 @@ static void put_failure(struct showing *showing, const struct failure *failure, 
     fputc('}', showing->out);
 }
 
-static void write_array(struct showing *showing, const struct field *field, int axis, int64_t *position) {
+static void write_array(struct showing *showing, const struct view_field *field, int axis,
+                        int64_t *position) {
     struct members list = begin(showing->out, '[');
     for (int64_t i = 0; i < field->shape[axis] && !showing->write_error; i++) {
         if (axis + 1 == field->axes) {
-            put(&list, NULL, survey_array_value(&showing->survey, (*position)++));
+            put(&list, NULL, view_array_value(&showing->view, (*position)++));
         } else {
             member(&list, NULL);
             write_array(showing, field, axis + 1, position);
@@ -128,19 +131,19 @@ static void write_array(struct showing *showing, const struct field *field, int 
     fputc(']', showing->out);
 }
 
-static bool put_result(struct showing *showing, const struct block *block, int64_t row, void *list) {
-    const struct surveyed_job *job = &showing->survey.job;
+static bool put_result(struct showing *showing, const struct view_block *block, int64_t row, void *list) {
+    const struct job_view *job = &showing->view.job;
     struct members result = begin(member(list, NULL), '{');
     put(&result, "index", value_of_integer(block->first + row));
-    put(&result, "status", value_of_text(status_name(block->statuses[row])));
+    put(&result, "status", value_of_text(status_name(block->status_codes[row])));
     for (int i = 0; i < job->field_count; i++) {
-        const struct field *field = &job->fields[i];
+        const struct view_field *field = &job->fields[i];
         if (field->axes == 0) {
             put(&result, field->name, block->scalars[i][row]);
-        } else if (shows_array(showing, field) && !status_is_answer(block->statuses[row])) {
+        } else if (shows_array(showing, field) && !status_is_answer(block->status_codes[row])) {
             put_null(&result, field->name);
         } else if (shows_array(showing, field)) {
-            if (!survey_read_array(&showing->survey, i, block->first + row))
+            if (!view_read_array(&showing->view, i, block->first + row))
                 return false;
             member(&result, field->name);
             write_array(showing, field, 0, &(int64_t){0});
@@ -150,13 +153,13 @@ static bool put_result(struct showing *showing, const struct block *block, int64
     return true;
 }
 
-static bool put_outcome(struct showing *showing, struct members *job, const struct tally *tally) {
-    if (showing->survey.has_results)
-        write_seconds(member(job, "seconds"), showing->survey.job.seconds);
+static bool put_outcome(struct showing *showing, struct members *job, const struct status_counts *counts) {
+    if (showing->view.has_results)
+        write_seconds(member(job, "seconds"), showing->view.job.seconds);
     else
         put_null(job, "seconds");
     struct members failures = begin(member(job, "failures"), '[');
-    if (figures_failures(tally) > 0 && !each_failure(showing, put_failure, &failures))
+    if (figures_failures(counts) > 0 && !each_failure(showing, put_failure, &failures))
         return false;
     fputc(']', showing->out);
     if (!shows_problems(showing)) {
@@ -172,43 +175,43 @@ static bool put_outcome(struct showing *showing, struct members *job, const stru
 
 struct job_list {
     int64_t count;
-    struct tally total;
+    struct status_counts total;
 };
 
 static bool put_job(struct showing *showing, void *context) {
     struct job_list *list = context;
-    const struct surveyed_job *job = &showing->survey.job;
+    const struct job_view *job = &showing->view.job;
     struct job_figures figures;
-    if (!survey_describe_job(&showing->survey) || !figures_gather(showing, &figures))
+    if (!view_describe_job(&showing->view) || !figures_gather(showing, &figures))
         return false;
-    figures_add(&list->total, &figures.tally);
+    figures_add(&list->total, &figures.counts);
     fputs(list->count++ > 0 ? ",\n  " : "\n  ", showing->out);
     struct members object = begin(showing->out, '{');
     put(&object, "path", value_of_text(job->path));
     put(&object, "kind", value_of_text(job->schema->kind));
     put(&object, "batched", (struct value){VALUE_BOOLEAN, .integer = job->batched});
-    put_counts(&object, &showing->survey, &figures.tally);
+    put_counts(&object, &showing->view, &figures.counts);
     write_notes(member(&object, "options"), job, true);
     write_notes(member(&object, "attributes"), job, false);
     write_shapes(member(&object, "shapes"), job);
     write_ranges(member(&object, "ranges"), job, &figures);
-    if (!put_outcome(showing, &object, &figures.tally))
+    if (!put_outcome(showing, &object, &figures.counts))
         return false;
     fputc('}', showing->out);
     return true;
 }
 
-static void put_origin(struct members *file, const struct survey *survey) {
-    put(file, "file", value_of_text(survey->path));
-    put(file, "type", value_of_text(survey->has_results ? "result" : "problem"));
-    put(file, "quintet_version", value_of_text(survey->provenance.version));
-    put(file, "command_line", value_of_text(survey->provenance.command_line));
-    put(file, "devices", value_of_text(survey->provenance.devices));
+static void put_origin(struct members *file, const struct file_view *view) {
+    put(file, "file", value_of_text(view->path));
+    put(file, "type", value_of_text(view->has_results ? "result" : "problem"));
+    put(file, "quintet_version", value_of_text(view->provenance.version));
+    put(file, "command_line", value_of_text(view->provenance.command_line));
+    put(file, "devices", value_of_text(view->provenance.devices));
     put(file, "ranks",
-        survey->has_results ? value_of_integer(survey->provenance.ranks) : (struct value){VALUE_BLANK});
-    if (survey->shard.count > 0)
-        fprintf(member(file, "shard"), "{\"index\": %" PRId64 ", \"count\": %" PRId64 "}",
-                survey->shard.index, survey->shard.count);
+        view->has_results ? value_of_integer(view->provenance.ranks) : (struct value){VALUE_BLANK});
+    if (view->shard.count > 0)
+        fprintf(member(file, "shard"), "{\"index\": %" PRId64 ", \"count\": %" PRId64 "}", view->shard.index,
+                view->shard.count);
     else
         put_null(file, "shard");
 }
@@ -216,12 +219,12 @@ static void put_origin(struct members *file, const struct survey *survey) {
 bool show_json(struct showing *showing) {
     struct members file = begin(showing->out, '{');
     struct job_list list = {0};
-    put_origin(&file, &showing->survey);
+    put_origin(&file, &showing->view);
     fputc('[', member(&file, "jobs"));
     if (!each_job(showing, put_job, &list))
         return false;
     fputs("\n]", showing->out);
-    put_counts(&file, &showing->survey, &list.total);
+    put_counts(&file, &showing->view, &list.total);
     fputs("}\n", showing->out);
     return true;
 }

@@ -15,25 +15,25 @@ static void widen(int *width, const char *text) {
     *width = (int)max_size(*width, (int64_t)strlen(text));
 }
 
-static bool is_in_table(const struct field *field) {
+static bool is_in_table(const struct view_field *field) {
     return field->axes == 0 && !field->is_shared;
 }
 
-static bool measure_row(struct showing *showing, const struct block *block, int64_t row, void *context) {
+static bool measure_row(struct showing *showing, const struct view_block *block, int64_t row, void *context) {
     struct widths *widths = context;
-    widen(&widths->status, status_name(block->statuses[row]));
-    for (int i = 0; i < showing->survey.job.field_count; i++)
-        if (is_in_table(&showing->survey.job.fields[i]))
+    widen(&widths->status, status_name(block->status_codes[row]));
+    for (int i = 0; i < showing->view.job.field_count; i++)
+        if (is_in_table(&showing->view.job.fields[i]))
             widen(&widths->fields[i], numeral_rounded(block->scalars[i][row], DIGITS).text);
     return true;
 }
 
-static bool print_row(struct showing *showing, const struct block *block, int64_t row, void *context) {
+static bool print_row(struct showing *showing, const struct view_block *block, int64_t row, void *context) {
     const struct widths *widths = context;
     fprintf(showing->out, "  %*" PRId64 "  %*s", widths->index, block->first + row, widths->status,
-            status_name(block->statuses[row]));
-    for (int i = 0; i < showing->survey.job.field_count; i++)
-        if (is_in_table(&showing->survey.job.fields[i]))
+            status_name(block->status_codes[row]));
+    for (int i = 0; i < showing->view.job.field_count; i++)
+        if (is_in_table(&showing->view.job.fields[i]))
             fprintf(showing->out, "  %*s", widths->fields[i],
                     numeral_rounded(block->scalars[i][row], DIGITS).text);
     fputc('\n', showing->out);
@@ -41,7 +41,7 @@ static bool print_row(struct showing *showing, const struct block *block, int64_
 }
 
 static bool print_table(struct showing *showing) {
-    const struct surveyed_job *job = &showing->survey.job;
+    const struct job_view *job = &showing->view.job;
     struct widths widths = {sizeof "index" - 1, sizeof "status" - 1};
     widen(&widths.index, numeral_exact(value_of_integer(job->count - 1)).text);
     if (!each_problem(showing, measure_row, &widths))
@@ -57,7 +57,7 @@ static bool print_table(struct showing *showing) {
 }
 
 // "[1, 0, :, :]", for the matrix that starts at that position of an array of more axes.
-static void print_slab_indices(FILE *out, const struct field *field, int64_t position) {
+static void print_slab_indices(FILE *out, const struct view_field *field, int64_t position) {
     int64_t stride = field->elements;
     fprintf(out, "%*s[", INDENT, "");
     for (int axis = 0; axis < field->axes - 2; axis++) {
@@ -68,11 +68,11 @@ static void print_slab_indices(FILE *out, const struct field *field, int64_t pos
 }
 
 // A vector is folded into lines; a matrix's rows never are.
-static void print_array(struct showing *showing, const struct field *field) {
+static void print_array(struct showing *showing, const struct view_field *field) {
     FILE *out = showing->out;
     int width = 0;
     for (int64_t i = 0; i < field->elements; i++)
-        widen(&width, numeral_rounded(survey_array_value(&showing->survey, i), DIGITS).text);
+        widen(&width, numeral_rounded(view_array_value(&showing->view, i), DIGITS).text);
     int64_t line = field->axes == 1 ? (LINE_WIDTH - INDENT) / (width + 2) : field->shape[field->axes - 1];
     bool is_beside_name = field->axes == 1 && field->elements <= line;
     fprintf(out, "  %s%s", field->name,
@@ -83,16 +83,16 @@ static void print_array(struct showing *showing, const struct field *field) {
         if (field->axes > 2 && i % (line * field->shape[field->axes - 2]) == 0)
             print_slab_indices(out, field, i);
         int gap = i % line > 0 ? 2 : is_beside_name ? 1 : INDENT;
-        fprintf(out, "%*s%s", gap + width,
-                numeral_rounded(survey_array_value(&showing->survey, i), DIGITS).text,
+        fprintf(out, "%*s%s", gap + width, numeral_rounded(view_array_value(&showing->view, i), DIGITS).text,
                 (i + 1) % line == 0 || i + 1 == field->elements ? "\n" : "");
     }
 }
 
-static bool print_arrays(struct showing *showing, const struct block *block, int64_t row, void *context) {
-    const struct surveyed_job *job = &showing->survey.job;
+static bool print_arrays(struct showing *showing, const struct view_block *block, int64_t row,
+                         void *context) {
+    const struct job_view *job = &showing->view.job;
     (void)context;
-    if (!status_is_answer(block->statuses[row]))
+    if (!status_is_answer(block->status_codes[row]))
         return true;
     fputc('\n', showing->out);
     if (job->batched)
@@ -100,7 +100,7 @@ static bool print_arrays(struct showing *showing, const struct block *block, int
     for (int i = 0; i < job->field_count; i++) {
         if (!shows_array(showing, &job->fields[i]))
             continue;
-        if (!survey_read_array(&showing->survey, i, block->first + row))
+        if (!view_read_array(&showing->view, i, block->first + row))
             return false;
         print_array(showing, &job->fields[i]);
     }
@@ -108,7 +108,7 @@ static bool print_arrays(struct showing *showing, const struct block *block, int
 }
 
 bool print_results(struct showing *showing) {
-    const struct surveyed_job *job = &showing->survey.job;
+    const struct job_view *job = &showing->view.job;
     bool has_arrays = false;
     for (int i = 0; i < job->field_count; i++)
         has_arrays |= shows_array(showing, &job->fields[i]);

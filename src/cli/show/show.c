@@ -14,24 +14,24 @@ static bool is_matched(const char *path, const char *const *patterns, int count)
     return count == 0;
 }
 
-static bool patterns_are_used(const struct show_request *request, const struct survey *survey) {
+static bool patterns_are_used(const struct show_request *request, const struct file_view *view) {
     for (int i = 0; i < request->pattern_count; i++) {
         int64_t job = 0;
-        while (job < survey->job_count && !is_matched(survey_job_path(survey, job), &request->patterns[i], 1))
+        while (job < view->job_count && !is_matched(view_job_path(view, job), &request->patterns[i], 1))
             job++;
-        if (job == survey->job_count)
+        if (job == view->job_count)
             return report_error("%s: no job's path matches --only \"%s\"; without --only, show lists them",
-                                survey->path, request->patterns[i]);
+                                view->path, request->patterns[i]);
     }
     return true;
 }
 
 bool each_job(struct showing *showing, bool (*visit)(struct showing *showing, void *context), void *context) {
     const struct show_request *request = showing->request;
-    struct survey *survey = &showing->survey;
-    for (int64_t i = 0; i < survey->job_count; i++)
-        if (is_matched(survey_job_path(survey, i), request->patterns, request->pattern_count) &&
-            (showing->write_error || !survey_open_job(survey, i) || !visit(showing, context)))
+    struct file_view *view = &showing->view;
+    for (int64_t i = 0; i < view->job_count; i++)
+        if (is_matched(view_job_path(view, i), request->patterns, request->pattern_count) &&
+            (showing->write_error || !view_open_job(view, i) || !visit(showing, context)))
             return false;
     return true;
 }
@@ -70,9 +70,9 @@ static enum exit_code print(struct showing *showing) {
 
 enum exit_code show_file(const struct show_request *request) {
     struct showing showing = {request};
-    bool is_open = survey_open(&showing.survey, request->path, &kind_catalogue) &&
-                   patterns_are_used(request, &showing.survey);
+    bool is_open =
+        view_open(&showing.view, request->path, &kind_catalogue) && patterns_are_used(request, &showing.view);
     enum exit_code code = is_open ? print(&showing) : EXIT_REFUSED;
-    survey_close(&showing.survey);
+    view_close(&showing.view);
     return code;
 }

@@ -9,7 +9,7 @@
 
 struct showing {
     const struct show_request *request;
-    struct survey survey;
+    struct file_view view;
     FILE *out;
     int write_error; // the first
 };
@@ -22,7 +22,8 @@ bool show_csv(struct showing *showing);
 bool each_job(struct showing *showing, bool (*visit)(struct showing *showing, void *context), void *context);
 
 // These go through the open job. A visitor that returns false fails the whole.
-typedef bool problem_visitor(struct showing *showing, const struct block *block, int64_t row, void *context);
+typedef bool problem_visitor(struct showing *showing, const struct view_block *block, int64_t row,
+                             void *context);
 bool each_problem(struct showing *showing, problem_visitor *visit, void *context);
 
 // Consecutive problems without an answer, for the same reason.
@@ -37,17 +38,17 @@ bool each_failure(struct showing *showing,
                   void *context);
 
 struct job_figures {
-    struct tally tally;
+    struct status_counts counts;
     struct value least[MOST_FIELDS], most[MOST_FIELDS]; // of the scalar fields, without blanks and NaNs
 };
 
 bool figures_gather(struct showing *showing, struct job_figures *figures);
-void figures_add(struct tally *total, const struct tally *more);
-int64_t figures_failures(const struct tally *tally);
+void figures_add(struct status_counts *total, const struct status_counts *more);
+int64_t figures_failures(const struct status_counts *counts);
 
 // Whether the open job's problems, and one of its fields, are small enough to be printed one by one.
 bool shows_problems(const struct showing *showing);
-bool shows_array(const struct showing *showing, const struct field *field);
+bool shows_array(const struct showing *showing, const struct view_field *field);
 
 // The summary's table of the open job's problems, and their arrays.
 bool print_results(struct showing *showing);

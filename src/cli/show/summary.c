@@ -11,7 +11,7 @@ enum { MOST_JOBS = 20, MOST_FAILURES = 10, LABEL_WIDTH = 14, RANGE_DIGITS = 6 };
 
 struct total {
     int64_t jobs;
-    struct tally tally;
+    struct status_counts counts;
 };
 
 struct summary {
@@ -23,21 +23,21 @@ static void print_label(FILE *out, const char *label) {
     fprintf(out, "  %-*s  ", LABEL_WIDTH, label);
 }
 
-static void print_counts(const struct showing *showing, const struct tally *tally) {
-    fputs(phrase_count(tally->problems, "problem").text, showing->out);
-    if (showing->survey.has_results && tally->problems > 0)
-        fprintf(showing->out, ": %s", tally_describe(tally).text);
+static void print_counts(const struct showing *showing, const struct status_counts *counts) {
+    fputs(strbuf_count(counts->problems, "problem").text, showing->out);
+    if (showing->view.has_results && counts->problems > 0)
+        fprintf(showing->out, ": %s", status_counts_describe(counts).text);
     fputc('\n', showing->out);
 }
 
 static void print_origin(const struct showing *showing) {
-    const struct survey *survey = &showing->survey;
-    const struct provenance *origin = &survey->provenance;
+    const struct file_view *view = &showing->view;
+    const struct provenance *origin = &view->provenance;
     FILE *out = showing->out;
-    print_text(out, survey->path);
-    fprintf(out, ": %s file", survey->has_results ? "result" : "problem");
-    if (survey->shard.count > 0)
-        fprintf(out, ", shard %" PRId64 "/%" PRId64, survey->shard.index, survey->shard.count);
+    print_text(out, view->path);
+    fprintf(out, ": %s file", view->has_results ? "result" : "problem");
+    if (view->shard.count > 0)
+        fprintf(out, ", shard %" PRId64 "/%" PRId64, view->shard.index, view->shard.count);
     fputc('\n', out);
     const char *const lines[][2] = {
         {"command", origin->command_line}, {"devices", origin->devices}, {"quintet", origin->version}};
@@ -68,7 +68,7 @@ static void print_note(FILE *out, const struct note *note) {
     fputs(note->is_list ? "]" : "", out);
 }
 
-static void print_notes(FILE *out, const struct surveyed_job *job, bool options) {
+static void print_notes(FILE *out, const struct job_view *job, bool options) {
     int printed = 0;
     for (int i = 0; i < job->note_count; i++) {
         if (job->notes[i].is_option != options)
@@ -83,25 +83,25 @@ static void print_notes(FILE *out, const struct surveyed_job *job, bool options)
 }
 
 static void print_shapes(const struct showing *showing) {
-    const struct surveyed_job *job = &showing->survey.job;
+    const struct job_view *job = &showing->view.job;
     int printed = 0;
-    for (const struct field *field = job->fields; field < job->fields + job->field_count; field++) {
+    for (const struct view_field *field = job->fields; field < job->fields + job->field_count; field++) {
         if (field->axes == 0)
             continue;
         if (printed++ == 0)
-            print_label(showing->out, showing->survey.has_results ? "arrays" : "inputs");
+            print_label(showing->out, showing->view.has_results ? "arrays" : "inputs");
         fprintf(showing->out, "%s%s %s%s", printed > 1 ? ", " : "", field->name,
-                phrase_shape(field->axes, field->shape).text, field->is_shared ? " shared" : "");
+                strbuf_shape(field->axes, field->shape).text, field->is_shared ? " shared" : "");
     }
     fputs(printed > 0 ? "\n" : "", showing->out);
 }
 
-static void print_ranges(FILE *out, const struct surveyed_job *job, const struct job_figures *figures) {
+static void print_ranges(FILE *out, const struct job_view *job, const struct job_figures *figures) {
     for (int i = 0; i < job->field_count; i++) {
         if (figures->least[i].type == VALUE_BLANK)
             continue;
-        struct numeral least = numeral_rounded(figures->least[i], RANGE_DIGITS);
-        struct numeral most = numeral_rounded(figures->most[i], RANGE_DIGITS);
+        struct number_text least = numeral_rounded(figures->least[i], RANGE_DIGITS);
+        struct number_text most = numeral_rounded(figures->most[i], RANGE_DIGITS);
         bool varies = strcmp(least.text, most.text) != 0;
         print_label(out, job->fields[i].name);
         fprintf(out, "%s%s%s\n", least.text, varies ? " to " : "", varies ? most.text : "");
@@ -109,18 +109,18 @@ static void print_ranges(FILE *out, const struct surveyed_job *job, const struct
 }
 
 static void print_details(const struct showing *showing, const struct job_figures *figures) {
-    const struct surveyed_job *job = &showing->survey.job;
+    const struct job_view *job = &showing->view.job;
     FILE *out = showing->out;
     print_notes(out, job, true);
     print_notes(out, job, false);
     print_shapes(showing);
     if (job->held.count < job->count) {
         print_label(out, "in this shard");
-        fputs(phrase_count(job->held.count, "problem").text, out);
+        fputs(strbuf_count(job->held.count, "problem").text, out);
         fprintf(out, "%s\n",
-                job->held.count > 0 ? phrase_format(", from index %" PRId64, job->held.first).text : "");
+                job->held.count > 0 ? strbuf_format(", from index %" PRId64, job->held.first).text : "");
     }
-    if (tally_finished(&figures->tally) > 0) {
+    if (status_counts_finished(&figures->counts) > 0) {
         print_label(out, "seconds");
         fprintf(out, "%.3g reading, %.3g moving, %.3g computing, %.3g writing\n", job->seconds.read,
                 job->seconds.move, job->seconds.compute, job->seconds.write);
@@ -143,7 +143,7 @@ static void print_failure(struct showing *showing, const struct failure *failure
     if (problems.count > 1)
         fprintf(showing->out, "problems %" PRId64 " to %" PRId64 ": ", problems.first,
                 problems.first + problems.count - 1);
-    else if (showing->survey.job.batched)
+    else if (showing->view.job.batched)
         fprintf(showing->out, "problem %" PRId64 ": ", problems.first);
     print_text(showing->out, failure->cause ? failure->cause : "no cause is recorded");
     fputc('\n', showing->out);
@@ -155,39 +155,39 @@ static bool print_failures(struct showing *showing) {
         return false;
     if (listing.unlisted_problems > 0)
         fprintf(showing->out, "  and %s without an answer; --all lists them\n",
-                phrase_count(listing.unlisted_problems, "more problem").text);
+                strbuf_count(listing.unlisted_problems, "more problem").text);
     return true;
 }
 
 // After the first jobs come only as many more of those with failures, and without their details.
 static bool print_job(struct showing *showing, void *context) {
     struct summary *summary = context;
-    const struct surveyed_job *job = &showing->survey.job;
+    const struct job_view *job = &showing->view.job;
     bool is_detailed = showing->request->all || summary->all.jobs < MOST_JOBS;
     struct job_figures figures;
-    if ((is_detailed && !survey_describe_job(&showing->survey)) || !figures_gather(showing, &figures))
+    if ((is_detailed && !view_describe_job(&showing->view)) || !figures_gather(showing, &figures))
         return false;
     summary->all.jobs++;
     summary->by_kind[job->kind].jobs++;
-    figures_add(&summary->all.tally, &figures.tally);
-    figures_add(&summary->by_kind[job->kind].tally, &figures.tally);
-    bool has_failures = figures_failures(&figures.tally) > 0;
+    figures_add(&summary->all.counts, &figures.counts);
+    figures_add(&summary->by_kind[job->kind].counts, &figures.counts);
+    bool has_failures = figures_failures(&figures.counts) > 0;
     if (!is_detailed && (!has_failures || summary->listed_jobs - MOST_JOBS >= MOST_JOBS))
         return true;
     summary->listed_jobs++;
     fputc('\n', showing->out);
     print_text(showing->out, job->path);
     fprintf(showing->out, ": %s, ", job->schema->kind);
-    print_counts(showing, &figures.tally);
+    print_counts(showing, &figures.counts);
     if (is_detailed)
         print_details(showing, &figures);
     return (!has_failures || print_failures(showing)) &&
-           (!is_detailed || tally_answers(&figures.tally) == 0 || print_results(showing));
+           (!is_detailed || status_counts_answers(&figures.counts) == 0 || print_results(showing));
 }
 
 static void print_total(const struct showing *showing, const struct total *total) {
-    fprintf(showing->out, "%s, ", phrase_count(total->jobs, "job").text);
-    print_counts(showing, &total->tally);
+    fprintf(showing->out, "%s, ", strbuf_count(total->jobs, "job").text);
+    print_counts(showing, &total->counts);
 }
 
 bool show_summary(struct showing *showing) {
@@ -203,7 +203,7 @@ bool show_summary(struct showing *showing) {
     if (is_shown) {
         if (unlisted > 0)
             fprintf(showing->out, "\nand %s; --all lists every job, and --only GLOB some\n",
-                    phrase_count(unlisted, "more job").text);
+                    strbuf_count(unlisted, "more job").text);
         fputs("\nin all: ", showing->out);
         print_total(showing, &summary.all);
     }

@@ -8,8 +8,8 @@
 #include <string.h>
 
 // Several times as fast as printf, which a CSV of millions of rows feels.
-static struct numeral integer_numeral(uint64_t magnitude, bool is_negative) {
-    struct numeral numeral = {"-"};
+static struct number_text integer_numeral(uint64_t magnitude, bool is_negative) {
+    struct number_text numeral = {"-"};
     int end = is_negative + 1;
     for (uint64_t rest = magnitude; rest >= 10; rest /= 10)
         end++;
@@ -18,13 +18,13 @@ static struct numeral integer_numeral(uint64_t magnitude, bool is_negative) {
     return numeral;
 }
 
-static struct numeral real_numeral(double real, int digits) {
-    struct numeral numeral;
+static struct number_text real_numeral(double real, int digits) {
+    struct number_text numeral;
     snprintf(numeral.text, sizeof numeral.text, "%.*g", digits, isnan(real) ? fabs(real) : real);
     return numeral;
 }
 
-static struct numeral exact_f32(double real) {
+static struct number_text exact_f32(double real) {
     int digits = FLT_DIG;
     while (digits < FLT_DECIMAL_DIG && strtof(real_numeral(real, digits).text, NULL) != (float)real)
         digits++;
@@ -32,33 +32,33 @@ static struct numeral exact_f32(double real) {
 }
 
 // A short decimal such as 0.1 shows in the long form as a run of zeros or nines. Only then is it worth a try.
-static struct numeral exact_f64(double real) {
-    struct numeral whole = real_numeral(real, DBL_DECIMAL_DIG);
+static struct number_text exact_f64(double real) {
+    struct number_text whole = real_numeral(real, DBL_DECIMAL_DIG);
     if (!strstr(whole.text, "000") && !strstr(whole.text, "999"))
         return whole;
-    struct numeral brief = real_numeral(real, DBL_DIG);
+    struct number_text brief = real_numeral(real, DBL_DIG);
     return strtod(brief.text, NULL) == real ? brief : whole;
 }
 
-struct numeral numeral_exact(struct value value) {
+struct number_text numeral_exact(struct value value) {
     if (value.type == VALUE_BOOLEAN)
-        return value.integer ? (struct numeral){"true"} : (struct numeral){"false"};
+        return value.integer ? (struct number_text){"true"} : (struct number_text){"false"};
     if (value.type == VALUE_SIGNED && value.integer < 0)
         return integer_numeral(0 - value.natural, true);
     if (value.type == VALUE_SIGNED || value.type == VALUE_UNSIGNED)
         return integer_numeral(value.natural, false);
     if (!value_is_real(value))
-        return (struct numeral){""};
-    struct numeral numeral = value.type == VALUE_F32 ? exact_f32(value.real) : exact_f64(value.real);
+        return (struct number_text){""};
+    struct number_text numeral = value.type == VALUE_F32 ? exact_f32(value.real) : exact_f64(value.real);
     if (isfinite(value.real) && !strpbrk(numeral.text, ".e"))
         memcpy(numeral.text + strlen(numeral.text), ".0", sizeof ".0");
     return numeral;
 }
 
-struct numeral numeral_rounded(struct value value, int digits) {
+struct number_text numeral_rounded(struct value value, int digits) {
     if (value_is_real(value))
         return real_numeral(value.real, value.type == VALUE_F32 && digits > FLT_DIG ? FLT_DIG + 1 : digits);
-    return value.type == VALUE_BLANK ? (struct numeral){"-"} : numeral_exact(value);
+    return value.type == VALUE_BLANK ? (struct number_text){"-"} : numeral_exact(value);
 }
 
 void print_escaped(FILE *out, const char *text, const char *kept, bool doubles_quotes) {

@@ -5,15 +5,15 @@
 
 #include <stdio.h>
 
-struct numeral {
+struct number_text {
     char text[32];
 };
 
 // Of a number or a boolean; "" for a blank. A real reads back as the same one, and never as an integer.
-struct numeral numeral_exact(struct value value);
+struct number_text numeral_exact(struct value value);
 
 // For people: reals are rounded to that many digits, and a blank is "-".
-struct numeral numeral_rounded(struct value value, int digits);
+struct number_text numeral_rounded(struct value value, int digits);
 
 // Control characters, and bytes that are not UTF-8, become \xNN, unless they are among those `kept`.
 // `doubles_quotes` is for the inside of a quoted CSV cell.

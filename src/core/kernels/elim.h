@@ -1,6 +1,6 @@
 // The kernels that eliminations are built from. Matrices and operands are in back-end memory; arrays of
 // indices, exponents and norms are on the host. Any matrix may be empty.
-// A kernel has read its host arrays when it returns, but may fill them as late as its lane's next `finish`.
+// A kernel has read its host arrays when it returns, but may fill them as late as its stream's next `finish`.
 #pragma once
 
 #include "core/kernels/solve_report.h"

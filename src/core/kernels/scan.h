@@ -28,8 +28,8 @@ struct scan_call {
     const void *x;
     void *y;                        // as far past a multiple of 16 bytes as x is
     const struct scan_total *carry; // NULL, or where each line starts from, which needs outer = 1
-    // NULL, or a flag on the host. By the lane's next `finish` it says whether any step of an integer sum or
-    // product has wrapped, the last of an exclusive line included.
+    // NULL, or a flag on the host. By the stream's next `finish` it says whether any step of an integer sum
+    // or product has wrapped, the last of an exclusive line included.
     bool *has_wrapped;
 };
 

@@ -16,7 +16,7 @@ struct solve_report {
 struct solve_scalars {
     double *det_sign, *log_abs_det, *rcond;
     double *backward_error; // may be NULL
-    uint8_t *statuses;
+    uint8_t *status_codes;
 };
 
 SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, int64_t order,
@@ -31,7 +31,7 @@ SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, i
     to.rcond[problem] = singular ? 0 : report.rcond;
     if (to.backward_error)
         to.backward_error[problem] = singular ? (double)NAN : report.backward_error;
-    to.statuses[problem] = singular ? STATUS_SINGULAR : trusted ? STATUS_OK : STATUS_ILL_CONDITIONED;
+    to.status_codes[problem] = singular ? STATUS_SINGULAR : trusted ? STATUS_OK : STATUS_ILL_CONDITIONED;
 }
 
 // For kernels that solve many small systems. They leave the rare ones that need more care pending.
@@ -39,5 +39,5 @@ SHARED_INLINE void solve_conclude_or_defer(struct solve_report report, enum dtyp
                                            struct solve_scalars to, int64_t problem) {
     solve_conclude(report, type, order, to, problem);
     if (report.has_grown || (report.det_sign != 0 && isnan(report.backward_error + report.inverse_error)))
-        to.statuses[problem] = STATUS_PENDING;
+        to.status_codes[problem] = STATUS_PENDING;
 }

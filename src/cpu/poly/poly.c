@@ -11,9 +11,9 @@ struct round {
     struct transform transform;
     struct poly_factor factors[2];
     uint32_t *spectra[2]; // of the factors that are kept so
-    uint32_t *scratch;    // two transforms for each crew
+    uint32_t *scratch;    // two transforms for each team
     uint32_t *out;
-    int threads, crews;
+    int threads, teams;
 };
 
 // Returns whether they were all below the limit, and so needed no reduction.
@@ -49,7 +49,7 @@ static void load_stretch(uint32_t *to, struct operand from, int64_t first, int64
 }
 
 static void transform_factor(const struct round *round, int which, int64_t index, uint32_t *x,
-                             struct crew crew) {
+                             struct thread_team team) {
     const struct polymul_call *call = round->call;
     const struct poly_factor *factor = &round->factors[which];
     const struct ntt_prime *prime = round->transform.prime;
@@ -57,7 +57,7 @@ static void transform_factor(const struct round *round, int which, int64_t index
     int64_t start = poly_segment_start(call->plan->log_size, factor->overlap, index % factor->segments);
     struct modulus m =
         factor->is_reduced ? call->moduli[problem * call->modulus_step] : modulus_make(prime->q.prime);
-    struct span own = crew_span(crew, (int64_t)1 << call->plan->log_size, STRETCH);
+    struct span own = team_span(team, (int64_t)1 << call->plan->log_size, STRETCH);
     int64_t own_end = own.first + own.count;
     int64_t first = clamp_size(-start, own.first, own_end);
     int64_t end = clamp_size(factor->length - start, first, own_end);
@@ -66,8 +66,8 @@ static void transform_factor(const struct round *round, int which, int64_t index
         load_stretch(x + i, factor->given, problem * factor->given.step + start + i,
                      min_size(STRETCH, end - i), m, prime, poly_is_wide(call->plan, which, prime->q.prime));
     memset(x + end, 0, (size_t)(own_end - end) * sizeof *x);
-    crew_meet(crew);
-    transform_forward(&round->transform, x, crew);
+    team_barrier(team);
+    transform_forward(&round->transform, x, team);
 }
 
 VECTORIZED static void store(uint32_t *restrict to, const uint32_t *restrict from, int64_t count,
@@ -77,7 +77,8 @@ VECTORIZED static void store(uint32_t *restrict to, const uint32_t *restrict fro
             finish.modulus ? poly_finish_residue(ntt_trim(from[i], prime), finish) : ntt_trim(from[i], prime);
 }
 
-static void multiply_segment(const struct round *round, int64_t index, uint32_t *scratch, struct crew crew) {
+static void multiply_segment(const struct round *round, int64_t index, uint32_t *scratch,
+                             struct thread_team team) {
     const struct poly_plan *plan = round->call->plan;
     int64_t size = (int64_t)1 << plan->log_size;
     int64_t product = index / plan->segments;
@@ -87,14 +88,14 @@ static void multiply_segment(const struct round *round, int64_t index, uint32_t 
         int64_t own = poly_transform_index(&round->factors[which], product, segment);
         factors[which] = round->spectra[which] ? round->spectra[which] + own * size : scratch + which * size;
         if (!round->spectra[which])
-            transform_factor(round, which, own, factors[which], crew);
+            transform_factor(round, which, own, factors[which], team);
     }
-    transform_multiply(&round->transform, scratch, factors[0], factors[1], crew);
+    transform_multiply(&round->transform, scratch, factors[0], factors[1], team);
     int64_t degree = segment * (size - plan->overlap);
-    struct span own = crew_span(crew, min_size(size - plan->overlap, plan->kept - degree), STRETCH);
+    struct span own = team_span(team, min_size(size - plan->overlap, plan->kept - degree), STRETCH);
     store(round->out + product * plan->kept + degree + own.first, scratch + plan->overlap + own.first,
           own.count, round->transform.prime->q.prime, poly_finish_of(round->call));
-    crew_meet(crew);
+    team_barrier(team);
 }
 
 static void run_round(const struct round *round) {
@@ -102,25 +103,25 @@ static void run_round(const struct round *round) {
     int log_size = call->plan->log_size;
 #pragma omp parallel num_threads(round->threads)
     {
-        struct crew team = {omp_get_thread_num(), omp_get_num_threads()};
-        struct crew alone = {0, 1};
+        struct thread_team group = {omp_get_thread_num(), omp_get_num_threads()};
+        struct thread_team alone = {0, 1};
         for (int which = 0; which < 2; which++) {
             const struct poly_factor *factor = &round->factors[which];
             if (!round->spectra[which] || (factor->is_shared && call->has_spectrum))
                 continue;
-            bool together = factor->transforms < team.members && log_size >= CPU_SHARED_TRANSFORM_LOG;
-            struct span own = crew_span(together ? alone : team, factor->transforms, 1);
+            bool together = factor->transforms < group.members && log_size >= CPU_SHARED_TRANSFORM_LOG;
+            struct span own = team_span(together ? alone : group, factor->transforms, 1);
             for (int64_t i = own.first; i < own.first + own.count; i++)
                 transform_factor(round, which, i, round->spectra[which] + (i << log_size),
-                                 together ? team : alone);
+                                 together ? group : alone);
         }
-        crew_meet(team);
-        bool together = round->crews == 1;
-        uint32_t *scratch = round->scratch + (together ? 0 : (int64_t)team.member << (log_size + 1));
+        team_barrier(group);
+        bool together = round->teams == 1;
+        uint32_t *scratch = round->scratch + (together ? 0 : (int64_t)group.member << (log_size + 1));
         struct span own =
-            crew_span(together ? alone : team, poly_product_count(call) * call->plan->segments, 1);
+            team_span(together ? alone : group, poly_product_count(call) * call->plan->segments, 1);
         for (int64_t i = own.first; i < own.first + own.count; i++)
-            multiply_segment(round, i, scratch, together ? team : alone);
+            multiply_segment(round, i, scratch, together ? group : alone);
     }
 }
 
@@ -131,8 +132,8 @@ static void multiply_modulo_primes(struct backend *backend, const struct polymul
     struct round round = {.call = call, .factors = {poly_factor_of(call, 0), poly_factor_of(call, 1)}};
     round.threads = threads_for(backend, size_mul(products * plan->segments, size * plan->log_size));
     bool is_few = products * plan->segments < (int64_t)2 * round.threads;
-    round.crews = is_few && plan->log_size >= CPU_SHARED_TRANSFORM_LOG ? 1 : round.threads;
-    round.scratch = backend_alloc(backend, 2 * size * round.crews, sizeof(uint32_t));
+    round.teams = is_few && plan->log_size >= CPU_SHARED_TRANSFORM_LOG ? 1 : round.threads;
+    round.scratch = backend_alloc(backend, 2 * size * round.teams, sizeof(uint32_t));
     struct twiddle *twiddles = backend_alloc(backend, transform_twiddle_count(plan), sizeof *twiddles);
     for (int which = 0; which < 2; which++)
         if (round.factors[which].is_kept_as_spectrum && !(round.factors[which].is_shared && call->spectrum))

@@ -141,67 +141,67 @@ static struct step step_within(uint32_t *x, int64_t size, int64_t index, int64_t
 
 // The steps that split a block into that many, and the same backwards.
 static void split(const struct transform *transform, uint32_t *x, int64_t size, int64_t index, int64_t parts,
-                  struct crew crew) {
+                  struct thread_team team) {
     for (int64_t blocks = 1; blocks < parts;) {
         struct step step = step_within(x, size, index, blocks);
-        step.cols = crew_span(crew, step.cols.count, LEAF);
+        step.cols = team_span(team, step.cols.count, LEAF);
         step_forward(transform, step);
-        crew_meet(crew);
+        team_barrier(team);
         blocks *= step.rows;
     }
 }
 
 static void join(const struct transform *transform, uint32_t *x, int64_t size, int64_t index, int64_t parts,
-                 struct crew crew) {
+                 struct thread_team team) {
     while (parts > 1) {
         parts = max_size(parts / 4, 1);
         struct step step = step_within(x, size, index, parts);
-        step.cols = crew_span(crew, step.cols.count, LEAF);
+        step.cols = team_span(team, step.cols.count, LEAF);
         step_back(transform, step);
-        crew_meet(crew);
+        team_barrier(team);
     }
 }
 
 // Into how many parts a block is split before each is finished alone.
-static int64_t part_count(int64_t size, struct crew crew) {
+static int64_t part_count(int64_t size, struct thread_team team) {
     if (size <= CACHED_SIZE)
         return size / LEAF;
     int64_t parts = step_within(NULL, size, 0, 1).rows;
-    while (crew.members > 1 && parts < (int64_t)4 * crew.members && size / parts > CACHED_SIZE)
+    while (team.members > 1 && parts < (int64_t)4 * team.members && size / parts > CACHED_SIZE)
         parts *= 4;
     return parts;
 }
 
-static const struct crew alone = {0, 1};
+static const struct thread_team alone = {0, 1};
 
 static void forward(const struct transform *transform, uint32_t *x, int64_t size, int64_t index,
-                    struct crew crew) {
-    int64_t parts = part_count(size, crew);
-    split(transform, x, size, index, parts, crew);
-    struct span own = crew_span(crew, size > CACHED_SIZE ? parts : 0, 1);
+                    struct thread_team team) {
+    int64_t parts = part_count(size, team);
+    split(transform, x, size, index, parts, team);
+    struct span own = team_span(team, size > CACHED_SIZE ? parts : 0, 1);
     for (int64_t part = own.first; part < own.first + own.count; part++)
         forward(transform, x + part * (size / parts), size / parts, index * parts + part, alone);
-    crew_meet(crew);
+    team_barrier(team);
 }
 
 static void multiply(const struct transform *transform, struct operands x, int64_t size, int64_t index,
-                     struct crew crew) {
-    int64_t parts = part_count(size, crew);
-    struct span own = crew_span(crew, parts, 1);
+                     struct thread_team team) {
+    int64_t parts = part_count(size, team);
+    struct span own = team_span(team, parts, 1);
     if (size <= CACHED_SIZE)
         multiply_leaves(transform, shifted(x, own.first * LEAF), index * parts + own.first, own.count);
     for (int64_t part = own.first; part < own.first + own.count && size > CACHED_SIZE; part++)
         multiply(transform, shifted(x, part * (size / parts)), size / parts, index * parts + part, alone);
-    crew_meet(crew);
-    join(transform, x.product, size, index, parts, crew);
+    team_barrier(team);
+    join(transform, x.product, size, index, parts, team);
 }
 
-void transform_forward(const struct transform *transform, uint32_t *x, struct crew crew) {
-    forward(transform, x, (int64_t)1 << transform->plan->log_size, transform->plan->is_negacyclic, crew);
+void transform_forward(const struct transform *transform, uint32_t *x, struct thread_team team) {
+    forward(transform, x, (int64_t)1 << transform->plan->log_size, transform->plan->is_negacyclic, team);
 }
 
 void transform_multiply(const struct transform *transform, uint32_t *product, const uint32_t *a,
-                        const uint32_t *b, struct crew crew) {
+                        const uint32_t *b, struct thread_team team) {
     multiply(transform, (struct operands){product, a, b}, (int64_t)1 << transform->plan->log_size,
-             transform->plan->is_negacyclic, crew);
+             transform->plan->is_negacyclic, team);
 }

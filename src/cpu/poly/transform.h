@@ -4,16 +4,16 @@
 #include "cpu/kernels.h"
 
 // The threads that share one transform. If there are several, they are a whole OpenMP team.
-struct crew {
+struct thread_team {
     int member, members;
 };
 
-static inline struct span crew_span(struct crew crew, int64_t total, int64_t unit) {
-    return crew.members > 1 ? span_of_part(total, unit, crew.member, crew.members) : (struct span){0, total};
+static inline struct span team_span(struct thread_team team, int64_t total, int64_t unit) {
+    return team.members > 1 ? span_of_part(total, unit, team.member, team.members) : (struct span){0, total};
 }
 
-static inline void crew_meet(struct crew crew) {
-    if (crew.members > 1) {
+static inline void team_barrier(struct thread_team team) {
+    if (team.members > 1) {
 #pragma omp barrier
     }
 }
@@ -27,9 +27,9 @@ struct transform {
 int64_t transform_twiddle_count(const struct poly_plan *plan);
 struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room);
 
-// The crew has met before each of these, and meets at its end.
-void transform_forward(const struct transform *transform, uint32_t *x, struct crew crew);
+// The team has met before each of these, and meets at its end.
+void transform_forward(const struct transform *transform, uint32_t *x, struct thread_team team);
 
 // The inverse transform of the product of two forward ones. It may overwrite either.
 void transform_multiply(const struct transform *transform, uint32_t *product, const uint32_t *a,
-                        const uint32_t *b, struct crew crew);
+                        const uint32_t *b, struct thread_team team);

@@ -19,7 +19,8 @@ static int class_of(double steps) {
     return (int)fmin(log2(steps + 1), CLASSES - 1);
 }
 
-struct rations rations_plan(const struct problem_file *problems, enum recomputing recomputing) {
+struct recompute_budget recompute_budget_plan(const struct problem_file *problems,
+                                              enum recomputing recomputing) {
     double steps[CLASSES] = {0};
     double budget = FIXED_STEPS;
     for (const struct job_record *record = problems->jobs; record < problems->jobs + problems->job_count;
@@ -33,14 +34,14 @@ struct rations rations_plan(const struct problem_file *problems, enum recomputin
     while (last < CLASSES - 1 && steps[last] <= budget)
         budget -= steps[last++];
     // A sample that is expected to hold less than one problem would only be a lottery for a long wait.
-    return (struct rations){recomputing, last, exp2(last + 1) <= budget ? budget / steps[last] : 0};
+    return (struct recompute_budget){recomputing, last, exp2(last + 1) <= budget ? budget / steps[last] : 0};
 }
 
-struct ration ration_for(const struct rations *rations, const struct job *job) {
-    if (rations->recomputing != RECOMPUTE_AUTO)
-        return (struct ration){INFINITY, rations->recomputing == RECOMPUTE_ALWAYS};
+struct job_budget job_budget_of(const struct recompute_budget *budget, const struct job *job) {
+    if (budget->recomputing != RECOMPUTE_AUTO)
+        return (struct job_budget){INFINITY, budget->recomputing == RECOMPUTE_ALWAYS};
     double steps = steps_of(job);
     int cost_class = class_of(steps);
-    return (struct ration){steps, cost_class == rations->last_class ? rations->share_of_last
-                                                                    : cost_class < rations->last_class};
+    return (struct job_budget){steps, cost_class == budget->last_class ? budget->share_of_last
+                                                                       : cost_class < budget->last_class};
 }

@@ -5,11 +5,11 @@
 #include "runtime/verify/budget.h"
 #include "runtime/verify/stats.h"
 
-struct auditor {
+struct verification {
     struct problem_file *problems;
     struct result_reader *results;
-    struct ledger ledger;
-    struct rations rations;
+    struct verify_stats stats;
+    struct recompute_budget budget;
     uint64_t seed;
     int threads;
     int64_t memory;
@@ -17,4 +17,4 @@ struct auditor {
 };
 
 // Returns false after reporting that the result file does not fit the job, or cannot be read.
-bool audit_job(struct auditor *auditor, const struct job_record *record);
+bool verify_job(struct verification *verification, const struct job_record *record);

@@ -8,23 +8,23 @@
 
 enum { MOST_TOLD_OF_JOB = 32 };
 
-bool ledger_open(struct ledger *ledger, const char *result_path) {
+bool verify_stats_open(struct verify_stats *stats, const char *result_path) {
     size_t count = 0;
     while (kinds[count])
         count++;
-    *ledger = (struct ledger){result_path, calloc(count + 1, sizeof *ledger->kinds)};
-    return ledger->kinds || report_error("%s: out of memory", result_path);
+    *stats = (struct verify_stats){result_path, calloc(count + 1, sizeof *stats->kinds)};
+    return stats->kinds || report_error("%s: out of memory", result_path);
 }
 
-void ledger_close(struct ledger *ledger) {
-    free(ledger->kinds);
+void verify_stats_close(struct verify_stats *stats) {
+    free(stats->kinds);
 }
 
-void findings_count_add(struct findings_count *count, const struct audit *audit) {
-    const struct audit_finding *findings = kind_of(audit->job)->verifier->findings;
+void findings_count_add(struct findings_count *count, const struct verify_context *ctx) {
+    const struct verify_finding *findings = kind_of(ctx->job)->verifier->findings;
     bool is_unchecked = false;
-    for (int finding = 0; audit->findings >> finding; finding++) {
-        bool is_found = audit->findings >> finding & 1;
+    for (int finding = 0; ctx->findings >> finding; finding++) {
+        bool is_found = ctx->findings >> finding & 1;
         count->by_finding[finding] += is_found;
         is_unchecked |= is_found && findings[finding].assurance == UNCHECKED;
     }
@@ -32,33 +32,34 @@ void findings_count_add(struct findings_count *count, const struct audit *audit)
     count->unchecked += is_unchecked;
 }
 
-void ledger_add_sound(struct ledger *ledger, const struct job *job, const struct findings_count *count) {
-    ledger->kinds[job->kind].sound += count->sound;
-    ledger->kinds[job->kind].unchecked += count->unchecked;
+void verify_stats_add_sound(struct verify_stats *stats, const struct job *job,
+                            const struct findings_count *count) {
+    stats->kinds[job->kind].sound += count->sound;
+    stats->kinds[job->kind].unchecked += count->unchecked;
     for (int finding = 0; finding < MAX_FINDINGS; finding++)
-        ledger->kinds[job->kind].by_finding[finding] += count->by_finding[finding];
+        stats->kinds[job->kind].by_finding[finding] += count->by_finding[finding];
 }
 
-void ledger_add_flawed(struct ledger *ledger, const struct job_record *record, int64_t problem,
-                       const struct audit *audit) {
-    bool is_wrong = audit->state == AUDIT_WRONG;
+void verify_stats_add_flawed(struct verify_stats *stats, const struct job_record *record, int64_t problem,
+                             const struct verify_context *ctx) {
+    bool is_wrong = ctx->state == VERIFY_WRONG;
     if (!is_wrong && stop_is_requested())
         return;
-    *(is_wrong ? &ledger->wrong : &ledger->abandoned) += 1;
-    ledger->told_of_job = ledger->last_job == record ? ledger->told_of_job : 0;
-    ledger->last_job = record;
-    if (ledger->told_of_job == MOST_TOLD_OF_JOB)
+    *(is_wrong ? &stats->wrong : &stats->abandoned) += 1;
+    stats->told_of_job = stats->last_job == record ? stats->told_of_job : 0;
+    stats->last_job = record;
+    if (stats->told_of_job == MOST_TOLD_OF_JOB)
         return;
-    ledger->told++;
-    ledger->told_of_job++;
-    struct job_record place = {.file = ledger->result_path, .path = record->path};
-    int array = audit->flawed_array;
+    stats->told++;
+    stats->told_of_job++;
+    struct job_record place = {.file = stats->result_path, .path = record->path};
+    int array = ctx->flawed_array;
     const char *name = array == NO_ARRAY    ? NULL
                        : array < MAX_INPUTS ? record->schema->inputs[array].name
                                             : record->schema->outputs[array - MAX_INPUTS].name;
-    struct phrase which =
-        record->job.batched ? phrase_format("problem %" PRId64, problem) : phrase_format("the problem");
-    job_error(&place, name, "%s (%s %s)", audit->flaw.text, which.text,
+    struct strbuf which =
+        record->job.batched ? strbuf_format("problem %" PRId64, problem) : strbuf_format("the problem");
+    job_error(&place, name, "%s (%s %s)", ctx->flaw.text, which.text,
               is_wrong ? "has a wrong result" : "is not checked");
 }
 
@@ -66,10 +67,10 @@ static void report_kind(const struct kind *kind, const struct findings_count *co
     static const char *const labels[] = {
         [PROVED] = "proved", [PROBABLE] = "tested", [UNPROVED] = "not proved", [UNCHECKED] = "not proved"};
     if (count->sound > 0)
-        report_info("%s, %s:", kind->schema.kind, phrase_count(count->sound, "answer").text);
+        report_info("%s, %s:", kind->schema.kind, strbuf_count(count->sound, "answer").text);
     int width = snprintf(NULL, 0, "%" PRId64, count->sound);
     for (int i = 0; i < MAX_FINDINGS; i++) {
-        const struct audit_finding *finding = &kind->verifier->findings[i];
+        const struct verify_finding *finding = &kind->verifier->findings[i];
         if (count->by_finding[i] == 0)
             continue;
         report_info("  %-10s  %*" PRId64 "  %s", labels[finding->assurance], width, count->by_finding[i],
@@ -77,48 +78,48 @@ static void report_kind(const struct kind *kind, const struct findings_count *co
     }
 }
 
-static bool has_used_chance(const struct ledger *ledger) {
+static bool has_used_chance(const struct verify_stats *stats) {
     for (int kind = 0; kinds[kind]; kind++)
         for (int i = 0; i < MAX_FINDINGS; i++)
-            if (ledger->kinds[kind].by_finding[i] > 0 &&
+            if (stats->kinds[kind].by_finding[i] > 0 &&
                 kinds[kind]->verifier->findings[i].assurance == PROBABLE)
                 return true;
     return false;
 }
 
-static void report_unchecked(const struct ledger *ledger, int64_t count, bool must_check_all) {
-    struct phrase news = phrase_format("%s %s unchecked: no flaw was found, but some outputs",
-                                       phrase_count(count, "answer").text, count == 1 ? "is" : "are");
+static void report_unchecked(const struct verify_stats *stats, int64_t count, bool must_check_all) {
+    struct strbuf news = strbuf_format("%s %s unchecked: no flaw was found, but some outputs",
+                                       strbuf_count(count, "answer").text, count == 1 ? "is" : "are");
     if (must_check_all)
-        report_error("%s: %s %s", ledger->result_path, news.text,
+        report_error("%s: %s %s", stats->result_path, news.text,
                      "cannot be tested, for want of memory or of precision");
     else
         report_warning(
             "%s: %s were not tested; verify --recompute always tests them, far more slowly than run",
-            ledger->result_path, news.text);
+            stats->result_path, news.text);
 }
 
-bool ledger_report(const struct ledger *ledger, bool must_check_all, double seconds) {
+bool verify_stats_report(const struct verify_stats *stats, bool must_check_all, double seconds) {
     int64_t sound = 0;
     int64_t unchecked = 0;
     for (int kind = 0; kinds[kind]; kind++) {
-        report_kind(kinds[kind], &ledger->kinds[kind]);
-        sound += ledger->kinds[kind].sound;
-        unchecked += ledger->kinds[kind].unchecked;
+        report_kind(kinds[kind], &stats->kinds[kind]);
+        sound += stats->kinds[kind].sound;
+        unchecked += stats->kinds[kind].unchecked;
     }
-    if (has_used_chance(ledger))
+    if (has_used_chance(stats))
         report_info("tested: a wrong result passes with a chance below 2^-%d", MISS_BITS);
-    int64_t untold = ledger->wrong + ledger->abandoned - ledger->told;
+    int64_t untold = stats->wrong + stats->abandoned - stats->told;
     if (untold > 0)
-        report_error("and %s wrong or not checked", phrase_count(untold, "more problem").text);
+        report_error("and %s wrong or not checked", strbuf_count(untold, "more problem").text);
     if (unchecked > 0)
-        report_unchecked(ledger, unchecked, must_check_all);
-    struct phrase summary =
-        phrase_format("%" PRId64 " passed, %" PRId64 " wrong", sound - unchecked, ledger->wrong);
-    if (unchecked + ledger->abandoned > 0)
-        phrase_append(&summary, ", %" PRId64 " unchecked", unchecked + ledger->abandoned);
-    if (ledger->unanswered > 0)
-        phrase_append(&summary, ", %" PRId64 " without an answer", ledger->unanswered);
-    report_info("%s: verified in %.2f s: %s", ledger->result_path, seconds, summary.text);
-    return ledger->wrong + ledger->abandoned + ledger->unanswered + (must_check_all ? unchecked : 0) == 0;
+        report_unchecked(stats, unchecked, must_check_all);
+    struct strbuf summary =
+        strbuf_format("%" PRId64 " passed, %" PRId64 " wrong", sound - unchecked, stats->wrong);
+    if (unchecked + stats->abandoned > 0)
+        strbuf_append(&summary, ", %" PRId64 " unchecked", unchecked + stats->abandoned);
+    if (stats->unanswered > 0)
+        strbuf_append(&summary, ", %" PRId64 " without an answer", stats->unanswered);
+    report_info("%s: verified in %.2f s: %s", stats->result_path, seconds, summary.text);
+    return stats->wrong + stats->abandoned + stats->unanswered + (must_check_all ? unchecked : 0) == 0;
 }

@@ -10,7 +10,7 @@ struct findings_count {
     int64_t by_finding[MAX_FINDINGS];
 };
 
-struct ledger {
+struct verify_stats {
     const char *result_path;
     struct findings_count *kinds; // by their places in the registry
     int64_t wrong, abandoned, unanswered;
@@ -18,15 +18,16 @@ struct ledger {
     const struct job_record *last_job;
 };
 
-bool ledger_open(struct ledger *ledger, const char *result_path);
-void ledger_close(struct ledger *ledger);
+bool verify_stats_open(struct verify_stats *stats, const char *result_path);
+void verify_stats_close(struct verify_stats *stats);
 
-void findings_count_add(struct findings_count *count, const struct audit *audit);
-void ledger_add_sound(struct ledger *ledger, const struct job *job, const struct findings_count *count);
+void findings_count_add(struct findings_count *count, const struct verify_context *ctx);
+void verify_stats_add_sound(struct verify_stats *stats, const struct job *job,
+                            const struct findings_count *count);
 
-// For an audit that is wrong or abandoned.
-void ledger_add_flawed(struct ledger *ledger, const struct job_record *record, int64_t problem,
-                       const struct audit *audit);
+// For a check that is wrong or abandoned.
+void verify_stats_add_flawed(struct verify_stats *stats, const struct job_record *record, int64_t problem,
+                             const struct verify_context *ctx);
 
 // Returns whether every problem has an answer without a flaw; and, if `must_check_all`, none is unchecked.
-bool ledger_report(const struct ledger *ledger, bool must_check_all, double seconds);
+bool verify_stats_report(const struct verify_stats *stats, bool must_check_all, double seconds);

@@ -9,7 +9,7 @@ struct verify_request {
     struct problem_file *problems; // the jobs that are left out are passed over
     const char *result_path;
     enum recomputing recomputing;
-    const struct seat *seat;
+    const struct rank_resources *info;
     bool compares_digests; // a run has just done that itself
 };
 
