@@ -16,8 +16,10 @@ add_executable(exchange mpi/exchange.c)
 target_link_libraries(exchange PRIVATE runtime)
 add_executable(quintet_with_dot sixth_kind/dot.c sixth_kind/registry.c ../src/cli/main.c)
 target_link_libraries(quintet_with_dot PRIVATE cli)
-add_executable(faulty_quintet faulty/faults.c faulty/pauses.c ../src/cli/main.c)
-target_link_libraries(faulty_quintet PRIVATE cli)
+add_executable(faulty_quintet faulty/faults.c faulty/pauses.c ../src/cli/main.c ../io/problem/walk.c)
+target_link_libraries(faulty_quintet PRIVATE cli MPI::MPI_C)
+target_include_directories(faulty_quintet SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_compile_definitions(faulty_quintet PRIVATE H5_USE_110_API MOST_GROUPS=262144)
 target_link_options(faulty_quintet PRIVATE
                     LINKER:--wrap=cpu_backend_open,--wrap=gpu_backend_open,--wrap=pwrite,--wrap=fdatasync
                     LINKER:--wrap=fallocate,--wrap=stage_begin,--wrap=problem_file_read,--wrap=problem_file_read_tile)

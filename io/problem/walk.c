@@ -44,7 +44,10 @@ void visits_forget(struct visits *visits) {
     tdestroy(visits->seen, free);
 }
 
-enum { DEEPEST = 256, MOST_GROUPS = 1 << 22 };
+enum { DEEPEST = 256 };
+#ifndef MOST_GROUPS // the tests' copy of the program has a limit that takes less long to reach
+#define MOST_GROUPS (1 << 22)
+#endif
 
 // A file that proves to have this many groups is first counted to its end. Visiting all that the limit allows
 // would take minutes and gigabytes, only to refuse it.

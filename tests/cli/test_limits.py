@@ -6,26 +6,28 @@ import resource
 import h5py
 import numpy as np
 import pytest
-from runner import SANITIZED, TOO_LARGE, messages, quintet, read, write
+from runner import BINARY, SANITIZED, TOO_LARGE, messages, quintet, read, write
 from sweeps import write_copies
 
 V = np.arange(3)
 
 
-def capped_run(code, seconds=60):
+def capped_run(code, seconds=60, binary=BINARY):
     def set_caps():
         if not SANITIZED:  # which reserves terabytes, and opens files eight times more slowly
             resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
             resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 
     environment = dict(os.environ, OMP_NUM_THREADS="2")
-    done = quintet("run", "in.h5", "-o", "out.h5", "--device", "cpu", preexec_fn=set_caps, env=environment)
+    done = quintet(
+        "run", "in.h5", "-o", "out.h5", "--device", "cpu", binary=binary, preexec_fn=set_caps, env=environment
+    )
     assert done.returncode == code, done.stderr
     return done.stderr
 
 
-def refusal(seconds=60):
-    stderr = capped_run(2, seconds)
+def refusal(seconds=60, binary=BINARY):
+    stderr = capped_run(2, seconds, binary)
     assert not [name for name in os.listdir() if name.startswith("out")]
     (message,) = (line for line in messages(stderr) if "warning" not in line)
     return message
@@ -88,8 +90,8 @@ def test_nesting():
 
 @pytest.mark.skipif(SANITIZED, reason="takes too long there, and the memory cap is the point")
 def test_more_jobs_than_the_limit_are_counted_and_not_kept():
-    write_copies(dict(kind="scan", x=V), rows=512, paths=16)
-    assert "is past the limit of 4194304 groups" in refusal(seconds=500)
+    write_copies(dict(kind="scan", x=V), rows=80, paths=16)  # which would not fit, as below
+    assert "is past the limit of 262144 groups" in refusal(200, os.environ["QUINTET_FAULTY"])
 
 
 @pytest.mark.skipif(SANITIZED, reason="there is no memory cap there")
