@@ -19,12 +19,15 @@ BASES = {
     "jobs/common": ["src/linalg"],
     **{kind: ["jobs/common"] for kind in KINDS},
     "jobs": KINDS,
+    "jobs/common/tools": ["jobs/common"],
+    **{f"{kind}/tools": [kind, "jobs/common/tools"] for kind in KINDS},
+    "jobs/tools": ["jobs", "jobs/common/tools"],
     "io/h5": ["src/core"],
     "io/problem": ["io/h5"],
     "io/result": ["io/problem"],
     "io/text": ["src/core"],
     "src/runtime": ["jobs/common", "io/result", "src/cpu", "cuda"],
-    "src/cli": ["src/runtime", "io/text"],
+    "src/cli": ["src/runtime", "jobs/common/tools", "io/text"],
 }
 
 # Libraries that only one part of the tree may see.

@@ -1,5 +1,10 @@
+#include "jobs/registry.h"
+
 #include "jobs/common/kind.h"
 
-extern const struct kind solve_kind, rref_kind, scan_kind, polymul_kind, knapsack_kind;
+#define DECLARE(name) extern const struct kind name##_kind;
+#define LIST(name) &name##_kind,
 
-const struct kind *const kinds[] = {&solve_kind, &rref_kind, &scan_kind, &polymul_kind, &knapsack_kind, NULL};
+EACH_KIND(DECLARE)
+
+const struct kind *const kinds[] = {EACH_KIND(LIST) NULL};

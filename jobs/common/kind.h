@@ -3,11 +3,7 @@
 
 #include "core/job.h"
 #include "core/statuses.h"
-#include "jobs/common/bench_table.h"
 #include "jobs/common/checker.h"
-#include "jobs/common/generator.h"
-#include "jobs/common/importer.h"
-#include "jobs/common/verifier.h"
 #include "linalg/process_group.h"
 
 // Part of a problem whose one input and one output stream through: runs of elements, equally far apart in the
@@ -88,11 +84,7 @@ struct kind {
 
     bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
 
-    const struct verifier *verifier;
-    const struct generator *generator;
-    const struct importer *importer;
-    const struct checker *checker;   // optional
-    const struct bench_table *bench; // optional
+    const struct checker *checker; // optional
 };
 
 // The registry, ended by NULL. job->kind is an index into it.

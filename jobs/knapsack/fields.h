@@ -52,10 +52,5 @@ static inline void knapsack_reject_overflow(const struct batch *batch, int64_t p
                     strbuf_format("the optimum%s is 2^63 or more; results must fit int64", where));
 }
 
-extern const struct verifier knapsack_verifier;
-extern const struct generator knapsack_generator;
-extern const struct importer knapsack_importer;
-extern const struct bench_table knapsack_bench;
-
 // The memory that knapsacks take, as far as it follows from their sizes.
 struct working_set knapsack_working_set(struct workload workload);

@@ -119,8 +119,4 @@ const struct kind knapsack_kind = {
     .job_cache_bytes = job_cache_bytes,
     .works_on_host_inputs = true,
     .checker = &(const struct checker){screen, knapsack_working_set},
-    .verifier = &knapsack_verifier,
-    .generator = &knapsack_generator,
-    .importer = &knapsack_importer,
-    .bench = &knapsack_bench,
 };

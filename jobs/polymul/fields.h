@@ -1,4 +1,4 @@
-// The fields of the kind `polymul`, and the tables of its parts.
+// The fields of the kind `polymul`.
 #pragma once
 
 #include "jobs/common/kind.h"
@@ -6,8 +6,3 @@
 enum { POLYMUL_A, POLYMUL_B, POLYMUL_MODULUS };
 enum { POLYMUL_WRAP };
 enum { POLYMUL_C };
-
-extern const struct verifier polymul_verifier;
-extern const struct generator polymul_generator;
-extern const struct importer polymul_importer;
-extern const struct bench_table polymul_bench;

@@ -180,8 +180,4 @@ const struct kind polymul_kind = {
     .run_batch = run_batch,
     .job_cache_bytes = job_cache_bytes,
     .checker = &(const struct checker){screen, working_set},
-    .verifier = &polymul_verifier,
-    .generator = &polymul_generator,
-    .importer = &polymul_importer,
-    .bench = &polymul_bench,
 };

@@ -254,8 +254,4 @@ const struct kind rref_kind = {
     .spanning_bytes = spanning_bytes,
     .cost_model = cost_model,
     .checker = &(const struct checker){screen, elimination_working_set},
-    .verifier = &rref_verifier,
-    .generator = &rref_generator,
-    .importer = &rref_importer,
-    .bench = &rref_bench,
 };

@@ -1,4 +1,4 @@
-// The fields of the kind `scan`, and the tables of its parts.
+// The fields of the kind `scan`.
 #pragma once
 
 #include "jobs/common/kind.h"
@@ -10,8 +10,3 @@ enum { SCAN_Y };
 
 // The tensor is seen as slabs of `length` rows of `inner` elements.
 enum { SCAN_OUTER, SCAN_LENGTH, SCAN_INNER };
-
-extern const struct verifier scan_verifier;
-extern const struct generator scan_generator;
-extern const struct importer scan_importer;
-extern const struct bench_table scan_bench;

@@ -152,8 +152,4 @@ const struct kind scan_kind = {
     .piece_count = scan_piece_count,
     .piece = scan_piece,
     .advance_carry = scan_advance_carry,
-    .verifier = &scan_verifier,
-    .generator = &scan_generator,
-    .importer = &scan_importer,
-    .bench = &scan_bench,
 };

@@ -1,4 +1,4 @@
-// The fields of the kind `solve`, and the tables of its parts.
+// The fields of the kind `solve`.
 #pragma once
 
 #include "jobs/common/kind.h"
@@ -11,8 +11,3 @@ enum {
     SOLVE_BACKWARD_ERROR,
     SOLVE_OUTPUTS
 };
-
-extern const struct verifier solve_verifier;
-extern const struct generator solve_generator;
-extern const struct importer solve_importer;
-extern const struct bench_table solve_bench;

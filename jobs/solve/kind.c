@@ -167,8 +167,4 @@ const struct kind solve_kind = {
     .spanning_bytes = spanning_bytes,
     .cost_model = cost_model,
     .checker = &(const struct checker){.working_set = elimination_working_set},
-    .verifier = &solve_verifier,
-    .generator = &solve_generator,
-    .importer = &solve_importer,
-    .bench = &solve_bench,
 };

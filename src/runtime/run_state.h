@@ -5,7 +5,7 @@
 #include "io/result/file.h"
 #include "runtime/plan.h"
 #include "runtime/progress.h"
-#include "runtime/run.h"
+#include "runtime/settings.h"
 #include "runtime/status_counts.h"
 
 struct run_state {

@@ -3,7 +3,7 @@
 
 #include "io/h5/output_lock.h"
 #include "io/problem/file.h"
-#include "runtime/run.h"
+#include "runtime/settings.h"
 
 // Whether that file can be written later, and with no loss. It leaves the disk as it was.
 bool trace_file_check(const struct run_settings *settings, const struct output_lock *output_lock);

@@ -5,7 +5,7 @@
 #include "cli/bench/peak.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
-#include "jobs/common/bench_case.h"
+#include "jobs/common/tools/bench_case.h"
 
 #include <inttypes.h>
 #include <math.h>

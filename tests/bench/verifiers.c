@@ -1,7 +1,8 @@
 // Every benchmark row, shrunken, must pass its verifier, and must fail it once a result is damaged.
 #include "cpu/cpu.h"
-#include "jobs/common/bench_case.h"
+#include "jobs/common/tools/bench_case.h"
 
+#include "jobs/common/tools/tools.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +56,8 @@ static void test_row(struct backend *backend, int kind, const struct bench_row *
     struct comm alone = comm_alone();
     struct bench_case bench;
     double seconds = 0;
-    if (bench_case_open(&bench, backend, &alone, kind, bench_row_shrunk(kinds[kind]->bench, *row, SHRINK)) &&
+    if (bench_case_open(&bench, backend, &alone, kind,
+                        bench_row_shrunk(tools_of(kinds[kind])->bench, *row, SHRINK)) &&
         bench_case_run(&bench, &seconds)) {
         damage_outputs(&bench);
         expect(&bench, true, "a run");
@@ -86,7 +88,7 @@ int main(void) {
     struct backend backend = {.threads = 2, .memory_limit = GIB, .host_memory_limit = GIB};
     cpu_backend_open(&backend);
     for (int kind = 0; kinds[kind]; kind++)
-        for (const struct bench_row *row = kinds[kind]->bench->rows; row->name; row++)
+        for (const struct bench_row *row = tools_of(kinds[kind])->bench->rows; row->name; row++)
             (row->lists == LIST_HUGE ? test_lack_of_memory : test_row)(&backend, kind, row);
     backend_close(&backend);
     printf("%d checks, %d failed\n", checks, failures);

@@ -1,8 +1,9 @@
 // The kind `dot`: dot products of real vectors. It is the worked example of CONTRIBUTING.md, and no part of
 // the program.
 #include "jobs/common/batch.h"
-#include "jobs/common/generator_parts.h"
 #include "jobs/common/shapes.h"
+#include "jobs/common/tools/generator_parts.h"
+#include "jobs/common/tools/tools.h"
 
 #include <float.h>
 #include <math.h>
@@ -63,20 +64,22 @@ static bool plan(struct gen_spec *spec) {
     return true;
 }
 
-static const struct verifier verifier = {
-    {[WITHIN_ROUNDING] = {PROVED, "dot is within rounding of a wider sum"}}, verify};
+const struct verifier dot_verifier = {{[WITHIN_ROUNDING] = {PROVED, "dot is within rounding of a wider sum"}},
+                                      verify};
 
-static const struct generator generator = {
+const struct generator dot_generator = {
     "pairs of vectors",
     {[PARAMETER_LENGTH] = LENGTH_PARAMETER("n", "their length", .is_required = true)},
     .plan = plan};
 
-static const struct importer importer = {.summary = "a vector; --b has the other",
-                                         .input = "a",
-                                         .second_input = "b",
-                                         .need = NEED_FINITE,
-                                         .takes_vectors = true,
-                                         .shape = import_shape_vectors};
+const struct importer dot_importer = {.summary = "a vector; --b has the other",
+                                      .input = "a",
+                                      .second_input = "b",
+                                      .need = NEED_FINITE,
+                                      .takes_vectors = true,
+                                      .shape = import_shape_vectors};
+
+const struct bench_table dot_bench = {0};
 
 const struct kind dot_kind = {
     .schema = {.kind = "dot",
@@ -86,7 +89,4 @@ const struct kind dot_kind = {
     .cost = cost,
     .run_batch = run_batch,
     .works_on_host_inputs = true,
-    .verifier = &verifier,
-    .generator = &generator,
-    .importer = &importer,
 };

@@ -2,6 +2,7 @@
 #include "runtime/worker.h"
 #include "tests/unit/harness.h"
 
+#include "jobs/common/tools/tools.h"
 #include <string.h>
 
 enum { TASKS = 4, PER_TASK = 500 };
@@ -31,18 +32,19 @@ static struct task *task_of(struct test *t, const struct job *job, const struct 
     for (int input = 0; input < MAX_INPUTS; input++) {
         int64_t elements = array_elements(&job->inputs[input]);
         bool is_shared = input_is_shared(job, input);
-        kind_of(job)->bench->generate_run(
-            row, input, is_shared ? 0 : first * elements, is_shared ? elements : PER_TASK * elements,
-            (is_shared ? task->shared : task->own)->data + task->layout.inputs[input]);
+        tools_of(kind_of(job))
+            ->bench->generate_run(row, input, is_shared ? 0 : first * elements,
+                                  is_shared ? elements : PER_TASK * elements,
+                                  (is_shared ? task->shared : task->own)->data + task->layout.inputs[input]);
     }
     return task;
 }
 
 static int passes_for(struct test *t, int kind, const struct bench_row *listed) {
-    struct bench_row row = kinds[kind]->bench->shrink(*listed, 10);
+    struct bench_row row = tools_of(kinds[kind])->bench->shrink(*listed, 10);
     row.count = (int64_t)TASKS * PER_TASK;
     struct job_record record = {"test", (char *)row.name, &kinds[kind]->schema, {kind, 1}};
-    kinds[kind]->bench->describe(&row, &record);
+    tools_of(kinds[kind])->bench->describe(&row, &record);
     CHECK(t, kinds[kind]->validate(&record));
 
     struct knapsack_kernels knapsack = *real_ops->knapsack;
@@ -73,7 +75,7 @@ static void check_job(struct test *t, int round) {
     real_ops = t->backend->ops;
     int passes = 0;
     for (int kind = 0; kinds[kind]; kind++)
-        for (const struct bench_row *row = kinds[kind]->bench->rows; row->name; row++)
+        for (const struct bench_row *row = tools_of(kinds[kind])->bench->rows; row->name; row++)
             passes += strcmp(row->name, name) == 0 ? passes_for(t, kind, row) : 0;
     CHECK(t, passes == 1);
 }

@@ -2,6 +2,7 @@
 
 #include "cli/bench/peak.h"
 #include "cli/bench/report.h"
+#include "jobs/common/tools/tools.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -25,8 +26,8 @@ static bool is_chosen(const struct cursor *cursor) {
 
 static bool next_row(struct cursor *cursor) {
     for (; kinds[cursor->kind]; cursor->kind++, cursor->row = NULL) {
-        const struct bench_table *table = kinds[cursor->kind]->bench;
-        if (!table || !(cursor->settings->kinds >> cursor->kind & 1))
+        const struct bench_table *table = tools_of(kinds[cursor->kind])->bench;
+        if (!table->rows || !(cursor->settings->kinds >> cursor->kind & 1))
             continue;
         for (cursor->row = cursor->row ? cursor->row + 1 : table->rows; cursor->row->name; cursor->row++)
             if (is_chosen(cursor))
@@ -68,9 +69,9 @@ static bool time_case(struct bench_case *bench, const struct bench_settings *set
 
 static struct bench_result run_row(struct comm *world, struct backend *backend, const struct cursor *cursor) {
     const struct kind *kind = kinds[cursor->kind];
-    struct bench_row row = bench_row_shrunk(kind->bench, *cursor->row, cursor->settings->shrink);
+    struct bench_row row = bench_row_shrunk(tools_of(kind)->bench, *cursor->row, cursor->settings->shrink);
     struct bench_result result = {
-        .kind = kind->schema.kind, .row = row, .work = kind->bench->work(&row, backend->is_gpu)};
+        .kind = kind->schema.kind, .row = row, .work = tools_of(kind)->bench->work(&row, backend->is_gpu)};
     struct bench_case bench;
     if (bench_case_open(&bench, backend, world, cursor->kind, row) &&
         time_case(&bench, cursor->settings, &result))
@@ -91,7 +92,8 @@ static enum exit_code run_rows(struct comm *world, struct devices *devices,
     const struct cursor start = {settings, backend->is_gpu};
     bool needed[PEAKS] = {0};
     for (struct cursor cursor = start; next_row(&cursor);)
-        needed[PEAK_COPY] = needed[kinds[cursor.kind]->bench->work(cursor.row, backend->is_gpu).peak] = true;
+        needed[PEAK_COPY] =
+            needed[tools_of(kinds[cursor.kind])->bench->work(cursor.row, backend->is_gpu).peak] = true;
     if (!needed[PEAK_COPY]) {
         report_error("none of the rows for %s matches; see quintet bench --help",
                      settings->huge ? "--huge" : rank_device_name(devices, world->rank));

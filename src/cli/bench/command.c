@@ -1,7 +1,7 @@
 #include "cli/bench/bench.h"
 
 #include "cli/commands.h"
-#include "jobs/common/kind.h"
+#include "jobs/common/tools/tools.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include "comm/comm.h"
 #include "core/backend.h"
-#include "jobs/common/bench_table.h"
+#include "jobs/common/tools/bench_table.h"
 
 // Collective. Operations, or bytes read and written, per second, of all ranks at once. After reporting a
 // fault it returns 0.

@@ -7,6 +7,7 @@
 #include "util/spelling.h"
 #include "util/stop.h"
 
+#include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,8 +41,8 @@ static const char help[] =
 
 static void print_kinds(void) {
     for (const struct kind *const *kind = kinds; *kind; kind++) {
-        printf("\n%s: %s\n", (*kind)->schema.kind, (*kind)->generator->summary);
-        for (const struct parameter *parameter = (*kind)->generator->parameters; parameter->name;
+        printf("\n%s: %s\n", (*kind)->schema.kind, tools_of(*kind)->generator->summary);
+        for (const struct parameter *parameter = tools_of(*kind)->generator->parameters; parameter->name;
              parameter++) {
             struct strbuf text = parameter->choices ? strbuf_choices(parameter->choices)
                                                     : strbuf_format("%s", parameter->help);
@@ -90,7 +91,8 @@ static bool read_flags(const struct invocation *invocation, struct request *requ
                                      {"batch", required_argument, NULL, FLAG_BATCH}};
     add_list_flag(own, &seed_parameter);
     for (const struct kind *const *kind = kinds; *kind; kind++)
-        for (const struct parameter *parameter = (*kind)->generator->parameters; parameter->name; parameter++)
+        for (const struct parameter *parameter = tools_of(*kind)->generator->parameters; parameter->name;
+             parameter++)
             add_list_flag(own, parameter);
     option_flags_start(&request->flags, own);
     for (int flag; (flag = next_flag(invocation, "o:", request->flags.table)) != -1;) {
@@ -150,7 +152,7 @@ static bool read_parameter(struct request *request, const struct parameter *para
 static bool read_sweep(struct request *request, struct sweep *sweep) {
     const uint64_t most_problems = (uint64_t)1 << 32; // a run's limit on values of a modulus or capacity
     const struct schema *schema = sweep->record.schema = &sweep->kind->schema;
-    const struct parameter *parameters = sweep->kind->generator->parameters;
+    const struct parameter *parameters = tools_of(sweep->kind)->generator->parameters;
     uint64_t count = 0;
     bool valid = !request->count || parse_number("--count", request->count, 1, most_problems, &count);
     sweep->count = (int64_t)count;

@@ -7,6 +7,7 @@
 #include "util/stage.h"
 #include "util/stop.h"
 
+#include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 #include <omp.h>
 #include <stdatomic.h>
@@ -159,7 +160,7 @@ static void write_whole_number(struct problem_writer *writer, const char *name, 
 static void write_attributes(struct problem_writer *writer, const struct sweep *sweep,
                              const struct sweep_job *job) {
     const struct gen_spec *spec = &job->spec;
-    const struct generator *generator = sweep->kind->generator;
+    const struct generator *generator = tools_of(sweep->kind)->generator;
     for (int i = 0; generator->parameters[i].name; i++) {
         const struct parameter *parameter = &generator->parameters[i];
         const char *name = parameter->attribute ? parameter->attribute : parameter->name;

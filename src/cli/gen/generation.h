@@ -1,7 +1,7 @@
 // Writes a sweep of generated problems: every combination of the values in its lists.
 #pragma once
 
-#include "jobs/common/kind.h"
+#include "jobs/common/tools/tools.h"
 
 // A sweep's lists. Later ones vary faster, so that jobs with the same arrays follow each other.
 enum {

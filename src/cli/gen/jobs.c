@@ -1,5 +1,6 @@
 #include "cli/gen/jobs.h"
 
+#include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -30,7 +31,8 @@ struct strbuf parameter_text(const struct parameter *parameter, uint64_t value,
 }
 
 static const struct parameter *parameter_of(const struct sweep *sweep, int list) {
-    return list < SWEEP_PARAMETERS ? NULL : &sweep->kind->generator->parameters[list - SWEEP_PARAMETERS];
+    return list < SWEEP_PARAMETERS ? NULL
+                                   : &tools_of(sweep->kind)->generator->parameters[list - SWEEP_PARAMETERS];
 }
 
 static bool is_batch(const struct sweep *sweep, int list) {
@@ -43,7 +45,7 @@ static int64_t jobs_along(const struct sweep *sweep, int list) {
 }
 
 static bool has_job_per_instance(const struct sweep *sweep) {
-    bool is_axis_taken = sweep->kind->generator->is_unbatched;
+    bool is_axis_taken = tools_of(sweep->kind)->generator->is_unbatched;
     for (int list = 0; list < SWEEP_LISTS; list++)
         is_axis_taken |= is_batch(sweep, list);
     return sweep->count > 0 && is_axis_taken;
@@ -105,7 +107,7 @@ static void take_values(const struct sweep *sweep, int64_t index, struct sweep_j
 // By name and not by place, so that a later release can add parameters and choices.
 static struct hash key_of(const struct sweep *sweep, const struct sweep_job *job) {
     const struct gen_spec *spec = &job->spec;
-    const struct parameter *parameters = sweep->kind->generator->parameters;
+    const struct parameter *parameters = tools_of(sweep->kind)->generator->parameters;
     struct hash key = hash_number(hash_text((struct hash){0}, sweep->kind->schema.kind), (int64_t)job->seed);
     for (int i = 0; parameters[i].name; i++)
         if (spec->has[i] && parameters[i].effect == DRAWS_AFRESH)
@@ -144,7 +146,7 @@ bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, st
     record->file = file;
     record->path = job->path.text;
     record->job.count = 1;
-    if (!sweep->kind->generator->plan(&job->spec))
+    if (!tools_of(sweep->kind)->generator->plan(&job->spec))
         return false;
     job->key = key_of(sweep, job);
     for (int input = 0; input < MAX_INPUTS; input++)

@@ -5,6 +5,7 @@
 #include "util/spelling.h"
 #include "util/stop.h"
 
+#include "jobs/common/tools/tools.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,12 +43,12 @@ static const char help[] =
 static void print_importers(void) {
     for (const struct kind *const *kind = kinds; *kind; kind++) {
         const struct schema *schema = &(*kind)->schema;
-        printf("\n%s: %s\n", schema->kind, (*kind)->importer->summary);
+        printf("\n%s: %s\n", schema->kind, tools_of(*kind)->importer->summary);
         for (const struct input_field *input = schema->inputs; input->name; input++)
             if (input->parameter)
                 print_flag_help(strbuf_format("--%s LIST", input->name).text,
-                                (*kind)->importer->values_input ? "in place of the file's own"
-                                                                : "(required)");
+                                tools_of(*kind)->importer->values_input ? "in place of the file's own"
+                                                                        : "(required)");
         option_flags_print(schema);
     }
 }

@@ -1,6 +1,7 @@
 #include "cli/import/flags.h"
 
 #include "cli/import/job.h"
+#include "jobs/common/tools/tools.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -60,7 +61,7 @@ static const char *stray_flag(const struct import_flags *flags, const struct kin
         if ((flags->options.texts[place] || flags->lists[place].count > 0) && !has_field(kind, name))
             return name;
     }
-    return flags->has_second_files && !kind->importer->second_input ? "b" : NULL;
+    return flags->has_second_files && !tools_of(kind)->importer->second_input ? "b" : NULL;
 }
 
 bool import_flags_fit(void *flags, const struct kind *kind) {
@@ -73,7 +74,7 @@ static bool set_parameters(const struct import_flags *flags, const struct kind *
     if (!parameter)
         return true;
     const struct number_list *list = &flags->lists[find_flag(flags->options.table, parameter->name)];
-    const char *(*fault_of)(uint64_t) = kind->importer->parameter_fault;
+    const char *(*fault_of)(uint64_t) = tools_of(kind)->importer->parameter_fault;
     for (const uint64_t *value = list->values; value && value < list->values + list->count; value++) {
         const char *needed = fault_of ? fault_of(*value) : NULL;
         if (needed || *value > parameter->parameter_limit)
@@ -90,7 +91,7 @@ static bool set_up(const struct import_flags *flags, const struct kind *kind, st
     const char *stray = stray_flag(flags, kind);
     if (stray)
         return report_error("--%s is not a flag of %s; see quintet import --help", stray, kind->schema.kind);
-    const char *second = kind->importer->second_input;
+    const char *second = tools_of(kind)->importer->second_input;
     bool is_sound =
         !second || flags->has_second_files ||
         kind->schema.inputs[import_input(&kind->schema, second)].optional ||

@@ -4,6 +4,7 @@
 #include "util/stage.h"
 #include "util/stop.h"
 
+#include "jobs/common/tools/tools.h"
 #include <stdlib.h>
 
 struct loaded_text {
@@ -19,7 +20,8 @@ static void load(struct loaded_text *loaded, const char *path) {
 }
 
 static bool can_take(const struct kind *kind, enum text_format format) {
-    return format == FORMAT_TABLE || (format == FORMAT_ITEM_LISTS) == (kind->importer->values_input != NULL);
+    return format == FORMAT_TABLE ||
+           (format == FORMAT_ITEM_LISTS) == (tools_of(kind)->importer->values_input != NULL);
 }
 
 // The format's usual kind, unless the flags belong to another that can take it.
@@ -28,7 +30,7 @@ static const struct kind *choose_kind(const struct import_request *request, enum
                                   : format == FORMAT_ITEM_LISTS ? CONTENT_ITEMS
                                                                 : CONTENT_MATRIX;
     const struct kind *const *usual = kinds;
-    while ((*usual)->importer->default_for != content)
+    while (tools_of(*usual)->importer->default_for != content)
         usual++;
     if (request->kind || request->fits(request->flags, *usual))
         return request->kind ? request->kind : *usual;
@@ -42,7 +44,7 @@ static enum format_hint hint_of(const struct import_request *request) {
     if (!request->kind && !request->has_parameters &&
         request->fits(request->flags, choose_kind(request, FORMAT_ITEM_LISTS)))
         return HINT_NONE;
-    if (!choose_kind(request, FORMAT_TABLE)->importer->values_input)
+    if (!tools_of(choose_kind(request, FORMAT_TABLE))->importer->values_input)
         return HINT_MATRIX;
     return request->has_parameters ? HINT_CAPACITY_IS_GIVEN : HINT_ITEMS;
 }
@@ -72,14 +74,15 @@ static bool read_second(const struct import_request *request, const struct impor
     settings.columns = NULL;
     struct text text = second->text;
     second->is_sound =
-        second->is_sound && read_matrix(&text, find_format(text, &settings, HINT_MATRIX), &settings,
-                                        (struct matrix_request){file->kind->importer->need, true}, matrix);
+        second->is_sound &&
+        read_matrix(&text, find_format(text, &settings, HINT_MATRIX), &settings,
+                    (struct matrix_request){tools_of(file->kind)->importer->need, true}, matrix);
     return second->is_sound;
 }
 
 static bool import_as_matrices(const struct import_request *request, const struct import_file *file,
                                struct text *text, struct loaded_text *second) {
-    const struct importer *importer = file->kind->importer;
+    const struct importer *importer = tools_of(file->kind)->importer;
     struct parsed_matrix matrices[2] = {0};
     bool is_imported =
         read_matrix(text, file->format, &request->settings,
@@ -100,8 +103,8 @@ static bool import_text(const struct import_request *request, struct import_file
     file->setup = request->set_up(request->flags, file->kind);
     if (!file->setup)
         return false;
-    return file->kind->importer->values_input ? import_as_items(request, file, text)
-                                              : import_as_matrices(request, file, text, second);
+    return tools_of(file->kind)->importer->values_input ? import_as_items(request, file, text)
+                                                        : import_as_matrices(request, file, text, second);
 }
 
 static void import_each(const struct import_request *request, struct import_target *target, char **names) {

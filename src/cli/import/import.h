@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/text/formats.h"
-#include "jobs/common/kind.h"
+#include "jobs/common/tools/tools.h"
 
 // What the flags say for one kind.
 struct import_setup {

@@ -1,6 +1,7 @@
 // Instances of one size make one batch.
 #include "cli/import/job.h"
 
+#include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -52,8 +53,8 @@ static bool write_items(struct problem_writer *writer, const struct problem_data
 
 static bool import_item_job(const struct import_file *file, char *job_path, const struct item_job *job) {
     struct job_record record = import_record(file, job_path);
-    int values = import_input(record.schema, file->kind->importer->values_input);
-    int weights = import_input(record.schema, file->kind->importer->weights_input);
+    int values = import_input(record.schema, tools_of(file->kind)->importer->values_input);
+    int weights = import_input(record.schema, tools_of(file->kind)->importer->weights_input);
     int capacity = import_input(record.schema, NULL);
     bool keeps_capacities = file->setup->parameter_count == 0;
     struct source source = {.present = true, .type = DTYPE_I64, .axes = job->is_batch, .shape = {job->count}};

@@ -1,5 +1,6 @@
 #include "cli/import/job.h"
 
+#include "jobs/common/tools/tools.h"
 #include "util/stop.h"
 
 #include <string.h>
@@ -114,7 +115,7 @@ static struct source source_of(const struct parsed_matrix *matrix) {
 
 bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
                      const struct parsed_matrix *second) {
-    const struct importer *importer = file->kind->importer;
+    const struct importer *importer = tools_of(file->kind)->importer;
     struct job_record record = import_record(file, file->job_path);
     int first_input = import_input(record.schema, importer->input);
     int second_input = second ? import_input(record.schema, importer->second_input) : -1;

@@ -1,0 +1,54 @@
+#include "jobs/common/tools/generator_parts.h"
+
+#include "jobs/common/shapes.h"
+
+#include <inttypes.h>
+
+bool spec_default_pair(struct gen_spec *spec, int both) {
+    if (spec->has[both]) {
+        spec_default(spec, both + 1, spec->values[both]);
+        spec_default(spec, both + 2, spec->values[both]);
+    }
+    return spec->has[both + 1] && spec->has[both + 2];
+}
+
+void fill_uniform_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    enum dtype type = instance->spec->arrays[instance->input].type;
+    uint64_t seed = instance_seed(instance, instance->input);
+    for (int64_t i = 0; i < count; i++)
+        store_real(values, type, i, draw_real(seed, first + i));
+}
+
+static void fill_uniform_integers(const struct gen_instance *instance, int64_t first, int64_t count,
+                                  void *values) {
+    enum dtype type = instance->spec->arrays[instance->input].type;
+    uint64_t range = instance->spec->arrays[instance->input].range;
+    uint64_t seed = instance_seed(instance, instance->input);
+    for (int64_t i = 0; i < count; i++)
+        store_integer(values, type, i,
+                      range ? draw_below(seed, first + i, range) : draw_word(seed, first + i));
+}
+
+struct array_spec uniform_integers(const struct gen_spec *spec, int range_parameter, struct extents extents) {
+    uint64_t range = spec->has[range_parameter] ? spec->values[range_parameter] : 0;
+    return (struct array_spec){fill_uniform_integers, range - 1 <= UINT32_MAX ? DTYPE_U32 : DTYPE_U64,
+                               extents, range};
+}
+
+bool spec_add_sides(struct gen_spec *spec, int a, int b, int64_t sides) {
+    if (sides == 0)
+        return true;
+    int option = 0;
+    while (spec->record.schema->options[option].choices != rhs_choices)
+        option++;
+    int64_t *rhs = &spec->record.job.options[option];
+    if (*rhs == RHS_VECTOR && sides > 1)
+        return report_error("--rhs vector needs --nrhs 1, not %" PRId64, sides);
+    if (*rhs == RHS_AUTO)
+        *rhs = sides == 1 ? RHS_VECTOR : RHS_MATRIX;
+    spec->record.option_given[option] = true;
+    const struct array_spec *matrix = &spec->arrays[a];
+    struct extents extents = {*rhs == RHS_VECTOR ? 1 : 2, {matrix->extents.shape[0], sides}};
+    spec->arrays[b] = (struct array_spec){matrix->fill, matrix->type, extents, matrix->range};
+    return true;
+}

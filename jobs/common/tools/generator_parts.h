@@ -1,0 +1,37 @@
+// What the kinds' generators share.
+#pragma once
+
+#include "jobs/common/tools/generator.h"
+#include "util/draws.h"
+
+#define LENGTH_PARAMETER(flag, text, ...)                                                                    \
+    { flag, text, .most = INT64_MAX, __VA_ARGS__ }
+#define RANGE_OF_ENTRIES                                                                                     \
+    { "range", "entries are at least 0 and below this (default 2^64)", .least = 1, .most = UINT64_MAX }
+
+static inline int64_t spec_size(const struct gen_spec *spec, int parameter) {
+    return (int64_t)spec->values[parameter];
+}
+
+static inline void spec_default(struct gen_spec *spec, int parameter, uint64_t value) {
+    if (!spec->has[parameter])
+        spec->values[parameter] = value;
+    spec->has[parameter] = true;
+}
+
+// Lets the parameter `both` stand for the two after it. False if one of them is left without a value.
+bool spec_default_pair(struct gen_spec *spec, int both);
+
+// Streams below MAX_INPUTS are the inputs' own.
+static inline uint64_t instance_seed(const struct gen_instance *instance, int stream) {
+    return draw_word(instance->seed, stream);
+}
+
+// In [-1, 1).
+void fill_uniform_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values);
+
+// In [0, range); or any 64 bits, if the spec lacks that parameter.
+struct array_spec uniform_integers(const struct gen_spec *spec, int range_parameter, struct extents extents);
+
+// Makes the input `b` like the input `a`, but with that many columns, and sets the option `rhs` to match.
+bool spec_add_sides(struct gen_spec *spec, int a, int b, int64_t sides);

@@ -1,0 +1,242 @@
+// Verifying `solve`: residuals for x and the inverse, and a plain inversion for the scalars.
+#include "core/kernels/accuracy.h"
+#include "jobs/common/tools/verifier.h"
+#include "jobs/solve/fields.h"
+#include "jobs/solve/tools/plain_inverse.h"
+#include "jobs/solve/tools/residuals.h"
+
+#include "jobs/common/tools/tools.h"
+#include <inttypes.h>
+
+enum {
+    X_BY_COLUMNS,
+    INVERSE_BY_COLUMNS,
+    BACKWARD_ERROR_RECOMPUTED,
+    DET_RECOMPUTED,
+    RCOND_RECOMPUTED,
+    SINGULAR_CONFIRMED,
+    X_PROBED,
+    INVERSE_PROBED,
+    BACKWARD_ERROR_BOUNDED,
+    DET_BOUNDED,
+    DET_SENSITIVE,
+    RCOND_BOUNDED,
+    SINGULAR_UNCONFIRMED,
+    NOTHING_PROMISED
+};
+
+enum {
+    X = MAX_INPUTS + SOLVE_X,
+    INVERSE = MAX_INPUTS + SOLVE_INVERSE,
+    DET_SIGN = MAX_INPUTS + SOLVE_DET_SIGN,
+    LOG_ABS_DET = MAX_INPUTS + SOLVE_LOG_ABS_DET,
+    RCOND = MAX_INPUTS + SOLVE_RCOND,
+    BACKWARD_ERROR = MAX_INPUTS + SOLVE_BACKWARD_ERROR
+};
+
+static const double MOST_UNCERTAINTY = 0.25; // of a recomputed value that is to settle anything
+
+struct system {
+    struct verify_context *ctx;
+    int64_t order;
+    double promise;
+    struct array_norms a;
+    double det_sign, log_abs_det, rcond;
+    bool is_rcond_judged;
+};
+
+// The solver measured its residual in float64, and that much rounding is no flaw.
+static double measuring_error(const struct system *system) {
+    return promised_error(DTYPE_F64, system->order) / 4;
+}
+
+static void check_promise(const struct system *system, int array, struct column_error worst) {
+    if (worst.error > system->promise + measuring_error(system))
+        verify_refute(system->ctx, array,
+                      "column %" PRId64 " has a backward error of %.3g; status ok promises at most %.3g",
+                      worst.col, worst.error, system->promise);
+}
+
+static bool is_finite(struct verify_context *ctx, int array, struct array_norms norms) {
+    if (!isfinite(norms.largest_row_sum) && ctx->status == STATUS_OK)
+        verify_refute(ctx, array, "holds NaN or Inf, but the status is ok");
+    return verify_is_sound(ctx) && isfinite(norms.largest_row_sum);
+}
+
+static void check_x(const struct system *system) {
+    struct verify_context *ctx = system->ctx;
+    bool is_ok = ctx->status == STATUS_OK;
+    double reported = verify_real(ctx, BACKWARD_ERROR);
+    struct array_norms x = norms_of(ctx, X, true);
+    struct array_norms b = norms_of(ctx, SOLVE_B, true);
+    int64_t cols = ctx->job->inputs[SOLVE_B].cols;
+    long double *scales = verify_alloc(ctx, cols, sizeof *scales);
+    if (is_ok && !(reported >= 0 && reported <= system->promise))
+        verify_refute(ctx, BACKWARD_ERROR, "is %.3g; status ok promises at most %.3g", reported,
+                      system->promise);
+    if (!is_finite(ctx, X, x))
+        return;
+    for (int64_t k = 0; k < cols; k++)
+        scales[k] = system->a.largest_row_sum * x.col_maxima[k] + b.col_maxima[k];
+    struct real_claim claim = {X, SOLVE_B, cols, scales};
+    if (ctx->allowance == 0 && probes_pay(ctx, &claim) &&
+        (!is_ok || probes_keep_within(ctx, &claim, system->promise))) {
+        verify_note(ctx, is_ok ? X_PROBED : NOTHING_PROMISED);
+        verify_note(ctx, BACKWARD_ERROR_BOUNDED);
+        return;
+    }
+    struct column_error worst =
+        worst_column(ctx, &claim, is_ok ? system->promise + measuring_error(system) : INFINITY);
+    if (is_ok)
+        check_promise(system, X, worst);
+    if (!(fabs(reported - worst.error) <= measuring_error(system) + worst.error / 1024))
+        verify_refute(ctx, BACKWARD_ERROR, "is %.3g, but that of x is %.3g", reported, worst.error);
+    verify_note(ctx, is_ok ? X_BY_COLUMNS : NOTHING_PROMISED);
+    verify_note(ctx, BACKWARD_ERROR_RECOMPUTED);
+}
+
+// An estimate can only be too high. Beyond the usual factor of 10 it is doubtful, and beyond 100 useless.
+static void check_rcond(struct system *system, double exact) {
+    if (exact < DBL_MIN)
+        return;
+    if (system->rcond < exact / 2 || system->rcond > exact * 100)
+        verify_refute(system->ctx, RCOND, "is %.3g, but the inverse's norm gives %.3g", system->rcond, exact);
+    system->is_rcond_judged |= system->rcond <= exact * 10;
+}
+
+// The promise is about the inverse as a whole, so every column's residual is measured against its norm.
+static void check_inverse(struct system *system) {
+    struct verify_context *ctx = system->ctx;
+    struct array_norms inverse = norms_of(ctx, INVERSE, true);
+    long double *scales = verify_alloc(ctx, system->order, sizeof *scales);
+    if (!is_finite(ctx, INVERSE, inverse))
+        return;
+    long double scale = system->a.largest_row_sum * inverse.largest_row_sum + 1;
+    for (int64_t k = 0; k < system->order; k++)
+        scales[k] = scale;
+    struct real_claim claim = {INVERSE, NO_ARRAY, system->order, scales};
+    bool is_probed = probes_pay(ctx, &claim) && probes_keep_within(ctx, &claim, system->promise);
+    if (!is_probed)
+        check_promise(system, INVERSE, worst_column(ctx, &claim, system->promise + measuring_error(system)));
+    verify_note(ctx, is_probed ? INVERSE_PROBED : INVERSE_BY_COLUMNS);
+    if (system->order > 0 && (long double)system->order * scale * system->promise < MOST_UNCERTAINTY)
+        check_rcond(system, 1 / system->a.largest_col_sum / inverse.largest_col_sum);
+}
+
+static void check_ranges(const struct system *system) {
+    struct verify_context *ctx = system->ctx;
+    if (fabs(system->det_sign) != 1)
+        verify_refute(ctx, DET_SIGN, "is %g; it must be 1 or -1", system->det_sign);
+    if (!(system->rcond >= 0 && system->rcond <= 1))
+        verify_refute(ctx, RCOND, "is %g; it must be from 0 to 1", system->rcond);
+    double bound = 0; // Hadamard's, with 1-norms
+    for (int64_t i = 0; i < system->order; i++)
+        bound += (double)logl(system->a.row_sums[i]);
+    if (!(isfinite(system->log_abs_det) && system->log_abs_det <= bound + 1))
+        verify_refute(ctx, LOG_ABS_DET, "is %g; it must be finite, and the rows' norms bound it by %g",
+                      system->log_abs_det, bound);
+}
+
+static void check_blank(struct verify_context *ctx, int array) {
+    if (array_of(ctx->job, array)->present)
+        for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
+            for (int64_t i = 0; i < pass.tile.rows; i++)
+                for (int64_t j = 0; j < pass.tile.cols; j++)
+                    if (!isnan(load_real(matrix_row(pass.values, i), pass.values.type, j)))
+                        verify_refute(ctx, array, "is not blank, but the status is singular");
+}
+
+static void check_singular(const struct system *system, const struct plain_inverse *plain) {
+    struct verify_context *ctx = system->ctx;
+    if (plain->is_done && plain->det_sensitivity * system->promise < MOST_UNCERTAINTY)
+        verify_refute(ctx, NO_ARRAY, "the status is singular, but the matrix has an inverse");
+    if (system->det_sign != 0)
+        verify_refute(ctx, DET_SIGN, "is %g, but the status is singular", system->det_sign);
+    if (system->log_abs_det != -INFINITY)
+        verify_refute(ctx, LOG_ABS_DET, "is %g, but the status is singular", system->log_abs_det);
+    if (system->rcond != 0)
+        verify_refute(ctx, RCOND, "is %g, but the status is singular", system->rcond);
+    check_blank(ctx, X);
+    check_blank(ctx, INVERSE);
+    check_blank(ctx, BACKWARD_ERROR);
+    verify_note(ctx, plain->is_done ? SINGULAR_CONFIRMED : SINGULAR_UNCONFIRMED);
+}
+
+static void check_scalars(struct system *system, const struct plain_inverse *plain) {
+    struct verify_context *ctx = system->ctx;
+    double uncertainty = plain->det_sensitivity * system->promise;
+    if (!plain->is_done || !(uncertainty < MOST_UNCERTAINTY)) {
+        verify_note(ctx, plain->is_done ? DET_SENSITIVE : DET_BOUNDED);
+        return;
+    }
+    const double widest_logarithm = 750; // of a double; the sum may cancel terms of this size
+    double rounding =
+        promised_error(DTYPE_F64, system->order) * (widest_logarithm + fabs(plain->log_abs_det));
+    if (system->det_sign != plain->det_sign)
+        verify_refute(ctx, DET_SIGN, "is %g, but a plain elimination gives %g", system->det_sign,
+                      plain->det_sign);
+    if (!(fabs(system->log_abs_det - plain->log_abs_det) <= uncertainty + rounding))
+        verify_refute(ctx, LOG_ABS_DET, "is %.17g, but a plain elimination gives %.17g", system->log_abs_det,
+                      plain->log_abs_det);
+    verify_note(ctx, DET_RECOMPUTED);
+    if (plain->rcond_sensitivity * system->promise < MOST_UNCERTAINTY)
+        check_rcond(system, plain->rcond);
+}
+
+static void verify(struct verify_context *ctx) {
+    const struct job *job = ctx->job;
+    bool has_inverse = job->outputs[SOLVE_INVERSE].present;
+    struct system system = {.ctx = ctx,
+                            .order = job->inputs[SOLVE_A].rows,
+                            .promise = promised_error(job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows),
+                            .det_sign = verify_real(ctx, DET_SIGN),
+                            .log_abs_det = verify_real(ctx, LOG_ABS_DET),
+                            .rcond = verify_real(ctx, RCOND)};
+    system.a = norms_of(ctx, SOLVE_A, has_inverse);
+    if (ctx->status == STATUS_OK && verify_is_sound(ctx))
+        check_ranges(&system);
+    if (ctx->status != STATUS_SINGULAR && job->outputs[SOLVE_X].present)
+        check_x(&system);
+    if (ctx->status == STATUS_OK && has_inverse)
+        check_inverse(&system);
+    struct plain_inverse plain = {0};
+    if (ctx->allowance > 0 && verify_is_sound(ctx))
+        plain = plain_inverse_of(ctx, SOLVE_A);
+    if (ctx->status == STATUS_SINGULAR) {
+        check_singular(&system, &plain);
+    } else if (ctx->status == STATUS_OK) {
+        check_scalars(&system, &plain);
+        verify_note(ctx, system.is_rcond_judged ? RCOND_RECOMPUTED : RCOND_BOUNDED);
+    } else {
+        verify_note(ctx, NOTHING_PROMISED);
+    }
+}
+
+static double recomputing_steps(const struct job *job) {
+    double order = (double)job->inputs[SOLVE_A].rows;
+    return order * (order * (order / 2 + 2 * (double)job->outputs[SOLVE_X].cols + 10) + 100);
+}
+
+const struct verifier solve_verifier = {
+    .findings =
+        {[X_BY_COLUMNS] = {PROVED, "x keeps the promised backward error, by its residuals"},
+         [INVERSE_BY_COLUMNS] = {PROVED, "inverse keeps the promised backward error, by its residuals"},
+         [BACKWARD_ERROR_RECOMPUTED] = {PROVED, "backward_error is that of x"},
+         [DET_RECOMPUTED] = {PROVED, "det_sign and log_abs_det agree with a plain elimination"},
+         [RCOND_RECOMPUTED] = {PROVED, "rcond is within 10 times that from the inverse's norm"},
+         [SINGULAR_CONFIRMED] = {PROVED,
+                                 "the matrix is singular to working precision, by a plain elimination"},
+         [X_PROBED] = {PROBABLE, "x keeps the promised backward error, by random sums of its columns"},
+         [INVERSE_PROBED] = {PROBABLE,
+                             "inverse keeps the promised backward error, by random sums of its columns"},
+         [BACKWARD_ERROR_BOUNDED] = {UNCHECKED, "the value of backward_error, which was not recomputed"},
+         [DET_BOUNDED] = {UNCHECKED, "det_sign and log_abs_det, which are in range but were not recomputed"},
+         [DET_SENSITIVE] = {UNCHECKED,
+                            "det_sign and log_abs_det, which rounding could change too much to compare"},
+         [RCOND_BOUNDED] = {UNPROVED, "rcond, which is in range"},
+         [SINGULAR_UNCONFIRMED] = {UNCHECKED, "that the matrix is singular, which was not recomputed"},
+         [NOTHING_PROMISED] = {UNPROVED, "results with status ill_conditioned, which promises nothing"}},
+    .verify = verify,
+    .recomputing_steps = recomputing_steps,
+    .flagged_answers = 1U << STATUS_SINGULAR | 1U << STATUS_ILL_CONDITIONED,
+};

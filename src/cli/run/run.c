@@ -1,0 +1,134 @@
+#include "cli/run/run.h"
+
+#include "cli/verify/verify.h"
+#include "runtime/run_state.h"
+#include "runtime/ticker.h"
+#include "runtime/trace_file.h"
+#include "util/clock.h"
+#include "util/stop.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static const double COMMIT_SECONDS = 2;
+static const double COMMIT_TICK_SECONDS = 0.05;
+
+// Rank 0's threads that go on through both phases, however long a problem takes.
+struct attendants {
+    struct ticker committer;
+    struct reporter reporter;
+    struct result_file *results;
+    double committed_at;
+};
+
+static void commit_if_due(void *context) {
+    struct attendants *attendants = context;
+    timeline_join(TRACK_COMMITTER);
+    if (!stop_is_requested() && clock_seconds() - attendants->committed_at < COMMIT_SECONDS)
+        return;
+    attendants->committed_at = clock_seconds();
+    result_file_commit(attendants->results);
+}
+
+static void start_attendants(struct attendants *attendants, struct run_state *state) {
+    attendants->results = state->results;
+    attendants->committed_at = clock_seconds();
+    if (ticker_start(&attendants->committer, COMMIT_TICK_SECONDS, commit_if_due, attendants) &&
+        reporter_follow_solving(&attendants->reporter, &state->progress))
+        return;
+    report_error("rank 0 cannot get the threads to start");
+    stop_request(STOP_FAULT);
+}
+
+// Returns whether this rank's worker has ended.
+static bool work(struct comm *world, struct backend *backend, struct run_state *state) {
+    bool is_root = world->rank == ROOT;
+    double start = clock_seconds();
+    struct attendants attendants = {0};
+    if (is_root)
+        start_attendants(&attendants, state);
+    bool has_ended = is_root ? schedule_batches(world, backend, state) : serve_batches(world, backend);
+    if (comm_hear_from_root(world, !stop_is_requested()))
+        run_spanning_problems(world, backend, state);
+    timeline_set_subject((struct subject){0});
+    state->seconds.solving = clock_seconds() - start;
+    reporter_stop(&attendants.reporter);
+    ticker_stop(&attendants.committer);
+    return has_ended;
+}
+
+static enum exit_code refuse(struct run_state *state) {
+    if (state->problems.watch) // a change may be what the refusal comes from
+        watch_check(state->problems.watch, EVERY_FILE);
+    if (state->results)
+        result_file_close(state->results);
+    if (stop_cause() == STOP_FAULT || !stop_is_overdue())
+        return EXIT_REFUSED;
+    report_error("stopped by %s before any work began", stop_describe().text);
+    return state->is_resumed ? EXIT_INCOMPLETE : EXIT_STOPPED;
+}
+
+// Returns the run's code, given the one that it has so far.
+static enum exit_code verify(struct run_state *state, const struct rank_resources *info,
+                             const struct run_settings *settings, enum exit_code code) {
+    if (code == EXIT_STOPPED || stop_cause() == STOP_FAULT ||
+        status_counts_finished(&state->counts) < state->counts.problems)
+        return code;
+    enum exit_code statuses = verify_results(
+        &(struct verify_request){&state->problems, settings->result_path, RECOMPUTE_AUTO, info});
+    if (statuses != EXIT_STOPPED)
+        return statuses == EXIT_ANSWERED ? code : EXIT_INCOMPLETE;
+    bool is_stuck = state->is_resumed && !status_counts_shows_progress(&state->counts);
+    report_error("stopped by %s while verifying, which starts over; %s", stop_describe().text,
+                 is_stuck ? "allow more time" : "--resume --verify does it again");
+    return is_stuck ? EXIT_INCOMPLETE : EXIT_STOPPED;
+}
+
+static enum exit_code run_on_devices(struct comm *world, struct devices *devices,
+                                     const struct run_settings *settings, struct run_state *state,
+                                     bool *has_ended) {
+    bool is_root = world->rank == ROOT;
+    struct reporter reporter = {0};
+    if (is_root)
+        reporter_follow_stages(&reporter);
+    bool is_open = run_state_open(world, devices, settings, state);
+    reporter_stop(&reporter);
+    if (!is_open)
+        return is_root ? refuse(state) : EXIT_REFUSED;
+    *has_ended = work(world, &devices->backend, state);
+    enum exit_code code = is_root ? run_state_finish(state, world, settings) : EXIT_ANSWERED;
+    bool is_traced = !settings->trace_path || trace_file_write(settings, world, devices, &state->problems);
+    if (is_root && settings->verifies)
+        code = verify(state, &devices->resources[ROOT], settings, code);
+    return !is_traced && code == EXIT_ANSWERED ? EXIT_INCOMPLETE : code;
+}
+
+enum exit_code run_file(struct comm *world, const struct run_settings *settings) {
+    const double lag = world->rank == ROOT ? 0 : 0.5; // so that rank 0 is the one to notice
+    if (settings->time_limit > 0)
+        stop_at(settings->start + settings->time_limit + lag);
+    if (settings->trace_path)
+        timeline_record();
+    timeline_mark_with(gpu_push_range, gpu_pop_range);
+    timeline_join(TRACK_MAIN);
+    struct span span = span_begin(PHASE_START);
+    struct devices devices;
+    bool is_open = devices_open(&devices, world, settings->device);
+    stop_on_signals(); // drivers that MPI loads may have taken over USR1
+    span_end(span);
+    struct run_state state = {.seconds.starting = clock_seconds() - settings->start};
+    if (!is_open)
+        return EXIT_REFUSED;
+    bool has_ended = true;
+    enum exit_code code = run_on_devices(world, &devices, settings, &state, &has_ended);
+    run_state_free(&state);
+    code = (enum exit_code)comm_hear_from_root(world, (int)code);
+    if (comm_first_rank(world, !has_ended) >=
+        0) { // exit handlers would pull the device from under the worker
+        comm_stop();
+        fflush(NULL);
+        _exit((int)code);
+    }
+    devices_close(&devices);
+    return code;
+}

@@ -1,0 +1,214 @@
+// Small problems are read a chunk at a time, and verified side by side. A large one is read by tiles as its
+// verifier asks for them, and has all the threads.
+#include "cli/verify/jobs.h"
+
+#include "jobs/common/tools/tools.h"
+#include "util/draws.h"
+#include "util/stage.h"
+#include "util/stop.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define USUAL_CHUNK_BYTES (24 * MIB)
+#define MOST_CHUNK_BYTES (384 * MIB)
+enum { MOST_CHUNK_CONTEXTS = 1 << 16 };
+
+struct chunk {
+    struct verification *verification;
+    const struct job_record *record;
+    struct job_budget job_budget;
+    int parameter; // the input, or NO_INPUT
+    bool streams;
+    bool by_columns[MAX_ARRAYS];
+    struct range problems;
+    char *arrays[MAX_ARRAYS]; // if it streams, only the parameter
+    char *parameter_copies;
+    uint8_t *status_codes;
+    struct statuses readable; // of the inputs
+};
+
+static bool is_shared(const struct job *job, int array) {
+    return array < MAX_INPUTS && !job->inputs[array].batched;
+}
+
+static bool end_for_input(struct verify_context *ctx, const struct statuses *statuses, int64_t index) {
+    int64_t problem = statuses->first + index;
+    const struct problem_error *cause = statuses->errors->errors;
+    const struct problem_error *end = cause + statuses->errors->count;
+    while (cause < end && (problem < cause->problem || problem >= cause->problem + cause->count))
+        cause++;
+    if (statuses->status_codes[index] != STATUS_INVALID)
+        return verify_abandon(ctx, cause < end ? cause->text : strbuf_format("its input cannot be read"));
+    return verify_refute(ctx, NO_ARRAY, "there is an answer, but the input is invalid%s%s",
+                         cause < end ? ": " : "", cause < end ? cause->text.text : "");
+}
+
+static bool read_tile(struct verify_context *ctx, int array, struct tile tile, void *data) {
+    struct chunk *chunk = ctx->context;
+    const struct verification *verification = chunk->verification;
+    if (array >= MAX_INPUTS)
+        return result_reader_read_tile(verification->results, array - MAX_INPUTS, chunk->problems.first, tile,
+                                       data) ||
+               verify_abandon(ctx, strbuf_format("its results cannot be read"));
+    return problem_file_read_tile(verification->problems, chunk->record, array, tile, &chunk->readable,
+                                  data) ||
+           end_for_input(ctx, &chunk->readable, 0);
+}
+
+static void check_records(struct verify_context *ctx, const struct chunk *chunk, int64_t index) {
+    const struct job *job = ctx->job;
+    if (!statuses_is_open(&chunk->readable, index))
+        end_for_input(ctx, &chunk->readable, index);
+    unsigned answers = tools_of(kind_of(job))->verifier->flagged_answers | 1U << STATUS_OK;
+    if (ctx->status > STATUS_FAILED || !(answers >> ctx->status & 1))
+        verify_refute(ctx, NO_ARRAY, "the status is %d, which %s never gives", ctx->status,
+                      chunk->record->schema->kind);
+    if (chunk->parameter == NO_INPUT)
+        return;
+    int64_t bytes = array_bytes(&job->inputs[chunk->parameter]);
+    const char *copy = chunk->parameter_copies + (is_shared(job, chunk->parameter) ? 0 : index * bytes);
+    if (memcmp(copy, ctx->whole[chunk->parameter], (size_t)bytes) != 0)
+        verify_refute(ctx, chunk->parameter, "differs from that in %s", chunk->record->file);
+}
+
+static void verify_problem(struct chunk *chunk, int64_t index, int threads, struct findings_count *count) {
+    struct verification *verification = chunk->verification;
+    const struct job *job = &chunk->record->job;
+    uint64_t seed = draw_word(verification->seed, verification->problems_done + index);
+    bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance;
+    struct verify_context ctx = {.job = job,
+                                 .status = chunk->status_codes[index],
+                                 .seed = seed,
+                                 .threads = threads,
+                                 .memory = verification->memory / (verification->threads / threads),
+                                 .allowance = recomputes ? chunk->job_budget.steps : 0,
+                                 .read = read_tile,
+                                 .context = chunk,
+                                 .by_columns = chunk->by_columns};
+    for (int array = 0; array < MAX_ARRAYS; array++)
+        if (chunk->arrays[array])
+            ctx.whole[array] = chunk->arrays[array] +
+                               (is_shared(job, array) ? 0 : index * array_bytes(array_of(job, array)));
+    check_records(&ctx, chunk, index);
+    if (verify_goes_on(&ctx))
+        tools_of(kind_of(job))->verifier->verify(&ctx);
+    verify_end(&ctx);
+    if (verify_is_sound(&ctx)) {
+        findings_count_add(count, &ctx);
+        return;
+    }
+    if (!watch_check_reads(verification->problems->watch, chunk->record->files))
+        return; // the flaw may be the change's
+#pragma omp critical(stats)
+    verify_stats_add_flawed(&verification->stats, chunk->record, chunk->problems.first + index, &ctx);
+}
+
+static bool lacks_answer(uint8_t status) {
+    return status == STATUS_PENDING || (status < FINAL_STATUSES && !status_is_answer(status));
+}
+
+static void verify_some(struct chunk *chunk, int part, int parts, int threads) {
+    struct findings_count count = {0};
+    for (int64_t index = part; index < chunk->problems.count; index += parts)
+        if (!lacks_answer(chunk->status_codes[index]))
+            verify_problem(chunk, index, threads, &count);
+#pragma omp critical(stats)
+    verify_stats_add_sound(&chunk->verification->stats, &chunk->record->job, &count);
+}
+
+static bool read_arrays(struct chunk *chunk) {
+    const struct verification *verification = chunk->verification;
+    chunk->readable.first = chunk->problems.first;
+    chunk->readable.count = chunk->problems.count;
+    chunk->readable.errors->count = 0;
+    memset(chunk->readable.status_codes, STATUS_OK, (size_t)chunk->problems.count);
+    bool read = chunk->parameter == NO_INPUT || result_reader_read(verification->results, RESULT_PARAMETER,
+                                                                   chunk->problems, chunk->parameter_copies);
+    for (int array = 0; read && array < MAX_ARRAYS; array++) {
+        if (chunk->arrays[array] && array < MAX_INPUTS)
+            problem_file_read(verification->problems, chunk->record, array, &chunk->readable,
+                              chunk->arrays[array]);
+        else if (chunk->arrays[array])
+            read = result_reader_read(verification->results, array - MAX_INPUTS, chunk->problems,
+                                      chunk->arrays[array]);
+    }
+    return read;
+}
+
+static bool verify_chunk(struct chunk *chunk) {
+    struct verification *verification = chunk->verification;
+    if (!result_reader_read(verification->results, RESULT_STATUS, chunk->problems, chunk->status_codes))
+        return false;
+    int64_t answers = 0;
+    for (int64_t index = 0; index < chunk->problems.count; index++)
+        answers += !lacks_answer(chunk->status_codes[index]);
+    verification->stats.unanswered += chunk->problems.count - answers;
+    if (answers > 0 && !read_arrays(chunk))
+        return false;
+    int parts = (int)min_size(answers, verification->threads);
+    if (parts > 1) {
+#pragma omp parallel for num_threads(parts)
+        for (int part = 0; part < parts; part++)
+            verify_some(chunk, part, parts, 1);
+    } else {
+        verify_some(chunk, 0, 1, verification->threads);
+    }
+    verification->problems_done += chunk->problems.count;
+    stage_reach(verification->problems_done);
+    return true;
+}
+
+// The most problems per chunk, or 0 if they stream. Reused memory is faster than fresh, so a chunk is large
+// only to give each thread a problem, and a lone problem streams sooner.
+static int64_t chunk_size(const struct verification *verification, const struct job_record *record) {
+    int64_t shared = 0;
+    int64_t each = 1;
+    for (int array = 0; array < MAX_ARRAYS; array++) {
+        int64_t *bytes = is_shared(&record->job, array) ? &shared : &each;
+        *bytes = size_add(*bytes, array_bytes(array_of(&record->job, array)));
+    }
+    int64_t room =
+        min_size(record->held.count > 1 ? MOST_CHUNK_BYTES : USUAL_CHUNK_BYTES, verification->memory / 2);
+    int64_t wanted = max_size(max_size(USUAL_CHUNK_BYTES, shared) / each, verification->threads);
+    return min_size(min_size(wanted, max_size(room - shared, 0) / each),
+                    min_size(record->held.count, MOST_CHUNK_CONTEXTS));
+}
+
+static void allocate(struct chunk *chunk, int64_t size, struct verify_context *owner) {
+    const struct job *job = &chunk->record->job;
+    for (int array = 0; array < MAX_ARRAYS; array++) {
+        const struct job_array *shape = array_of(job, array);
+        bool is_across = array < MAX_INPUTS && chunk->record->sources[array].direction == ACROSS_ROWS;
+        chunk->by_columns[array] = shape->axes == 2 && job->column_major != is_across;
+        if (shape->present && (!chunk->streams || array == chunk->parameter))
+            chunk->arrays[array] = verify_alloc(owner, is_shared(job, array) ? 1 : size, array_bytes(shape));
+    }
+    chunk->parameter_copies = verify_alloc(owner, size, sizeof(uint64_t));
+    chunk->status_codes = verify_alloc(owner, size, 1);
+    chunk->readable.status_codes = verify_alloc(owner, size, 1);
+}
+
+bool verify_job(struct verification *verification, const struct job_record *record) {
+    if (!result_reader_turn_to(verification->results, record))
+        return false;
+    int64_t size = chunk_size(verification, record);
+    struct error_list errors;
+    struct chunk chunk = {.verification = verification,
+                          .record = record,
+                          .job_budget = job_budget_of(&verification->budget, &record->job),
+                          .parameter = copied_input(record->schema),
+                          .streams = size == 0,
+                          .readable = {.errors = &errors}};
+    size = max_size(size, 1);
+    struct verify_context owner = {.memory = SIZE_OVERFLOW}; // of the chunk's memory
+    allocate(&chunk, size, &owner);
+    bool read = verify_is_sound(&owner) || job_error(record, NULL, "cannot be verified: %s", owner.flaw.text);
+    int64_t end = record->held.first + record->held.count;
+    for (int64_t first = record->held.first; read && first < end && !stop_is_requested(); first += size) {
+        chunk.problems = (struct range){first, min_size(size, end - first)};
+        read = verify_chunk(&chunk);
+    }
+    verify_end(&owner);
+    return read;
+}
