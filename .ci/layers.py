@@ -33,6 +33,10 @@ BASES = {
 # Libraries that only one part of the tree may see.
 OWNERS = {"mpi.h": "src/comm", "nccl.h": "src/comm", "hdf5.h": "io/h5", "cblas.h": "src/cpu"}
 
+# Signals and the state that they set are the program's. The library has a deadline for each context.
+PROGRAM_ONLY = ("util/stop.h", "signal.h")
+LIBRARY = ("src/core", "src/cpu", "cuda", "src/linalg", "jobs", "src/api")
+
 
 def layer_of(path: Path) -> str:
     return next((str(folder) for folder in path.parents if str(folder) in BASES), "no layer")
@@ -49,7 +53,7 @@ def faults_of(path: Path) -> Iterator[str]:
             allowed = OWNERS.get(name, layer) == layer
         else:
             allowed = layer_of(Path(name if (ROOT / name).exists() else f"src/{name}")) in reach(layer)
-        if not allowed:
+        if not allowed or (name in PROGRAM_ONLY and layer.startswith(LIBRARY)):
             yield f"{path}: {layer} may not include {name}"
 
 

@@ -2,7 +2,6 @@
 
 #include "core/cutoffs.h"
 #include "util/report.h"
-#include "util/stop.h"
 #include "util/timeline.h"
 
 #include <stdarg.h>
@@ -37,8 +36,8 @@ void backend_fail(struct backend *backend, enum status status, const char *forma
 }
 
 void backend_heed_stop(struct backend *backend) {
-    if (stop_is_requested())
-        backend_fail(backend, STATUS_PENDING, "the run is stopping");
+    if (deadline_has_passed(backend->deadline))
+        backend_fail(backend, STATUS_PENDING, "the deadline has passed");
 }
 
 struct fault backend_take_fault(struct backend *backend) {
@@ -72,6 +71,7 @@ struct backend *backend_siblings(struct backend *backend, int count) {
         sibling->memory_limit = backend_free_bytes(backend) / count;
         sibling->host_memory_limit = (backend->host_memory_limit - backend->host_memory_used) / count;
         sibling->transfer_seconds = 0;
+        sibling->deadline = backend->deadline;
     }
     return backend_failed(backend) ? NULL : backend->siblings;
 }

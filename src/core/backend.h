@@ -9,6 +9,7 @@
 #include "core/kernels/poly.h"
 #include "core/kernels/scan.h"
 #include "core/status.h"
+#include "util/deadline.h"
 
 // A GPU runs the kernels of one stream in order, and different streams side by side, the later ones here
 // first. The CPU runs each kernel as it is called.
@@ -65,6 +66,7 @@ struct backend {
         stream; // where operations go; whoever leaves STREAM_MAIN has it await the others, and returns to it
     int64_t memory_limit, host_memory_limit; // this rank's share; on the CPU they are one pool
     int64_t memory_used, host_memory_used;
+    struct deadline *deadline; // NULL for none; siblings inherit it
     struct fault fault;
     bool is_lost; // the device has had a fault that no later call survives
     void (*on_device_lost)(const struct fault *fault); // if set, hears of that at once
@@ -83,7 +85,7 @@ static inline bool backend_failed(const struct backend *backend) {
     return backend->fault.status != STATUS_OK;
 }
 
-// Turns a request to stop into a fault. Long work calls this now and then.
+// Turns a deadline that has passed into a fault. Long work calls this now and then.
 C_LINKAGE void backend_heed_stop(struct backend *backend);
 
 // Waits for the kernels, then returns the fault, if any, and clears it.

@@ -1,6 +1,7 @@
 #include "runtime/devices.h"
 
 #include "cpu/cpu.h"
+#include "util/stop.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -67,6 +68,7 @@ bool devices_open(struct devices *devices, struct comm *world, enum device_choic
         cpu_backend_open(backend);
     }
     backend->threads = info->threads;
+    backend->deadline = stop_deadline();
     devices_apply_limits(devices, world->rank);
     return true;
 }

@@ -11,13 +11,16 @@ static const struct {
     const char *name;
 } signals[] = {{SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"}, {SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"}};
 
-static atomic_int standing_cause;
+static struct deadline deadline;
 static _Atomic double requested_at;
-static double time_limit_at;
+
+struct deadline *stop_deadline(void) {
+    return &deadline;
+}
 
 void stop_request(int cause) {
     atomic_compare_exchange_strong(&requested_at, &(double){0}, clock_seconds());
-    atomic_compare_exchange_strong(&standing_cause, &(int){STOP_NONE}, cause);
+    deadline_cancel(&deadline, cause);
 }
 
 static void on_signal(int number) {
@@ -39,14 +42,15 @@ void stop_on_signals(void) {
     sigprocmask(SIG_UNBLOCK, &all, NULL); // a parent's mask is inherited
 }
 
-void stop_at(double deadline) {
-    time_limit_at = deadline;
+void stop_at(double seconds) {
+    deadline.at = seconds;
 }
 
 int stop_cause(void) {
-    if (standing_cause == STOP_NONE && time_limit_at > 0 && clock_seconds() >= time_limit_at)
-        stop_request(STOP_TIME_LIMIT);
-    return standing_cause;
+    int cause = deadline_cause(&deadline);
+    if (cause == DEADLINE_TIMED_OUT) // the grace counts from when that is first seen
+        stop_request(cause);
+    return cause;
 }
 
 bool stop_is_overdue(void) {
@@ -58,7 +62,7 @@ struct strbuf stop_describe(void) {
     for (int i = 0; i < COUNT_OF(signals); i++)
         if (signals[i].number == cause)
             return strbuf_format("%s", signals[i].name);
-    return strbuf_format("%s", cause == STOP_TIME_LIMIT ? "the time limit"
-                               : cause == STOP_FAULT    ? "a fault"
-                                                        : "a signal to another rank");
+    return strbuf_format("%s", cause == DEADLINE_TIMED_OUT ? "the time limit"
+                               : cause == STOP_FAULT       ? "a fault"
+                                                           : "a signal to another rank");
 }

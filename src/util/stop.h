@@ -1,17 +1,20 @@
-// The request to end a run early. It is the process's, any thread may make or read it, and the first stands.
+// The program's own deadline, which signals, --time-limit and faults set. The library never sees this state.
 #pragma once
 
+#include "util/deadline.h"
 #include "util/report.h"
 
 // A signal's number is a cause too.
-enum { STOP_NONE = 0, STOP_TIME_LIMIT = -1, STOP_OTHER_RANK = -2, STOP_FAULT = -3 };
+enum { STOP_NONE = DEADLINE_STANDS, STOP_OTHER_RANK = -2, STOP_FAULT = -3 };
+
+struct deadline *stop_deadline(void);
 
 // From now on USR1, USR2, TERM and INT request a stop. INT again, a second later or more, ends the process.
 // Call it again after starting a library that may install handlers of its own.
 void stop_on_signals(void);
 
 // By clock_seconds. Call before any other thread starts.
-void stop_at(double deadline);
+void stop_at(double seconds);
 
 void stop_request(int cause);
 int stop_cause(void);

@@ -1,7 +1,5 @@
 #include "jobs/common/tools/verify_context.h"
 
-#include "util/stop.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +31,8 @@ bool verify_abandon(struct verify_context *ctx, struct strbuf why) {
 }
 
 bool verify_goes_on(struct verify_context *ctx) {
-    return verify_is_sound(ctx) && (!stop_is_requested() || verify_abandon(ctx, stop_describe()));
+    return verify_is_sound(ctx) &&
+           (!deadline_has_passed(ctx->deadline) || verify_abandon(ctx, strbuf_format("it was stopped")));
 }
 
 void *verify_try_alloc(struct verify_context *ctx, int64_t count, int64_t size) {

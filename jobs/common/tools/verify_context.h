@@ -3,6 +3,7 @@
 
 #include "core/job.h"
 #include "core/status.h"
+#include "util/deadline.h"
 
 enum { MISS_BITS = 40, VERIFY_TILE_ELEMENTS = 1 << 22 };
 
@@ -24,8 +25,9 @@ struct verify_context {
     enum status status; // as the result file has it; always an answer
     uint64_t seed;
     int threads;
-    int64_t memory;   // left for scratch
-    double allowance; // of steps for recomputing: 0, those that the verifier asked for, or infinity
+    struct deadline *deadline; // or NULL
+    int64_t memory;            // left for scratch
+    double allowance;          // of steps for recomputing: 0, those that the verifier asked for, or infinity
 
     // Each array lies whole in memory, or else is read by tiles. A read that fails has ended the check.
     const void *whole[MAX_ARRAYS];
@@ -57,7 +59,7 @@ static inline void verify_note(struct verify_context *ctx, int finding) {
 bool verify_refute(struct verify_context *ctx, int array, const char *format, ...) PRINTF_LIKE(3);
 bool verify_abandon(struct verify_context *ctx, struct strbuf why);
 
-// For long loops. A request to stop abandons the check.
+// For long loops. A deadline that has passed abandons the check.
 bool verify_goes_on(struct verify_context *ctx);
 
 // Zeros that last until verify_end. Without room for them, the first abandons the check; both return NULL.

@@ -78,6 +78,7 @@ static void verify_problem(struct chunk *chunk, int64_t index, int threads, stru
     uint64_t seed = draw_word(verification->seed, verification->problems_done + index);
     bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance;
     struct verify_context ctx = {.job = job,
+                                 .deadline = stop_deadline(),
                                  .status = chunk->status_codes[index],
                                  .seed = seed,
                                  .threads = threads,
