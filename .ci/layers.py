@@ -15,6 +15,8 @@ BASES = {
     "src/cpu": ["src/core"],
     "cuda": ["src/core"],
     "src/comm": ["src/core"],
+    "src/comm/nccl": ["src/comm"],
+    "src/comm/mpi": ["src/comm/nccl"],
     "src/linalg": ["src/comm"],
     "jobs/common": ["src/linalg"],
     **{kind: ["jobs/common"] for kind in KINDS},
@@ -26,12 +28,12 @@ BASES = {
     "io/problem": ["io/h5"],
     "io/result": ["io/problem"],
     "io/text": ["src/core"],
-    "src/runtime": ["jobs/common", "io/result", "src/cpu", "cuda"],
+    "src/runtime": ["jobs/common", "io/result", "src/cpu", "cuda", "src/comm/mpi"],
     "src/cli": ["src/runtime", "jobs/common/tools", "io/text"],
 }
 
 # Libraries that only one part of the tree may see.
-OWNERS = {"mpi.h": "src/comm", "nccl.h": "src/comm", "hdf5.h": "io/h5", "cblas.h": "src/cpu"}
+OWNERS = {"mpi.h": "src/comm/mpi", "nccl.h": "src/comm/nccl", "hdf5.h": "io/h5", "cblas.h": "src/cpu"}
 
 # Signals and the state that they set are the program's. The library has a deadline for each context.
 PROGRAM_ONLY = ("util/stop.h", "signal.h")

@@ -1,7 +1,7 @@
 // The commands, and what their parsers share.
 #pragma once
 
-#include "comm/comm.h"
+#include "comm/mpi/world.h"
 #include "core/status.h"
 #include "runtime/devices.h"
 

@@ -1,59 +1,78 @@
-// Messages between ranks. Only the main thread may use a group of more than one rank. Sizes are 64-bit;
-// transfers are cut to fit MPI's counts. An MPI error ends the whole job, so none is returned.
+// A communicator: some ranks, and two tables of operations that move data among them.
+//
+//                 host messages   blocks in back-end memory
+//   one process   comm.c          comm.c
+//   MPI           mpi/            mpi/, through the host; or nccl/, from GPU to GPU
+//
+// Only the main thread may use one that has several ranks. Sizes are 64-bit. An error in a transfer ends the
+// whole job, so none is returned.
 #pragma once
 
-#include "core/matrix.h"
+#include "core/backend.h"
+#include "core/cutoffs.h"
 
 // No single message between two ranks is larger, so a buffer of this size can swallow any transfer.
 #define COMM_PIECE_BYTES (16 * MIB)
-#define COMM_GATHER_BYTES GIB
 
-struct nccl_link;
+// Each of a back end's staging buffers has one use, so that these can nest.
+enum staging { STAGING_MESSAGE, STAGING_ROWS, STAGING_OUTPUT };
 
-// Every rank of the run, or one rank by itself, which then makes no MPI calls.
-struct comm {
-    int rank, size;
-    struct nccl_link *nccl; // if set, it carries the blocks that are in GPU memory
-    double seconds;         // that the host spent in transfers and in waiting for them
-    int64_t bytes_sent;     // by this rank, from point to point
-    bool has_relayed_stop;
-
-    // One per call that moves data among several ranks, however the transport cuts it up, with the bytes that
-    // a rank holds afterwards. They are the same on every rank.
-    int64_t collectives, collective_bytes;
-};
-
-static inline void comm_count_collective(struct comm *comm, int64_t bytes) {
-    if (comm->size == 1 || bytes == 0)
-        return;
-    comm->collectives++;
-    comm->collective_bytes = size_add(comm->collective_bytes, bytes);
-}
+#define TILE_ELEMENTS (STAGING_BYTES / 8)
 
 enum comm_tag { TAG_COMMAND, TAG_NOTICE, TAG_DATA, TAG_STOP };
 
-// Collective. Where ranks cannot work together, one says why, and all exit with code 2.
-struct comm comm_start(void);
-void comm_stop(void);
+enum reduction { REDUCE_SUM, REDUCE_MAX_OF_BITS };
+
+struct comm;
+
+// The functions below say what these do. One process has no `send` or `receive`, here or for blocks.
+struct message_ops {
+    void (*send)(struct comm *comm, int to, enum comm_tag tag, const void *data, int64_t bytes);
+    void (*receive)(struct comm *comm, int from, enum comm_tag tag, void *data, int64_t bytes);
+    int (*poll)(enum comm_tag tag);
+    void (*rest)(struct comm *comm);
+    void (*broadcast)(struct comm *comm, int root, void *data, int64_t bytes);
+    void (*gather_all)(struct comm *comm, const void *mine, void *all, int64_t bytes);
+    void (*reduce)(struct comm *comm, enum reduction reduction, double *values, int64_t count);
+    int (*node)(const struct comm *comm);
+};
+
+// These are ordered with the current stream's kernels, and take part whether or not the back end has a fault.
+// All ranks must make them in the same order, whatever their streams. A block that has gaps between its rows
+// must have them on every rank.
+struct block_ops {
+    void (*send)(struct comm *comm, struct backend *backend, int to, struct matrix m);
+    void (*receive)(struct comm *comm, struct backend *backend, int from, struct matrix m);
+    void (*broadcast)(struct comm *comm, struct backend *backend, int root, struct matrix m);
+    // `stack` has each rank's rows after those of the ranks before it. Each brings its own, and gets all.
+    void (*gather_rows)(struct comm *comm, struct backend *backend, struct matrix stack,
+                        const int64_t *rows_of_rank);
+    void (*disconnect)(struct comm *comm); // collective; only where there is a connection
+};
+
+struct comm {
+    int rank, size;
+    const struct message_ops *messages;
+    const struct block_ops *blocks;
+    void *connection;   // that of `blocks`, if they need one
+    double seconds;     // that the host spent in transfers and in waiting for them
+    int64_t bytes_sent; // by this rank, from point to point
+    bool has_relayed_stop;
+
+    // One per call that moves data among the ranks, however the transport cuts it up, with the bytes that a
+    // rank holds afterwards. They are the same on every rank.
+    int64_t collectives, collective_bytes;
+};
 
 struct comm comm_alone(void);
 
-// Prints the cause from this rank, and ends the whole job with exit code 1. It is for faults that would leave
-// other ranks waiting for ever, so any thread may call it.
-_Noreturn void comm_abort(const char *cause);
+void comm_count_collective(struct comm *comm, int64_t bytes);
 
 void comm_send(struct comm *comm, int to, enum comm_tag tag, const void *data, int64_t bytes);
 void comm_receive(struct comm *comm, int from, enum comm_tag tag, void *data, int64_t bytes);
 
 // Receives a transfer and drops it. `scratch` holds COMM_PIECE_BYTES.
 void comm_discard(struct comm *comm, int from, enum comm_tag tag, void *scratch, int64_t bytes);
-
-// A notice is an empty message. Neither side waits: with none to take, the sender's rank comes back as -1.
-void comm_notify(int to, enum comm_tag tag);
-int comm_take_notice(const struct comm *comm, enum comm_tag tag);
-
-// Ranks call this while they wait, so that a signal to any of them becomes a stop on rank 0.
-void comm_relay_stop(struct comm *comm);
 
 // The rank from which a message is waiting, or -1.
 int comm_poll(const struct comm *comm, enum comm_tag tag);
@@ -70,12 +89,6 @@ void comm_broadcast(struct comm *comm, int root, void *data, int64_t bytes);
 
 // `all` receives one item per rank. An item is at most COMM_PIECE_BYTES.
 void comm_gather_all(struct comm *comm, const void *mine, void *all, int64_t bytes);
-
-// Parts of a larger collective, which the caller counts. `tile` is in host memory, has at most
-// COMM_GATHER_BYTES, and starts at `first_row` of a stack that has each rank's rows after those of the ranks
-// before it.
-void comm_broadcast_part(struct comm *comm, int root, void *data, int64_t bytes);
-void comm_gather_part(struct comm *comm, struct matrix tile, int64_t first_row, const int64_t *rows_of_rank);
 
 // In place. The maximum is of magnitudes, and NaN propagates.
 void comm_max(struct comm *comm, double *magnitudes, int64_t count);

@@ -1,4 +1,4 @@
-# The library `quintet_nccl`: what src/comm needs to use NCCL. Left empty, it selects nccl_absent.c.
+# The module `nccl_module`, if NCCL is there, and the library `quintet_nccl`, which tells its users whether it is.
 add_library(quintet_nccl INTERFACE)
 
 if(QUINTET_NCCL AND QUINTET_CUDA)
@@ -9,15 +9,24 @@ endif()
 
 if(QUINTET_NCCL AND QUINTET_CUDA AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
   message(STATUS "quintet: NCCL from ${NCCL_LIBRARY}")
-  target_compile_definitions(quintet_nccl INTERFACE QUINTET_HAS_NCCL)
-  target_include_directories(quintet_nccl SYSTEM INTERFACE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(quintet_nccl INTERFACE ${NCCL_LIBRARY} CUDA::cudart_static Threads::Threads)
+  # The module has its own copy of what it links, so that must keep no state.
+  add_library(nccl_module MODULE src/comm/nccl/module.c src/comm/comm.c src/util/strbuf.c)
+  set_target_properties(nccl_module PROPERTIES PREFIX "" OUTPUT_NAME quintet-nccl-${PROJECT_VERSION}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} C_VISIBILITY_PRESET hidden)
+  target_include_directories(nccl_module SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(nccl_module PRIVATE quintet_settings ${NCCL_LIBRARY} CUDA::cudart_static Threads::Threads m)
+  target_link_options(nccl_module PRIVATE LINKER:--exclude-libs,ALL)
+  if(NOT QUINTET_SANITIZE) # whose library may be left to the program
+    target_link_options(nccl_module PRIVATE LINKER:--no-undefined)
+  endif()
+  add_dependencies(quintet_nccl nccl_module)
   get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
   if(NOT nccl_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
-    list(PREPEND CMAKE_BUILD_RPATH ${nccl_folder}) # before the toolkit's folder, which may hold another NCCL
+    set_property(TARGET nccl_module PROPERTY BUILD_RPATH ${nccl_folder}) # the toolkit's folder may hold another NCCL
   endif()
 elseif(QUINTET_NCCL AND NOT QUINTET_NCCL STREQUAL AUTO)
   message(FATAL_ERROR "QUINTET_NCCL is on, but it needs CUDA, nccl.h and libnccl; set NCCL_HOME to NCCL's prefix")
 elseif(QUINTET_CUDA)
   message(STATUS "quintet: no NCCL, so GPUs exchange rows through MPI")
 endif()
+target_compile_definitions(quintet_nccl INTERFACE QUINTET_HAS_NCCL=$<TARGET_EXISTS:nccl_module>)

@@ -3,16 +3,9 @@
 #pragma once
 
 #include "comm/comm.h"
-#include "core/backend.h"
 #include "core/block_io.h"
-#include "core/cutoffs.h"
 
 enum { ROOT = 0 };
-
-// Each staging buffer has one use, so that these can nest.
-enum staging { STAGING_MESSAGE, STAGING_ROWS, STAGING_OUTPUT };
-
-#define TILE_ELEMENTS (STAGING_BYTES / 8)
 
 struct process_group {
     struct backend *backend;

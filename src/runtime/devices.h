@@ -1,7 +1,7 @@
 // Opening each rank's device, and the transport between them.
 #pragma once
 
-#include "comm/comm.h"
+#include "comm/mpi/world.h"
 #include "runtime/resources.h"
 
 enum device_choice { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU };

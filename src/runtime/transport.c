@@ -1,5 +1,4 @@
 // Connecting the ranks' devices.
-#include "comm/nccl_link.h"
 #include "runtime/devices.h"
 
 // The other ranks' NCCL kernels would wait for this rank's for ever.

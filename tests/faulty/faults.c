@@ -7,7 +7,7 @@
 // nothing, and prints each write and sync. `handler` takes over USR1 as the back end opens, and raises it
 // later. `fallocate` is not supported. `abort` has the worker end the job, and `threads` makes MPI allow
 // none.
-#include "comm/comm.h"
+#include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 

@@ -1,6 +1,6 @@
 // usage: mpirun -n 3 exchange cpu|mpi|nccl
 // The group's exchanges and their counts, in every stream: on CPUs, or on GPUs with that transport.
-#include "comm/nccl_link.h"
+#include "comm/mpi/world.h"
 #include "linalg/process_group.h"
 #include "runtime/devices.h"
 
@@ -128,6 +128,15 @@ static bool all_work_staged(const struct process_group *group) {
     return passed;
 }
 
+static bool refuses_a_missing_module(struct comm *world) {
+    if (nccl_is_built_in())
+        return true;
+    struct strbuf why = {""};
+    bool connects = nccl_connect(world, &(int64_t){0}, &why);
+    return (!connects && strstr(why.text, "on rank 0: quintet-nccl-")) ||
+           report_error("without NCCL's module, the reason is \"%s\"", why.text);
+}
+
 static int test(struct comm *world, const char *mode) {
     bool on_cpu = strcmp(mode, "cpu") == 0;
     bool by_nccl = strcmp(mode, "nccl") == 0;
@@ -136,8 +145,8 @@ static int test(struct comm *world, const char *mode) {
         return EXIT_SKIPPED;
     struct process_group group = {&devices.backend, world};
     bool passed = devices_connect(&devices, world, by_nccl ? TRANSPORT_NCCL : TRANSPORT_MPI, true) &&
-                  (world->nccl != NULL) == by_nccl && all_work(&group) &&
-                  (!on_cpu || all_work_staged(&group));
+                  (world->blocks != &mpi_blocks) == by_nccl && all_work(&group) &&
+                  (!on_cpu || (refuses_a_missing_module(world) && all_work_staged(&group)));
     devices_close(&devices);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

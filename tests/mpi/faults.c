@@ -1,5 +1,6 @@
 // Runs under mpirun. Each rank in turn is allowed one allocation more than last time, until both eliminations
 // succeed: wherever one rank fails, all must come back, and all with a fault.
+#include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "linalg/rref.h"
 #include "linalg/solve.h"

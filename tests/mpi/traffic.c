@@ -1,4 +1,5 @@
 // Runs under mpirun. The forward pass's collectives and bytes are those that docs/scaling.md counts.
+#include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "linalg/elimination.h"
 #include "util/draws.h"

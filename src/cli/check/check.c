@@ -2,7 +2,7 @@
 
 #include "cli/check/report.h"
 #include "cli/check/screening.h"
-#include "comm/nccl_link.h"
+#include "comm/mpi/world.h"
 #include "runtime/catalogue.h"
 #include "runtime/progress.h"
 #include "util/stage.h"

@@ -1,15 +1,30 @@
+// Starting and ending the world's communicator.
+//
 // Every descendant of a Slurm task inherits the task's environment, and Open MPI takes each for a rank that
 // srun has started. It then aborts if there is no PMI, or waits for tasks that never call MPI.
-#include "comm/launch.h"
+#include "comm/mpi/world.h"
 
+#include "comm/nccl/module.h"
 #include "util/report.h"
 
+#include <dlfcn.h>
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
+
+// How this process was started, and so whether MPI can join it to others.
+struct launch {
+    bool uses_mpi;
+    int tasks; // that the launcher has started; 1 where that is left to MPI to know
+    int task;  // this one's number among them
+    // The tasks are copies of one command, and so are of no use unless they are joined. Otherwise a script
+    // in each has put its own command together.
+    bool are_copies;
+};
 
 // A process's arguments without its program. Each has a zero byte before and after it.
 struct arguments {
@@ -88,7 +103,7 @@ static bool has_other_launcher(void) {
            getenv("ALPS_APP_PE");
 }
 
-struct launch launch_find(void) {
+static struct launch launch_find(void) {
     const char *pmix = getenv("PMIX_NAMESPACE");
     bool is_in_step = getenv("SLURM_STEP_ID") != NULL;
     if (pmix && !(is_in_step && starts_with(pmix, "slurm."))) // mpirun
@@ -103,4 +118,95 @@ struct launch launch_find(void) {
         return (struct launch){.uses_mpi = false, .tasks = 1};
     return (struct launch){pmix || (tasks > 1 && mpi_joins_without_pmix()), tasks, number_in("SLURM_PROCID"),
                            is_given_to_srun(task_process)};
+}
+
+static int world_rank; // for comm_abort, which has no comm to ask
+
+static bool mpi_has_started(void) {
+    int has_started = false;
+    MPI_Initialized(&has_started);
+    return has_started;
+}
+
+static _Noreturn void refuse_to_start(bool speaks, const char *cause) {
+    if (speaks)
+        report_error("%s", cause);
+    else
+        sleep(1); // a launcher may end all tasks as soon as one fails
+    comm_stop();
+    exit(EXIT_REFUSED);
+}
+
+static struct comm start_mpi(void) {
+    struct comm world = {.messages = &mpi_messages, .blocks = &mpi_blocks};
+    int provided;
+    // MPI has no use for OpenCL drivers, which are slow to load and may take over USR1.
+    setenv("HWLOC_COMPONENTS", "-opencl", false);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    world_rank = world.rank;
+    struct comm uncounted = world;
+    if (comm_first_rank(&uncounted, provided < MPI_THREAD_FUNNELED) >= 0)
+        refuse_to_start(world.rank == 0,
+                        "this MPI allows no threads; quintet needs one with MPI_THREAD_FUNNELED");
+    return world.size > 1 ? world : comm_alone();
+}
+
+struct comm comm_start(void) {
+    struct launch launch = launch_find();
+    struct comm world = launch.uses_mpi ? start_mpi() : comm_alone();
+    if (world.size > 1 || launch.tasks <= 1)
+        return world;
+    struct strbuf cause = strbuf_format(
+        "MPI cannot join the %d tasks that were started, so each %s alone; use srun --mpi=pmix, or the "
+        "mpirun of quintet's own MPI%s",
+        launch.tasks, launch.are_copies ? "would run" : "runs",
+        getenv("SLURM_STEP_ID") ? ". If each has a command of its own, put SLURM_STEP_NUM_TASKS=1 before it"
+                                : "");
+    if (launch.are_copies)
+        refuse_to_start(launch.task == 0, cause.text);
+    if (launch.task == 0)
+        report_warning("%s", cause.text);
+    return world;
+}
+
+void comm_stop(void) {
+    if (mpi_has_started())
+        MPI_Finalize();
+}
+
+void comm_abort(const char *cause) {
+    static atomic_flag aborting = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&aborting)) // another thread is ending the process
+        pause();
+    fprintf(stderr, "quintet: rank %d ends the run: %s\n", world_rank, cause);
+    // Other threads may not call MPI, and the main one may be stuck. A launcher also ends the job of a rank
+    // that leaves without MPI_Finalize.
+    int is_main = false;
+    if (mpi_has_started())
+        MPI_Is_thread_main(&is_main);
+    if (is_main)
+        MPI_Abort(MPI_COMM_WORLD, EXIT_INCOMPLETE);
+    _exit(EXIT_INCOMPLETE);
+}
+
+bool nccl_is_built_in(void) {
+    return QUINTET_HAS_NCCL;
+}
+
+// The module stays loaded, since a thread that NCCL holds up may be left in it.
+bool nccl_connect(struct comm *comm, int64_t *bytes, struct strbuf *why) {
+    void *library = dlopen(NCCL_MODULE_FILE, RTLD_NOW);
+    const struct nccl_module *module = library ? dlsym(library, NCCL_MODULE_SYMBOL) : NULL;
+    if (!nccl_all_are_sound(comm, module ? NULL : dlerror(), why) || !module ||
+        !module->connect(comm, comm_abort, bytes, why))
+        return false;
+    comm->blocks = &module->blocks;
+    return true;
+}
+
+void nccl_disconnect(struct comm *comm) {
+    comm->blocks->disconnect(comm);
+    comm->blocks = &mpi_blocks;
 }
