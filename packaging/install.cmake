@@ -9,10 +9,11 @@ set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH ${library_folders})
 install(TARGETS quintet)
 
 if(NOT CMAKE_CROSSCOMPILING) # the page is made by running the program
-  set(man_page_sources ${CMAKE_CURRENT_LIST_DIR}/man-page ${CMAKE_CURRENT_LIST_DIR}/help-to-roff.awk
-      ${CMAKE_CURRENT_LIST_DIR}/quintet.1.in)
-  add_custom_command(OUTPUT quintet.1 DEPENDS quintet ${man_page_sources} VERBATIM
-                     COMMAND bash ${CMAKE_CURRENT_LIST_DIR}/man-page $<TARGET_FILE:quintet> quintet.1)
+  set(man_template ${CMAKE_CURRENT_LIST_DIR}/quintet.1.in)
+  add_custom_command(OUTPUT quintet.1 DEPENDS quintet ${man_template} VERBATIM
+                     COMMAND quintet --reference roff > commands.roff
+                     COMMAND sed -e "s/@VERSION@/${PROJECT_VERSION}/" -e "/@COMMANDS@/r commands.roff" -e "/@COMMANDS@/d"
+                             ${man_template} > quintet.1)
   add_custom_target(man_page ALL DEPENDS quintet.1)
   install(FILES ${PROJECT_BINARY_DIR}/quintet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()

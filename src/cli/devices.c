@@ -1,9 +1,10 @@
 #include "cli/commands.h"
 
-static const char help[] = "usage: [mpirun -n N | srun] quintet devices [--device auto|gpu|cpu]\n"
-                           "\n"
-                           "Shows which device, how many threads and how much memory each rank would get\n"
-                           "in a run that is started the same way.\n";
+static enum device_choice choice;
+
+static const struct flag flags[] = {{"--device", "WHICH", "auto (default), gpu or cpu, as for quintet run",
+                                     flag_choice, &choice, device_choices},
+                                    {""}};
 
 static void print_rank(const struct devices *devices, int rank) {
     const struct rank_resources *info = &devices->resources[rank];
@@ -17,17 +18,10 @@ static void print_rank(const struct devices *devices, int rank) {
 }
 
 static enum exit_code show_devices(const struct invocation *invocation) {
-    static const struct option flags[] = {{"device", required_argument, NULL, 'd'}, {0}};
-    int choice = DEVICE_AUTO;
-    for (int flag; (flag = next_flag(invocation, "", flags)) != -1;) {
-        choice = flag == 'd' ? flag_choice("--device", optarg, device_choices) : -1;
-        if (choice < 0)
-            return EXIT_REFUSED;
-    }
-    if (optind < invocation->argc)
+    if (invocation->operand_count > 0)
         return refuse_usage(invocation, "devices takes no file");
     struct devices devices;
-    if (!devices_open(&devices, invocation->world, (enum device_choice)choice))
+    if (!devices_open(&devices, invocation->world, choice))
         return EXIT_REFUSED;
     devices_report(&devices);
     struct route route = devices_route(&devices, TRANSPORT_AUTO);
@@ -41,5 +35,13 @@ static enum exit_code show_devices(const struct invocation *invocation) {
     return EXIT_ANSWERED;
 }
 
-const struct command_entry devices_command = {"devices", "show which rank gets which GPU", help, show_devices,
-                                              .is_collective = true};
+const struct command devices_command = {
+    .name = "devices",
+    .summary = "show which rank gets which GPU",
+    .usage = "[mpirun -n N | srun] quintet devices [flags]",
+    .about = "Shows which device, how many threads and how much memory each rank would get\n"
+             "in a run that is started the same way.",
+    .flags = flags,
+    .operands = TAKES_NOTHING,
+    .run = show_devices,
+    .is_collective = true};

@@ -9,24 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command_entry *const commands[] = {&import_command, &gen_command,    &check_command,
-                                                       &run_command,    &verify_command, &show_command,
-                                                       &merge_command,  &bench_command,  &devices_command};
-
-static void print_help(FILE *stream) {
-    fputs("usage: [mpirun -n N | srun] quintet COMMAND [arguments]\n"
-          "\n"
-          "Solves linear systems, eliminations over GF(p), scans, polynomial products and\n"
-          "knapsacks from HDF5 files, on GPUs or CPUs.\n"
-          "\n",
-          stream);
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-10s  %s\n", commands[i]->name, commands[i]->summary);
-    fputs("  --version   show the version\n"
-          "  --help      show this; after a command, show that command's flags\n",
-          stream);
-}
-
 static bool asks_for_help(int argc, char **argv) {
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
@@ -34,21 +16,32 @@ static bool asks_for_help(int argc, char **argv) {
     return false;
 }
 
-static const struct command_entry *find_command(const char *name) {
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    return NULL;
+// The caller frees it.
+static char *quote_command_line(int argc, char **argv) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:,+";
+    char *line = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&line, &length);
+    for (int i = 0; i < argc && stream; i++) {
+        const char *quote = argv[i][0] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
+        fprintf(stream, "%s%s", i ? " " : "", quote);
+        for (const char *letter = argv[i]; *letter; letter++)
+            fputs(*letter == '\'' ? "'\\''" : (char[]){*letter, '\0'}, stream);
+        fputs(quote, stream);
+    }
+    if (stream)
+        fclose(stream);
+    return line;
 }
 
 static void refuse_command(const char *name) {
     struct guess guess = {name};
-    for (int i = 0; i < COUNT_OF(commands); i++)
+    for (int i = 0; commands[i]; i++)
         guess_offer_loosely(&guess, commands[i]->name, NULL);
     report_error("unknown command \"%s\"; see quintet --help%s", name, guess_hint(&guess).text);
 }
 
-static enum exit_code run_under_mpi(const struct command_entry *command, int argc, char **argv) {
+static enum exit_code run_under_mpi(const struct command *command, int argc, char **argv) {
     double start = clock_seconds();
     if (command && command->stops_on_signals)
         stop_on_signals();
@@ -58,12 +51,13 @@ static enum exit_code run_under_mpi(const struct command_entry *command, int arg
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     char *command_line = quote_command_line(argc, argv);
+    struct invocation invocation = {&world, command, argv + 2, argc - 2, command_line ? command_line : "",
+                                    start};
     enum exit_code code = EXIT_REFUSED;
     if (!command)
         refuse_command(argv[1]);
-    else if (world.rank == 0 || command->is_collective)
-        code = command->run(
-            &(struct invocation){&world, argc - 1, argv + 1, command_line ? command_line : "", start});
+    else if ((world.rank == 0 || command->is_collective) && parse_flags(&invocation))
+        code = command->run(&invocation);
     if (command && !command->is_collective)
         code = (enum exit_code)comm_hear_from_root(&world, (int)code);
     free(command_line);
@@ -73,19 +67,20 @@ static enum exit_code run_under_mpi(const struct command_entry *command, int arg
 
 int main(int argc, char **argv) {
     if (argc < 2) {
-        print_help(stderr);
+        print_help(stderr, NULL);
         return EXIT_REFUSED;
     }
-    const struct command_entry *command = find_command(argv[1]);
+    // These two serve the packaging and the manual, and so are not in the help.
+    if (argc > 2 && strcmp(argv[1], "--complete") == 0)
+        return print_completions(argv + 2, argc - 2) ? EXIT_ANSWERED : EXIT_INCOMPLETE;
+    if (argc == 3 && strcmp(argv[1], "--reference") == 0 && print_reference(argv[2]))
+        return fflush(stdout) == 0 ? EXIT_ANSWERED : EXIT_INCOMPLETE;
+    const struct command *command = command_named(argv[1]);
     if (strcmp(argv[1], "--version") == 0)
         printf("quintet %s (file format %d, %s)\n", QUINTET_VERSION, FORMAT_VERSION, gpu_toolkit());
     else if (!asks_for_help(argc, argv))
         return (int)run_under_mpi(command, argc, argv);
-    else if (command)
-        fputs(command->help, stdout);
     else
-        print_help(stdout);
-    if (command && command->print_more_help)
-        command->print_more_help();
+        print_help(stdout, command);
     return EXIT_ANSWERED;
 }

@@ -1,13 +1,10 @@
 // Two passes over the jobs: the first checks and measures them all, and the second writes them.
-#include "cli/gen/generation.h"
-#include "cli/gen/jobs.h"
+#include "cli/gen/gen.h"
 #include "io/problem/file.h"
-#include "io/problem/writer.h"
 #include "util/draws.h"
 #include "util/stage.h"
 #include "util/stop.h"
 
-#include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 #include <omp.h>
 #include <stdatomic.h>
@@ -99,9 +96,7 @@ static bool stream_input(struct problem_writer *writer, const struct problem_dat
 
 struct generation {
     const struct sweep *sweep;
-    const char *path;
-    struct generation_outcome *outcome;
-    struct problem_writer *writer;
+    struct new_file *file;
     int64_t declared_bytes, value_bytes, written_bytes;
     const char *caveat;
     struct strbuf owner; // the last job that has arrays of its own
@@ -112,18 +107,18 @@ static bool is_link(const struct sweep_job *job, int input) {
 }
 
 static bool measure(struct generation *generation) {
-    struct generation_outcome *outcome = generation->outcome;
-    *outcome = (struct generation_outcome){.jobs = sweep_job_count(generation->sweep)};
-    if (outcome->jobs > MOST_GENERATED_JOBS)
+    struct new_file *file = generation->file;
+    file->jobs = sweep_job_count(generation->sweep);
+    if (file->jobs > MOST_GENERATED_JOBS)
         return report_error("the sweep has more than %" PRId64 " jobs; give shorter lists",
                             MOST_GENERATED_JOBS);
-    for (int64_t index = 0; index < outcome->jobs; index++) {
+    for (int64_t index = 0; index < file->jobs; index++) {
         struct sweep_job job;
-        if (!sweep_job_at(generation->sweep, generation->path, index, &job))
+        if (!sweep_job_at(generation->sweep, generation->file->path, index, &job))
             return false;
         if (job.spec.caveat)
             generation->caveat = job.spec.caveat;
-        outcome->problems = size_add(outcome->problems, job.spec.record.job.count);
+        file->problems = size_add(file->problems, job.spec.record.job.count);
         for (int input = 0; input < MAX_INPUTS; input++) {
             int64_t bytes = source_bytes(&job.spec.record.sources[input]);
             generation->declared_bytes = size_add(generation->declared_bytes, bytes);
@@ -141,11 +136,11 @@ static bool choose_batch(struct sweep *sweep, const char *path) {
     struct sweep single = *sweep;
     single.count = 0;
     single.batch = BATCH_LIST;
-    struct generation_outcome outcome;
-    struct generation trial = {&single, path, &outcome};
+    struct new_file file = {path};
+    struct generation trial = {&single, &file};
     if (!measure(&trial))
         return false;
-    bool is_large = trial.declared_bytes >= outcome.jobs * LARGE_PROBLEM_BYTES;
+    bool is_large = trial.declared_bytes >= file.jobs * LARGE_PROBLEM_BYTES;
     sweep->batch = sweep->count == 0 || is_large ? BATCH_LIST : BATCH_COUNT;
     return true;
 }
@@ -164,7 +159,7 @@ static void write_attributes(struct problem_writer *writer, const struct sweep *
     for (int i = 0; generator->parameters[i].name; i++) {
         const struct parameter *parameter = &generator->parameters[i];
         const char *name = parameter->attribute ? parameter->attribute : parameter->name;
-        if (!spec->has[i] || parameter_input(spec->record.schema, parameter) >= 0)
+        if (!spec->has[i] || input_named(spec->record.schema, parameter->name) >= 0)
             continue;
         if (parameter->type == PARAMETER_CHOICE || parameter->type == PARAMETER_SHAPE)
             problem_writer_text(writer, name,
@@ -184,23 +179,23 @@ static bool write_input(struct generation *generation, const struct sweep_job *j
     const struct source *source = &job->spec.record.sources[input];
     const struct sweep_list *given = &job->given_inputs[input];
     if (is_link(job, input))
-        return problem_writer_link(generation->writer, field->name, generation->owner.text);
+        return problem_writer_link(generation->file->writer, field->name, generation->owner.text);
     struct problem_dataset dataset;
-    if (!problem_writer_dataset(generation->writer, field->name, source->type, source->axes, source->shape,
-                                &dataset))
+    if (!problem_writer_dataset(generation->file->writer, field->name, source->type, source->axes,
+                                source->shape, &dataset))
         return false;
     if (given->count == 0)
-        return stream_input(generation->writer, &dataset, job, input, &generation->written_bytes);
+        return stream_input(generation->file->writer, &dataset, job, input, &generation->written_bytes);
     stage_reach(generation->written_bytes += source_bytes(source));
-    return problem_writer_run(generation->writer, &dataset, 0, given->count, given->values);
+    return problem_writer_run(generation->file->writer, &dataset, 0, given->count, given->values);
 }
 
 static bool write_job(struct generation *generation, int64_t index) {
     struct sweep_job job;
-    if (!sweep_job_at(generation->sweep, generation->path, index, &job) ||
-        !problem_writer_begin_job(generation->writer, &job.spec.record))
+    if (!sweep_job_at(generation->sweep, generation->file->path, index, &job) ||
+        !problem_writer_begin_job(generation->file->writer, &job.spec.record))
         return false;
-    write_attributes(generation->writer, generation->sweep, &job);
+    write_attributes(generation->file->writer, generation->sweep, &job);
     if (!job.repeats_arrays)
         generation->owner = job.path;
     for (int input = 0; input < MAX_INPUTS; input++)
@@ -209,28 +204,23 @@ static bool write_job(struct generation *generation, int64_t index) {
     return true;
 }
 
-bool generate(const struct sweep *sweep, const char *path, bool replace, struct generation_outcome *outcome) {
+bool generate(const struct sweep *sweep, struct new_file *file) {
     struct sweep laid_out = *sweep;
-    struct generation generation = {&laid_out, path, outcome};
-    if (!choose_batch(&laid_out, path) || !measure(&generation))
+    struct generation generation = {&laid_out, file};
+    if (!choose_batch(&laid_out, file->path) || !measure(&generation))
         return false;
     if (generation.declared_bytes > MOST_INPUT_BYTES)
-        return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s", path,
+        return report_error("%s: its jobs would have %s of inputs, and a run takes at most %s", file->path,
                             strbuf_bytes(generation.declared_bytes).text,
                             strbuf_bytes(MOST_INPUT_BYTES).text);
     if (generation.caveat)
         report_warning("%s", generation.caveat);
-    generation.writer = problem_writer_open(path, replace, NULL, 0);
-    bool written = generation.writer &&
-                   problem_writer_has_room(generation.writer,
-                                           generation.value_bytes + outcome->jobs * STRUCTURE_BYTES_PER_JOB);
+    file->writer = problem_writer_open(file->path, file->replace, NULL, 0);
+    bool written =
+        file->writer &&
+        problem_writer_has_room(file->writer, generation.value_bytes + file->jobs * STRUCTURE_BYTES_PER_JOB);
     stage_begin("generating", NULL, generation.value_bytes);
-    for (int64_t index = 0; written && index < outcome->jobs; index++)
+    for (int64_t index = 0; written && index < file->jobs; index++)
         written = !stop_is_requested() && write_job(&generation, index);
-    if (!written && stop_is_requested())
-        report_error("stopped by %s; %s was not written", stop_describe().text, path);
-    written = written && problem_writer_publish(generation.writer, &outcome->bytes);
-    stage_end();
-    problem_writer_close(generation.writer);
     return written;
 }

@@ -1,15 +1,6 @@
-#include "cli/gen/jobs.h"
+#include "cli/gen/gen.h"
 
-#include "jobs/common/tools/tools.h"
 #include <inttypes.h>
-#include <string.h>
-
-int parameter_input(const struct schema *schema, const struct parameter *parameter) {
-    for (int i = 0; schema->inputs[i].name; i++)
-        if (strcmp(schema->inputs[i].name, parameter->name) == 0)
-            return i;
-    return -1;
-}
 
 struct strbuf parameter_text(const struct parameter *parameter, uint64_t value,
                              const struct extents *extents) {
@@ -37,7 +28,7 @@ static const struct parameter *parameter_of(const struct sweep *sweep, int list)
 
 static bool is_batch(const struct sweep *sweep, int list) {
     return sweep->batch == BATCH_LIST && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
-           parameter_input(&sweep->kind->schema, parameter_of(sweep, list)) >= 0;
+           input_named(&sweep->kind->schema, parameter_of(sweep, list)->name) >= 0;
 }
 
 static int64_t jobs_along(const struct sweep *sweep, int list) {
@@ -64,7 +55,7 @@ static void take_parameter(const struct sweep *sweep, int list, uint64_t *value,
     job->spec.values[list - SWEEP_PARAMETERS] = *value;
     if (parameter->type == PARAMETER_SHAPE)
         job->spec.extents = sweep->shapes[*value];
-    int input = parameter_input(&sweep->kind->schema, parameter);
+    int input = input_named(&sweep->kind->schema, parameter->name);
     if (input >= 0)
         job->given_inputs[input] = is_batch(sweep, list) ? sweep->lists[list] : (struct sweep_list){value, 1};
     if (sweep->lists[list].is_given && !is_batch(sweep, list))

@@ -1,8 +1,5 @@
-#include "cli/gen/sweep_lists.h"
-
-#include "cli/commands.h"
+#include "cli/gen/gen.h"
 #include "cli/number_list.h"
-#include "cli/option_flags.h"
 #include "core/modular.h"
 
 #include <inttypes.h>
@@ -72,7 +69,7 @@ static bool parse_choices(const char *flag, const char *const *choices, const ch
         return true;
     }
     while (text) {
-        int choice = flag_choice(flag, take_word(&text, ",").text, choices);
+        int choice = parse_choice(flag, take_word(&text, ",").text, choices);
         if (choice < 0)
             return false;
         list->values[list->count++] = (uint64_t)choice;
@@ -129,7 +126,7 @@ static bool parse_numbers(const char *flag, const struct parameter *parameter, c
 
 bool parse_parameter_list(const struct parameter *parameter, const char *text, struct sweep *sweep,
                           struct sweep_list *list) {
-    struct strbuf flag = strbuf_format("--%s", parameter->name);
+    struct strbuf flag = flag_name_of(parameter->name);
     bool parsed = parameter->type == PARAMETER_CHOICE
                       ? parse_choices(flag.text, parameter->choices, text, list)
                   : parameter->type == PARAMETER_SHAPE ? parse_shapes(flag.text, text, sweep, list)
@@ -139,14 +136,13 @@ bool parse_parameter_list(const struct parameter *parameter, const char *text, s
 
 bool parse_option_list(const struct option_field *option, const char *text, struct sweep_list *list) {
     if (option->type == OPTION_CHOICE)
-        return parse_choices(strbuf_format("--%s", option_flag_name(option->name).text).text, option->choices,
-                             text, list) &&
+        return parse_choices(flag_name_of(option->name).text, option->choices, text, list) &&
                drop_repeats(list);
     if (!make_room(list, word_count(text)))
         return false;
     while (text) {
         int64_t value;
-        if (!option_flag_value(option, take_word(&text, ",").text, &value))
+        if (!parse_option(option, take_word(&text, ",").text, &value))
             return false;
         list->values[list->count++] = (uint64_t)value;
     }

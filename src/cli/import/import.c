@@ -1,11 +1,12 @@
 // One file at a time is read, checked and added to the draft.
-#include "cli/import/job.h"
-#include "cli/import/names.h"
+#include "cli/import/import.h"
+#include "util/spelling.h"
 #include "util/stage.h"
 #include "util/stop.h"
 
-#include "jobs/common/tools/tools.h"
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct loaded_text {
     char *bytes;
@@ -17,6 +18,54 @@ static void load(struct loaded_text *loaded, const char *path) {
     int64_t size;
     loaded->is_sound =
         text_load(path, &loaded->bytes, &size) && text_start(&loaded->text, path, loaded->bytes, size);
+}
+
+// A flag that is given, and that the kind has no use for; or NULL.
+static const char *stray_flag(const struct import_request *request, const struct kind *kind) {
+    const struct flag *flags = flags_of(&import_command, kind);
+    for (int i = 0; i < request->kept.count; i++)
+        if (!flag_named(flags, request->kept.flags[i].name.text))
+            return request->kept.flags[i].name.text;
+    return request->second_files.count > 0 && !tools_of(kind)->importer->second_input ? "--b" : NULL;
+}
+
+static bool parameters_suit(const struct number_list *list, const struct kind *kind) {
+    const char *(*fault_of)(uint64_t) = tools_of(kind)->importer->parameter_fault;
+    for (int64_t i = 0; i < list->count; i++) {
+        const struct input_field *field = &kind->schema.inputs[input_named(&kind->schema, NULL)];
+        const char *needed = fault_of ? fault_of(list->values[i]) : NULL;
+        if (needed || list->values[i] > field->parameter_limit)
+            return report_error(
+                "--%s has %" PRIu64 ", but %s needs %s", field->name, list->values[i], kind->schema.kind,
+                needed ? needed : strbuf_format("at most %" PRIu64, field->parameter_limit).text);
+    }
+    return true;
+}
+
+static bool apply_flags(const struct import_request *request, const struct kind *kind,
+                        struct job_record *record) {
+    const char *stray = stray_flag(request, kind);
+    if (stray)
+        return report_error("%s is not a flag of %s; see quintet import --help", stray, kind->schema.kind);
+    const char *second = tools_of(kind)->importer->second_input;
+    bool is_sound =
+        !second || request->second_files.count > 0 ||
+        kind->schema.inputs[input_named(&kind->schema, second)].optional ||
+        report_error("%s needs its input %s from a second file, as --b FILE", kind->schema.kind, second);
+    is_sound &= parameters_suit(&request->parameters, kind);
+    return kept_flags_apply(&request->kept, record) && is_sound;
+}
+
+// NULL if the flags are wrong for the kind, which is reported the first time.
+static const struct job_record *record_for(const struct import_request *request, struct import_target *target,
+                                           const struct kind *kind) {
+    int index = choice_index(kind_names(), kind->schema.kind);
+    struct import_setup *setup = &target->setups[index];
+    if (!setup->record.schema) {
+        setup->record = (struct job_record){.schema = &kind->schema, .job.kind = index};
+        setup->is_sound = apply_flags(request, kind, &setup->record);
+    }
+    return setup->is_sound ? &setup->record : NULL;
 }
 
 static bool can_take(const struct kind *kind, enum text_format format) {
@@ -32,27 +81,27 @@ static const struct kind *choose_kind(const struct import_request *request, enum
     const struct kind *const *usual = kinds;
     while (tools_of(*usual)->importer->default_for != content)
         usual++;
-    if (request->kind || request->fits(request->flags, *usual))
+    if (request->kind || !stray_flag(request, *usual))
         return request->kind ? request->kind : *usual;
     for (const struct kind *const *kind = kinds; *kind; kind++)
-        if (can_take(*kind, format) && request->fits(request->flags, *kind))
+        if (can_take(*kind, format) && !stray_flag(request, *kind))
             return *kind;
     return *usual;
 }
 
 static enum format_hint hint_of(const struct import_request *request) {
-    if (!request->kind && !request->has_parameters &&
-        request->fits(request->flags, choose_kind(request, FORMAT_ITEM_LISTS)))
+    if (!request->kind && request->parameters.count == 0 &&
+        !stray_flag(request, choose_kind(request, FORMAT_ITEM_LISTS)))
         return HINT_NONE;
     if (!tools_of(choose_kind(request, FORMAT_TABLE))->importer->values_input)
         return HINT_MATRIX;
-    return request->has_parameters ? HINT_CAPACITY_IS_GIVEN : HINT_ITEMS;
+    return request->parameters.count > 0 ? HINT_CAPACITY_IS_GIVEN : HINT_ITEMS;
 }
 
 static bool has_parameter(const struct import_file *file, bool is_in_file) {
     const struct schema *schema = &file->kind->schema;
-    int input = import_input(schema, NULL);
-    return input < 0 || is_in_file || file->setup->parameter_count > 0 ||
+    int input = input_named(schema, NULL);
+    return input < 0 || is_in_file || file->parameters->count > 0 ||
            report_error("%s: has no %s, which %s needs; give --%s", file->path, schema->inputs[input].name,
                         schema->kind, schema->inputs[input].name);
 }
@@ -100,8 +149,8 @@ static bool import_text(const struct import_request *request, struct import_file
     file->format = find_format(*text, &request->settings, hint_of(request));
     file->kind = choose_kind(request, file->format);
     file->is_kind_assumed = !request->kind;
-    file->setup = request->set_up(request->flags, file->kind);
-    if (!file->setup)
+    file->record = record_for(request, file->target, file->kind);
+    if (!file->record)
         return false;
     return tools_of(file->kind)->importer->values_input ? import_as_items(request, file, text)
                                                         : import_as_matrices(request, file, text, second);
@@ -110,15 +159,15 @@ static bool import_text(const struct import_request *request, struct import_file
 static void import_each(const struct import_request *request, struct import_target *target, char **names) {
     struct loaded_text second = {0};
     for (int i = 0; i < request->file_count && !stop_is_requested(); i++) {
-        struct import_file file = {target, request->inputs[i], names[i]};
+        struct import_file file = {target, &request->parameters, request->files[i], names[i]};
         struct loaded_text first = {0};
         load(&first, file.path);
-        if (i < request->second_count) {
+        if (i < request->second_files.count) {
             free(second.bytes);
-            load(&second, request->inputs[request->file_count + i]);
+            load(&second, request->second_files.items[i]);
         }
         if (!first.is_sound ||
-            !import_text(request, &file, &first.text, request->second_count ? &second : NULL))
+            !import_text(request, &file, &first.text, request->second_files.count ? &second : NULL))
             target->is_sound = false;
         free(first.bytes);
         stage_reach(i + 1);
@@ -126,26 +175,32 @@ static void import_each(const struct import_request *request, struct import_targ
     free(second.bytes);
 }
 
-bool import_files(const struct import_request *request, struct import_outcome *outcome) {
-    *outcome = (struct import_outcome){0};
-    char **names = import_names_make(request->inputs, request->file_count);
-    struct import_target target = {.is_sound = true, .outcome = outcome};
-    if (names)
-        target.writer = problem_writer_open(request->path, request->replace, request->inputs,
-                                            request->file_count + request->second_count);
-    bool is_written = false;
-    if (target.writer) {
+// The writer refuses to replace any of the inputs.
+static bool open_file(const struct import_request *request, struct new_file *file) {
+    int count = request->file_count + request->second_files.count;
+    const char **inputs = calloc((size_t)count, sizeof *inputs);
+    if (!inputs)
+        return report_error("there is not enough memory for the list of files");
+    for (int i = 0; i < count; i++)
+        inputs[i] = i < request->file_count ? request->files[i]
+                                            : request->second_files.items[i - request->file_count];
+    file->writer = problem_writer_open(file->path, file->replace, (char *const *)inputs, count);
+    free(inputs);
+    return file->writer != NULL;
+}
+
+bool import_files(const struct import_request *request, struct new_file *file) {
+    struct import_target target = {file};
+    if (request->kind && !record_for(request, &target, request->kind))
+        return false;
+    char **names = import_names_make(request->files, request->file_count);
+    target.is_sound = names && open_file(request, file);
+    if (target.is_sound) {
         stage_begin("importing", "file", request->file_count);
         import_each(request, &target, names);
-        if (stop_is_requested())
-            report_error("stopped by %s; %s was not written", stop_describe().text, request->path);
-        else if (!target.is_sound && outcome->jobs > 0)
-            report_error("%s was not written", request->path);
-        is_written =
-            target.is_sound && !stop_is_requested() && problem_writer_publish(target.writer, &outcome->bytes);
-        stage_end();
     }
-    problem_writer_close(target.writer);
+    if (!target.is_sound && file->jobs > 0 && !stop_is_requested())
+        report_error("%s was not written", file->path);
     import_names_free(names, request->file_count);
-    return is_written;
+    return target.is_sound;
 }

@@ -1,35 +1,52 @@
 // Turns text files into a problem file.
 #pragma once
 
+#include "cli/authoring.h"
+#include "cli/number_list.h"
 #include "io/text/formats.h"
 #include "jobs/common/tools/tools.h"
 
-// What the flags say for one kind.
-struct import_setup {
-    struct job_record record;   // its schema, options and outputs
-    const uint64_t *parameters; // the values of its parameter, if they are given
-    int64_t parameter_count;
-};
-
 struct import_request {
-    const char *path;
-    bool replace;
-    char **inputs; // the files, and after them the second files: none, one for all, or one for each
-    int file_count, second_count;
+    char **files;
+    int file_count;
+    struct texts second_files; // none, one for all, or one for each
     struct text_settings settings;
     const struct kind *kind; // NULL if each file's format is to decide
-
-    // Whether the kind has a use for every flag.
-    bool (*fits)(void *flags, const struct kind *kind);
-    // NULL if the flags are wrong for the kind, which is reported the first time.
-    const struct import_setup *(*set_up)(void *flags, const struct kind *kind);
-    bool has_parameters;
-    void *flags;
+    struct kept_flags kept;
+    struct number_list parameters; // the moduli or capacities, if they are given
 };
 
-struct import_outcome {
-    int64_t jobs, problems, bytes;
+struct import_target {
+    struct new_file *file;
+    bool is_sound;  // until a file fails; those after it are only checked
+    bool is_broken; // the writer has failed too
+    struct import_setup {
+        struct job_record record; // what the flags say for a kind; it has its schema once it has been tried
+        bool is_sound;
+    } setups[MOST_KINDS];
 };
 
-// Reports the first fault of every file that has one, and then writes nothing.
-bool import_files(const struct import_request *request, struct import_outcome *outcome);
+// One file on its way in.
+struct import_file {
+    struct import_target *target;
+    const struct number_list *parameters;
+    const char *path;
+    char *job_path;
+    enum text_format format;
+    const struct kind *kind;
+    bool is_kind_assumed;
+    const struct job_record *record; // its schema, options and outputs
+};
+
+// import.c: opens the file and adds each input to it. Reports the first fault of every input that has one.
+bool import_files(const struct import_request *request, struct new_file *file);
+
+// jobs.c: each reports what is wrong. `second` is NULL if there is none.
+bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
+                     const struct parsed_matrix *second);
+bool import_items(const struct import_file *file, struct items *items); // it reorders the instances
+
+// names.c: a job's path for each file: its stem, with folders and then the extension where stems are equal.
+// NULL after reporting why not.
+char **import_names_make(char *const *files, int count);
+void import_names_free(char **names, int count);

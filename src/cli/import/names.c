@@ -1,6 +1,4 @@
-#include "cli/import/names.h"
-
-#include "util/report.h"
+#include "cli/import/import.h"
 
 #include <ctype.h>
 #include <limits.h>

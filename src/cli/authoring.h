@@ -1,0 +1,55 @@
+// What `gen` and `import` share: the flags that come from the kinds' tables, and the writing of a problem
+// file.
+#pragma once
+
+#include "cli/commands.h"
+#include "io/problem/writer.h"
+#include "runtime/progress.h"
+
+// The flags that depend on the kind are kept as text until that is known.
+struct kept_flags {
+    struct kept_flag {
+        struct strbuf name;
+        const char *text; // NULL once it is taken
+        bool is_parameter;
+    } flags[64];
+    int count;
+};
+
+// A parser for a parameter's list, with a struct kept_flags at the flag's `place`.
+bool flag_keep_list(const struct flag *flag, const char *text);
+
+// These write rows of a table of flags, and return their end. The last has the options, and --outputs.
+struct flag *add_kind_heading(struct flag *rows, const struct kind *kind, const char *summary);
+struct flag *add_named_flag(struct flag *rows, const char *field, struct strbuf help, struct flag flag);
+struct flag *add_option_flags(struct flag *rows, const struct kind *kind, struct kept_flags *kept);
+
+// "--max-nullity" for the field max_nullity.
+struct strbuf flag_name_of(const char *field);
+
+// Takes out the text that was given for a parameter or an option. NULL if there is none.
+const char *kept_flags_take(struct kept_flags *kept, const char *field);
+
+// Sets the options and outputs of a record that has its schema. Reports those that do not fit it.
+bool kept_flags_apply(const struct kept_flags *kept, struct job_record *record);
+
+// Reports a text that is no value of the option.
+bool parse_option(const struct option_field *option, const char *text, int64_t *value);
+
+// The index of the input with that name, or with NULL of the kind's parameter; -1 if there is none.
+int input_named(const struct schema *schema, const char *name);
+
+// A problem file in the making.
+struct new_file {
+    const char *path;
+    bool replace;
+    struct problem_writer *writer; // NULL until it is opened
+    int64_t jobs, problems, bytes;
+    struct reporter reporter;
+};
+
+// From here on, progress is shown and a signal stops the command in its own time.
+void new_file_start(struct new_file *file);
+
+// Publishes the file if it is whole and no signal has come, and otherwise leaves nothing.
+enum exit_code new_file_finish(struct new_file *file, bool is_whole);

@@ -1,0 +1,236 @@
+// Making jobs of what a text file holds.
+#include "cli/import/import.h"
+#include "util/stop.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The kind's options, and its parameter if the flags give that.
+static struct job_record import_record(const struct import_file *file, char *job_path) {
+    const struct number_list *parameters = file->parameters;
+    struct job_record record = *file->record;
+    record.file = file->path;
+    record.path = job_path;
+    record.job.count = 1;
+    if (parameters->count == 0)
+        return record;
+    int input = input_named(record.schema, NULL);
+    struct source *source = &record.sources[input];
+    *source = (struct source){.present = true,
+                              .type = record.schema->inputs[input].parameter_limit > INT64_MAX ? DTYPE_U64
+                                                                                               : DTYPE_I64,
+                              .axes = parameters->count > 1,
+                              .shape = {parameters->count}};
+    for (int64_t i = 0; i < parameters->count; i++)
+        source->largest = parameters->values[i] > source->largest ? parameters->values[i] : source->largest;
+    return record;
+}
+
+static bool has_room(const struct import_file *file, const struct job_record *record) {
+    struct import_target *target = file->target;
+    int64_t bytes = 0;
+    for (int i = 0; i < MAX_INPUTS; i++)
+        bytes = size_add(bytes, source_bytes(&record->sources[i]));
+    if (target->is_broken || problem_writer_has_room(target->file->writer, bytes))
+        return true;
+    target->is_broken = true;
+    return report_error("%s: takes %s, since a problem file stores every zero", file->path,
+                        strbuf_bytes(bytes).text);
+}
+
+// It shows how the first files were understood.
+static void describe_job(const struct import_file *file, const struct job_record *record) {
+    enum { MOST_DESCRIBED = 20 };
+    struct strbuf inputs = {""};
+    for (int i = 0; i < MAX_INPUTS; i++) {
+        const struct source *source = &record->sources[i];
+        if (source->present)
+            strbuf_append(&inputs, ", %s%s%s", record->schema->inputs[i].name, source->axes ? " " : "",
+                          source->axes ? strbuf_shape(source->axes, source->shape).text : "");
+    }
+    if (file->target->file->jobs < MOST_DESCRIBED)
+        report_info("%s (%s) -> %s: %s%s", file->path, format_choices[file->format], record->path,
+                    record->schema->kind, inputs.text);
+    else if (file->target->file->jobs == MOST_DESCRIBED)
+        report_info("...");
+}
+
+// Validates the record as a run will. If the target is sound, it then makes the job's group, a dataset for
+// each source, and the parameters that the flags give.
+static bool import_begin_job(const struct import_file *file, struct job_record *record,
+                             struct problem_dataset datasets[MAX_INPUTS]) {
+    struct import_target *target = file->target;
+    struct problem_writer *writer = target->file->writer;
+    if (!file->kind->validate(record))
+        return file->is_kind_assumed &&
+               report_error("%s: was taken for %s; --kind names another", file->path, record->schema->kind);
+    if (!has_room(file, record))
+        return false;
+    if (!target->is_sound)
+        return true;
+    describe_job(file, record);
+    const char *slash = strrchr(file->path, '/');
+    bool is_written = problem_writer_begin_job(writer, record) &&
+                      problem_writer_text(writer, "user_file", slash ? slash + 1 : file->path);
+    for (int i = 0; is_written && i < MAX_INPUTS; i++) {
+        const struct source *source = &record->sources[i];
+        const struct input_field *field = &record->schema->inputs[i];
+        if (source->present)
+            is_written =
+                problem_writer_dataset(writer, field->name, source->type, source->axes, source->shape,
+                                       &datasets[i]) &&
+                (!field->parameter || problem_writer_run(writer, &datasets[i], 0, file->parameters->count,
+                                                         file->parameters->values));
+    }
+    target->is_broken = !is_written;
+    target->file->jobs++;
+    target->file->problems += record->job.count;
+    return is_written;
+}
+
+// A new dataset is all zeros, so the stretches of a sparse matrix without entries need no writing.
+static bool write_matrix(struct import_target *target, const struct problem_dataset *dataset,
+                         const struct parsed_matrix *matrix) {
+    enum { STRETCH = 4096 };
+    union number numbers[STRETCH];
+    int64_t elements = matrix->rows * matrix->cols;
+    for (int64_t first = 0; (first = parsed_matrix_skip_zeros(matrix, first)) < elements; first += STRETCH) {
+        int64_t count = min_size(STRETCH, elements - first);
+        parsed_matrix_fill(matrix, first, count, numbers);
+        target->is_broken = !problem_writer_run(target->file->writer, dataset, first, count, numbers);
+        if (target->is_broken || stop_is_requested())
+            return false;
+    }
+    return true;
+}
+
+static struct source source_of(const struct parsed_matrix *matrix) {
+    return (struct source){
+        .present = true, .type = matrix->store.type, .axes = 2, .shape = {matrix->rows, matrix->cols}};
+}
+
+bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
+                     const struct parsed_matrix *second) {
+    const struct importer *importer = tools_of(file->kind)->importer;
+    struct job_record record = import_record(file, file->job_path);
+    int first_input = input_named(record.schema, importer->input);
+    int second_input = second ? input_named(record.schema, importer->second_input) : -1;
+    record.sources[first_input] = source_of(first);
+    if (second)
+        record.sources[second_input] = source_of(second);
+    importer->shape(&record.sources[first_input],
+                    second ? &record.sources[second_input] : &(struct source){0}, &record);
+    struct problem_dataset datasets[MAX_INPUTS];
+    if (!import_begin_job(file, &record, datasets))
+        return false;
+    return !file->target->is_sound ||
+           (write_matrix(file->target, &datasets[first_input], first) &&
+            (!second || write_matrix(file->target, &datasets[second_input], second)));
+}
+
+// Instances of one size make one batch.
+struct item_job {
+    const struct items *items;
+    const struct instance *instances;
+    int64_t count;
+    bool is_batch;
+};
+
+// An attribute reaches the results, and each row of their table, so it suits only a lone instance.
+static bool write_names(struct problem_writer *writer, const struct item_job *job) {
+    char **names = calloc((size_t)job->count, sizeof *names);
+    bool has_all = names != NULL;
+    for (int64_t i = 0; has_all && i < job->count; i++) {
+        names[i] = strndup(job->instances[i].name.start, (size_t)slice_length(job->instances[i].name));
+        has_all = names[i] != NULL;
+    }
+    bool is_written = !has_all        ? report_error("there is not enough memory for the instances' names")
+                      : job->is_batch ? problem_writer_texts(writer, "user_names", job->count, names)
+                                      : problem_writer_text(writer, "user_name", names[0]);
+    for (int64_t i = 0; names && i < job->count; i++)
+        free(names[i]);
+    free(names);
+    return is_written;
+}
+
+static bool write_optima(struct problem_writer *writer, const struct item_job *job) {
+    struct problem_dataset dataset;
+    bool is_written =
+        problem_writer_dataset(writer, "user_optimum", DTYPE_I64, job->is_batch, &job->count, &dataset);
+    for (int64_t i = 0; is_written && i < job->count; i++)
+        is_written = problem_writer_run(writer, &dataset, i, 1, &job->instances[i].optimum);
+    return is_written;
+}
+
+static bool write_items(struct problem_writer *writer, const struct problem_dataset *dataset,
+                        const struct number_store *store, const struct item_job *job) {
+    int64_t length = job->instances->count;
+    bool is_written = true;
+    for (int64_t i = 0; is_written && length > 0 && i < job->count; i++)
+        is_written =
+            problem_writer_run(writer, dataset, i * length, length, store->numbers + job->instances[i].first);
+    return is_written;
+}
+
+static bool import_item_job(const struct import_file *file, char *job_path, const struct item_job *job) {
+    struct job_record record = import_record(file, job_path);
+    int values = input_named(record.schema, tools_of(file->kind)->importer->values_input);
+    int weights = input_named(record.schema, tools_of(file->kind)->importer->weights_input);
+    int capacity = input_named(record.schema, NULL);
+    bool keeps_capacities = file->parameters->count == 0;
+    struct source source = {.present = true, .type = DTYPE_I64, .axes = job->is_batch, .shape = {job->count}};
+    for (int64_t i = 0; i < job->count; i++)
+        source.largest = (uint64_t)max_size((int64_t)source.largest, job->instances[i].capacity);
+    if (keeps_capacities)
+        record.sources[capacity] = source;
+    source.shape[source.axes++] = job->instances->count;
+    record.sources[values] = record.sources[weights] = source;
+
+    struct problem_dataset datasets[MAX_INPUTS];
+    if (!import_begin_job(file, &record, datasets))
+        return false;
+    if (!file->target->is_sound)
+        return true;
+    struct problem_writer *writer = file->target->file->writer;
+    bool is_written = write_items(writer, &datasets[values], &job->items->values, job) &&
+                      write_items(writer, &datasets[weights], &job->items->weights, job);
+    for (int64_t i = 0; is_written && keeps_capacities && i < job->count; i++)
+        is_written = problem_writer_run(writer, &datasets[capacity], i, 1, &job->instances[i].capacity);
+    if (is_written && job->items->is_named) // an optimum holds only for its own capacity
+        is_written = write_names(writer, job) && (!keeps_capacities || write_optima(writer, job));
+    file->target->is_broken = !is_written;
+    return is_written;
+}
+
+// Names lie in the text, so they keep the file's order.
+static int compare_instances(const void *left, const void *right) {
+    const struct instance *a = left;
+    const struct instance *b = right;
+    int64_t difference = a->count != b->count ? a->count - b->count : a->name.start - b->name.start;
+    return (difference > 0) - (difference < 0);
+}
+
+bool import_items(const struct import_file *file, struct items *items) {
+    struct instance *instances = items->instances;
+    if (items->count == 1)
+        return import_item_job(file, file->job_path, &(struct item_job){items, instances, 1, false});
+    bool sweeps_each = file->parameters->count > 1; // a job has only one batch axis
+    if (!sweeps_each)
+        qsort(instances, (size_t)items->count, sizeof *instances, compare_instances);
+    int digits = snprintf(NULL, 0, "%" PRId64, items->count - 1);
+    bool is_imported = true;
+    for (int64_t first = 0, end; is_imported && first < items->count; first = end) {
+        end = first + 1;
+        while (!sweeps_each && end < items->count && instances[end].count == instances[first].count)
+            end++;
+        struct strbuf part = sweeps_each ? strbuf_format("/%0*" PRId64, digits, first)
+                                         : strbuf_format("/n=%" PRId64, instances[first].count);
+        char path[PATH_MAX + sizeof part];
+        snprintf(path, sizeof path, "%s%s", file->job_path, end - first < items->count ? part.text : "");
+        is_imported = import_item_job(
+            file, path, &(struct item_job){items, instances + first, end - first, !sweeps_each});
+    }
+    return is_imported;
+}
