@@ -4,6 +4,7 @@
 #include "cuda/kernels.cuh"
 #include "cuda/memory.cuh"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -53,17 +54,22 @@ int64_t small_bytes(const backend *backend) {
     return device_of(backend).shared_bytes - SMALL_KERNEL_RESERVE;
 }
 
-void factor_panel(backend *backend, field field, matrix panel, panel_pivots *pivots) {
-    pivots->product = 1;
-    for (int64_t col = 0; col < panel.cols; col++)
-        pivots->row_of_col[col] = -1;
+void factor_panel(backend *backend, matrix panel, int64_t *row_of_col) {
+    std::fill_n(row_of_col, panel.cols, -1);
     if (matrix_is_empty(panel))
         return;
-    if (dtype_is_real(field.type))
-        gpu_factor_real_panel(backend, panel, pivots->row_of_col);
-    else
-        gpu_factor_modular_panel(backend, field.prime, panel, pivots);
+    gpu_factor_real_panel(backend, panel, row_of_col);
     finish_stream(backend);
+}
+
+uint64_t factor_modular_panel(backend *backend, modulus prime, matrix panel, int64_t *row_of_col) {
+    std::fill_n(row_of_col, panel.cols, -1);
+    if (matrix_is_empty(panel))
+        return 1;
+    panel_pivots pivots = {row_of_col, 1};
+    gpu_factor_modular_panel(backend, prime, panel, &pivots);
+    finish_stream(backend);
+    return pivots.product;
 }
 
 void small_solve(backend *backend, const small_solve_call *call) {
@@ -82,6 +88,8 @@ const elim_kernels elim = {
     .rescale = gpu_rescale,
     .measure = gpu_measure,
     .steer = gpu_steer,
+    .factor_modular_panel = factor_modular_panel,
+    .multiply_modular = gpu_multiply_modular,
     .reduce = gpu_reduce,
     .find_nonzero_rows = gpu_find_nonzero_rows,
     .small_solve_order = BLOCK_SOLVE_ORDER,

@@ -3,6 +3,11 @@
 
 #include "cuda/device.cuh"
 
+struct panel_pivots {
+    int64_t *row_of_col; // -1 where a column has no pivot
+    uint64_t product;    // of the pivots
+};
+
 // What the small rref kernel keeps in shared memory besides the matrix.
 constexpr int64_t SMALL_KERNEL_RESERVE = 20 * KIB;
 
@@ -15,7 +20,9 @@ void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from);
 void gpu_find_nonzero_rows(backend *backend, matrix m, bool *is_nonzero);
 void gpu_factor_real_panel(backend *backend, matrix panel, int64_t *row_of_col);
 void gpu_factor_modular_panel(backend *backend, modulus prime, matrix panel, panel_pivots *pivots);
-void gpu_multiply(backend *backend, field field, product product, matrix c, matrix a, matrix b);
+// Whether a product takes no arithmetic, in which case this has done it.
+bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b);
+void gpu_multiply(backend *backend, product product, matrix c, matrix a, matrix b);
 void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b);
 void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x);
 void gpu_multiply_narrow(backend *backend, product product, matrix c, matrix a, matrix b);

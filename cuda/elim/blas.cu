@@ -34,15 +34,18 @@ cublasStatus_t solve_with(Trsm trsm, cublasHandle_t blas, triangle triangle, mat
 
 } // namespace
 
-void gpu_multiply(backend *backend, field field, product product, matrix c, matrix a, matrix b) {
+bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b) {
     if (matrix_is_empty(c))
+        return true;
+    if (b.rows == 0 && product == PRODUCT_SET)
+        gpu_indicator(backend, c, nullptr);
+    return b.rows == 0;
+}
+
+void gpu_multiply(backend *backend, product product, matrix c, matrix a, matrix b) {
+    if (gpu_multiply_trivially(backend, product, c, b))
         return;
-    if (b.rows == 0) {
-        if (product == PRODUCT_SET)
-            gpu_indicator(backend, c, nullptr);
-    } else if (!dtype_is_real(field.type)) {
-        gpu_multiply_modular(backend, field.prime, product, c, a, b);
-    } else if (c.cols <= NARROW_COLS && product != PRODUCT_SUBTRACT_TRANSPOSED) {
+    if (c.cols <= NARROW_COLS && product != PRODUCT_SUBTRACT_TRANSPOSED) {
         gpu_multiply_narrow(backend, product, c, a, b);
     } else if (fits_blas(backend, a) && fits_blas(backend, b) && fits_blas(backend, c) && blas_of(backend)) {
         cublasHandle_t blas = blas_of(backend);

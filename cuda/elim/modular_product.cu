@@ -169,6 +169,8 @@ void multiply(backend *backend, const Scheme &scheme, product product, matrix c,
 } // namespace
 
 void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b) {
+    if (gpu_multiply_trivially(backend, product, c, b))
+        return;
     if (c.type == DTYPE_U32)
         multiply(backend, Limbs<uint32_t>(prime), product, c, a, b);
     else if (remainders_are_faster(prime.value, b.rows))

@@ -34,7 +34,7 @@ void update_beyond_group(backend *backend, const Panel<T> &panel, int first) {
     launch(backend, "collect_group", collect_group<T>, {width, UPDATE_THREADS}, panel, first,
            static_cast<T *>(lower.data));
     gpu_solve_triangle(backend, TRIANGLE_LOWER, lower, upper);
-    gpu_multiply(backend, {m.type}, PRODUCT_SUBTRACT, matrix_cols(m, panel.group_end, upper.cols),
+    gpu_multiply(backend, PRODUCT_SUBTRACT, matrix_cols(m, panel.group_end, upper.cols),
                  matrix_cols(m, first, width), upper);
 }
 

@@ -165,7 +165,7 @@ void gpu_solve_wide(backend *backend, bool lower, matrix factors, matrix x) {
         std::swap(early, late);
     gpu_solve_wide(backend, lower, matrix_block(factors, early.row, early.row, early.rows, early.rows),
                    matrix_rows(x, early.row, early.rows));
-    gpu_multiply(backend, {DTYPE_F64}, PRODUCT_SUBTRACT, matrix_rows(x, late.row, late.rows),
+    gpu_multiply(backend, PRODUCT_SUBTRACT, matrix_rows(x, late.row, late.rows),
                  matrix_block(factors, late.row, early.row, late.rows, early.rows),
                  matrix_rows(x, early.row, early.rows));
     gpu_solve_wide(backend, lower, matrix_block(factors, late.row, late.row, late.rows, late.rows),

@@ -55,7 +55,7 @@ static bool validate(struct job_record *record) {
 
 // Without its prime.
 static struct rref_problem problem_of(const struct job *job) {
-    struct rref_problem problem = {.field = {.type = (enum dtype)job->derived[0]},
+    struct rref_problem problem = {.field = prime_field((enum dtype)job->derived[0], (struct modulus){0}),
                                    .a_type = job->inputs[RREF_A].type,
                                    .b_type = job->inputs[RREF_B].type,
                                    .rows = job->inputs[RREF_A].rows,
@@ -96,7 +96,7 @@ static struct cost_model cost_model(const struct job *job, bool on_gpu) {
     bool wide = problem.field.type == DTYPE_U64;
     double flops_each = on_gpu ? (wide ? GPU_WIDE_RESIDUE_FLOPS : GPU_RESIDUE_FLOPS)
                                : (wide ? CPU_WIDE_RESIDUE_FLOPS : CPU_RESIDUE_FLOPS);
-    double panel = (double)elimination_panel_width(on_gpu, problem.field.type, problem.cols, SEVERAL_RANKS);
+    double panel = (double)elimination_panel_width(on_gpu, problem.field, problem.cols, SEVERAL_RANKS);
     double size = (double)dtype_size(problem.field.type);
     return (struct cost_model){.flops = (forward + backward) * flops_each,
                                .pivots = rank,

@@ -64,7 +64,8 @@ static int64_t spanning_bytes(const struct job *job, int ranks) {
 static struct cost_model cost_model(const struct job *job, bool on_gpu) {
     struct solve_problem problem = problem_of(job);
     double n = (double)problem.order;
-    double panel = (double)elimination_panel_width(on_gpu, problem.type, problem.order, SEVERAL_RANKS);
+    double panel =
+        (double)elimination_panel_width(on_gpu, real_field(problem.type), problem.order, SEVERAL_RANKS);
     double size = (double)dtype_size(problem.type);
     double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
     return (struct cost_model){.flops = n * n * (2 * n / 3 + 2 * sides),

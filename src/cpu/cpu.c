@@ -58,24 +58,17 @@ static int64_t small_bytes(const struct backend *backend) {
     return MIB;
 }
 
-static void factor_panel(struct backend *backend, struct field field, struct matrix panel,
-                         struct panel_pivots *pivots) {
-    pivots->product = 1;
-    if (dtype_is_real(field.type))
-        cpu_factor_real_panel(backend, panel, pivots->row_of_col);
-    else
-        pivots->product = cpu_factor_modular_panel(backend, field, panel, pivots->row_of_col);
-}
-
 static const struct elim_kernels elim_kernels = {
     .select = cpu_select,
     .indicator = cpu_indicator,
-    .factor_panel = factor_panel,
+    .factor_panel = cpu_factor_real_panel,
     .multiply = cpu_multiply,
     .solve_triangle = cpu_solve_triangle,
     .rescale = cpu_rescale,
     .measure = cpu_measure,
     .steer = cpu_steer,
+    .factor_modular_panel = cpu_factor_modular_panel,
+    .multiply_modular = cpu_multiply_modular,
     .reduce = cpu_reduce,
     .find_nonzero_rows = cpu_find_nonzero_rows,
     .small_solve_order = SMALL_SOLVE_ORDER,

@@ -41,8 +41,8 @@ void cpu_measure(struct backend *backend, struct matrix a, struct norms norms);
 void cpu_steer(struct backend *backend, struct matrix vectors, struct steering steering);
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
 void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero);
-void cpu_multiply(struct backend *backend, struct field field, enum product product, struct matrix c,
-                  struct matrix a, struct matrix b);
+void cpu_multiply(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                  struct matrix b);
 void cpu_solve_triangle(struct backend *backend, enum triangle triangle, struct matrix factors,
                         struct matrix x);
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call);
@@ -61,9 +61,11 @@ int64_t cpu_knapsack_merge(struct backend *backend, const struct state_merge *me
 struct state_pair cpu_knapsack_pair(struct backend *backend, struct state_list few, struct state_list many,
                                     uint64_t room);
 
-// The kernels' cases by field.
+// Whether a product takes no arithmetic, in which case this has done it.
+bool cpu_multiply_trivially(struct backend *backend, enum product product, struct matrix c, struct matrix b);
+
 void cpu_factor_real_panel(struct backend *backend, struct matrix panel, int64_t *row_of_col);
-uint64_t cpu_factor_modular_panel(struct backend *backend, struct field field, struct matrix panel,
+uint64_t cpu_factor_modular_panel(struct backend *backend, struct modulus prime, struct matrix panel,
                                   int64_t *row_of_col);
 void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum product product,
                           struct matrix c, struct matrix a, struct matrix b);

@@ -24,7 +24,7 @@ static void solve_transposed(const struct estimator *estimator) {
         struct matrix place = matrix_rows(estimator->vectors, panel->col, panel->cols);
         if (!group_is_root(e->group))
             e->kernels->indicator(e->backend, place, NULL);
-        e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT_TRANSPOSED, place,
+        elimination_multiply(e, PRODUCT_SUBTRACT_TRANSPOSED, place,
                              upper ? rows_above(panel, columns) : rows_below(panel, columns),
                              upper ? rows_above(panel, estimator->local)
                                    : rows_below(panel, estimator->local));

@@ -1,32 +1,16 @@
-// Set-up, keeping track of where the rows are, and how large their entries became.
+// Set-up, and keeping track of where the rows are.
 #include "linalg/elimination.h"
 
-static int64_t gpu_panel_width(enum dtype type, int64_t cols, int ranks) {
-    if (!dtype_is_real(type))
-        return cols >= GPU_WIDE_PANEL_FROM ? GPU_MODULAR_PANEL : GPU_WIDE_PANEL;
-    if (ranks == 1 && cols <= GPU_ONE_PANEL_ORDER)
-        return cols;
-    if (ranks == 1 && cols >= GPU_WIDEST_PANEL_FROM)
-        return GPU_WIDEST_PANEL;
-    return cols >= GPU_WIDE_PANEL_FROM ? GPU_WIDE_PANEL : GPU_PANEL;
+int64_t elimination_panel_width(bool on_gpu, struct field field, int64_t cols, int ranks) {
+    return clamp_size(cols, 1, field.ops->panel_width(on_gpu, cols, ranks));
 }
 
-// Ranks repeat some of each other's work on a panel, the more the wider it is.
-static int64_t cpu_panel_width(enum dtype type, int64_t cols, int ranks) {
-    return dtype_is_real(type) && ranks == 1 && cols >= CPU_WIDE_PANEL_FROM ? CPU_WIDE_PANEL : CPU_PANEL;
-}
-
-int64_t elimination_panel_width(bool on_gpu, enum dtype type, int64_t cols, int ranks) {
-    return clamp_size(cols, 1, (on_gpu ? gpu_panel_width : cpu_panel_width)(type, cols, ranks));
-}
-
-int64_t elimination_bytes(enum dtype type, int64_t rows, int64_t width, int ranks) {
+int64_t elimination_bytes(struct field field, int64_t rows, int64_t width, int ranks) {
     int64_t local_rows = min_size(rows, ceil_div(rows, ranks) + ROW_BLOCK);
-    int64_t panel = min_size(gpu_panel_width(type, width, ranks), width);
-    if (ranks == 1 && dtype_is_real(type)) // it factors in place
-        return size_mul(size_mul(size_add(rows, 2 * panel), width), dtype_size(type));
-    int64_t elements = size_mul(size_add(local_rows, 3 * min_size(panel, rows)), size_add(width, 2 * panel));
-    return size_mul(elements, dtype_size(type));
+    int64_t panel = min_size(field.ops->panel_width(true, width, ranks), width);
+    if (ranks == 1 && field.ops->keeps_factors) // it factors in place
+        return field_bytes(field, size_add(rows, 2 * panel), width);
+    return field_bytes(field, size_add(local_rows, 3 * min_size(panel, rows)), size_add(width, 2 * panel));
 }
 
 // Aligned rows let BLAS use its fastest kernels, but those a multiple of 4 KiB apart would share cache sets.
@@ -45,12 +29,11 @@ struct elimination elimination_start(const struct process_group *group, struct f
     struct backend *backend = group->backend;
     int ranks = group->comm->size;
     int64_t local_rows = group_rows_before(group, group->comm->rank, rows);
-    int64_t panel = elimination_panel_width(backend->is_gpu, field.type, cols, ranks);
+    int64_t panel = elimination_panel_width(backend->is_gpu, field, cols, ranks);
     int64_t most_pivots = min_size(rows, cols);
     int64_t most_nominees = min_size(rows, ranks * panel);
     int64_t panel_rows = max_size(local_rows, most_nominees);
-    int64_t pivot_row_elements = size_mul(min_size(panel, rows), max_size(width, side_width));
-    int64_t size = dtype_size(field.type);
+    int64_t pivot_row_bytes = field_bytes(field, min_size(panel, rows), max_size(width, side_width));
 
     struct elimination e = {.group = group,
                             .backend = backend,
@@ -58,18 +41,17 @@ struct elimination elimination_start(const struct process_group *group, struct f
                             .field = field,
                             .rows = rows,
                             .cols = cols,
-                            .panel_width = panel,
-                            .pivot_product = 1};
+                            .panel_width = panel};
     e.a = matrix_cols(backend_matrix(backend, field.type, local_rows, padded_width(field.type, width)), 0,
                       width);
     if (!elimination_holds_factors(&e)) {
         e.factors = backend_matrix(backend, field.type, most_pivots, min_size(panel, most_pivots));
-        e.panel_buffer = backend_alloc(backend, size_mul(panel_rows, panel), size);
+        e.panel_buffer = backend_alloc(backend, field_bytes(field, panel_rows, panel), 1);
     }
-    e.stack_buffer = backend_alloc(backend, pivot_row_elements, size);
+    e.stack_buffer = backend_alloc(backend, pivot_row_bytes, 1);
     if (ranks > 1) {
-        e.nominee_buffer = backend_alloc(backend, most_nominees * panel, size);
-        e.pivot_row_buffer = backend_alloc(backend, pivot_row_elements, size);
+        e.nominee_buffer = backend_alloc(backend, field_bytes(field, most_nominees, panel), 1);
+        e.pivot_row_buffer = backend_alloc(backend, pivot_row_bytes, 1);
     }
     e.swaps.winners = index_array(backend, panel);
     e.swaps.holes = index_array(backend, panel);
@@ -134,26 +116,4 @@ void elimination_promote(struct elimination *e, struct panel *panel) {
     for (int64_t i = 0; i < panel->pivots; i++)
         if (group_owner(e->group, pivot_rows[i]) == e->group->comm->rank)
             place_row(e, pivot_rows[i], e->pivot_positions[panel->first_pivot + i]);
-}
-
-double elimination_largest_in(const struct elimination *e, struct matrix m) {
-    struct allocation *mark = backend_mark(e->backend);
-    double *norms = backend_host_scratch(e->backend, 2 * m.rows, sizeof *norms);
-    double largest = 0;
-    if (!backend_failed(e->backend)) {
-        e->kernels->measure(e->backend, m, (struct norms){.largest = norms, .sums = norms + m.rows});
-        e->backend->ops->finish(e->backend);
-    }
-    for (int64_t i = 0; i < m.rows && !backend_failed(e->backend); i++)
-        largest = max_or_nan(largest, norms[i]);
-    backend_release(e->backend, mark);
-    return largest;
-}
-
-double elimination_growth(const struct elimination *e) {
-    double largest = max_or_nan(e->largest_in_short_rounds, elimination_largest_in(e, e->a));
-    for (int64_t i = 0; i < e->panel_count && !elimination_holds_factors(e); i++)
-        largest = max_or_nan(largest, elimination_largest_in(e, elimination_factors(e, &e->panels[i])));
-    comm_max(e->group->comm, &largest, 1);
-    return largest;
 }

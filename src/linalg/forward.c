@@ -48,9 +48,8 @@ static void settle(const struct elimination *e, const struct panel *panel) {
         return;
     }
     elimination_swap(e, panel, slice_of(e, own), own.first);
-    if (dtype_is_real(e->field.type) && !elimination_holds_factors(e))
-        e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER_FROM_RIGHT, elimination_factors(e, panel),
-                                   below);
+    if (e->field.ops->find_multipliers)
+        e->field.ops->find_multipliers(e, panel, below);
 }
 
 // Called on the feed stream.
@@ -89,7 +88,7 @@ static void update(struct elimination *e, const struct panel *panel) {
     multiply_on_main(e, panel, near, feed(e, panel, near), NEAR_UPDATED);
     wait_for_event(e, FAR_UPDATED);
     multiply_on_main(e, panel, far, feed(e, panel, far), FAR_UPDATED);
-    if (dtype_is_real(e->field.type)) // GF(p) has no further use for its multipliers
+    if (e->field.ops->keeps_factors) // and so the earlier multipliers
         elimination_swap(e, panel, matrix_cols(e->a, 0, panel->col), 0);
     e->far_col = far.first;
     e->backend->stream = STREAM_PANEL;
@@ -121,7 +120,7 @@ bool elimination_forward(struct elimination *e) {
         backend_heed_stop(e->backend);
         tell_progress(e, col);
         if (!elimination_choose_pivots(e, &panel) ||
-            (dtype_is_real(e->field.type) && panel.pivots < panel.cols))
+            (e->field.ops->keeps_factors && panel.pivots < panel.cols))
             break;
         if (panel.pivots == 0) {
             await_updates(e, e->a.cols);

@@ -14,8 +14,7 @@ static void invert_lower(const struct elimination *e, struct matrix work) {
         struct matrix solved = matrix_block(work, first, 0, rows, end);
         e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, matrix_block(e->a, first, first, rows, rows),
                                    solved);
-        e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT,
-                             matrix_block(work, end, 0, e->rows - end, end),
+        elimination_multiply(e, PRODUCT_SUBTRACT, matrix_block(work, end, 0, e->rows - end, end),
                              matrix_block(e->a, end, first, e->rows - end, rows), solved);
     }
 }

@@ -5,8 +5,6 @@
 // Each pass covers all places. An even number of steps makes the determinant 1, whatever the transform's.
 enum { PASSES = 2 };
 
-static const struct field float64 = {.type = DTYPE_F64};
-
 static void fill_hartley(double *entries, int64_t width) {
     double values[MIXING_WIDTH];
     for (int64_t k = 0; k < width; k++) {
@@ -58,7 +56,7 @@ void mix_columns(const struct mixing *mixing, struct matrix m) {
     for (int64_t step = 0; step < mixing->steps; step++) {
         const int64_t *places = mixing->places + step * width;
         kernels->select(backend, before, m, (struct selection){.rows = m.rows, .from_cols = places});
-        kernels->multiply(backend, float64, PRODUCT_SET, after, before, mixing->transform);
+        kernels->multiply(backend, PRODUCT_SET, after, before, mixing->transform);
         kernels->select(backend, m, after, (struct selection){.rows = m.rows, .to_cols = places});
     }
     backend_release(backend, mark);
@@ -76,7 +74,7 @@ void mix_rows(const struct mixing *mixing, struct matrix m, bool transposed) {
     for (int64_t step = 0; step < mixing->steps; step++) {
         const int64_t *places = mixing->places + (transposed ? step : mixing->steps - 1 - step) * width;
         kernels->select(backend, before, m, (struct selection){.rows = width, .from_rows = places});
-        kernels->multiply(backend, float64, PRODUCT_SET, after, mixing->transform, before);
+        kernels->multiply(backend, PRODUCT_SET, after, mixing->transform, before);
         kernels->select(backend, m, after, (struct selection){.rows = width, .to_rows = places});
     }
     backend_release(backend, mark);

@@ -5,7 +5,7 @@
 
 static struct matrix scratch_like(const struct elimination *e, void *buffer, struct matrix m, int64_t rows,
                                   int64_t scratch_col) {
-    int64_t offset = scratch_col * min_size(e->panel_width, e->rows) * dtype_size(m.type);
+    int64_t offset = field_bytes(e->field, min_size(e->panel_width, e->rows), scratch_col);
     return matrix_dense((char *)buffer + offset, m.type, rows, m.cols);
 }
 
@@ -77,15 +77,9 @@ struct matrix elimination_pivot_columns(const struct elimination *e, const struc
 
 struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const struct panel *panel,
                                             struct matrix m, int64_t scratch_col) {
-    struct matrix pivot_rows = share(e, panel, m, scratch_col);
-    if (dtype_is_real(e->field.type)) {
-        e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, elimination_factors(e, panel), pivot_rows);
-    } else {
-        struct matrix reduced = scratch_like(e, e->stack_buffer, m, panel->pivots, scratch_col);
-        e->kernels->multiply(e->backend, e->field, PRODUCT_SET, reduced, elimination_factors(e, panel),
-                             pivot_rows);
-        pivot_rows = reduced;
-    }
+    struct matrix spare = scratch_like(e, e->stack_buffer, m, panel->pivots, scratch_col);
+    struct matrix pivot_rows =
+        e->field.ops->reduce_pivot_rows(e, panel, share(e, panel, m, scratch_col), spare);
     elimination_keep(e, panel, m, pivot_rows);
     return pivot_rows;
 }
@@ -93,7 +87,7 @@ struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const s
 void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
                                 struct matrix pivot_rows) {
     backend_heed_stop(e->backend);
-    e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rows_below(panel, m),
+    elimination_multiply(e, PRODUCT_SUBTRACT, rows_below(panel, m),
                          rows_below(panel, matrix_cols(e->a, panel->col, panel->pivots)), pivot_rows);
 }
 
@@ -101,13 +95,9 @@ struct matrix elimination_clear_above(const struct elimination *e, const struct 
                                       struct matrix m) {
     backend_heed_stop(e->backend);
     struct matrix pivot_rows = share(e, panel, m, 0);
-    if (dtype_is_real(e->field.type)) {
-        // Ranks on unlike hardware would round differently, and U's condition would magnify that.
-        if (group_is_root(e->group))
-            e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, elimination_factors(e, panel), pivot_rows);
-        group_broadcast(e->group, ROOT, pivot_rows);
-    }
-    e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rows_above(panel, m),
+    if (e->field.ops->finish_pivot_rows)
+        e->field.ops->finish_pivot_rows(e, panel, pivot_rows);
+    elimination_multiply(e, PRODUCT_SUBTRACT, rows_above(panel, m),
                          elimination_pivot_columns(e, panel, rows_above(panel, e->a)), pivot_rows);
     return pivot_rows;
 }

@@ -11,7 +11,7 @@ struct local_remainder {
 
 int64_t elim_rref_bytes(const struct rref_problem *problem, int ranks) {
     // The remainder can be nearly as large as the matrix.
-    return size_mul(2, elimination_bytes(problem->field.type, problem->rows, rref_width(problem), ranks));
+    return size_mul(2, elimination_bytes(problem->field, problem->rows, rref_width(problem), ranks));
 }
 
 static void load(struct elimination *e, const struct rref_problem *problem) {
@@ -100,6 +100,13 @@ static void gather_remainder(const void *context, struct tile tile, struct matri
     }
 }
 
+static uint64_t pivot_product(const struct elimination *e) {
+    uint64_t product = 1;
+    for (int64_t i = 0; i < e->panel_count; i++)
+        product = mod_mul(product, e->panels[i].pivot_product, e->field.prime);
+    return product;
+}
+
 static enum status finish(const struct elimination *e, const struct rref_problem *problem) {
     const bool *wanted = problem->wanted;
     bool clears_above = wanted[RREF_RREF] || wanted[RREF_X] || wanted[RREF_INVERSE] || wanted[RREF_NULLSPACE];
@@ -109,7 +116,7 @@ static enum status finish(const struct elimination *e, const struct rref_problem
                               .rank = e->rank,
                               .pivot_rows = e->pivot_rows,
                               .pivot_cols = e->pivot_cols,
-                              .pivot_product = e->pivot_product,
+                              .pivot_product = pivot_product(e),
                               .fetch = gather_remainder,
                               .context = &remainder};
     echelon.remainder_cols = backend_host_alloc(e->backend, remainder.rows.cols, sizeof(int64_t));

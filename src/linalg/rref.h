@@ -1,6 +1,7 @@
 // Reduced row echelon forms over GF(p), and all that is read off them.
 #pragma once
 
+#include "linalg/field.h"
 #include "linalg/process_group.h"
 
 // The arrays' numbers in the block io.

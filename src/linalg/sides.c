@@ -3,8 +3,6 @@
 
 enum { PROBES = NARROW_COLS, MOST_SIDES = 65536, FEWEST_SIDES = 64, WIDENED_ROWS = 1024 };
 
-static const struct field float64 = {.type = DTYPE_F64};
-
 // Buffers for the widest block. `local` ones have this rank's rows; the others are whole on every rank.
 struct sides {
     const struct real_system *system;
@@ -64,14 +62,14 @@ static void multiply_wide(const struct sides *sides, enum product product, struc
                           struct matrix b) {
     const struct elimination *e = &sides->system->e;
     if (a.type == DTYPE_F64 || c.cols <= NARROW_COLS) {
-        e->kernels->multiply(e->backend, float64, product, c, a, b);
+        e->kernels->multiply(e->backend, product, c, a, b);
         return;
     }
     for (int64_t row = 0; row < a.rows; row += WIDENED_ROWS) {
         int64_t rows = min_size(WIDENED_ROWS, a.rows - row);
         struct matrix wide = matrix_dense(sides->wide_rows.data, DTYPE_F64, rows, a.cols);
         convert(sides, wide, matrix_rows(a, row, rows));
-        e->kernels->multiply(e->backend, float64, product, matrix_rows(c, row, rows), wide, b);
+        e->kernels->multiply(e->backend, product, matrix_rows(c, row, rows), wide, b);
     }
 }
 

@@ -4,7 +4,8 @@
 #include "util/permutation.h"
 
 int64_t elim_solve_bytes(struct solve_problem problem, int ranks) {
-    int64_t matrices = size_mul(2, elimination_bytes(problem.type, problem.order, problem.order, ranks));
+    int64_t matrices =
+        size_mul(2, elimination_bytes(real_field(problem.type), problem.order, problem.order, ranks));
     return size_add(matrices, real_system_side_bytes(problem, ranks));
 }
 
@@ -87,8 +88,7 @@ static bool load_and_factor(struct real_system *system, const struct process_gro
     struct backend *backend = group->backend;
     int64_t n = problem.order;
     int64_t side_width = max_size(real_system_side_block(problem, group->comm->size), CONDITION_VECTORS);
-    system->e = elimination_start(group, (struct field){.type = mixes ? DTYPE_F64 : problem.type}, n, n, n,
-                                  side_width);
+    system->e = elimination_start(group, real_field(mixes ? DTYPE_F64 : problem.type), n, n, n, side_width);
     if (mixes)
         system->mixing = mixing_start(backend, n);
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));

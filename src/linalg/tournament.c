@@ -1,32 +1,65 @@
 // Choosing a panel's pivots: each rank nominates rows, and the root eliminates the nominees.
-// Over GF(p) the winners are the panel's first independent rows, however many ranks there are.
-#include "linalg/tournament.h"
+// Candidates are always ordered by their global row.
+#include "linalg/elimination.h"
 
 #include <stdlib.h>
 
 // A ballot is the number of a rank's nominees, or this, followed by their rows.
 enum { BALLOT_FAULT = -1 };
 
+int64_t tournament_list_candidates(const struct elimination *e, const bool *is_eligible) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < e->a.rows; i++)
+        if (e->position_of[i] >= e->top && (!is_eligible || is_eligible[e->position_of[i] - e->top]))
+            e->indices[count++] = e->position_of[i];
+    return count;
+}
+
+struct round tournament_play_in_place(const struct elimination *e, struct matrix m) {
+    for (int64_t j = 0; j < m.cols; j++)
+        e->row_of_col[j] = -1;
+    struct round round = {m, .pivot_product =
+                                 e->field.ops->factor_panel(e->backend, e->field, m, e->row_of_col)};
+    for (int64_t j = 0; j < m.cols; j++)
+        round.pivot_count += e->row_of_col[j] >= 0;
+    return round;
+}
+
+struct round tournament_play(const struct elimination *e, struct matrix source, int64_t count) {
+    struct matrix copy = matrix_dense(e->panel_buffer, source.type, count, source.cols);
+    e->kernels->select(e->backend, copy, source, (struct selection){.rows = count, .from_rows = e->indices});
+    return tournament_play_in_place(e, copy);
+}
+
+struct selection tournament_pivot_block(const struct elimination *e, const struct round *round) {
+    int64_t *rows = e->ballots;
+    int64_t *cols = rows + e->panel_width;
+    int64_t count = 0;
+    for (int64_t j = 0; j < round->factored.cols; j++) {
+        if (e->row_of_col[j] < 0)
+            continue;
+        rows[count] = e->row_of_col[j];
+        cols[count++] = j;
+    }
+    return (struct selection){.rows = count, .from_rows = rows, .from_cols = cols};
+}
+
 // Records the pivots of the deciding round. Its candidate i is the global row e->indices[i].
 static void declare_winners(struct elimination *e, struct panel *panel, const struct round *round) {
     struct selection block = tournament_pivot_block(e, round);
     panel->pivots = block.rows;
+    panel->pivot_product = round->pivot_product;
     for (int64_t i = 0; i < block.rows; i++) {
         e->pivot_rows[e->rank + i] = e->indices[block.from_rows[i]];
         e->pivot_cols[e->rank + i] = panel->col + block.from_cols[i];
     }
     if (!elimination_holds_factors(e))
         e->kernels->select(e->backend, elimination_factors(e, panel), round->factored, block);
-    if (!dtype_is_real(e->field.type))
-        e->pivot_product = mod_mul(e->pivot_product, round->pivots.product, e->field.prime);
 }
 
-// Growth can round a pivot to zero, and the matrix must not then pass for singular.
-static void note_if_short(struct elimination *e, const struct round *round) {
-    if (dtype_is_real(e->field.type) &&
-        round->pivot_count < min_size(round->factored.rows, round->factored.cols))
-        e->largest_in_short_rounds =
-            max_or_nan(e->largest_in_short_rounds, elimination_largest_in(e, round->factored));
+static void inspect(struct elimination *e, const struct round *round) {
+    if (e->field.ops->inspect_round)
+        e->field.ops->inspect_round(e, round);
 }
 
 static int64_t *ballot_of(const struct elimination *e, int rank) {
@@ -71,7 +104,7 @@ static void play_final(struct elimination *e, struct panel *panel, struct matrix
         e->indices[i] = e->nominees[i].place;
     stack.rows = count;
     struct round round = tournament_play(e, stack, count);
-    note_if_short(e, &round);
+    inspect(e, &round);
     for (int64_t i = 0; i < count; i++)
         e->indices[i] = e->nominees[i].row;
     declare_winners(e, panel, &round);
@@ -98,7 +131,7 @@ static void announce_winners(struct elimination *e, struct panel *panel) {
 bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
     struct comm *comm = e->group->comm;
     struct matrix columns = matrix_cols(e->a, panel->col, panel->cols);
-    struct round round = tournament_play_locally(e, columns);
+    struct round round = e->field.ops->play_locally(e, columns);
     if (comm->size == 1) {
         for (int64_t i = 0; i < round.factored.rows; i++)
             e->indices[i] = e->row_at[e->indices[i]];
@@ -106,7 +139,7 @@ bool elimination_choose_pivots(struct elimination *e, struct panel *panel) {
         return !backend_failed(e->backend);
     }
 
-    note_if_short(e, &round);
+    inspect(e, &round);
     int64_t *ballot = ballot_of(e, comm->size);
     struct matrix entries = nominate(e, columns, ballot);
     comm_gather_all(comm, ballot, e->ballots, (e->panel_width + 1) * (int64_t)sizeof *ballot);

@@ -42,7 +42,7 @@ static bool solves(const struct process_group *group, bool real) {
     if (real)
         return elim_solve(group, (struct solve_problem){DTYPE_F64, ORDER, 2, true, true}).rcond > 0.1;
     struct rref_problem problem = {
-        {DTYPE_U32, modulus_make(65521)}, DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
+        prime_field(DTYPE_U32, modulus_make(65521)), DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
     for (int output = 0; output < RREF_OUTPUTS; output++)
         problem.wanted[output] = true;
     return elim_rref(group, &problem) == STATUS_OK;

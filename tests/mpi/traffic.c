@@ -42,17 +42,16 @@ static void fill(const struct elimination *e) {
     }
 }
 
-static bool traffic_is_as_counted(struct backend *backend, struct comm *world, enum dtype type) {
+static bool traffic_is_as_counted(struct backend *backend, struct comm *world, struct field field) {
     struct process_group group = {backend, world, &(struct block_io){0}};
-    struct elimination e =
-        elimination_start(&group, (struct field){type, modulus_make(PRIME)}, ORDER, ORDER, ORDER, 0);
+    struct elimination e = elimination_start(&group, field, ORDER, ORDER, ORDER, 0);
     if (!group_agree(&group))
         return false;
     fill(&e);
     world->collectives = world->collective_bytes = world->bytes_sent = 0;
     bool complete = elimination_forward(&e) && e.rank == ORDER && e.panel_count == PANELS;
     struct traffic found = {world->collectives, world->collective_bytes, world->bytes_sent};
-    struct traffic expected = expected_traffic(world, dtype_size(type));
+    struct traffic expected = expected_traffic(world, dtype_size(field.type));
     backend_release(backend, NULL);
     // In the last panels a rank has fewer rows left than it may nominate.
     bool right = complete && found.collectives == expected.collectives && found.bytes == expected.bytes &&
@@ -61,7 +60,7 @@ static bool traffic_is_as_counted(struct backend *backend, struct comm *world, e
         fprintf(stderr,
                 "rank %d, type %d: %" PRId64 " collectives of %" PRId64 " bytes, and %" PRId64
                 " bytes sent; expected %" PRId64 ", %" PRId64 " and up to %" PRId64 "\n",
-                world->rank, type, found.collectives, found.bytes, found.sent, expected.collectives,
+                world->rank, field.type, found.collectives, found.bytes, found.sent, expected.collectives,
                 expected.bytes, expected.sent);
     return comm_first_rank(world, !right) < 0;
 }
@@ -70,8 +69,8 @@ int main(void) {
     struct comm world = comm_start();
     struct backend backend = {.threads = 1, .memory_limit = GIB, .host_memory_limit = GIB};
     cpu_backend_open(&backend);
-    bool passed = traffic_is_as_counted(&backend, &world, DTYPE_F64) &&
-                  traffic_is_as_counted(&backend, &world, DTYPE_U32);
+    bool passed = traffic_is_as_counted(&backend, &world, real_field(DTYPE_F64)) &&
+                  traffic_is_as_counted(&backend, &world, prime_field(DTYPE_U32, modulus_make(PRIME)));
     backend_close(&backend);
     comm_stop();
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -89,7 +89,7 @@ struct field test_prime_field(int round) {
     uint64_t p = primes[round % COUNT_OF(primes)];
     bool wide =
         p > UINT32_MAX || round / COUNT_OF(primes) % 3 == 2; // as in a sweep that also has large primes
-    return (struct field){wide ? DTYPE_U64 : DTYPE_U32, modulus_make(p)};
+    return prime_field(wide ? DTYPE_U64 : DTYPE_U32, modulus_make(p));
 }
 
 static struct pair pair_with_stride(struct test *t, enum dtype type, int64_t rows, int64_t cols,

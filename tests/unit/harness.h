@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "core/cutoffs.h"
+#include "linalg/field.h"
 
 #include <stdlib.h>
 

@@ -34,10 +34,15 @@ static void lower_the_rank(struct test *t, struct matrix m, bool repeat_columns)
     }
 }
 
+struct panel_pivots {
+    int64_t *row_of_col;
+    uint64_t product;
+};
+
 static struct panel_pivots factor(struct test *t, struct field field, const struct pair *panel) {
     struct panel_pivots pivots = {.row_of_col = test_alloc(t, panel->host.cols, sizeof(int64_t))};
     pair_upload(t, panel);
-    t->backend->ops->elim->factor_panel(t->backend, field, panel->device, &pivots);
+    pivots.product = field.ops->factor_panel(t->backend, field, panel->device, pivots.row_of_col);
     pair_download(t, panel);
     return pivots;
 }
@@ -92,7 +97,7 @@ static void check_row(struct test *t, struct matrix given, struct matrix factors
 }
 
 static void check_real(struct test *t, int round) {
-    struct field field = {.type = round % 4 < 2 ? DTYPE_F64 : DTYPE_F32};
+    struct field field = real_field(round % 4 < 2 ? DTYPE_F64 : DTYPE_F32);
     struct pair panel = random_panel(t, field, round);
     if (round % 2)
         lower_the_rank(t, panel.host, false);
@@ -105,7 +110,7 @@ static void check_real(struct test *t, int round) {
 
 // Tall enough for several threads. With entries of ±1 most candidates tie; a NaN must not win twice.
 static void check_real_corners(struct test *t, int round) {
-    struct field field = {.type = round % 2 ? DTYPE_F64 : DTYPE_F32};
+    struct field field = real_field(round % 2 ? DTYPE_F64 : DTYPE_F32);
     bool with_nan = round % 4 >= 2;
     test_context(t, "round %d", round);
     struct pair panel = pair_matrix(t, field.type, 2000 + random_below(t, 100), 40);

@@ -28,7 +28,7 @@ static void check_modular(struct test *t, struct field field, int64_t rows, int6
         fill(t, &b, *constant);
     }
     struct matrix before = snapshot(t, c.host);
-    t->backend->ops->elim->multiply(t->backend, field, product, c.device, a.device, b.device);
+    field.ops->multiply(t->backend, field, product, c.device, a.device, b.device);
     pair_download(t, &c);
     for (int64_t i = 0; i < rows; i++) {
         for (int64_t j = 0; j < cols; j++) {
@@ -93,8 +93,7 @@ static void check_real(struct test *t, int round) {
     struct pair b = random_reals(t, type, inner, cols);
     struct pair c = random_reals(t, type, rows, cols);
     struct matrix before = snapshot(t, c.host);
-    t->backend->ops->elim->multiply(t->backend, (struct field){.type = type}, product, c.device, a.device,
-                                    b.device);
+    t->backend->ops->elim->multiply(t->backend, product, c.device, a.device, b.device);
     pair_download(t, &c);
     for (int64_t i = 0; i < rows; i++) {
         for (int64_t j = 0; j < cols; j++) {

@@ -63,8 +63,7 @@ static double run_once(struct backend *backend, enum peak peak, struct operands 
     if (peak == PEAK_INT8)
         gpu_plain_int8_product(backend, m.c, m.a, m.b);
     else
-        backend->ops->elim->multiply(backend, (struct field){.type = m.c.type}, PRODUCT_SUBTRACT, m.c, m.a,
-                                     m.b);
+        backend->ops->elim->multiply(backend, PRODUCT_SUBTRACT, m.c, m.a, m.b);
     return 2 * (double)m.c.rows * (double)m.c.cols * (double)m.a.cols;
 }
 

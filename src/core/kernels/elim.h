@@ -9,12 +9,6 @@
 
 struct backend;
 
-// The reals (float32 or float64), or GF(p) (uint32 or uint64).
-struct field {
-    enum dtype type;
-    struct modulus prime;
-};
-
 // to[to_rows[i]][to_cols[j]] = from[from_rows[i]][from_cols[j]], for i < rows and j < selection_cols. NULL is
 // the identity. No row may be both read and written.
 struct selection {
@@ -76,11 +70,6 @@ struct steering {
     struct finding *findings;
 };
 
-struct panel_pivots {
-    int64_t *row_of_col; // -1 where a column has no pivot
-    uint64_t product;    // of the pivots, over GF(p)
-};
-
 struct small_solve_call {
     int64_t count, order, sides;
     struct operand a, b;
@@ -88,7 +77,7 @@ struct small_solve_call {
     struct solve_scalars scalars; // by solve_conclude_or_defer
 };
 
-// Reduces [a | b | I] with the pivot rule of factor_panel. Rows keep their places.
+// Reduces [a | b | I] with the pivot rule of factor_modular_panel. Rows keep their places.
 struct small_rref_call {
     int64_t count, rows, cols, sides;
     int64_t width; // cols + sides, plus rows if the identity is wanted
@@ -106,29 +95,30 @@ struct elim_kernels {
     // Zeroes m, then puts a 1 in column col_of_row[i] of row i, where m has that column. NULL puts none.
     void (*indicator)(struct backend *backend, struct matrix m, const int64_t *col_of_row);
 
-    // Finds a pivot for each column in turn: over the reals the largest entry, to within one part in 30000,
-    // and over GF(p) the first that is not zero. It returns when they are known. Rows keep their places. Over
-    // the reals `panel` ends up as L and U; over GF(p) the pivot rows' pivot columns hold the pivot block's
-    // inverse, and the rest is destroyed.
-    void (*factor_panel)(struct backend *backend, struct field field, struct matrix panel,
-                         struct panel_pivots *pivots);
+    // Each field has a kernel that factors a panel, and one that multiplies.
+    //
+    // The first finds a pivot for each column in turn, and returns when they are known. Rows keep their
+    // places, and `row_of_col` is -1 where a column has no pivot. In the second, c overlaps neither factor.
 
-    // c overlaps neither factor. Over GF(p) the inner dimension is at most 8192. In a narrow float64
-    // product that is not transposed, `a` may be float32.
-    void (*multiply)(struct backend *backend, struct field field, enum product product, struct matrix c,
-                     struct matrix a, struct matrix b);
-
-    // Reals only.
+    // The reals. A pivot is the largest entry, to within one part in 30000, and `panel` ends up as L and U.
+    // In a narrow float64 product that is not transposed, `a` may be float32.
+    void (*factor_panel)(struct backend *backend, struct matrix panel, int64_t *row_of_col);
+    void (*multiply)(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                     struct matrix b);
     void (*solve_triangle)(struct backend *backend, enum triangle triangle, struct matrix factors,
                            struct matrix x);
     void (*rescale)(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
     void (*measure)(struct backend *backend, struct matrix a, struct norms norms);
     void (*steer)(struct backend *backend, struct matrix vectors, struct steering steering);
 
-    // Integers of any type to residues.
+    // GF(p). A pivot is the first entry that is not zero, and their product is returned. The pivot rows'
+    // pivot columns end up as the pivot block's inverse, and the rest is destroyed. A product's inner
+    // dimension is at most 8192. `reduce` takes integers of any type.
+    uint64_t (*factor_modular_panel)(struct backend *backend, struct modulus prime, struct matrix panel,
+                                     int64_t *row_of_col);
+    void (*multiply_modular)(struct backend *backend, struct modulus prime, enum product product,
+                             struct matrix c, struct matrix a, struct matrix b);
     void (*reduce)(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
-
-    // Of residues.
     void (*find_nonzero_rows)(struct backend *backend, struct matrix m, bool *is_nonzero);
 
     // Many matrices to a call, each of at most this order.

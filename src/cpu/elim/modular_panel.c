@@ -26,22 +26,23 @@ static void move_pivot_rows_out(const struct strip *strip) {
 
 // Elimination turns the strip's pivot columns into the row operations T. Every other column becomes itself,
 // without the pivot rows, plus T times those rows. In the end that leaves the pivot block's inverse.
-static uint64_t factor_strip(struct backend *backend, struct field field, const struct strip *strip) {
+static uint64_t factor_strip(struct backend *backend, struct modulus prime, const struct strip *strip) {
     struct matrix transform = strip->transform;
     struct matrix m = matrix_cols(strip->panel, strip->col, transform.cols);
     matrix_copy(transform, m);
     uint64_t product =
-        cpu_eliminate_residues(transform, m.cols, field.prime, true, strip->taken, strip->row_of_col);
+        cpu_eliminate_residues(transform, m.cols, prime, true, strip->taken, strip->row_of_col);
     move_pivot_rows_out(strip);
     for (int64_t i = 0; i < m.rows * m.cols; i++)
         store_integer(strip->multipliers.data, m.type, i,
-                      mod_sub(0, load_integer(transform.data, m.type, i), field.prime));
-    cpu_multiply(backend, field, PRODUCT_SUBTRACT, strip->panel, strip->multipliers, strip->pivot_rows);
+                      mod_sub(0, load_integer(transform.data, m.type, i), prime));
+    cpu_multiply_modular(backend, prime, PRODUCT_SUBTRACT, strip->panel, strip->multipliers,
+                         strip->pivot_rows);
     matrix_copy(m, transform);
     return product;
 }
 
-uint64_t cpu_factor_modular_panel(struct backend *backend, struct field field, struct matrix panel,
+uint64_t cpu_factor_modular_panel(struct backend *backend, struct modulus prime, struct matrix panel,
                                   int64_t *row_of_col) {
     struct allocation *mark = backend_mark(backend);
     struct strip strip = {.panel = panel};
@@ -56,7 +57,7 @@ uint64_t cpu_factor_modular_panel(struct backend *backend, struct field field, s
         strip.transform = matrix_dense(transform, panel.type, panel.rows, cols);
         strip.multipliers = matrix_dense(multipliers, panel.type, panel.rows, cols);
         strip.pivot_rows = matrix_dense(pivot_rows, panel.type, cols, panel.cols);
-        product = mod_mul(product, factor_strip(backend, field, &strip), field.prime);
+        product = mod_mul(product, factor_strip(backend, prime, &strip), prime);
     }
     backend_release(backend, mark);
     return product;

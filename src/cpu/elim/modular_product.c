@@ -114,6 +114,8 @@ static void combine(struct matrix c, const double *sums, struct limbs limbs, str
 
 void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum product product,
                           struct matrix c, struct matrix a, struct matrix b) {
+    if (cpu_multiply_trivially(backend, product, c, b))
+        return;
     struct allocation *mark = backend_mark(backend);
     struct limbs limbs = choose_limbs(prime, b.rows);
     int threads = threads_for(backend, size_mul(c.rows * c.cols, limbs.depth) / 8);

@@ -26,19 +26,18 @@ static void multiply_tile(enum product product, struct matrix c, struct matrix a
         blas_multiply(product, matrix_tile(c, tile), a_part, matrix_cols(b, tile.col, tile.cols));
 }
 
-void cpu_multiply(struct backend *backend, struct field field, enum product product, struct matrix c,
-                  struct matrix a, struct matrix b) {
+bool cpu_multiply_trivially(struct backend *backend, enum product product, struct matrix c, struct matrix b) {
     if (backend_failed(backend) || matrix_is_empty(c))
+        return true;
+    if (b.rows == 0 && product == PRODUCT_SET)
+        matrix_zero(c);
+    return b.rows == 0;
+}
+
+void cpu_multiply(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                  struct matrix b) {
+    if (cpu_multiply_trivially(backend, product, c, b))
         return;
-    if (b.rows == 0) {
-        if (product == PRODUCT_SET)
-            matrix_zero(c);
-        return;
-    }
-    if (!dtype_is_real(field.type)) {
-        cpu_multiply_modular(backend, field.prime, product, c, a, b);
-        return;
-    }
     if (!blas_accepts(backend, a) || !blas_accepts(backend, b) || !blas_accepts(backend, c))
         return;
 #pragma omp parallel num_threads(threads_for(backend, product_operations(c, b.rows)))

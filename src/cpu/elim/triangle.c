@@ -31,7 +31,7 @@ static void subtract_solved(const struct solve *solve, struct span solved, struc
         b = factor_block(solve, solved, rest);
     }
     if (solve->backend)
-        cpu_multiply(solve->backend, (struct field){.type = c.type}, product, c, a, b);
+        cpu_multiply(solve->backend, product, c, a, b);
     else
         blas_multiply(product, c, a, b);
 }

@@ -1,38 +1,25 @@
-// One rank's part in choosing a panel's pivots.
-//
-// Candidates are always ordered by their global row. Over GF(p) a pivot is the first candidate that will do,
-// so a row that depends on earlier ones can be left out without changing the winners.
-#include "linalg/tournament.h"
+// Elimination over GF(p). A pivot is the first candidate that will do, so the winners are a panel's first
+// independent rows however many ranks there are, and a row that depends on earlier ones can be left out.
+// Pivot blocks are inverted, which finishes their rows in the forward pass.
+#include "linalg/elimination.h"
 
 #include <string.h>
 
-static struct round factor(const struct elimination *e, struct matrix m) {
-    struct round round = {.factored = m, .pivots = {.row_of_col = e->row_of_col, .product = 1}};
-    for (int64_t j = 0; j < m.cols; j++)
-        e->row_of_col[j] = -1;
-    e->kernels->factor_panel(e->backend, e->field, m, &round.pivots);
-    for (int64_t j = 0; j < m.cols; j++)
-        round.pivot_count += e->row_of_col[j] >= 0;
-    return round;
+static int64_t panel_width(bool on_gpu, int64_t cols, int ranks) {
+    (void)ranks;
+    if (!on_gpu)
+        return CPU_PANEL;
+    return cols >= GPU_WIDE_PANEL_FROM ? GPU_MODULAR_PANEL : GPU_WIDE_PANEL;
 }
 
-struct round tournament_play(const struct elimination *e, struct matrix source, int64_t count) {
-    struct matrix copy = matrix_dense(e->panel_buffer, source.type, count, source.cols);
-    e->kernels->select(e->backend, copy, source, (struct selection){.rows = count, .from_rows = e->indices});
-    return factor(e, copy);
+static uint64_t factor_panel(struct backend *backend, struct field field, struct matrix panel,
+                             int64_t *row_of_col) {
+    return backend->ops->elim->factor_modular_panel(backend, field.prime, panel, row_of_col);
 }
 
-struct selection tournament_pivot_block(const struct elimination *e, const struct round *round) {
-    int64_t *rows = e->ballots;
-    int64_t *cols = rows + e->panel_width;
-    int64_t count = 0;
-    for (int64_t j = 0; j < round->factored.cols; j++) {
-        if (e->row_of_col[j] < 0)
-            continue;
-        rows[count] = e->row_of_col[j];
-        cols[count++] = j;
-    }
-    return (struct selection){.rows = count, .from_rows = rows, .from_cols = cols};
+static void multiply(struct backend *backend, struct field field, enum product product, struct matrix c,
+                     struct matrix a, struct matrix b) {
+    backend->ops->elim->multiply_modular(backend, field.prime, product, c, a, b);
 }
 
 static struct matrix gather(const struct elimination *e, struct matrix from, struct selection selection,
@@ -60,13 +47,13 @@ static void find_independent_rows(const struct elimination *e, struct matrix col
     struct matrix basis =
         gather(e, columns, (struct selection){.rows = block.rows, .from_rows = winners}, columns.cols);
     struct matrix reduced = backend_matrix(e->backend, columns.type, block.rows, columns.cols);
-    e->kernels->multiply(e->backend, e->field, PRODUCT_SET, reduced, inverse, basis);
+    elimination_multiply(e, PRODUCT_SET, reduced, inverse, basis);
 
     struct matrix rest =
         gather(e, columns, (struct selection){.rows = count, .from_rows = positions}, columns.cols);
     struct matrix weights =
         gather(e, rest, (struct selection){.rows = count, .from_cols = block.from_cols}, block.rows);
-    e->kernels->multiply(e->backend, e->field, PRODUCT_SUBTRACT, rest, weights, reduced);
+    elimination_multiply(e, PRODUCT_SUBTRACT, rest, weights, reduced);
     find_nonzero_rows(e, rest);
     backend_release(e->backend, mark);
 }
@@ -103,19 +90,22 @@ static struct round play_few_first(const struct elimination *e, struct matrix co
     }
 }
 
-struct round tournament_play_locally(const struct elimination *e, struct matrix columns) {
-    struct matrix remaining = matrix_rows(columns, e->top, columns.rows - e->top);
-    if (elimination_holds_factors(e)) {
-        for (int64_t i = 0; i < remaining.rows; i++)
-            e->indices[i] = e->top + i;
-        return factor(e, remaining);
-    }
-    bool real = dtype_is_real(e->field.type);
-    if (!real)
-        find_nonzero_rows(e, remaining);
-    int64_t count = 0;
-    for (int64_t i = 0; i < columns.rows; i++)
-        if (e->position_of[i] >= e->top && (real || e->is_nonzero[e->position_of[i] - e->top]))
-            e->indices[count++] = e->position_of[i];
-    return real ? tournament_play(e, columns, count) : play_few_first(e, columns, count);
+static struct round play_locally(const struct elimination *e, struct matrix columns) {
+    find_nonzero_rows(e, matrix_rows(columns, e->top, columns.rows - e->top));
+    return play_few_first(e, columns, tournament_list_candidates(e, e->is_nonzero));
+}
+
+static struct matrix reduce_pivot_rows(const struct elimination *e, const struct panel *panel,
+                                       struct matrix pivot_rows, struct matrix spare) {
+    elimination_multiply(e, PRODUCT_SET, spare, elimination_factors(e, panel), pivot_rows);
+    return spare;
+}
+
+struct field prime_field(enum dtype type, struct modulus prime) {
+    static const struct field_ops ops = {.panel_width = panel_width,
+                                         .factor_panel = factor_panel,
+                                         .multiply = multiply,
+                                         .play_locally = play_locally,
+                                         .reduce_pivot_rows = reduce_pivot_rows};
+    return (struct field){type, prime, &ops};
 }
