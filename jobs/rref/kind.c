@@ -3,7 +3,6 @@
 #include "jobs/common/moduli.h"
 #include "jobs/common/shapes.h"
 #include "jobs/rref/fields.h"
-#include "linalg/echelon.h"
 #include "linalg/elimination.h"
 
 #include <inttypes.h>

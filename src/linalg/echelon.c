@@ -1,5 +1,4 @@
-#include "linalg/echelon.h"
-
+#include "linalg/rref.h"
 #include "util/permutation.h"
 
 struct range {

@@ -1,6 +1,4 @@
-#include "linalg/mixing.h"
-
-#include "core/cutoffs.h"
+#include "linalg/real_system.h"
 
 // Each pass covers all places. An even number of steps makes the determinant 1, whatever the transform's.
 enum { PASSES = 2 };

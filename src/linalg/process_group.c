@@ -1,5 +1,7 @@
 #include "linalg/process_group.h"
 
+#include <string.h>
+
 int64_t group_rows_before(const struct process_group *group, int rank, int64_t row) {
     int64_t round = (int64_t)ROW_BLOCK * group->comm->size;
     return row / round * ROW_BLOCK + clamp_size(row % round - (int64_t)rank * ROW_BLOCK, 0, ROW_BLOCK);
@@ -60,4 +62,136 @@ void group_sum(const struct process_group *group, struct matrix m) {
     for (int64_t i = 0; i < m.rows * m.cols; i++)
         store_real(host.data, m.type, i, sums[i]);
     backend_transfer(group->backend, m, host);
+}
+
+// Moving inputs from the root's io to the ranks, and outputs back to it.
+
+void group_write(const struct process_group *group, int output, struct tile tile, const void *data) {
+    if (!group_is_root(group) || backend_failed(group->backend))
+        return;
+    if (!group->io->write(group->io->context, output, tile, data))
+        backend_fail(group->backend, STATUS_FAILED, "an output could not be written");
+}
+
+void group_write_blank(const struct process_group *group, int output, enum dtype type, int64_t rows,
+                       int64_t cols) {
+    for (struct tiling t = tiling_start(rows, cols, TILE_ELEMENTS, group->io->by_columns); tiling_next(&t);) {
+        struct matrix blank = group_staging(group, STAGING_OUTPUT, type, t.tile.rows, t.tile.cols);
+        matrix_blank(blank);
+        group_write(group, output, t.tile, blank.data);
+    }
+}
+
+void group_deliver(const struct process_group *group, int output, int64_t first_col, struct matrix m) {
+    struct matrix resident = group->io->resident_outputs[output];
+    if (resident.data) {
+        backend_transfer(group->backend, matrix_cols(resident, first_col, m.cols), m);
+        return;
+    }
+    for (struct tiling t = tiling_start(m.rows, m.cols, TILE_ELEMENTS, group->io->by_columns);
+         group_is_root(group) && tiling_next(&t);) {
+        struct matrix host = group_staging(group, STAGING_OUTPUT, m.type, t.tile.rows, t.tile.cols);
+        backend_transfer(group->backend, host, matrix_tile(m, t.tile));
+        group_write(group, output,
+                    (struct tile){t.tile.row, first_col + t.tile.col, t.tile.rows, t.tile.cols}, host.data);
+    }
+}
+
+static struct matrix read_tile(const struct process_group *group, struct input_columns from,
+                               struct tile tile) {
+    struct matrix host = group_staging(group, STAGING_ROWS, from.type, tile.rows, tile.cols);
+    tile.col += from.col;
+    backend_heed_stop(group->backend);
+    if (group_is_root(group) && !backend_failed(group->backend) &&
+        !group->io->read(group->io->context, from.input, tile, host.data))
+        backend_fail(group->backend, STATUS_FAILED, "an input could not be read");
+    return host;
+}
+
+static struct tiling input_tiling(const struct process_group *group, struct input_columns from) {
+    return tiling_start(from.rows, from.cols, TILE_ELEMENTS,
+                        group->io->by_columns != group->io->reads_across[from.input]);
+}
+
+void group_check_input(const struct process_group *group, struct input_columns from) {
+    if (group->io->resident_inputs[from.input].data)
+        return;
+    for (struct tiling t = input_tiling(group, from); tiling_next(&t);)
+        read_tile(group, from, t.tile);
+}
+
+static struct matrix pack_rows(const struct process_group *group, int rank, struct matrix host,
+                               int64_t first_row) {
+    struct matrix packed = group_staging(group, STAGING_MESSAGE, host.type, 0, host.cols);
+    size_t row_bytes = (size_t)(host.cols * dtype_size(host.type));
+    for (int64_t i = 0; i < host.rows; i++)
+        if (group_owner(group, first_row + i) == rank)
+            memcpy(matrix_row(packed, packed.rows++), matrix_row(host, i), row_bytes);
+    return packed;
+}
+
+// Returns this rank's rows of the root's tile.
+static struct matrix deal_tile(const struct process_group *group, struct matrix host, int64_t first_row,
+                               int64_t my_rows) {
+    if (group->comm->size == 1)
+        return host;
+    if (!group_is_root(group)) {
+        struct matrix mine = group_staging(group, STAGING_MESSAGE, host.type, my_rows, host.cols);
+        comm_receive(group->comm, ROOT, TAG_DATA, mine.data, matrix_bytes(mine));
+        return mine;
+    }
+    for (int rank = ROOT + 1; rank < group->comm->size; rank++) {
+        struct matrix packed = pack_rows(group, rank, host, first_row);
+        comm_send(group->comm, rank, TAG_DATA, packed.data, matrix_bytes(packed));
+    }
+    return pack_rows(group, ROOT, host, first_row);
+}
+
+// With a prime, `integers` holds a tile as it is read, and `local` gets its residues.
+static void stream_rows(const struct process_group *group, struct input_columns from, struct matrix local,
+                        const struct modulus *prime, void *integers) {
+    struct backend *backend = group->backend;
+    for (struct tiling t = input_tiling(group, from); tiling_next(&t);) {
+        int64_t first = group_rows_before(group, group->comm->rank, t.tile.row);
+        int64_t rows = group_rows_before(group, group->comm->rank, t.tile.row + t.tile.rows) - first;
+        struct matrix mine = deal_tile(group, read_tile(group, from, t.tile), t.tile.row, rows);
+        struct matrix place = matrix_block(local, first, t.tile.col, rows, t.tile.cols);
+        struct matrix as_read = prime ? matrix_dense(integers, from.type, rows, t.tile.cols) : place;
+        backend_transfer(backend, as_read, mine);
+        if (prime)
+            backend->ops->elim->reduce(backend, *prime, place, as_read);
+    }
+}
+
+void group_scatter(const struct process_group *group, struct input_columns from, struct matrix local) {
+    struct matrix resident = group->io->resident_inputs[from.input];
+    if (resident.data)
+        backend_copy(group->backend, local, matrix_cols(resident, from.col, from.cols));
+    else
+        stream_rows(group, from, local, NULL, NULL);
+}
+
+void group_scatter_residues(const struct process_group *group, struct input_columns from, struct matrix local,
+                            struct modulus prime) {
+    struct backend *backend = group->backend;
+    struct matrix resident = group->io->resident_inputs[from.input];
+    if (resident.data) {
+        backend->ops->elim->reduce(backend, prime, local, matrix_cols(resident, from.col, from.cols));
+        return;
+    }
+    struct allocation *mark = backend_mark(backend);
+    stream_rows(group, from, local, &prime,
+                backend_alloc(backend, min_size(local.rows * local.cols, TILE_ELEMENTS), 8));
+    backend_release(backend, mark);
+}
+
+struct matrix group_load_input(const struct process_group *group, struct input_columns from) {
+    struct matrix resident = group->io->resident_inputs[from.input];
+    if (resident.data)
+        return matrix_cols(resident, from.col, from.cols);
+    struct matrix local = backend_matrix(group->backend, from.type,
+                                         group_rows_before(group, group->comm->rank, from.rows), from.cols);
+    if (group_agree(group))
+        stream_rows(group, from, local, NULL, NULL);
+    return local;
 }

@@ -1,13 +1,32 @@
 // A real matrix A, and the factors of S = 2^R·A·2^C, whose rows and columns all have their largest entry
-// in [1/2, 1). If its pivots grow, they are those of S·Q instead, in float64. All functions are collective.
+// in [1/2, 1). If its pivots grow, they are those of S·Q instead, in float64.
+// Functions of a system are collective.
 #pragma once
 
 #include "core/kernels/accuracy.h"
 #include "linalg/elimination.h"
-#include "linalg/mixing.h"
 #include "linalg/solve.h"
 
 enum { CONDITION_VECTORS = NARROW_COLS };
+
+// A random orthogonal matrix Q of determinant 1, which is never formed. Pivots grow only in matrices of a
+// very special structure, and S·Q has the determinant and the singular values of S without that structure.
+//
+// Q is a product of steps, each of which applies a Hartley transform to some places that are drawn at random.
+// Rows do not meet, so no rank needs another.
+struct mixing {
+    struct backend *backend;
+    struct matrix transform; // symmetric, and its own inverse
+    int64_t steps;           // 0 for the identity
+    int64_t *places;         // of each step in turn
+};
+
+// Allocates, and is the same on every rank. The order is at least 1.
+struct mixing mixing_start(struct backend *backend, int64_t order);
+
+// These take float64.
+void mix_columns(const struct mixing *mixing, struct matrix m);               // m = m·Q
+void mix_rows(const struct mixing *mixing, struct matrix m, bool transposed); // m = Q·m, or Qᵀ·m
 
 struct real_system {
     struct elimination e;
@@ -37,11 +56,6 @@ struct estimator {
 // a rank has a fault; otherwise the second must follow, and fills in rcond and scaled_rcond.
 bool estimator_start(struct estimator *estimator, const struct real_system *system);
 void estimator_finish(struct estimator *estimator, struct solve_report *report);
-
-// The whole inverse, newly allocated and not yet checked. That takes a lone rank with memory to spare, and no
-// Q.
-bool real_system_can_invert(const struct real_system *system);
-struct matrix real_system_invert(const struct real_system *system);
 
 // The number of right-hand sides to solve for at a time.
 int64_t real_system_side_block(struct solve_problem problem, int ranks);

@@ -1,6 +1,5 @@
 #include "linalg/rref.h"
 
-#include "linalg/echelon.h"
 #include "linalg/elimination.h"
 
 // This rank's pivot rows of the remainder.

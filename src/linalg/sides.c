@@ -194,11 +194,53 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
     return error;
 }
 
+// With the unit vectors in pivot order, L⁻¹ is triangular, which saves a third of the work.
+static void invert_lower(const struct elimination *e, struct matrix work) {
+    for (int64_t i = 0; i < e->rows; i++)
+        e->indices[i] = i;
+    e->kernels->indicator(e->backend, work, e->indices);
+    int64_t step = clamp_size(round_up(e->rows / 8, ROW_BLOCK), CPU_PANEL, INVERSE_STEP);
+    for (int64_t first = 0; first < e->rows; first += step) {
+        int64_t rows = min_size(step, e->rows - first);
+        int64_t end = first + rows;
+        backend_heed_stop(e->backend);
+        struct matrix solved = matrix_block(work, first, 0, rows, end);
+        e->kernels->solve_triangle(e->backend, TRIANGLE_LOWER, matrix_block(e->a, first, first, rows, rows),
+                                   solved);
+        elimination_multiply(e, PRODUCT_SUBTRACT, matrix_block(work, end, 0, e->rows - end, end),
+                             matrix_block(e->a, end, first, e->rows - end, rows), solved);
+    }
+}
+
+static bool can_invert_whole(const struct real_system *system) {
+    const struct elimination *e = &system->e;
+    return elimination_holds_factors(e) && system->mixing.steps == 0 &&
+           backend_has_room(e->backend, size_add(size_mul(2, matrix_bytes(e->a)), SIDE_BLOCK_BYTES));
+}
+
+// The inverse in one piece, newly allocated and not yet checked: S⁻¹ = U⁻¹·L⁻¹·P.
+static struct matrix invert_whole(const struct real_system *system) {
+    const struct elimination *e = &system->e;
+    struct matrix inverse = backend_matrix(e->backend, e->a.type, e->rows, e->rows);
+    struct allocation *mark = backend_mark(e->backend);
+    struct matrix work = backend_matrix(e->backend, e->a.type, e->rows, e->rows);
+    if (!backend_failed(e->backend)) {
+        invert_lower(e, work);
+        e->kernels->solve_triangle(e->backend, TRIANGLE_UPPER, e->a, work);
+        e->kernels->select(e->backend, inverse, work,
+                           (struct selection){.rows = e->rows, .from_cols = e->position_of});
+        e->kernels->rescale(e->backend, inverse, inverse,
+                            (struct scaling){.rows = system->col_exponents, .cols = system->row_exponents});
+    }
+    backend_release(e->backend, mark);
+    return inverse;
+}
+
 // Writes nothing if the inverse needs refining, and then returns an error above the promise.
 static double write_whole_inverse(const struct real_system *system) {
     const struct process_group *group = system->e.group;
     struct allocation *mark = backend_mark(group->backend);
-    struct matrix inverse = real_system_invert(system);
+    struct matrix inverse = invert_whole(system);
     struct sides sides = allocate_sides(system, PROBES);
     double error = group_agree(group) ? probed_error(&sides, NULL, inverse) : 0;
     if (error <= promised_error(inverse.type, inverse.rows))
@@ -208,7 +250,7 @@ static double write_whole_inverse(const struct real_system *system) {
 }
 
 double real_system_write(const struct real_system *system, struct solve_problem problem, int output) {
-    if (output == SOLVE_INVERSE && real_system_can_invert(system)) {
+    if (output == SOLVE_INVERSE && can_invert_whole(system)) {
         double error = write_whole_inverse(system);
         if (error <= promised_error(problem.type, problem.order))
             return error;
