@@ -130,12 +130,8 @@ hid_t hdf_links_with_parents(void) {
     return creation;
 }
 
-static bool open_with(struct item *item, hid_t group, const char *name, bool attribute, hid_t access) {
-    *item = (struct item){.id = H5I_INVALID_HID, .attribute = attribute};
-    if (attribute && H5Aexists(group, name) > 0)
-        item->id = H5Aopen(group, name, H5P_DEFAULT);
-    if (!attribute && H5Lexists(group, name, H5P_DEFAULT) > 0)
-        item->id = H5Dopen2(group, name, access);
+static bool take_over(struct item *item, hid_t id, bool attribute) {
+    *item = (struct item){.id = id, .attribute = attribute};
     if (item->id < 0)
         return false;
     item->type = attribute ? H5Aget_type(item->id) : H5Dget_type(item->id);
@@ -151,13 +147,20 @@ static bool open_with(struct item *item, hid_t group, const char *name, bool att
 }
 
 bool item_open(struct item *item, hid_t group, const char *name, bool attribute) {
-    return open_with(item, group, name, attribute, H5P_DEFAULT);
+    if ((attribute ? H5Aexists(group, name) : H5Lexists(group, name, H5P_DEFAULT)) <= 0)
+        return take_over(item, H5I_INVALID_HID, attribute);
+    return attribute ? take_over(item, H5Aopen(group, name, H5P_DEFAULT), true)
+                     : item_open_expected(item, group, name);
+}
+
+bool item_open_expected(struct item *item, hid_t group, const char *name) {
+    return take_over(item, H5Dopen2(group, name, H5P_DEFAULT), false);
 }
 
 bool item_open_uncached(struct item *item, hid_t group, const char *name) {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_chunk_cache(access, 1, 0, 1.0);
-    bool is_open = open_with(item, group, name, false, access);
+    bool is_open = take_over(item, H5Dopen2(group, name, access), false);
     H5Pclose(access);
     return is_open;
 }
@@ -173,6 +176,12 @@ void item_close(struct item *item) {
     else
         H5Dclose(item->id);
     item->id = H5I_INVALID_HID;
+}
+
+// HDF5 keeps the names of both sorts of source in a heap, which no other dataset has.
+bool item_may_lie_elsewhere(const struct item *item) {
+    H5O_info_t info;
+    return H5Oget_info2(item->id, &info, H5O_INFO_META_SIZE) < 0 || info.meta_size.obj.heap_size > 0;
 }
 
 bool item_read_all(const struct item *item, hid_t memory_type, void *data) {

@@ -43,9 +43,16 @@ struct item {
 
 // False if there is no such attribute, or no such dataset.
 bool item_open(struct item *item, hid_t group, const char *name, bool attribute);
-bool item_open_uncached(struct item *item, hid_t group,
-                        const char *name); // a dataset that gets a cache of ours
+
+// For datasets. The first is quicker unless there is none, and the second is to get a cache of ours.
+bool item_open_expected(struct item *item, hid_t group, const char *name);
+bool item_open_uncached(struct item *item, hid_t group, const char *name);
+
 void item_close(struct item *item);
+
+// False unless the dataset has virtual sources or external raw storage. It is far cheaper than its creation
+// list.
+bool item_may_lie_elsewhere(const struct item *item);
 
 // Reads elements [first, first + count) in the file's order, converted by HDF5.
 bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data);

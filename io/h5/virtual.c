@@ -100,6 +100,8 @@ bool virtual_source_open(struct virtual_source *source, const struct item *view,
     source->is_of_series = expand(source->file, pattern, block);
     H5Pget_virtual_dsetname(creation, mapping, pattern, sizeof pattern - 1);
     source->is_of_series |= expand(source->object, pattern, block);
+    snprintf(source->subject, sizeof source->subject, "is a virtual dataset whose source %s:%s ",
+             source->file, source->object);
     source->item = (struct item){0};
     source->opened = open_file(view, source->file);
     return source->opened >= 0 && item_open(&source->item, source->opened, source->object, false);
@@ -109,6 +111,26 @@ void virtual_source_close(struct virtual_source *source) {
     item_close(&source->item);
     if (source->opened >= 0)
         H5Fclose(source->opened);
+}
+
+bool virtual_depth_fits(const struct job_record *record, const char *name, int depth) {
+    enum { DEEPEST_VIEW = 8 };
+    return depth < DEEPEST_VIEW ||
+           job_error(record, name,
+                     "is a virtual dataset whose sources form a cycle, or are nested more than %d deep",
+                     DEEPEST_VIEW);
+}
+
+bool storage_is_internal(const struct job_record *record, const char *name, const char *subject,
+                         hid_t creation) {
+    char file[PATH_MAX] = "";
+    if (H5Pget_external_count(creation) <= 0)
+        return true;
+    H5Pget_external(creation, 0, sizeof file - 1, file, NULL, NULL);
+    return job_error(record, name,
+                     "%shas external raw storage, in %s, which quintet does not read; copy the values into "
+                     "an ordinary dataset",
+                     subject, file);
 }
 
 static int by_name(const void *left, const void *right) {

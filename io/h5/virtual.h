@@ -10,8 +10,9 @@ size_t *virtual_mappings_in_order(const struct item *view, hid_t creation, size_
 
 struct virtual_source {
     char file[PATH_MAX], object[PATH_MAX];
-    bool is_of_series; // the mapping has a source for each block, as far as they exist
-    hid_t opened;      // the file, or negative
+    char subject[3 * PATH_MAX]; // of a message: "is a virtual dataset whose source a.h5:/x "
+    bool is_of_series;          // the mapping has a source for each block, as far as they exist
+    hid_t opened;               // the file, or negative
     struct item item;
 };
 
@@ -19,6 +20,12 @@ struct virtual_source {
 bool virtual_source_open(struct virtual_source *source, const struct item *view, hid_t creation,
                          size_t mapping, int64_t block);
 void virtual_source_close(struct virtual_source *source);
+
+// These report a fault of the job's dataset `name`. The first is for a virtual one at that depth below it.
+// The second refuses external raw storage, through which a file could copy any other that its user may read.
+bool virtual_depth_fits(const struct job_record *record, const char *name, int depth);
+bool storage_is_internal(const struct job_record *record, const char *name, const char *subject,
+                         hid_t creation);
 
 // The files of a job's virtual sources. HDF5 keeps them all open, and past the limit on open files it takes
 // the rest for missing, without a word.

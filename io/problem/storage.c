@@ -6,11 +6,8 @@
 #include "io/problem/encoding.h"
 #include "util/stop.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { DEEPEST_VIEW = 8 };
 
 // An input or option that is being checked.
 struct inquiry {
@@ -38,18 +35,6 @@ static bool is_unguarded(const struct inquiry *inquiry, const struct part *part)
     const struct guarded *guarded = guard_find(inquiry->guard, file);
     return !guarded || job_error(inquiry->record, inquiry->name, "lies in %s, which %s would replace",
                                  guarded->path, guarded->content);
-}
-
-// Otherwise a problem file could copy any file that its user may read into the results.
-static bool is_within_hdf5(const struct inquiry *inquiry, const struct part *part) {
-    char file[PATH_MAX] = "";
-    if (H5Pget_external_count(part->creation) <= 0)
-        return true;
-    H5Pget_external(part->creation, 0, sizeof file - 1, file, NULL, NULL);
-    return job_error(inquiry->record, inquiry->name,
-                     "%shas external raw storage, in %s, which quintet does not read; copy the values into "
-                     "an ordinary dataset",
-                     part->subject, file);
 }
 
 static bool has_filters(const struct inquiry *inquiry, const struct part *part) {
@@ -137,9 +122,7 @@ static bool check_part(struct inquiry *inquiry, struct part part);
 // The source fills those slices of the mapping's place, if that is unlimited.
 static bool check_source(struct inquiry *inquiry, const struct mapping *mapping,
                          const struct virtual_source *source, struct range slices) {
-    char subject[3 * PATH_MAX];
-    snprintf(subject, sizeof subject, "is a virtual dataset whose source %s:%s ", source->file,
-             source->object);
+    const char *subject = source->subject;
     const struct item *item = &source->item;
     hid_t place = selection_within(mapping->place, mapping->view->item, slices);
     hid_t taken = selection_within(mapping->taken, item, (struct range){0, slices.count});
@@ -217,10 +200,8 @@ static bool check_mapping(struct inquiry *inquiry, const struct part *view, size
 
 // HDF5 reads a gap, and a source that it cannot find, as the view's fill value.
 static bool check_view(struct inquiry *inquiry, const struct part *view) {
-    if (view->depth == DEEPEST_VIEW)
-        return job_error(inquiry->record, inquiry->name,
-                         "is a virtual dataset whose sources form a cycle, or are nested more than %d deep",
-                         DEEPEST_VIEW);
+    if (!virtual_depth_fits(inquiry->record, inquiry->name, view->depth))
+        return false;
     size_t count = 0;
     H5Pget_virtual_count(view->creation, &count);
     size_t *order = virtual_mappings_in_order(view->item, view->creation, count); // keeps the gaps simple
@@ -241,7 +222,8 @@ static bool check_view(struct inquiry *inquiry, const struct part *view) {
 
 static bool check_part(struct inquiry *inquiry, struct part part) {
     part.creation = H5Dget_create_plist(part.item->id);
-    bool sound = is_unguarded(inquiry, &part) && is_within_hdf5(inquiry, &part) &&
+    bool sound = is_unguarded(inquiry, &part) &&
+                 storage_is_internal(inquiry->record, inquiry->name, part.subject, part.creation) &&
                  is_decodable(inquiry, &part) &&
                  (H5Pget_layout(part.creation) == H5D_VIRTUAL
                       ? check_view(inquiry, &part)

@@ -57,7 +57,7 @@ struct column column_of_parameter(const struct job_record *record, int input) {
     return per_problem ? column_per_problem(record, name, type) : column_of_one_value(name, type);
 }
 
-static struct strbuf stored_name(const struct column *column) {
+struct strbuf column_stored_name(const struct column *column) {
     return strbuf_format("%s%s", column->extent == HELD_SOME ? SHARD_PREFIX : "", column->name);
 }
 
@@ -91,7 +91,7 @@ static bool map_held(hid_t creation, hid_t space, const char *job_path, const st
     struct shape box = column->shape;
     box.sizes[0] = (hsize_t)column->held.count;
     hsize_t corner[MAX_AXES] = {(hsize_t)column->held.first};
-    char *path = source_path(job_path, stored_name(column).text);
+    char *path = source_path(job_path, column_stored_name(column).text);
     hid_t stored = stored_space(column);
     bool mapped = path && H5Sselect_hyperslab(space, H5S_SELECT_SET, corner, NULL, box.sizes, NULL) >= 0 &&
                   H5Pset_virtual(creation, space, ".", path, stored) >= 0 && H5Sselect_all(space) >= 0;
@@ -115,8 +115,8 @@ bool column_create_view(hid_t group, const char *job_path, const struct column *
 
 hid_t column_create_stored(hid_t reserved, hid_t group, const struct column *column) {
     hid_t space = stored_space(column);
-    hid_t dataset =
-        H5Dcreate2(group, stored_name(column).text, column->type, space, H5P_DEFAULT, reserved, H5P_DEFAULT);
+    hid_t dataset = H5Dcreate2(group, column_stored_name(column).text, column->type, space, H5P_DEFAULT,
+                               reserved, H5P_DEFAULT);
     H5Sclose(space);
     return dataset;
 }
@@ -134,27 +134,15 @@ bool column_reserve(hid_t reserved, hid_t group, const char *job_path, struct co
     return column.extent == HELD_ALL || column_create_view(group, job_path, &column);
 }
 
-// A link could lead to another file, whose offsets mean nothing here.
-static bool is_own(hid_t group, const char *name) {
-    H5L_info_t link;
-    return H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
-}
-
-bool column_find(hid_t group, int64_t file_bytes, struct column column, int64_t *offset) {
-    int64_t bytes = size_mul(column.held.count, column.problem_bytes);
-    struct item item;
-    if (bytes == 0)
-        return true;
-    if (!is_own(group, stored_name(&column).text) ||
-        !item_open(&item, group, stored_name(&column).text, false))
-        return false;
-    hid_t space = stored_space(&column);
-    int64_t start = (int64_t)H5Dget_offset(item.id);
-    bool found = H5Sextent_equal(item.space, space) > 0 && H5Tequal(item.type, column.type) > 0 &&
-                 start > 0 && size_add(start, bytes) <= file_bytes;
-    *offset = offset_of(item.id, &column);
+bool column_find(const struct column *column, const struct item *stored, int64_t file_bytes,
+                 int64_t *offset) {
+    hid_t space = stored_space(column);
+    int64_t start = (int64_t)H5Dget_offset(stored->id);
+    bool found = H5Sextent_equal(stored->space, space) > 0 && H5Tequal(stored->type, column->type) > 0 &&
+                 start > 0 &&
+                 size_add(start, size_mul(column->held.count, column->problem_bytes)) <= file_bytes;
+    *offset = offset_of(stored->id, column);
     H5Sclose(space);
-    item_close(&item);
     return found;
 }
 

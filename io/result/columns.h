@@ -30,13 +30,14 @@ struct column column_per_problem(const struct job_record *record, const char *na
 struct column column_of_one_value(const char *name, hid_t type);
 
 // The dataset that has the values, unless none are held; and the one of full shape, unless all are.
+struct strbuf column_stored_name(const struct column *column);
 hid_t column_create_stored(hid_t reserved, hid_t group, const struct column *column);
 bool column_create_view(hid_t group, const char *job_path, const struct column *column);
 
 // These give the offset at which problem 0 lies, or would if it were held. The first creates whichever of the
-// above the column needs, and the second checks that an existing file has just that.
+// above the column needs, and the second checks that an existing dataset is just that.
 bool column_reserve(hid_t reserved, hid_t group, const char *job_path, struct column column, int64_t *offset);
-bool column_find(hid_t group, int64_t file_bytes, struct column column, int64_t *offset);
+bool column_find(const struct column *column, const struct item *stored, int64_t file_bytes, int64_t *offset);
 
 // The scalar outputs of a pending problem are blank, so that a table of them shows no plausible 0. Its arrays
 // are not, since writing those twice would double the cost of many a run.

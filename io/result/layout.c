@@ -4,9 +4,10 @@
 #include "io/problem/job_reader.h"
 #include "io/problem/open_inputs.h"
 #include "io/result/columns.h"
-#include "io/result/header.h"
 #include "util/stage.h"
 #include "util/stop.h"
+
+#include <stdlib.h>
 
 struct layout {
     struct problem_file *problems;
@@ -92,7 +93,7 @@ static bool lay_out_job(const struct layout *layout, const char *shown_path, con
     return done || job_error(record, NULL, "cannot be laid out in %s: %s", shown_path, hdf_cause().text);
 }
 
-static hid_t make_status_type(void) {
+hid_t result_status_type(void) {
     hid_t type = H5Tenum_create(H5T_NATIVE_UINT8);
     for (int status = 0; status < FINAL_STATUSES; status++)
         H5Tenum_insert(type, status_name(status), &(uint8_t){(uint8_t)status});
@@ -100,7 +101,7 @@ static hid_t make_status_type(void) {
     return type;
 }
 
-static hid_t make_seconds_type(void) {
+hid_t result_seconds_type(void) {
     hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(struct job_seconds));
     H5Tinsert(type, "read", offsetof(struct job_seconds, read), H5T_NATIVE_DOUBLE);
     H5Tinsert(type, "move", offsetof(struct job_seconds, move), H5T_NATIVE_DOUBLE);
@@ -118,6 +119,26 @@ hid_t result_layout_create(const struct output_lock *output_lock, bool has_views
         report_error("%s: cannot be created: %s", output_lock->path, hdf_cause().text);
     H5Pclose(access);
     return file;
+}
+
+bool result_header_write(hid_t file, const struct provenance *provenance, const struct digest *digest) {
+    return attribute_write_integer(file, FORMAT_ATTRIBUTE, FORMAT_VERSION) &&
+           attribute_write_text(file, RELEASE_ATTRIBUTE, provenance->version) &&
+           attribute_write_text(file, "command_line", provenance->command_line) &&
+           attribute_write_integer(file, "ranks", provenance->ranks) &&
+           attribute_write_text(file, "devices", provenance->devices) &&
+           attribute_write_text(file, DIGEST_ATTRIBUTE, digest->text);
+}
+
+static bool write_shard(hid_t file, struct shard shard, const struct problem_file *problems) {
+    struct range *held = calloc((size_t)problems->job_count, sizeof *held);
+    for (int64_t i = 0; held && i < problems->job_count; i++)
+        held[i] = problems->jobs[i].held;
+    bool written =
+        held && attribute_write_integers(file, SHARD_ATTRIBUTE, 1, (hsize_t[]){2}, &shard) &&
+        attribute_write_integers(file, HELD_ATTRIBUTE, 2, (hsize_t[]){(hsize_t)problems->job_count, 2}, held);
+    free(held);
+    return written;
 }
 
 int64_t result_layout_problems(const struct problem_file *problems) {
@@ -138,13 +159,13 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
         return false;
     layout.reserved = hdf_reserved_dataset();
     layout.with_parents = hdf_links_with_parents();
-    layout.status_type = make_status_type();
-    layout.seconds_type = make_seconds_type();
+    layout.status_type = result_status_type();
+    layout.seconds_type = result_seconds_type();
 
     bool done =
         (result_header_write(layout.file, provenance, digest) &&
          cause_table_create(causes, layout.file, result_layout_problems(problems), request->shard.count) &&
-         (!is_shard || result_header_write_shard(layout.file, request->shard, problems))) ||
+         (!is_shard || write_shard(layout.file, request->shard, problems))) ||
         report_error("%s: cannot be written: %s", path, hdf_cause().text);
     stage_begin("laying out", "job", problems->job_count);
     for (int64_t i = 0; done && i < problems->job_count; i++) {
@@ -159,26 +180,4 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
     if (H5Fclose(layout.file) < 0 && done)
         return report_error("%s: cannot be written: %s", path, hdf_cause().text);
     return done;
-}
-
-bool result_layout_find(hid_t file, int64_t file_bytes, const struct job_record *record,
-                        struct job_offsets *offsets) {
-    hid_t group = H5Gopen2(file, record->path, H5P_DEFAULT);
-    if (group < 0)
-        return false;
-    hid_t status_type = make_status_type();
-    hid_t seconds_type = make_seconds_type();
-    hid_t holder = H5Iget_file_id(group);
-    struct column status = column_per_problem(record, "status", status_type);
-    bool found =
-        holder == file && column_find(group, file_bytes, status, &offsets->status) &&
-        column_find(group, file_bytes, column_of_one_value("seconds", seconds_type), &offsets->seconds);
-    for (int i = 0; found && i < MAX_OUTPUTS; i++)
-        if (record->job.outputs[i].present)
-            found = column_find(group, file_bytes, column_of_output(record, i), &offsets->outputs[i]);
-    H5Fclose(holder);
-    H5Tclose(seconds_type);
-    H5Tclose(status_type);
-    H5Gclose(group);
-    return found;
 }

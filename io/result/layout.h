@@ -5,6 +5,12 @@
 #include "io/result/causes.h"
 #include "io/result/file.h"
 
+#define FORMAT_ATTRIBUTE "format_version"
+#define RELEASE_ATTRIBUTE "quintet_version"
+#define DIGEST_ATTRIBUTE "quintet_input_digest"
+#define SHARD_ATTRIBUTE "quintet_shard"
+#define HELD_ATTRIBUTE "quintet_shard_problems"
+
 // Where problem 0 of a job lies in the file, or would if the file held it, in bytes.
 struct job_offsets {
     int64_t outputs[MAX_OUTPUTS];
@@ -23,9 +29,12 @@ bool result_layout_write(const struct result_request *request, struct problem_fi
                          const struct provenance *provenance, const struct digest *digest,
                          struct cause_table *causes, struct job_offsets *offsets);
 
-// Finds them in an existing file. Returns false if a dataset is not as the above would have made it.
-bool result_layout_find(hid_t file, int64_t file_bytes, const struct job_record *record,
-                        struct job_offsets *offsets);
+// The root attributes that every result file has. Returns false after an HDF5 error.
+bool result_header_write(hid_t file, const struct provenance *provenance, const struct digest *digest);
+
+// The caller closes these.
+hid_t result_status_type(void);
+hid_t result_seconds_type(void);
 
 // The lock's draft as an empty HDF5 file; or a negative number, after saying why.
 hid_t result_layout_create(const struct output_lock *output_lock, bool has_views);

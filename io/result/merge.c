@@ -1,50 +1,182 @@
-// One shard is open at a time, and its values stream through one buffer.
+// The merged file has the structure of the first shard, with room for everything. The shards' values then
+// stream into it through one buffer.
 #include "io/result/merge.h"
 
 #include "core/cutoffs.h"
 #include "io/h5/raw.h"
+#include "io/problem/attributes.h"
 #include "io/result/columns.h"
-#include "io/result/merge_layout.h"
+#include "io/result/layout.h"
+#include "io/result/reader.h"
 #include "io/result/shard_set.h"
 #include "util/stage.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+struct merged_dataset {
+    char name[32];
+    int64_t offset, elements, element_bytes;
+    int axes;
+};
+
+struct merged_job {
+    char *path; // the model owns it
+    struct result_settings settings;
+    int64_t problems;
+    int64_t copied; // problems so far
+    struct job_seconds seconds;
+    int dataset_count;
+    struct merged_dataset *datasets;
+};
+
 struct merger {
-    const struct catalogue *catalogue;
     struct output_lock output_lock;
     struct shard_set set;
-    struct merged_layout layout;
+    struct result_reader *model; // the first shard
+    struct merged_job *jobs;     // as many as that lists
+    int64_t value_bytes, copied_bytes;
+    struct cause_table causes;
     int descriptor;
     uint8_t *buffer; // of STAGING_BYTES
     struct merge_outcome *outcome;
-    const char *shard_path; // being copied
-    int64_t copied_bytes;
 };
+
+// While HDF5 has the merged file open.
+struct draft {
+    struct merger *merger;
+    hid_t file, reserved, with_parents;
+    int64_t free_bytes;     // on the disk
+    struct merged_job *job; // being laid out
+    hid_t group;
+};
+
+static bool refuse_model(const struct merger *merger, const char *path) {
+    return report_error("%s:%s: is no longer as quintet laid it out, and cannot be merged",
+                        merger->model->path, path);
+}
+
+static bool refuse_draft(const struct merger *merger) {
+    return report_error("%s: cannot be written: %s", merger->output_lock.path, hdf_cause().text);
+}
+
+static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *context) {
+    const struct draft *draft = context;
+    (void)info;
+    if (draft->group == draft->file && results_own_attribute(name, true))
+        return 0;
+    struct item item;
+    bool copied = item_open(&item, from, name, true) && attribute_copy(draft->group, name, &item);
+    item_close(&item);
+    return copied ? 0 : -1;
+}
+
+static bool reserve_like(const struct draft *draft, const char *name, const struct item *item) {
+    struct merger *merger = draft->merger;
+    struct merged_job *job = draft->job;
+    struct merged_dataset *datasets =
+        realloc(job->datasets, (size_t)(job->dataset_count + 1) * sizeof *datasets);
+    if (!datasets)
+        return refuse_draft(merger);
+    job->datasets = datasets;
+    struct merged_dataset *merged = &datasets[job->dataset_count++];
+    *merged = (struct merged_dataset){
+        .elements = item->elements, .element_bytes = (int64_t)H5Tget_size(item->type), .axes = item->axes};
+    bool is_plain = H5Tget_class(item->type) != H5T_STRING && H5Tdetect_class(item->type, H5T_VLEN) == 0;
+    if (snprintf(merged->name, sizeof merged->name, "%s", name) >= (int)sizeof merged->name || !is_plain)
+        return refuse_model(merger, job->path);
+    if (strcmp(name, "status") == 0)
+        job->problems = item->elements;
+    merger->value_bytes = size_add(merger->value_bytes, size_mul(merged->elements, merged->element_bytes));
+    if (merger->value_bytes > draft->free_bytes)
+        return report_error("%s: the results need more than the %s that its disk has free",
+                            merger->output_lock.path, strbuf_bytes(draft->free_bytes).text);
+    hid_t dataset =
+        H5Dcreate2(draft->group, name, item->type, item->space, H5P_DEFAULT, draft->reserved, H5P_DEFAULT);
+    if (dataset < 0)
+        return refuse_draft(merger);
+    merged->offset = (int64_t)H5Dget_offset(dataset);
+    return H5Dclose(dataset) >= 0 || refuse_draft(merger);
+}
+
+static herr_t lay_out_dataset(hid_t from, const char *name, const H5L_info_t *info, void *context) {
+    const struct draft *draft = context;
+    struct result_reader *model = draft->merger->model;
+    (void)from, (void)info;
+    struct item item;
+    if (strncmp(name, SHARD_PREFIX, strlen(SHARD_PREFIX)) == 0 || !results_open_dataset(model, name, &item))
+        return model->is_refused;
+    bool is_reserved = reserve_like(draft, name, &item);
+    item_close(&item);
+    return !is_reserved;
+}
+
+static bool lay_out_job(struct draft *draft, int64_t index) {
+    struct merger *merger = draft->merger;
+    struct result_reader *model = merger->model;
+    struct merged_job *job = draft->job = &merger->jobs[index];
+    *job = (struct merged_job){model->job_paths[index], .problems = -1};
+    stage_reach(index);
+    results_open_job(model, &(struct job_record){.path = job->path});
+    if (!results_read_settings(model, &job->settings))
+        return false;
+    bool is_root = job->path[1] == '\0';
+    draft->group = is_root
+                       ? draft->file
+                       : H5Gcreate2(draft->file, job->path, draft->with_parents, H5P_DEFAULT, H5P_DEFAULT);
+    bool copied = (draft->group >= 0 &&
+                   H5Aiterate2(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, draft) >= 0) ||
+                  refuse_draft(merger);
+    herr_t outcome =
+        copied ? H5Literate(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, lay_out_dataset, draft) : 1;
+    if (!is_root)
+        H5Gclose(draft->group);
+    return outcome <= 0 && ((outcome == 0 && job->problems >= 0) || refuse_model(merger, job->path));
+}
+
+static bool lay_out_jobs(struct draft *draft) {
+    struct merger *merger = draft->merger;
+    const struct result_reader *model = merger->model;
+    int64_t problems = 0;
+    stage_begin("laying out", "job", model->job_count);
+    for (int64_t i = 0; i < model->job_count; i++) {
+        if (!lay_out_job(draft, i))
+            return false;
+        problems = size_add(problems, merger->jobs[i].problems);
+    }
+    return (model->job_count == model->held_count || refuse_model(merger, "/")) &&
+           (cause_table_create(&merger->causes, draft->file, problems, 0) || refuse_draft(merger));
+}
+
+static bool lay_out(struct merger *merger, const struct provenance *provenance) {
+    struct draft draft = {merger, result_layout_create(&merger->output_lock, false),
+                          .free_bytes = output_lock_free_bytes(&merger->output_lock)};
+    if (draft.file < 0)
+        return false;
+    draft.reserved = hdf_reserved_dataset();
+    draft.with_parents = hdf_links_with_parents();
+    merger->jobs = calloc((size_t)merger->model->job_count + 1, sizeof *merger->jobs);
+    bool done = merger->jobs && result_header_write(draft.file, provenance, &merger->model->digest)
+                    ? lay_out_jobs(&draft)
+                    : refuse_draft(merger);
+    H5Pclose(draft.with_parents);
+    H5Pclose(draft.reserved);
+    return H5Fclose(draft.file) < 0 && done ? refuse_draft(merger) : done;
+}
 
 static bool write_values(const struct merger *merger, int64_t offset, const void *values, int64_t bytes) {
     int error = raw_write(merger->descriptor, offset, values, bytes);
     return !error || output_lock_report(&merger->output_lock, error);
 }
 
-static bool refuse_job(const struct merger *merger, const struct merged_job *job) {
-    return report_error(
-        "%s:%s: does not fit the other shards; it was changed, or comes from another release of quintet",
-        merger->shard_path, job->path);
+static bool refuse_job(const struct result_reader *shard, const char *path) {
+    return !shard->is_refused && report_error("%s:%s: does not fit the other shards; it was changed, or "
+                                              "comes from another release of quintet",
+                                              shard->path, path);
 }
 
-static bool add_seconds(const struct merger *merger, struct merged_job *job,
-                        const struct merged_dataset *dataset, const struct item *item) {
-    struct job_seconds seconds;
-    if (item->elements != 1 || dataset->element_bytes != sizeof seconds ||
-        !item_read_run_as_stored(item, 0, 1, &seconds))
-        return refuse_job(merger, job);
-    job_seconds_add(&job->seconds, seconds);
-    return write_values(merger, dataset->offset, &job->seconds, sizeof seconds);
-}
-
-static bool copy_elements(struct merger *merger, const struct merged_job *job,
+static bool copy_elements(struct merger *merger, const struct result_reader *shard,
                           const struct merged_dataset *dataset, const struct item *item,
                           struct range elements) {
     int64_t size = dataset->element_bytes;
@@ -53,8 +185,7 @@ static bool copy_elements(struct merger *merger, const struct merged_job *job,
     for (int64_t first = elements.first, end = first + elements.count; first < end; first += step) {
         int64_t count = min_size(step, end - first);
         if (!item_read_run_as_stored(item, first, count, merger->buffer))
-            return report_error("%s:%s: %s cannot be read: %s", merger->shard_path, job->path, dataset->name,
-                                hdf_cause().text);
+            return report_unreadable(&shard->record, dataset->name);
         for (int64_t i = 0; is_status && i < count; i++)
             if (merger->buffer[i] < FINAL_STATUSES)
                 merger->outcome->by_status[merger->buffer[i]]++;
@@ -66,92 +197,77 @@ static bool copy_elements(struct merger *merger, const struct merged_job *job,
     return true;
 }
 
-// A view whose values had gone would read as blanks, and external raw storage could be any local file.
+// A view whose values had gone would read as blanks.
 static bool has_values(hid_t group, const char *name, const struct item *item) {
+    if (H5Dget_offset(item->id) != HADDR_UNDEF)
+        return true;
     hid_t creation = H5Dget_create_plist(item->id);
     bool is_view = H5Pget_layout(creation) == H5D_VIRTUAL;
-    bool is_external = H5Pget_external_count(creation) > 0;
     H5Pclose(creation);
-    return is_view ? H5Lexists(group, strbuf_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0
-                   : !is_external;
+    return !is_view || H5Lexists(group, strbuf_format(SHARD_PREFIX "%s", name).text, H5P_DEFAULT) > 0;
 }
 
-static bool copy_dataset(struct merger *merger, struct merged_job *job, const struct merged_dataset *dataset,
-                         hid_t group, struct range held) {
+static bool copy_dataset(struct merger *merger, struct result_reader *shard, struct merged_job *job,
+                         const struct merged_dataset *dataset, struct range held) {
+    if (strcmp(dataset->name, "seconds") == 0) {
+        if (dataset->elements != 1 || dataset->element_bytes != sizeof job->seconds ||
+            !results_read_seconds(shard))
+            return refuse_job(shard, job->path);
+        job_seconds_add(&job->seconds, shard->record.seconds);
+        return write_values(merger, dataset->offset, &job->seconds, sizeof job->seconds);
+    }
     struct item item;
-    bool copied = (item_open(&item, group, dataset->name, false) && item.elements == dataset->elements &&
-                   (int64_t)H5Tget_size(item.type) == dataset->element_bytes &&
-                   has_values(group, dataset->name, &item)) ||
-                  refuse_job(merger, job);
+    bool fits = results_open_dataset(shard, dataset->name, &item) && item.elements == dataset->elements &&
+                (int64_t)H5Tget_size(item.type) == dataset->element_bytes &&
+                has_values(shard->group, dataset->name, &item);
     int64_t each = dataset->elements / max_size(job->problems, 1);
     struct range elements = item.axes == 0 ? (struct range){0, item.elements}
                                            : (struct range){held.first * each, held.count * each};
-    if (copied)
-        copied = strcmp(dataset->name, "seconds") == 0 ? add_seconds(merger, job, dataset, &item)
-                                                       : copy_elements(merger, job, dataset, &item, elements);
+    bool copied =
+        fits ? copy_elements(merger, shard, dataset, &item, elements) : refuse_job(shard, job->path);
     item_close(&item);
     return copied;
 }
 
-static bool has_same_settings(const struct merger *merger, const struct merged_job *job, hid_t shard) {
-    hid_t group = H5Gopen2(shard, job->path, H5P_DEFAULT);
-    if (group < 0)
-        return refuse_job(merger, job);
-    struct job_record place = {.file = merger->shard_path, .path = job->path};
-    bool same =
-        result_settings_agree(&job->settings, merger->set.shards[0].path, group, &place, merger->catalogue);
-    H5Gclose(group);
-    return same;
-}
-
 // Each shard must go on where the one before it ended.
-static bool copy_job(struct merger *merger, struct merged_job *job, hid_t shard, struct range held,
-                     int64_t index) {
-    bool is_last = index + 1 == merger->set.count;
+static bool copy_job(struct merger *merger, struct result_reader *shard, struct merged_job *job,
+                     struct range held) {
+    bool is_last = shard->shard.index + 1 == merger->set.count;
     int64_t left = job->problems - job->copied;
     if (held.first != job->copied || held.count < 0 || held.count > left || (is_last && held.count < left))
-        return refuse_job(merger, job);
+        return refuse_job(shard, job->path);
     // The settings come from the first shard. The last is their witness where no other has part of the job.
-    if (index > 0 && (held.count > 0 || is_last) && !has_same_settings(merger, job, shard))
-        return false;
+    if (held.count == 0 && !is_last)
+        return true;
+    if (!results_open_job(shard, &(struct job_record){.path = job->path, .schema = job->settings.schema}))
+        return refuse_job(shard, job->path);
+    bool copied =
+        shard->shard.index == 0 || results_settings_agree(shard, &job->settings, merger->model->path);
     job->copied += held.count;
     merger->outcome->problems += held.count;
-    if (held.count == 0 && !(is_last && job->problems == 0))
-        return true;
-    hid_t group = H5Gopen2(shard, job->path, H5P_DEFAULT);
-    bool copied = true;
-    for (int i = 0; copied && i < job->dataset_count; i++)
-        copied = copy_dataset(merger, job, &job->datasets[i], group, held);
-    H5Gclose(group);
+    for (int i = 0; copied && (held.count > 0 || job->problems == 0) && i < job->dataset_count; i++)
+        copied = copy_dataset(merger, shard, job, &job->datasets[i], held);
     return copied;
 }
 
-static bool copy_causes(struct merger *merger, hid_t shard) {
-    struct cause_table table;
-    int error = cause_table_read(&table, shard, merger->shard_path);
-    bool copied = !error || report_error("%s: cannot be read: %s", merger->shard_path, strerror(error));
-    for (int64_t i = 0; copied && i < table.room; i++) {
-        if (table.records[i].problems.count > 0)
-            error = cause_table_add(&merger->layout.causes, merger->descriptor, &table.records[i],
-                                    merger->layout.job_count);
-        copied = !error || output_lock_report(&merger->output_lock, error);
-    }
-    cause_table_free(&table);
-    return copied;
+static bool copy_causes(struct merger *merger, const struct cause_table *causes) {
+    int error = 0;
+    for (int64_t i = 0; !error && i < causes->used && causes->records[i].problems.count > 0; i++)
+        error = cause_table_add(&merger->causes, merger->descriptor, &causes->records[i],
+                                merger->model->job_count);
+    return !error || output_lock_report(&merger->output_lock, error);
 }
 
 // A run that is still going could finish a problem between the copying of its outputs and of its status.
-static bool copy_shard(struct merger *merger, int64_t index) {
-    merger->shard_path = merger->set.shards[index].path;
-    struct result_header header = {0};
-    bool copied =
-        output_lock_is_free(merger->shard_path) &&
-        result_header_open(&header, merger->shard_path, "merged") &&
-        (header.job_count == merger->layout.job_count || refuse_job(merger, &(struct merged_job){"/"}));
-    for (int64_t i = 0; copied && i < header.job_count; i++)
-        copied = copy_job(merger, &merger->layout.jobs[i], header.file, header.held[i], index);
-    copied = copied && copy_causes(merger, header.file);
-    result_header_close(&header);
+static bool copy_shard(struct merger *merger, const char *path) {
+    const struct result_reader *model = merger->model;
+    struct result_reader *shard =
+        output_lock_is_free(path) ? results_open(path, "merged", model->catalogue) : NULL;
+    bool copied = shard && (shard->held_count == model->job_count || refuse_job(shard, "/"));
+    for (int64_t i = 0; copied && i < model->job_count; i++)
+        copied = copy_job(merger, shard, &merger->jobs[i], shard->held[i]);
+    copied = copied && results_read_causes(shard) && copy_causes(merger, &shard->causes);
+    results_close(shard);
     return copied;
 }
 
@@ -175,27 +291,28 @@ static bool blank_pending(const struct merger *merger, const struct merged_job *
     return !error || output_lock_report(&merger->output_lock, error);
 }
 
-static bool fill_draft(struct merger *merger, struct provenance provenance) {
+static bool fill_draft(struct merger *merger, const struct merge_request *request) {
+    struct provenance provenance = request->provenance;
     provenance.ranks = merger->set.ranks;
     provenance.devices = merger->set.devices.text;
-    if (!merged_layout_write(&merger->layout, &merger->output_lock, merger->set.shards[0].path, &provenance,
-                             merger->catalogue))
+    merger->model = results_open(merger->set.shards[0].path, "merged", request->catalogue);
+    if (!merger->model || !results_list_jobs(merger->model, false) || !lay_out(merger, &provenance))
         return false;
     merger->buffer = malloc(STAGING_BYTES);
     int error =
         merger->buffer ? raw_reserve(merger->descriptor, 0, lseek(merger->descriptor, 0, SEEK_END)) : ENOMEM;
     bool copied = !error || output_lock_report(&merger->output_lock, error);
-    int64_t summed_bytes = merger->layout.job_count * (int64_t)sizeof(struct job_seconds);
-    stage_begin("copying", NULL, merger->layout.value_bytes - summed_bytes);
+    int64_t summed_bytes = merger->model->job_count * (int64_t)sizeof(struct job_seconds);
+    stage_begin("copying", NULL, merger->value_bytes - summed_bytes);
     for (int64_t index = 0; copied && index < merger->set.count; index++)
-        copied = copy_shard(merger, index);
-    for (int64_t i = 0; copied && i < merger->layout.job_count; i++)
-        copied = blank_pending(merger, &merger->layout.jobs[i]);
+        copied = copy_shard(merger, merger->set.shards[index].path);
+    for (int64_t i = 0; copied && i < merger->model->job_count; i++)
+        copied = blank_pending(merger, &merger->jobs[i]);
     return copied;
 }
 
 bool merge_shards(const struct merge_request *request, struct merge_outcome *outcome) {
-    struct merger merger = {request->catalogue, .descriptor = -1, .outcome = outcome};
+    struct merger merger = {.descriptor = -1, .outcome = outcome};
     struct guard guard = {0};
     *outcome = (struct merge_outcome){0};
     output_lock_init(&merger.output_lock, request->path, &guard);
@@ -204,12 +321,15 @@ bool merge_shards(const struct merge_request *request, struct merge_outcome *out
     for (int64_t i = 0; merged && i < request->shard_count; i++)
         output_lock_keep_as_private_as(&merger.output_lock, request->shard_paths[i]);
     merged = merged && (merger.descriptor = output_lock_open_draft(&merger.output_lock)) >= 0 &&
-             fill_draft(&merger, request->provenance) &&
-             output_lock_publish(&merger.output_lock, merger.descriptor);
+             fill_draft(&merger, request) && output_lock_publish(&merger.output_lock, merger.descriptor);
     if (merger.descriptor >= 0)
         close(merger.descriptor);
     output_lock_drop(&merger.output_lock);
-    merged_layout_free(&merger.layout);
+    for (int64_t i = 0; merger.jobs && i < merger.model->job_count; i++)
+        free(merger.jobs[i].datasets);
+    free(merger.jobs);
+    results_close(merger.model);
+    cause_table_free(&merger.causes);
     free(merger.buffer);
     free(merger.set.shards);
     return merged;

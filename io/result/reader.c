@@ -1,23 +1,227 @@
 #include "io/result/reader.h"
 
-#include "io/h5/file_order.h"
-#include "io/problem/direct_read.h"
-#include "io/result/columns.h"
-#include "io/result/header.h"
-#include "io/result/settings.h"
+#include "io/h5/virtual.h"
+#include "io/problem/attributes.h"
+#include "io/problem/options.h"
+#include "io/problem/walk.h"
+#include "io/result/layout.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct result_reader {
-    const char *path;
-    struct problem_file *problems;
-    struct result_header header;
-    struct job_record record; // of the current job, but with the result file as its place
-    struct job_array arrays[RESULT_ARRAYS];
-    const char *names[RESULT_ARRAYS];
-    struct item items[RESULT_ARRAYS];
+bool is_result_file(hid_t file) {
+    return H5Aexists(file, FORMAT_ATTRIBUTE) > 0 && H5Aexists(file, RELEASE_ATTRIBUTE) > 0;
+}
+
+bool results_own_attribute(const char *name, bool is_shard) {
+    static const char *const names[] = {FORMAT_ATTRIBUTE, RELEASE_ATTRIBUTE, "command_line",  "ranks",
+                                        "devices",        DIGEST_ATTRIBUTE,  CAUSES_ATTRIBUTE};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return is_shard && (strcmp(name, SHARD_ATTRIBUTE) == 0 || strcmp(name, HELD_ATTRIBUTE) == 0);
+}
+
+static bool read_shard(struct result_reader *reader) {
+    struct item item;
+    reader->held_count = item_open(&item, reader->file, HELD_ATTRIBUTE, true) ? item.elements / 2 : 0;
+    item_close(&item);
+    reader->held = calloc((size_t)reader->held_count + 1, sizeof *reader->held);
+    return reader->held && attribute_read_integers(reader->file, SHARD_ATTRIBUTE, 2, &reader->shard) &&
+           attribute_read_integers(reader->file, HELD_ATTRIBUTE, 2 * reader->held_count, reader->held) &&
+           reader->shard.index >= 0 && reader->shard.index < reader->shard.count;
+}
+
+static bool read_header(struct result_reader *reader, const char *used) {
+    const char *path = reader->path;
+    hid_t file = reader->file;
+    int64_t version = 0;
+    if (!attribute_read_integers(file, FORMAT_ATTRIBUTE, 1, &version))
+        return report_error("%s: is no result file of quintet's, and cannot be %s", path,
+                            used ? used : "read");
+    if (version != FORMAT_VERSION)
+        return report_error("%s: has format version %" PRId64 ", and this quintet knows only %d", path,
+                            version, FORMAT_VERSION);
+    char *digest = text_of(file, DIGEST_ATTRIBUTE, true);
+    if (!digest && used)
+        return report_error(
+            "%s: cannot be %s, because the quintet that wrote it did not record what its input held", path,
+            used);
+    snprintf(reader->digest.text, sizeof reader->digest.text, "%s", digest ? digest : "");
+    free(digest);
+    reader->provenance =
+        (struct provenance){text_of(file, RELEASE_ATTRIBUTE, true), text_of(file, "command_line", true),
+                            text_of(file, "devices", true)};
+    attribute_read_integers(file, "ranks", 1, &reader->provenance.ranks);
+    return H5Aexists(file, SHARD_ATTRIBUTE) <= 0 || read_shard(reader) ||
+           report_error("%s: the attributes %s and %s are damaged", path, SHARD_ATTRIBUTE, HELD_ATTRIBUTE);
+}
+
+struct result_reader *results_open(const char *path, const char *used, const struct catalogue *catalogue) {
+    struct result_reader *reader = malloc(sizeof *reader);
+    if (!reader) {
+        report_error("%s: out of memory", path);
+        return NULL;
+    }
+    hdf_start_thread();
+    *reader = (struct result_reader){path, catalogue, hdf_open_for_reading(path)};
+    if (reader->file >= 0 && read_header(reader, used))
+        return reader;
+    results_close(reader);
+    return NULL;
+}
+
+static void close_job(struct result_reader *reader) {
+    for (int array = 0; array < RESULT_ARRAYS; array++)
+        item_close(&reader->items[array]);
+    if (reader->group > 0)
+        H5Gclose(reader->group);
+}
+
+void results_close(struct result_reader *reader) {
+    if (!reader)
+        return;
+    close_job(reader);
+    if (reader->file >= 0)
+        H5Fclose(reader->file);
+    for (int64_t i = 0; i < reader->job_count; i++)
+        free(reader->job_paths[i]);
+    free(reader->job_paths);
+    free(reader->held);
+    free((char *)reader->provenance.version);
+    free((char *)reader->provenance.command_line);
+    free((char *)reader->provenance.devices);
+    cause_table_free(&reader->causes);
+    free(reader);
+}
+
+struct job_listing {
+    struct result_reader *reader;
+    bool follows_links;
 };
+
+static bool list_if_job(void *context, struct level *level, hid_t group) {
+    const struct job_listing *listing = context;
+    struct result_reader *reader = listing->reader;
+    if ((level->is_linked && !listing->follows_links) || H5Aexists(group, "kind") <= 0)
+        return true;
+    int64_t count = reader->job_count;
+    if ((count & (count - 1)) == 0) {
+        char **paths = realloc(reader->job_paths, (size_t)(2 * count + 1) * sizeof *paths);
+        if (!paths)
+            return report_error("%s: out of memory for the list of jobs", reader->path);
+        reader->job_paths = paths;
+    }
+    reader->job_paths[reader->job_count++] = strdup(level->path);
+    return reader->job_paths[count] || report_error("%s: out of memory for the list of jobs", reader->path);
+}
+
+bool results_list_jobs(struct result_reader *reader, bool follows_links) {
+    // Each header is read once, so HDF5 would take the misses as a reason to keep half a GiB of them.
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Fget_mdc_config(reader->file, &cache);
+    cache.max_size = 256 * KIB;
+    H5Fset_mdc_config(reader->file, &cache);
+    return walk_groups(&(struct walker){reader->file, reader->path, &(struct guard){0}, list_if_job,
+                                        &(struct job_listing){reader, follows_links}});
+}
+
+static int most_problems_first(const void *left, const void *right) {
+    int64_t a = ((const struct stored_cause *)left)->problems.count;
+    int64_t b = ((const struct stored_cause *)right)->problems.count;
+    return (a < b) - (a > b);
+}
+
+bool results_read_causes(struct result_reader *reader) {
+    struct cause_table *causes = &reader->causes;
+    int error = cause_table_read(causes, reader->file, reader->path);
+    if (!error && causes->used > 0)
+        qsort(causes->records, (size_t)causes->used, sizeof *causes->records, most_problems_first);
+    return !error || report_error("%s: cannot be read: %s", reader->path, strerror(error));
+}
+
+bool results_find_held(const struct result_reader *reader, int64_t index, struct job_record *record) {
+    struct range held = record->held =
+        reader->held ? reader->held[index] : (struct range){0, record->job.count};
+    return held.first >= 0 && held.count >= 0 && size_add(held.first, held.count) <= record->job.count;
+}
+
+bool results_open_job(struct result_reader *reader, const struct job_record *record) {
+    close_job(reader);
+    reader->record = *record;
+    reader->record.file = reader->path;
+    reader->is_refused = false;
+    reader->group = H5Gopen2(reader->file, record->path, H5P_DEFAULT);
+    return reader->group >= 0;
+}
+
+const struct schema *results_find_kind(struct result_reader *reader, char **name) {
+    *name = text_of(reader->group, "kind", true);
+    const struct schema *schema = NULL;
+    int kind = 0;
+    while (*name && (schema = reader->catalogue->schema(kind)) && strcasecmp(schema->kind, *name) != 0)
+        kind++;
+    if (!reader->record.schema) {
+        reader->record.schema = schema;
+        reader->record.job.kind = kind;
+    }
+    return schema;
+}
+
+bool results_open_listed_job(struct result_reader *reader, int64_t index) {
+    struct job_record *record = &reader->record;
+    results_open_job(reader, &(struct job_record){.path = reader->job_paths[index]});
+    char *kind;
+    bool is_known =
+        results_find_kind(reader, &kind) ||
+        job_error(record, NULL, "has the kind \"%s\", which this quintet does not know", kind ? kind : "");
+    free(kind);
+    if (!is_known)
+        return false;
+    const struct item *status = &reader->items[RESULT_STATUS];
+    if (!results_open_array(reader, RESULT_STATUS) || status->axes > 1 || H5Tget_size(status->type) != 1)
+        return results_refuse_changed(reader, "status");
+    record->job.count = status->elements;
+    record->job.batched = status->axes == 1;
+    return results_find_held(reader, index, record) || results_refuse_changed(reader, "status");
+}
+
+// `source` says which of the dataset's virtual sources the item is, if it is one.
+static bool is_within_hdf5(const struct job_record *place, const char *name, const struct item *item,
+                           const char *source, int depth) {
+    if (!item_may_lie_elsewhere(item))
+        return true;
+    hid_t creation = H5Dget_create_plist(item->id);
+    size_t mappings = 0;
+    if (H5Pget_layout(creation) == H5D_VIRTUAL)
+        H5Pget_virtual_count(creation, &mappings);
+    bool is_within = storage_is_internal(place, name, source, creation) &&
+                     (mappings == 0 || virtual_depth_fits(place, name, depth));
+    for (size_t mapping = 0; mapping < mappings; mapping++) {
+        bool goes_on = true;
+        for (int64_t block = 0; is_within && goes_on; block++) {
+            struct virtual_source found;
+            goes_on = virtual_source_open(&found, item, creation, mapping, block);
+            is_within = !goes_on || is_within_hdf5(place, name, &found.item, found.subject, depth + 1);
+            goes_on &= found.is_of_series;
+            virtual_source_close(&found);
+        }
+    }
+    H5Pclose(creation);
+    return is_within;
+}
+
+bool results_open_dataset(struct result_reader *reader, const char *name, struct item *item) {
+    if (!item_open_expected(item, reader->group, name))
+        return false;
+    if (is_within_hdf5(&reader->record, name, item, "", 0))
+        return true;
+    item_close(item);
+    reader->is_refused = true;
+    return false;
+}
 
 int copied_input(const struct schema *schema) {
     for (int input = 0; schema->inputs[input].name; input++)
@@ -26,129 +230,56 @@ int copied_input(const struct schema *schema) {
     return NO_INPUT;
 }
 
-static bool take_shard(const struct result_reader *reader) {
-    const struct result_header *header = &reader->header;
-    bool fits = header->job_count == reader->problems->job_count;
-    for (int64_t i = 0; fits && i < header->job_count; i++) {
-        struct job_record *record = &reader->problems->jobs[i];
-        struct range held = record->held = header->held[i];
-        fits = held.first >= 0 && held.count >= 0 && size_add(held.first, held.count) <= record->job.count;
+const char *results_array_name(const struct result_reader *reader, int array) {
+    const struct schema *schema = reader->record.schema;
+    if (array == RESULT_PARAMETER)
+        return copied_input(schema) == NO_INPUT ? NULL : schema->inputs[copied_input(schema)].name;
+    return array == RESULT_STATUS    ? "status"
+           : array == RESULT_SECONDS ? "seconds"
+                                     : schema->outputs[array].name;
+}
+
+bool results_open_array(struct result_reader *reader, int array) {
+    const char *name = results_array_name(reader, array);
+    return reader->items[array].id > 0 || (name && results_open_dataset(reader, name, &reader->items[array]));
+}
+
+bool results_refuse_changed(const struct result_reader *reader, const char *name) {
+    return !reader->is_refused &&
+           job_error(&reader->record, NULL, "%s is no longer as quintet laid it out", name);
+}
+
+bool report_unreadable(const struct job_record *place, const char *name) {
+    return job_error(place, NULL, "%s cannot be read: %s", name, hdf_cause().text);
+}
+
+bool results_read_seconds(struct result_reader *reader) {
+    const struct item *item = &reader->items[RESULT_SECONDS];
+    return results_open_array(reader, RESULT_SECONDS) && item->elements == 1 &&
+           H5Tget_class(item->type) == H5T_COMPOUND &&
+           H5Tget_size(item->type) == sizeof reader->record.seconds &&
+           item_read_run_as_stored(item, 0, 1, &reader->record.seconds);
+}
+
+bool results_read_statuses(struct result_reader *reader, struct range problems, uint8_t *status_codes,
+                           const char **causes) {
+    if (!item_read_run_as_stored(&reader->items[RESULT_STATUS], problems.first, problems.count, status_codes))
+        return report_unreadable(&reader->record, "status");
+    bool has_failures = false;
+    for (int64_t i = 0; i < problems.count; i++) {
+        if (status_codes[i] >= FINAL_STATUSES)
+            status_codes[i] = STATUS_PENDING;
+        has_failures |= status_is_failure(status_codes[i]);
+        causes[i] = NULL;
     }
-    return fits || report_error("%s: is a shard of other problems than those of %s", reader->path,
-                                reader->problems->path);
-}
-
-struct result_reader *result_reader_open(const char *path, struct problem_file *problems) {
-    struct result_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        report_error("%s: out of memory", path);
-        return NULL;
+    uint64_t job = has_failures ? cause_job_key(reader->record.path) : 0;
+    for (int64_t k = 0; has_failures && k < reader->causes.used; k++) {
+        const struct stored_cause *cause = &reader->causes.records[k];
+        int64_t first = cause->problems.first - problems.first;
+        int64_t end = size_add(cause->problems.first, cause->problems.count) - problems.first;
+        for (int64_t i = max_size(first, 0); cause->job == job && i < min_size(end, problems.count); i++)
+            if (status_codes[i] == cause->status)
+                causes[i] = cause->text;
     }
-    reader->path = path;
-    reader->problems = problems;
-    if (result_header_open(&reader->header, path, NULL) && (!reader->header.held || take_shard(reader)))
-        return reader;
-    result_reader_close(reader);
-    return NULL;
-}
-
-static void close_items(struct result_reader *reader) {
-    for (int array = 0; array < RESULT_ARRAYS; array++)
-        item_close(&reader->items[array]);
-}
-
-void result_reader_close(struct result_reader *reader) {
-    close_items(reader);
-    result_header_close(&reader->header);
-    free(reader);
-}
-
-const char *result_reader_digest(const struct result_reader *reader) {
-    return reader->header.digest.text[0] ? reader->header.digest.text : NULL;
-}
-
-// Without `exact`, any type of number will do.
-static bool open_item(struct result_reader *reader, hid_t group, int array, struct column column,
-                      bool exact) {
-    struct item *item = &reader->items[array];
-    reader->names[array] = column.name;
-    if (!item_open(item, group, column.name, false))
-        return job_error(&reader->record, column.name, "is missing; the job in %s calls for it",
-                         reader->problems->path);
-    int64_t shape[MAX_AXES];
-    for (int axis = 0; axis < column.shape.axes; axis++)
-        shape[axis] = (int64_t)column.shape.sizes[axis];
-    if (item->axes != column.shape.axes ||
-        memcmp(item->shape, shape, (size_t)item->axes * sizeof *shape) != 0)
-        return job_error(&reader->record, column.name, "has shape %s; the job in %s calls for %s",
-                         strbuf_shape(item->axes, item->shape).text, reader->problems->path,
-                         strbuf_shape(column.shape.axes, shape).text);
-    return !exact || H5Tequal(item->type, column.type) > 0 ||
-           job_error(&reader->record, column.name, "has another type than the job in %s calls for",
-                     reader->problems->path);
-}
-
-static bool open_items(struct result_reader *reader, hid_t group, const struct job_record *record) {
-    const struct job *job = &record->job;
-    memcpy(reader->arrays, job->outputs, sizeof job->outputs);
-    reader->arrays[RESULT_STATUS] = (struct job_array){true, true, DTYPE_U8, 0, 1, 1};
-    bool fits = open_item(reader, group, RESULT_STATUS,
-                          column_per_problem(record, "status", H5T_NATIVE_UINT8), false);
-    for (int output = 0; output < MAX_OUTPUTS; output++)
-        if (job->outputs[output].present)
-            fits &= open_item(reader, group, output, column_of_output(record, output), true);
-    int input = copied_input(record->schema);
-    if (input == NO_INPUT)
-        return fits;
-    reader->arrays[RESULT_PARAMETER] = job->inputs[input];
-    return open_item(reader, group, RESULT_PARAMETER, column_of_parameter(record, input), false) && fits;
-}
-
-bool result_reader_turn_to(struct result_reader *reader, const struct job_record *record) {
-    close_items(reader);
-    reader->record = *record;
-    reader->record.file = reader->path;
-    hid_t group = H5Gopen2(reader->header.file, record->path, H5P_DEFAULT);
-    if (group < 0)
-        return job_error(&reader->record, NULL, "is missing; %s has a job there", reader->problems->path);
-    bool fits = result_settings_fit(group, reader->path, record, reader->problems->catalogue);
-    fits &= open_items(reader, group, record);
-    H5Gclose(group);
-    return fits;
-}
-
-// The same tile of `count` consecutive problems. More than one means whole arrays.
-static bool read_tiles(struct result_reader *reader, int array, struct range problems, struct tile tile,
-                       void *data) {
-    const struct job *job = &reader->record.job;
-    const struct job_array *shape = &reader->arrays[array];
-    const struct item *item = &reader->items[array];
-    struct tile stored = tile_in_file(job, shape, tile);
-    int64_t count = problems.count * tile.rows * tile.cols;
-    int64_t first = problems.first * array_elements(shape) + stored.row * stored.cols;
-    if (count == 0)
-        return true;
-    void *scratch = is_transposed(job, shape) ? malloc((size_t)(count * dtype_size(shape->type))) : NULL;
-    void *as_read = is_transposed(job, shape) ? scratch : data;
-    struct conversion none = {shape->type, shape->type};
-    bool read = as_read && (stored.cols < tile_in_file(job, shape, whole_tile(shape)).cols
-                                ? item_read_tile(item, shape->type, problems.first, stored, as_read)
-                                : item_read_directly(item, none, first, count, as_read,
-                                                     reader->problems->read_threads) ||
-                                      item_read_run(item, shape->type, first, count, as_read));
-    if (read && scratch)
-        transpose_each(data, scratch, shape->type, problems.count, stored.rows, stored.cols);
-    free(scratch);
-    return read || job_error(&reader->record, reader->names[array], "cannot be read: %s", hdf_cause().text);
-}
-
-bool result_reader_read(struct result_reader *reader, int array, struct range problems, void *data) {
-    if (array == RESULT_PARAMETER && !reader->arrays[array].batched)
-        problems = (struct range){0, 1};
-    return read_tiles(reader, array, problems, whole_tile(&reader->arrays[array]), data);
-}
-
-bool result_reader_read_tile(struct result_reader *reader, int array, int64_t problem, struct tile tile,
-                             void *data) {
-    return read_tiles(reader, array, (struct range){problem, 1}, tile, data);
+    return true;
 }

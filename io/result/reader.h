@@ -1,28 +1,96 @@
-// Reading a result file as the answers to a problem file. It goes through HDF5, as a user's program would.
+// The one reader of result files: their root attributes, and then a job at a time. It goes through HDF5, as a
+// user's program would, and a run may still be writing the file.
+//
+// A result file describes itself, which is all that show and merge need. answers.c holds it against a problem
+// file, for verifying and resuming.
 #pragma once
 
-#include "io/problem/file.h"
+#include "io/result/answers.h"
+#include "io/result/causes.h"
 
-// Besides its outputs, a job's results have these, which are read in the same way.
-enum { RESULT_PARAMETER = MAX_OUTPUTS, RESULT_STATUS, RESULT_ARRAYS };
+struct result_reader {
+    const char *path;
+    const struct catalogue *catalogue;
+    hid_t file;
+    struct digest digest;         // of the input; empty if none is recorded
+    struct provenance provenance; // a text that is missing is NULL
+    struct shard shard;
+    struct range *held; // in a shard: per job, in the order of their paths
+    int64_t held_count;
+    char **job_paths; // once they are listed
+    int64_t job_count;
+    struct cause_table causes;           // once they are read; those of the most problems first
+    const struct problem_file *problems; // that it is held against, or NULL
 
-// The input that RESULT_PARAMETER is a copy of, or NO_INPUT.
-int copied_input(const struct schema *schema);
+    // Of the open job.
+    struct job_record record; // with the result file as its place
+    hid_t group;
+    struct item items[RESULT_ARRAYS];
+    bool is_refused; // for a dataset's storage, which has been reported
+};
 
-struct result_reader;
+// Whether an open file was written by a run or a merge, of whatever release.
+bool is_result_file(hid_t file);
 
-// It sets each job's `held` if the file is a shard. Returns NULL after reporting why.
-struct result_reader *result_reader_open(const char *path, struct problem_file *problems);
-void result_reader_close(struct result_reader *reader);
+// Whether a root attribute of this name is the file's own, rather than a root job's.
+bool results_own_attribute(const char *name, bool is_shard);
 
-// Of the input that the file was made from; NULL if it records none.
-const char *result_reader_digest(const struct result_reader *reader);
+// Returns NULL after reporting why it is no result file that can be `used`, as in "resumed". If `used` is
+// NULL, it needs no digest.
+struct result_reader *results_open(const char *path, const char *used, const struct catalogue *catalogue);
 
-// Turns to a job. Returns false after reporting each setting that differs, and each dataset that is missing,
-// or of another shape or type.
-bool result_reader_turn_to(struct result_reader *reader, const struct job_record *record);
+// These report why they fail.
+bool results_list_jobs(struct result_reader *reader, bool follows_links);
+bool results_read_causes(struct result_reader *reader);
 
-// These deliver values row-major, and report a failure.
-bool result_reader_read(struct result_reader *reader, int array, struct range problems, void *data);
-bool result_reader_read_tile(struct result_reader *reader, int array, int64_t problem, struct tile tile,
-                             void *data);
+// Which problems of the job at that place in the file it has room for, and whether the job has those.
+bool results_find_held(const struct result_reader *reader, int64_t index, struct job_record *record);
+
+// Closes the job before, and takes the record's word for this one. False if there is no such group.
+bool results_open_job(struct result_reader *reader, const struct job_record *record);
+
+// The same for a listed job. Its kind and size come from the file, and a fault is reported.
+bool results_open_listed_job(struct result_reader *reader, int64_t index);
+
+// The kind that the open job names, or NULL. The caller frees `name`, which may be NULL too.
+const struct schema *results_find_kind(struct result_reader *reader, char **name);
+
+// False if the open job has no such dataset, or if it is refused: external raw storage could be any local
+// file.
+bool results_open_dataset(struct result_reader *reader, const char *name, struct item *item);
+bool results_open_array(struct result_reader *reader, int array);
+const char *results_array_name(const struct result_reader *reader, int array); // NULL if the kind lacks it
+
+// "FILE:/JOB: NAME is no longer as quintet laid it out", unless the job is refused already. Returns false.
+bool results_refuse_changed(const struct result_reader *reader, const char *name);
+
+// "FILE:/JOB: NAME cannot be read: cause". Returns false.
+bool report_unreadable(const struct job_record *place, const char *name);
+
+// Into the record. False if they are not as quintet writes them.
+bool results_read_seconds(struct result_reader *reader);
+
+// For a job that was opened as listed. A code that is no status reads as `pending`, and a cause that is not
+// known as NULL. Read them before the outputs, or a run that is still going could make an unwritten output
+// look like an answer.
+bool results_read_statuses(struct result_reader *reader, struct range problems, uint8_t *status_codes,
+                           const char **causes);
+
+// A job's kind and options as its results record them. Users' programs go by these, so verifying, resuming
+// and merging all refuse results whose record has been spoilt. An option that the results lack has its
+// default, since it may be newer than they are.
+struct result_settings {
+    const struct schema *schema;
+    int64_t order, options[MAX_OPTIONS];
+    unsigned outputs; // a bit for each that the option `outputs` names, or all bits if it is absent
+};
+
+// These are about the open job, and report each fault.
+bool results_read_settings(struct result_reader *reader, struct result_settings *settings);
+
+// Whether it has the settings of the same job in the shard `other_path`.
+bool results_settings_agree(struct result_reader *reader, const struct result_settings *other,
+                            const char *other_path);
+
+// Whether it has those of the problem file's job that it was opened with.
+bool results_settings_fit(struct result_reader *reader);

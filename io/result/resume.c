@@ -1,7 +1,6 @@
 // Taking up a result file that an earlier run left.
 #include "io/h5/raw.h"
-#include "io/result/header.h"
-#include "io/result/settings.h"
+#include "io/result/reader.h"
 #include "io/result/state.h"
 #include "util/stage.h"
 #include "util/stop.h"
@@ -14,47 +13,93 @@ static struct strbuf describe_shard(struct shard shard) {
                        : strbuf_format("without --shard");
 }
 
-static bool is_from_same_problems(struct result_file *file, const struct result_header *header) {
+static bool is_from_same_problems(struct result_file *file, struct result_reader *reader) {
     const char *path = file->request.output_lock->path;
     struct shard shard = file->request.shard;
-    if (header->shard.index != shard.index || header->shard.count != shard.count)
+    if (reader->shard.index != shard.index || reader->shard.count != shard.count)
         return report_error("%s: was started %s, and cannot be resumed %s", path,
-                            describe_shard(header->shard).text, describe_shard(shard).text);
+                            describe_shard(reader->shard).text, describe_shard(shard).text);
     if (!digest_compute(file->problems, file->request.threads, &file->digest))
         return false;
-    if (strcmp(header->digest.text, file->digest.text) != 0 ||
-        (shard.count > 0 && header->job_count != file->problems->job_count))
+    if (strcmp(reader->digest.text, file->digest.text) != 0 ||
+        (shard.count > 0 && reader->held_count != file->problems->job_count))
         return report_error("%s: has changed, or is not the input that %s was started from; to start afresh, "
                             "use --force in place of --resume",
                             file->problems->path, path);
     return true;
 }
 
+// What a job's datasets must be like for values to be written at their offsets.
+struct search {
+    struct result_reader *reader;
+    int64_t file_bytes;
+    hid_t status_type, seconds_type;
+};
+
+// A link could lead to another file, whose offsets mean nothing here.
+static bool is_own(hid_t group, const char *name) {
+    H5L_info_t link;
+    return H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+}
+
+static bool find_column(const struct search *search, int array, struct column column, int64_t *offset) {
+    struct result_reader *reader = search->reader;
+    if (column.held.count == 0 || column.problem_bytes == 0)
+        return true;
+    if (column.extent == HELD_SOME)
+        results_open_array(reader, array); // only so that a view of raw storage is refused
+    struct strbuf name = column_stored_name(&column);
+    struct item stored = {0};
+    bool found = !reader->is_refused && is_own(reader->group, name.text) &&
+                 results_open_dataset(reader, name.text, &stored) &&
+                 column_find(&column, &stored, search->file_bytes, offset);
+    item_close(&stored);
+    return found;
+}
+
+static bool find_offsets(const struct search *search, struct job_offsets *offsets) {
+    struct result_reader *reader = search->reader;
+    const struct job_record *record = &reader->record;
+    hid_t holder = H5Iget_file_id(reader->group);
+    bool found = holder == reader->file &&
+                 find_column(search, RESULT_STATUS, column_per_problem(record, "status", search->status_type),
+                             &offsets->status) &&
+                 find_column(search, RESULT_SECONDS, column_of_one_value("seconds", search->seconds_type),
+                             &offsets->seconds);
+    H5Fclose(holder);
+    for (int i = 0; found && i < MAX_OUTPUTS; i++)
+        if (record->job.outputs[i].present)
+            found = find_column(search, i, column_of_output(record, i), &offsets->outputs[i]);
+    if (found && record->held.count > 0)
+        results_open_array(reader, RESULT_PARAMETER); // likewise
+    return found && !reader->is_refused;
+}
+
 // The file's own division stands, so that it does not matter if a later release divides differently.
-static bool find_jobs(struct result_file *file, const struct result_header *header) {
-    int64_t file_bytes = lseek(file->descriptor, 0, SEEK_END);
+static bool find_job(struct result_file *file, const struct search *search, int64_t index) {
+    struct result_reader *reader = search->reader;
+    struct job_record *record = &file->problems->jobs[index];
+    if (results_find_held(reader, index, record) && results_open_job(reader, record) &&
+        find_offsets(search, &file->offsets[index]))
+        return results_settings_fit(reader);
+    return !reader->is_refused &&
+           report_error("%s:%s: is no longer as quintet laid it out, and cannot be resumed", reader->path,
+                        record->path);
+}
+
+static bool find_jobs(struct result_file *file, struct result_reader *reader) {
+    struct search search = {reader, lseek(file->descriptor, 0, SEEK_END), result_status_type(),
+                            result_seconds_type()};
+    reader->problems = file->problems;
     stage_begin("reopening", "job", file->problems->job_count);
-    for (int64_t i = 0; i < file->problems->job_count; i++) {
-        if (stop_is_overdue())
-            return false;
+    bool found = true;
+    for (int64_t i = 0; found && i < file->problems->job_count; i++) {
         stage_reach(i);
-        struct job_record *record = &file->problems->jobs[i];
-        if (header->held)
-            record->held = header->held[i];
-        struct range held = record->held;
-        bool is_sane =
-            held.first >= 0 && held.count >= 0 && size_add(held.first, held.count) <= record->job.count;
-        if (!is_sane || !result_layout_find(header->file, file_bytes, record, &file->offsets[i]))
-            return report_error("%s:%s: is no longer as quintet laid it out, and cannot be resumed",
-                                file->request.output_lock->path, record->path);
-        hid_t group = H5Gopen2(header->file, record->path, H5P_DEFAULT);
-        bool fits =
-            result_settings_fit(group, file->request.output_lock->path, record, file->problems->catalogue);
-        H5Gclose(group);
-        if (!fits)
-            return false;
+        found = !stop_is_overdue() && find_job(file, &search, i);
     }
-    return true;
+    H5Tclose(search.seconds_type);
+    H5Tclose(search.status_type);
+    return found;
 }
 
 static bool is_unfinished(uint8_t status) {
@@ -89,12 +134,11 @@ bool result_reopen(struct result_file *file, int64_t earlier[FINAL_STATUSES]) {
     file->descriptor = open(output_lock->target, O_RDWR | O_CLOEXEC);
     if (file->descriptor < 0)
         return output_lock_report(output_lock, errno);
-    struct result_header header;
-    bool found = result_header_open(&header, output_lock->path, "resumed") &&
-                 is_from_same_problems(file, &header) && find_jobs(file, &header);
+    struct result_reader *reader = results_open(output_lock->path, "resumed", file->problems->catalogue);
+    bool found = reader && is_from_same_problems(file, reader) && find_jobs(file, reader);
     if (found)
-        result_check(file, cause_table_read(&file->causes, header.file, output_lock->target));
-    result_header_close(&header);
+        result_check(file, cause_table_read(&file->causes, reader->file, output_lock->target));
+    results_close(reader);
     for (int64_t i = 0; found && i < file->problems->job_count; i++)
         take_stock(file, &file->problems->jobs[i], earlier);
     return found && file->sound;

@@ -1,4 +1,5 @@
-#include "io/result/settings.h"
+// A job's kind and options as its results record them.
+#include "io/result/reader.h"
 
 #include "io/problem/attributes.h"
 #include "io/problem/options.h"
@@ -14,15 +15,6 @@ static const int64_t NO_INTEGER = INT64_MIN; // an integer option's default depe
 
 static bool refuse(const struct job_record *place, const char *name) {
     return job_error(place, name, "is no longer as quintet wrote it");
-}
-
-static const struct schema *read_kind(hid_t group, const struct catalogue *catalogue) {
-    char *text = text_of(group, "kind", true);
-    int kind = 0;
-    while (catalogue->schema(kind) && (!text || strcasecmp(catalogue->schema(kind)->kind, text) != 0))
-        kind++;
-    free(text);
-    return catalogue->schema(kind);
 }
 
 // HDF5 would cut a fraction off.
@@ -66,9 +58,12 @@ static bool read_outputs(hid_t group, const struct schema *schema, unsigned *out
     return is_valid;
 }
 
-bool result_settings_read(struct result_settings *settings, hid_t group, const struct job_record *place,
-                          const struct catalogue *catalogue) {
-    const struct schema *schema = read_kind(group, catalogue);
+bool results_read_settings(struct result_reader *reader, struct result_settings *settings) {
+    const struct job_record *place = &reader->record;
+    hid_t group = reader->group;
+    char *kind;
+    const struct schema *schema = results_find_kind(reader, &kind);
+    free(kind);
     *settings = (struct result_settings){schema};
     if (!schema)
         return refuse(place, "kind");
@@ -121,10 +116,10 @@ static bool compare(const struct result_settings *found, const struct job_record
     return same;
 }
 
-bool result_settings_agree(const struct result_settings *other, const char *other_path, hid_t group,
-                           const struct job_record *place, const struct catalogue *catalogue) {
+bool results_settings_agree(struct result_reader *reader, const struct result_settings *other,
+                            const char *other_path) {
     struct result_settings found;
-    return result_settings_read(&found, group, place, catalogue) && compare(&found, place, other, other_path);
+    return results_read_settings(reader, &found) && compare(&found, &reader->record, other, other_path);
 }
 
 // The problem file may since have named the same outputs in other words, which its digest allows.
@@ -141,12 +136,10 @@ static bool gives_same_outputs(unsigned outputs, struct job_record place, const 
     return same;
 }
 
-bool result_settings_fit(hid_t group, const char *result_path, const struct job_record *record,
-                         const struct catalogue *catalogue) {
-    struct job_record place = *record;
-    place.file = result_path;
+bool results_settings_fit(struct result_reader *reader) {
+    const struct job_record *record = &reader->record;
     struct result_settings found;
-    if (!result_settings_read(&found, group, &place, catalogue))
+    if (!results_read_settings(reader, &found))
         return false;
     struct result_settings wanted = {record->schema, record->job.column_major,
                                      .outputs = record->outputs_given ? 0 : NO_OUTPUTS_OPTION};
@@ -157,7 +150,7 @@ bool result_settings_fit(hid_t group, const char *result_path, const struct job_
     for (int i = 0; i < MAX_OUTPUTS; i++)
         wanted.outputs |= (unsigned)record->output_named[i] << i;
     if (found.schema == wanted.schema && found.outputs != wanted.outputs &&
-        gives_same_outputs(found.outputs, place, catalogue))
+        gives_same_outputs(found.outputs, *record, reader->catalogue))
         wanted.outputs = found.outputs;
-    return compare(&found, &place, &wanted, record->file);
+    return compare(&found, record, &wanted, reader->problems->path);
 }

@@ -1,5 +1,7 @@
 #include "io/result/shard_set.h"
 
+#include "io/result/reader.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,16 +13,16 @@ struct model {
     int64_t count;
 };
 
-static bool belongs(struct model *model, const char *path, const struct result_header *header) {
-    if (header->shard.count == 0)
+static bool belongs(struct model *model, const char *path, const struct result_reader *reader) {
+    if (reader->shard.count == 0)
         return report_error("%s: is not a shard; merge joins the results of runs with --shard", path);
     if (!model->path)
-        *model = (struct model){path, header->digest, header->shard.count};
-    if (strcmp(header->digest.text, model->digest.text) != 0)
+        *model = (struct model){path, reader->digest, reader->shard.count};
+    if (strcmp(reader->digest.text, model->digest.text) != 0)
         return report_error("%s: is foreign: it comes from a different input than %s", path, model->path);
-    return header->shard.count == model->count ||
+    return reader->shard.count == model->count ||
            report_error("%s: is foreign: it is one of %s, and %s is one of %" PRId64, path,
-                        strbuf_count(header->shard.count, "shard").text, model->path, model->count);
+                        strbuf_count(reader->shard.count, "shard").text, model->path, model->count);
 }
 
 static bool add(struct shard_set *set, struct model *model, const char *path, const struct guard *guard) {
@@ -28,15 +30,16 @@ static bool add(struct shard_set *set, struct model *model, const char *path, co
     if (guarded)
         return report_error("%s: is one of the shards, which %s would replace", guarded->path,
                             guarded->content);
-    struct result_header header;
-    bool good = result_header_open(&header, path, "merged") && belongs(model, path, &header);
+    struct result_reader *reader = results_open(path, "merged", NULL);
+    bool good = reader && belongs(model, path, reader);
     if (good) {
-        set->shards[set->count++] = (struct listed_shard){path, header.shard.index};
-        set->ranks = size_add(set->ranks, max_size(header.ranks, 0));
-        if (!strstr(set->devices.text, header.devices.text))
-            strbuf_append(&set->devices, "%s%s", set->devices.text[0] ? "; " : "", header.devices.text);
+        set->shards[set->count++] = (struct listed_shard){path, reader->shard.index};
+        set->ranks = size_add(set->ranks, max_size(reader->provenance.ranks, 0));
+        const char *devices = reader->provenance.devices;
+        if (devices && !strstr(set->devices.text, devices))
+            strbuf_append(&set->devices, "%s%s", set->devices.text[0] ? "; " : "", devices);
     }
-    result_header_close(&header);
+    results_close(reader);
     return good;
 }
 

@@ -1,7 +1,7 @@
 // Checking that some files are all the shards of one problem file, each once.
 #pragma once
 
-#include "io/result/header.h"
+#include "io/result/file.h"
 
 struct shard_set {
     struct listed_shard {

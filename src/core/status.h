@@ -22,6 +22,11 @@ static inline bool status_is_answer(int status) {
     return status < STATUS_INVALID;
 }
 
+// Whether a run has given up on the problem: it is `invalid`, `too_large` or `failed`.
+static inline bool status_is_failure(int status) {
+    return !status_is_answer(status) && status < FINAL_STATUSES;
+}
+
 static inline const char *status_name(int status) {
     static const char *const names[FINAL_STATUSES] = {
         "ok", "singular", "ill_conditioned", "inconsistent", "invalid", "too_large", "failed"};

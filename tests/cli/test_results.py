@@ -3,10 +3,12 @@
 import os
 import resource
 import shlex
+import shutil
 
 import h5py
 import numpy as np
-from runner import quintet, run, write
+import pytest
+from runner import messages, quintet, run, write
 
 STATUSES = dict(
     ok=0, singular=1, ill_conditioned=2, inconsistent=3, invalid=4, too_large=5, failed=6, pending=255
@@ -97,3 +99,60 @@ def test_no_room_for_the_results():
     )
     assert done.returncode == 2 and "out.h5: cannot be written: File too large" in done.stderr
     assert os.listdir() == ["in.h5"]
+
+
+def refusals_of_every_reader(*flags):
+    for words in (
+        ["show", "out.h5", "--csv"],
+        ["verify", "in.h5", "out.h5"],
+        ["run", "in.h5", "-o", "out.h5", "--resume", "--device", "cpu", *flags],
+        ["merge", "out.h5", "other.h5", "-o", "merged.h5"],
+    ):
+        done = quintet(*words)
+        assert done.returncode == 2 and not os.path.exists("merged.h5"), words
+        (message,) = messages(done.stderr)
+        yield message
+
+
+def replace_by_view(group, name, *source):
+    old = group.pop(name)
+    layout = h5py.VirtualLayout(old.shape, old.dtype)
+    layout[...] = h5py.VirtualSource(*source, old.shape)
+    group.create_virtual_dataset(name, layout)
+
+
+@pytest.mark.parametrize("shard", [0, 1])
+def test_no_command_reads_external_raw_storage(shard):
+    write({"job": dict(kind="rref", a=np.eye(2), modulus=np.array([2, 3, 5, 7]))})
+    flags = ["--shard", f"{shard}/2"]
+    run("--shard", f"{1 - shard}/2")
+    os.rename("out.h5", "other.h5")
+    run(*flags)
+    shutil.copy("out.h5", "good.h5")
+    np.arange(4).tofile("private.bin")
+
+    def replace_by_raw(group, name):
+        old = group.pop(name)
+        group.create_dataset(name, old.shape, old.dtype, external=[("private.bin", 0, 32)])
+
+    with h5py.File(shutil.copy("good.h5", "raw.h5"), "r+") as file:
+        replace_by_raw(file["job"], "rank")
+    with h5py.File(shutil.copy("good.h5", "view.h5"), "r+") as file:
+        replace_by_view(file["job"], "rank", "raw.h5", "job/rank")
+    raw = "has external raw storage, in private.bin"
+    cases = [
+        (replace_by_raw, ["status"], f"status: {raw}"),
+        (replace_by_raw, ["modulus"], f"modulus: {raw}"),
+        (replace_by_raw, ["shard_det"], f"det: is a virtual dataset whose source .:/job/shard_det {raw}"),
+        (
+            replace_by_view,
+            ["rank", "view.h5", "job/rank"],
+            f"rank: is a virtual dataset whose source raw.h5:job/rank {raw}",
+        ),
+        (replace_by_view, ["rank", ".", "job/rank"], "rank: is a virtual dataset whose sources form a cycle"),
+    ]
+    for replace, arguments, words in cases:
+        with h5py.File(shutil.copy("good.h5", "out.h5"), "r+") as file:
+            replace(file["job"], *arguments)
+        for message in refusals_of_every_reader(*flags):
+            assert f"out.h5:/job/{words}" in message

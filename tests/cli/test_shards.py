@@ -161,14 +161,3 @@ def test_a_shard_that_is_still_running_is_refused(rng):
     with Background("--shard", "0/1") as background:
         background.wait_for_work()
         assert "out.h5: a run is still writing it" in merge("out.h5", code=2).stderr
-
-
-def test_merge_does_not_copy_external_raw_storage():
-    write({"job": dict(kind="scan", x=np.arange(4))})
-    run("--shard", "0/1")
-    np.arange(4).tofile("private.bin")
-    with h5py.File("out.h5", "a") as file:
-        del file["job/y"]
-        file["job"].create_dataset("y", (4,), "i8", external=[("private.bin", 0, 32)])
-    done = quintet("merge", "out.h5", "-o", "merged.h5")
-    assert done.returncode == 2 and "out.h5:/job: does not fit" in done.stderr

@@ -96,7 +96,8 @@ static bool place_field(struct table *table, const struct view_field *field, int
 static bool place_job(struct showing *showing, void *context) {
     struct table *table = context;
     const struct job_view *job = &showing->view.job;
-    if (!view_describe_job(&showing->view))
+    // No column has the seconds, but the first pass is to find all damage before a row is printed.
+    if (!view_describe_job(&showing->view) || (!table->cells && !view_read_seconds(&showing->view)))
         return false;
     bool is_placed = place_value(table, COLUMN_FIXED, "job", value_of_text(job->path)) &&
                      place_value(table, COLUMN_FIXED, "kind", value_of_text(job->schema->kind)) &&

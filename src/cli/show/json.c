@@ -182,7 +182,8 @@ static bool put_job(struct showing *showing, void *context) {
     struct job_list *list = context;
     const struct job_view *job = &showing->view.job;
     struct job_figures figures;
-    if (!view_describe_job(&showing->view) || !figures_gather(showing, &figures))
+    if (!view_describe_job(&showing->view) || !view_read_seconds(&showing->view) ||
+        !figures_gather(showing, &figures))
         return false;
     figures_add(&list->total, &figures.counts);
     fputs(list->count++ > 0 ? ",\n  " : "\n  ", showing->out);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/show/show.h"
-#include "io/result/view/file_view.h"
+#include "io/result/view.h"
 #include "runtime/status_counts.h"
 
 #include <stdio.h>

@@ -165,7 +165,8 @@ static bool print_job(struct showing *showing, void *context) {
     const struct job_view *job = &showing->view.job;
     bool is_detailed = showing->request->all || summary->all.jobs < MOST_JOBS;
     struct job_figures figures;
-    if ((is_detailed && !view_describe_job(&showing->view)) || !figures_gather(showing, &figures))
+    if ((is_detailed && !(view_describe_job(&showing->view) && view_read_seconds(&showing->view))) ||
+        !figures_gather(showing, &figures))
         return false;
     summary->all.jobs++;
     summary->by_kind[job->kind].jobs++;

@@ -1,7 +1,7 @@
 // Numbers and users' texts, as the formats print them.
 #pragma once
 
-#include "io/result/view/value.h"
+#include "io/result/view.h"
 
 #include <stdio.h>
 

@@ -48,8 +48,8 @@ static bool read_tile(struct verify_context *ctx, int array, struct tile tile, v
     struct chunk *chunk = ctx->context;
     const struct verification *verification = chunk->verification;
     if (array >= MAX_INPUTS)
-        return result_reader_read_tile(verification->results, array - MAX_INPUTS, chunk->problems.first, tile,
-                                       data) ||
+        return answers_read_tile(verification->results, array - MAX_INPUTS, chunk->problems.first, tile,
+                                 data) ||
                verify_abandon(ctx, strbuf_format("its results cannot be read"));
     return problem_file_read_tile(verification->problems, chunk->record, array, tile, &chunk->readable,
                                   data) ||
@@ -124,22 +124,22 @@ static bool read_arrays(struct chunk *chunk) {
     chunk->readable.count = chunk->problems.count;
     chunk->readable.errors->count = 0;
     memset(chunk->readable.status_codes, STATUS_OK, (size_t)chunk->problems.count);
-    bool read = chunk->parameter == NO_INPUT || result_reader_read(verification->results, RESULT_PARAMETER,
-                                                                   chunk->problems, chunk->parameter_copies);
+    bool read = chunk->parameter == NO_INPUT || answers_read(verification->results, RESULT_PARAMETER,
+                                                             chunk->problems, chunk->parameter_copies);
     for (int array = 0; read && array < MAX_ARRAYS; array++) {
         if (chunk->arrays[array] && array < MAX_INPUTS)
             problem_file_read(verification->problems, chunk->record, array, &chunk->readable,
                               chunk->arrays[array]);
         else if (chunk->arrays[array])
-            read = result_reader_read(verification->results, array - MAX_INPUTS, chunk->problems,
-                                      chunk->arrays[array]);
+            read = answers_read(verification->results, array - MAX_INPUTS, chunk->problems,
+                                chunk->arrays[array]);
     }
     return read;
 }
 
 static bool verify_chunk(struct chunk *chunk) {
     struct verification *verification = chunk->verification;
-    if (!result_reader_read(verification->results, RESULT_STATUS, chunk->problems, chunk->status_codes))
+    if (!answers_read(verification->results, RESULT_STATUS, chunk->problems, chunk->status_codes))
         return false;
     int64_t answers = 0;
     for (int64_t index = 0; index < chunk->problems.count; index++)
@@ -191,7 +191,7 @@ static void allocate(struct chunk *chunk, int64_t size, struct verify_context *o
 }
 
 bool verify_job(struct verification *verification, const struct job_record *record) {
-    if (!result_reader_turn_to(verification->results, record))
+    if (!answers_turn_to(verification->results, record))
         return false;
     int64_t size = chunk_size(verification, record);
     struct error_list errors;

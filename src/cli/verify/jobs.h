@@ -3,7 +3,7 @@
 
 #include "cli/verify/budget.h"
 #include "cli/verify/stats.h"
-#include "io/result/reader.h"
+#include "io/result/answers.h"
 
 struct verification {
     struct problem_file *problems;

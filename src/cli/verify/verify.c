@@ -37,7 +37,7 @@ static bool verify_jobs(struct verification *verification) {
 static enum exit_code compare_digests(const struct verification *verification) {
     struct problem_file *problems = verification->problems;
     const char *result_path = verification->stats.result_path;
-    const char *recorded = result_reader_digest(verification->results);
+    const char *recorded = answers_digest(verification->results);
     if (!recorded) {
         report_warning("%s: has no digest of its input, so only its answers can show that it belongs to %s",
                        result_path, problems->path);
@@ -58,7 +58,7 @@ static enum exit_code compare_digests(const struct verification *verification) {
     bool fits = true;
     for (int64_t i = 0; i < problems->job_count; i++) // which may show what has changed
         if (is_taken(&problems->jobs[i]))
-            fits &= result_reader_turn_to(verification->results, &problems->jobs[i]);
+            fits &= answers_turn_to(verification->results, &problems->jobs[i]);
     return fits ? EXIT_INCOMPLETE : EXIT_REFUSED;
 }
 
@@ -89,7 +89,7 @@ enum exit_code verify_results(const struct verify_request *request) {
         report_error("the system gives no random numbers, which verify needs");
         return EXIT_REFUSED;
     }
-    verification.results = result_reader_open(request->result_path, request->problems);
+    verification.results = answers_open(request->result_path, request->problems);
     if (!verification.results)
         return EXIT_REFUSED;
     verification.budget = recompute_budget_plan(request->problems, request->recomputing);
@@ -97,6 +97,6 @@ enum exit_code verify_results(const struct verify_request *request) {
                               ? verify_and_report(&verification, request->compares_digests)
                               : EXIT_REFUSED;
     verify_stats_close(&verification.stats);
-    result_reader_close(verification.results);
+    results_close(verification.results);
     return code;
 }

@@ -1,8 +1,9 @@
-// A job's options and its user's attributes, as values.
+#include "io/result/notes.h"
+
 #include "io/problem/attributes.h"
 #include "io/problem/names.h"
 #include "io/problem/options.h"
-#include "io/result/view/state.h"
+#include "io/result/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,11 +65,21 @@ static bool is_boolean(hid_t type) {
             (class == H5T_ENUM && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0));
 }
 
-static bool read_numbers(struct note *note, const struct item *item) {
+enum dtype shown_type(const struct item *item) {
     H5T_class_t class = H5Tget_class(item->type);
-    enum dtype type = class == H5T_FLOAT ? (H5Tget_size(item->type) <= 4 ? DTYPE_F32 : DTYPE_F64)
-                      : class != H5T_BITFIELD && H5Tget_sign(item->type) == H5T_SGN_2 ? DTYPE_I64
-                                                                                      : DTYPE_U64;
+    if (class == H5T_FLOAT)
+        return H5Tget_size(item->type) <= 4 ? DTYPE_F32 : DTYPE_F64;
+    if (class == H5T_BITFIELD)
+        return DTYPE_U64;
+    size_t size = H5Tget_size(item->type);
+    return H5Tget_sign(item->type) == H5T_SGN_2 ? DTYPE_I64
+           : size == 1                          ? DTYPE_U8
+           : size <= 4                          ? DTYPE_U32
+                                                : DTYPE_U64;
+}
+
+static bool read_numbers(struct note *note, const struct item *item) {
+    enum dtype type = shown_type(item);
     void *numbers = calloc((size_t)note->count, sizeof(uint64_t));
     bool is_read = numbers && item_read_run(item, type, 0, note->count, numbers);
     for (int i = 0; is_read && i < note->count; i++) {
@@ -101,8 +112,8 @@ static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *in
     (void)info;
     bool is_setting =
         view->has_results ? name_is_setting(job->schema, name) : name_is_read(job->schema, group, name, true);
-    bool is_files =
-        view->has_results && strcmp(job->path, "/") == 0 && result_header_has(name, view->shard.count > 0);
+    bool is_files = view->has_results && strcmp(job->path, "/") == 0 &&
+                    results_own_attribute(name, view->shard.count > 0);
     if (is_files || strcmp(name, "kind") == 0 || (is_setting && !view->has_results))
         return 0;
     struct item item;
@@ -146,10 +157,10 @@ static int by_name(const void *left, const void *right) {
     return strcmp(((const struct note *)left)->name, ((const struct note *)right)->name);
 }
 
-bool notes_read(struct file_view *view) {
+bool notes_read(struct file_view *view, hid_t group, const struct job_record *record) {
     struct job_view *job = &view->job;
-    if ((!view->has_results && !note_options(job, view->state->record)) ||
-        H5Aiterate2(view->state->group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_attribute, view) < 0)
+    if ((!view->has_results && !note_options(job, record)) ||
+        H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_attribute, view) < 0)
         return false;
     if (job->note_count > 0)
         qsort(job->notes, (size_t)job->note_count, sizeof *job->notes, by_name);

@@ -2,7 +2,49 @@
 #pragma once
 
 #include "io/result/file.h"
-#include "io/result/view/value.h"
+
+// One number or text of any type, on its way from a file to the user.
+enum value_type {
+    VALUE_BLANK,
+    VALUE_SIGNED,
+    VALUE_UNSIGNED,
+    VALUE_F32,
+    VALUE_F64,
+    VALUE_BOOLEAN,
+    VALUE_TEXT
+};
+
+struct value {
+    enum value_type type;
+    union {
+        int64_t integer; // booleans too
+        uint64_t natural;
+        double real;
+        const char *text;
+    };
+};
+
+static inline struct value value_of_integer(int64_t integer) {
+    return (struct value){VALUE_SIGNED, .integer = integer};
+}
+
+// Blank for NULL.
+static inline struct value value_of_text(const char *text) {
+    return (struct value){text ? VALUE_TEXT : VALUE_BLANK, .text = text};
+}
+
+static inline bool value_is_real(struct value value) {
+    return value.type == VALUE_F32 || value.type == VALUE_F64;
+}
+
+static inline struct value value_load(const void *data, enum dtype type, int64_t index) {
+    if (dtype_is_real(type))
+        return (struct value){type == DTYPE_F32 ? VALUE_F32 : VALUE_F64,
+                              .real = load_real(data, type, index)};
+    return (struct value){dtype_is_signed_integer(type) ? VALUE_SIGNED : VALUE_UNSIGNED,
+                          .natural = type == DTYPE_U8 ? ((const uint8_t *)data)[index]
+                                                      : load_integer(data, type, index)};
+}
 
 enum { MOST_FIELDS = MAX_INPUTS + MAX_OUTPUTS, BLOCK_ROWS = 4096 };
 
@@ -37,7 +79,7 @@ struct job_view {
     struct range held; // all, except in a shard
     // The rest waits for view_describe_job.
     bool column_major;
-    struct job_seconds seconds;
+    struct job_seconds seconds; // and these for view_read_seconds
     int note_count, field_count;
     struct note *notes; // by name
     struct view_field fields[MOST_FIELDS];
@@ -50,11 +92,6 @@ struct view_block {
     const char *causes[BLOCK_ROWS];                // NULL where none is known
     struct value scalars[MOST_FIELDS][BLOCK_ROWS]; // of the fields without axes; blank if they mean nothing
 };
-
-// Whether a run has given up on the problem: it is `invalid`, `too_large` or `failed`.
-static inline bool status_is_failure(int status) {
-    return !status_is_answer(status) && status != STATUS_PENDING;
-}
 
 struct file_view {
     const char *path;
@@ -75,6 +112,7 @@ const char *view_job_path(const struct file_view *view, int64_t index);
 // Opening a job closes the one before. It is cheap, and enough for its statuses and causes.
 bool view_open_job(struct file_view *view, int64_t index);
 bool view_describe_job(struct file_view *view);
+bool view_read_seconds(struct file_view *view); // a problem file has none
 
 // From `first` on, as many as fit; or NULL. It lasts until the next call.
 const struct view_block *view_read_block(struct file_view *view, int64_t first);
