@@ -11,6 +11,10 @@ option(QUINTET_WERROR "Treat compiler warnings as errors" OFF)
 option(QUINTET_SANITIZE "Build host code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}) # where the modules are
 
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
@@ -38,6 +42,22 @@ if(QUINTET_SANITIZE)
 endif()
 target_compile_options(quintet_settings INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 
+function(quintet_seal target)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+  if(NOT QUINTET_SANITIZE) # whose library may be left to the program
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
+# Loaded by name when it is wanted. It has its own copy of what it links, so that must keep no state.
+function(quintet_module name)
+  add_library(${name}_module MODULE ${ARGN})
+  set_target_properties(${name}_module PROPERTIES PREFIX "" OUTPUT_NAME quintet-${name}-${PROJECT_VERSION}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(${name}_module PRIVATE quintet_settings)
+  quintet_seal(${name}_module)
+endfunction()
+
 include(cuda/gpu.cmake) # before the other targets, which take their CUDA architectures from it
 include(src/comm/nccl.cmake)
 
@@ -63,7 +83,8 @@ quintet_layer(cpu src/cpu core OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
 quintet_layer(linalg src/linalg comm)
 quintet_layer(jobs jobs linalg OpenMP::OpenMP_C)
 quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB OpenMP::OpenMP_C)
-quintet_layer(runtime src/runtime jobs comm_mpi io cpu gpu OpenMP::OpenMP_C)
+quintet_layer(api src/api jobs cpu gpu OpenMP::OpenMP_C)
+quintet_layer(runtime src/runtime api comm_mpi io OpenMP::OpenMP_C)
 quintet_layer(tools jobs jobs OpenMP::OpenMP_C)
 quintet_layer(cli src/cli runtime tools OpenMP::OpenMP_C)
 target_include_directories(cpu SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
@@ -72,6 +93,12 @@ target_compile_definitions(io PRIVATE H5_USE_110_API) # later versions give the 
 if(HDF5_IS_PARALLEL)
   target_link_libraries(io PRIVATE MPI::MPI_C)
 endif()
+
+add_library(libquintet SHARED $<TARGET_OBJECTS:api>)
+set_target_properties(libquintet PROPERTIES OUTPUT_NAME quintet VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(libquintet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(libquintet PRIVATE api)
+quintet_seal(libquintet)
 
 add_executable(quintet src/cli/main.c)
 target_link_libraries(quintet PRIVATE cli)

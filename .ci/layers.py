@@ -28,7 +28,9 @@ BASES = {
     "io/problem": ["io/h5"],
     "io/result": ["io/problem"],
     "io/text": ["src/core"],
-    "src/runtime": ["jobs/common", "io/result", "src/cpu", "cuda", "src/comm/mpi"],
+    "include": [],
+    "src/api": ["include", "jobs/common", "src/cpu", "cuda"],
+    "src/runtime": ["src/api", "io/result", "src/comm/mpi"],
     "src/cli": ["src/runtime", "jobs/common/tools", "io/text"],
 }
 

@@ -1,13 +1,13 @@
 // Opening a GPU, and its table of operations.
-#include "cuda/gpu.h"
 #include "cuda/hopper.cuh"
 #include "cuda/kernels.cuh"
-#include "cuda/memory.cuh"
+#include "cuda/module.h"
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <nvtx3/nvToolsExt.h>
 
 namespace {
 
@@ -24,8 +24,10 @@ void close_device(backend *backend) {
             cublasDestroy(device->blas[stream]);
     }
     for (int stream = 0; stream < device->stream_count; stream++)
-        if (device->streams[stream])
+        if (device->streams[stream] && cudaStreamSynchronize(device->streams[stream]) == cudaSuccess)
             cudaStreamDestroy(device->streams[stream]);
+    if (device->owns_pool)
+        cudaMemPoolDestroy(device->pool);
     for (cudaEvent_t event : device->events)
         if (event)
             cudaEventDestroy(event);
@@ -124,6 +126,7 @@ const backend_ops ops = {
     .record_event = record_event,
     .wait_for_event = wait_for_event,
     .cuda_stream = current_stream,
+    .arrays = &gpu_array_kernels,
     .elim = &elim,
     .scan = gpu_scan,
     .polymul = gpu_polymul,
@@ -152,6 +155,7 @@ bool describe(backend *backend, gpu_info *info) {
     bool usable = check(backend, error, "start-up") &&
                   check(backend, cudaMemGetInfo(&free_bytes, &total_bytes), "start-up");
     info->free_bytes = static_cast<int64_t>(free_bytes);
+    info->total_bytes = static_cast<int64_t>(total_bytes);
     return usable;
 }
 
@@ -163,10 +167,20 @@ bool start_streams(backend *backend, int stream_count) {
               "start-up");
     for (cudaEvent_t &event : device.events)
         check(backend, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "start-up");
-    cudaMemPool_t pool;
-    uint64_t keep_all = UINT64_MAX; // freed memory stays in the pool, which makes scratch nearly free
-    return check(backend, cudaDeviceGetDefaultMemPool(&pool, device.ordinal), "start-up") &&
-           check(backend, cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
+    return !backend_failed(backend);
+}
+
+// Freed memory stays in it, which makes scratch nearly free. The device's default pool is the caller's too.
+bool start_pool(backend *backend) {
+    Device &device = device_of(backend);
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = device.ordinal;
+    uint64_t keep_all = UINT64_MAX;
+    device.owns_pool = check(backend, cudaMemPoolCreate(&device.pool, &properties), "start-up");
+    return device.owns_pool &&
+           check(backend, cudaMemPoolSetAttribute(device.pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
                  "start-up");
 }
 
@@ -182,8 +196,9 @@ void open_sibling(backend *backend, struct backend *sibling) {
     static const backend_ops sibling_ops = unpinned_ops();
     const Device &device = device_of(backend);
     sibling->ops = &sibling_ops;
-    sibling->state = new Device{device.ordinal, device.multiprocessors, device.shared_bytes,
-                                device.has_float64_tensor_cores, device.is_hopper};
+    sibling->state = new Device{device.ordinal,      device.multiprocessors,
+                                device.shared_bytes, device.has_float64_tensor_cores,
+                                device.is_hopper,    device.pool};
     if (start_streams(sibling,
                       1)) // siblings overlap each other, and a GPU has few hardware queues
         return;
@@ -191,9 +206,7 @@ void open_sibling(backend *backend, struct backend *sibling) {
     close_device(sibling);
 }
 
-} // namespace
-
-int gpu_count(fault *why) {
+int count_devices(fault *why) {
     int count = 0;
     int driver = 0;
     cudaError_t error = cudaGetDeviceCount(&count);
@@ -208,7 +221,7 @@ int gpu_count(fault *why) {
     return 0;
 }
 
-gpu_uuid gpu_identify(int ordinal) {
+gpu_uuid identify(int ordinal) {
     gpu_uuid uuid = {};
     cudaDeviceProp properties;
     if (cudaGetDeviceProperties(&properties, ordinal) == cudaSuccess)
@@ -218,22 +231,37 @@ gpu_uuid gpu_identify(int ordinal) {
     return uuid;
 }
 
-bool gpu_backend_open(backend *backend, int ordinal, gpu_info *info, fault *why) {
+bool open_device(backend *backend, int ordinal, gpu_info *info, fault *why) {
     *backend = {};
     backend->ops = &ops;
     backend->is_gpu = true;
     backend->state = new Device{.ordinal = ordinal};
-    if (describe(backend, info) && start_streams(backend, STREAMS))
+    if (describe(backend, info) && start_pool(backend) && start_streams(backend, STREAMS))
         return true;
     *why = backend->fault;
     close_device(backend);
     return false;
 }
 
-bool gpu_is_built_in(void) {
-    return true;
+void await_stream(backend *backend, void *stream) {
+    cudaEvent_t event = device_of(backend).events[0];
+    if (check(backend, cudaEventRecord(event, static_cast<cudaStream_t>(stream)), "the caller's stream"))
+        check(backend, cudaStreamWaitEvent(stream_of(backend), event), "the caller's stream");
 }
 
-const char *gpu_toolkit(void) {
-    return QUINTET_CUDA_NAME;
+bool is_within_reach(const backend *backend, const void *memory, bool of_gpu) {
+    cudaPointerAttributes place;
+    if (cudaPointerGetAttributes(&place, memory) != cudaSuccess) {
+        cudaGetLastError();
+        return true; // a lost device says so when the job runs
+    }
+    if (place.type == cudaMemoryTypeDevice)
+        return of_gpu && place.device == device_of(backend).ordinal;
+    return !of_gpu || place.devicePointer == memory;
 }
+
+} // namespace
+
+const gpu_module quintet_gpu_module = {count_devices, identify,        open_device,
+                                       await_stream,  is_within_reach, nvtxRangePushA,
+                                       nvtxRangePop,  gpu_peak_copy,   gpu_peak_int8_product};

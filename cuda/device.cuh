@@ -39,11 +39,13 @@ struct Device {
     int multiprocessors;
     int64_t shared_bytes; // the most that one block may have
     bool has_float64_tensor_cores;
-    bool is_hopper;                                     // or later, and with kernels that were built for it
+    bool is_hopper; // or later, and with kernels that were built for it
+    cudaMemPool_t pool;
+    bool owns_pool;                                     // siblings share it
     std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory
     Inbox inboxes[STREAMS];
     Spares spares[STREAMS];
-    int stream_count; // LANES, or 1 for all of them
+    int stream_count; // STREAMS, or 1 for all of them
     cudaStream_t streams[STREAMS];
     cublasHandle_t blas[STREAMS]; // made on first use, since that takes a while
     cudaEvent_t events[EVENTS];

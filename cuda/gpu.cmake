@@ -1,4 +1,7 @@
-# The library `gpu`: the CUDA back end, or its stand-in where CUDA is off or missing.
+# The CUDA back end as the module `cuda_module`, and the library `gpu`, which loads it.
+add_library(gpu STATIC cuda/loader.c)
+target_link_libraries(gpu PUBLIC quintet_settings PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+
 if(QUINTET_CUDA AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   find_program(QUINTET_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
   if(QUINTET_NVCC)
@@ -13,8 +16,7 @@ endif()
 
 if(NOT QUINTET_CUDA)
   message(STATUS "quintet: CPU back end only")
-  add_library(gpu STATIC cuda/absent.c)
-  target_link_libraries(gpu PUBLIC quintet_settings)
+  target_compile_definitions(gpu PRIVATE QUINTET_HAS_CUDA=0 QUINTET_CUDA_NAME="no CUDA")
   return()
 endif()
 
@@ -59,16 +61,18 @@ if(default_architectures)
 endif()
 message(STATUS "quintet: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
+file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu)
+quintet_module(cuda ${gpu_sources})
+set_target_properties(cuda_module PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)
+target_link_libraries(cuda_module PRIVATE core CUDA::cublas ${CMAKE_DL_LIBS})
+target_compile_options(cuda_module PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+if(QUINTET_WERROR)
+  target_compile_options(cuda_module PRIVATE -Werror=all-warnings -Xcompiler=-Werror)
+endif()
 # CMake takes nvcc's own library folder to be known to the loader, and often it is not.
 get_filename_component(cublas_folder ${CUDA_cublas_LIBRARY} DIRECTORY)
-list(APPEND CMAKE_BUILD_RPATH ${cublas_folder})
+set_property(TARGET cuda_module PROPERTY BUILD_RPATH ${cublas_folder})
 
-file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu)
-add_library(gpu STATIC ${gpu_sources})
-set_target_properties(gpu PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)
-target_link_libraries(gpu PUBLIC quintet_settings PRIVATE core CUDA::cublas ${CMAKE_DL_LIBS})
-target_compile_definitions(gpu PRIVATE QUINTET_CUDA_NAME="CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
-target_compile_options(gpu PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
-if(QUINTET_WERROR)
-  target_compile_options(gpu PRIVATE -Werror=all-warnings -Xcompiler=-Werror)
-endif()
+add_dependencies(gpu cuda_module)
+target_compile_definitions(gpu PRIVATE QUINTET_HAS_CUDA=1
+                           QUINTET_CUDA_NAME="CUDA ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")

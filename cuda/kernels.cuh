@@ -1,4 +1,4 @@
-// The GPU back end's kernels. Their contracts are in src/core/kernels.
+// The GPU back end's operations. Their contracts are in src/core.
 #pragma once
 
 #include "cuda/device.cuh"
@@ -10,6 +10,21 @@ struct panel_pivots {
 
 // What the small rref kernel keeps in shared memory besides the matrix.
 constexpr int64_t SMALL_KERNEL_RESERVE = 20 * KIB;
+
+void *gpu_allocate(backend *backend, int64_t bytes);
+void gpu_release(backend *backend, void *memory, int64_t bytes);
+void *gpu_allocate_pinned(int64_t bytes);
+void gpu_release_pinned(void *memory);
+void gpu_transfer(backend *backend, matrix to, matrix from);
+bool gpu_upload_aside(void *to, const void *from, int64_t bytes);
+
+// Those of the current stream.
+void gpu_free_spares(backend *backend);
+
+void gpu_peak_copy(backend *backend, matrix to, matrix from);
+void gpu_peak_int8_product(backend *backend, matrix c, matrix a, matrix b);
+
+extern const array_kernels gpu_array_kernels;
 
 void gpu_select(backend *backend, matrix to, matrix from, selection selection);
 void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row);

@@ -1,5 +1,5 @@
 // Allocating and copying.
-#include "cuda/memory.cuh"
+#include "cuda/kernels.cuh"
 
 #include <cstdlib>
 #include <mutex>
@@ -20,7 +20,7 @@ void *gpu_allocate(backend *backend, int64_t bytes) {
         spares.bytes -= bytes;
         return memory;
     }
-    cudaError_t error = cudaMallocAsync(&memory, bytes, stream_of(backend));
+    cudaError_t error = cudaMallocFromPoolAsync(&memory, bytes, device_of(backend).pool, stream_of(backend));
     if (error == cudaErrorMemoryAllocation)
         cudaGetLastError(); // the caller words this one
     else

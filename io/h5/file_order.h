@@ -3,10 +3,6 @@
 
 #include "core/job.h"
 
-static inline bool is_transposed(const struct job *job, const struct job_array *array) {
-    return job->column_major && array->axes == 2;
-}
-
 // A tile of the array as a tile of what the file holds.
 static inline struct tile tile_in_file(const struct job *job, const struct job_array *array,
                                        struct tile tile) {

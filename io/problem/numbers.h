@@ -1,5 +1,5 @@
 // Reading numbers without changing them. HDF5 clips and rounds silently, so it is asked only for the
-// conversions that are always exact, and the rest are made, and checked, here.
+// conversions that are always exact. What it gives is then decoded, and cast as core/cast.h says.
 #pragma once
 
 #include "io/problem/encoding.h"

@@ -14,13 +14,6 @@
 
 enum { MOST_STRINGS = 256, LONGEST_STRING = 1 << 16 };
 
-static const char LIST_SEPARATORS[] = ", \t\r\n";
-static const char *const order_choices[] = {"C", "F", NULL};
-const struct option_field order_option = {
-    "order", "ordering layout memory_order storage_order fortran_order=1 column_major=1", OPTION_CHOICE,
-    order_choices};
-const struct option_field outputs_option = {"outputs", "out"};
-
 static void print_trimmed(FILE *stream, const char *text, size_t most) {
     size_t length = text ? strnlen(text, most) : 0;
     while (length > 0 && isspace((unsigned char)text[length - 1]))
@@ -66,87 +59,25 @@ char *text_of(hid_t group, const char *name, bool attribute) {
     return text;
 }
 
-int order_guess(const char *text) {
-    struct guess guess = {text};
-    guess_offer_loosely(&guess, "fortran", "f julia matlab");
-    guess_offer_loosely(&guess, "column", "col-major col_major colmajor");
-    return guess.meant != NULL;
-}
-
-struct strbuf order_hint(const char *text) {
-    return guess_hint(&(struct guess){.meant = order_guess(text)                  ? "F"
-                                               : strncasecmp(text, "row", 3) == 0 ? "C"
-                                                                                  : NULL});
-}
-
-static bool read_choice(const struct job_record *record, const char *name, const char *const *choices,
-                        const struct item *item, int64_t *value) {
-    char *text = item_text(item);
-    if (!text) {
-        const char *disguise = matlab_disguise(item);
-        return job_error(record, name, "is %s; it must be %s", disguise ? disguise : "not text",
-                         strbuf_choices(choices).text);
-    }
-    int choice = choice_index(choices, text);
-    bool is_order = choices == order_choices;
-    if (choice < 0)
-        job_error(record, name, "is %s; it must be %s%s", strbuf_format("\"%s\"", text).text,
-                  strbuf_choices(choices).text,
-                  (is_order ? order_hint(text) : did_you_mean(text, choices)).text);
-    if (choice >= 0 || is_order)
-        *value = choice >= 0 ? choice : order_guess(text);
-    free(text);
-    return choice >= 0;
-}
-
-// Its bit; 0 for a word that names no optional output; or -1 if it is unknown.
-static int64_t output_bit(const struct schema *schema, const char *name) {
-    for (int i = 0; schema->outputs[i].name; i++)
-        if (strcasecmp(schema->outputs[i].name, name) == 0)
-            return (int64_t)1 << i;
-    return strcasecmp(name, "none") == 0 || strcasecmp(name, "status") == 0 ? 0 : -1;
-}
-
-static bool refuse_output(const struct job_record *record, const char *name, const char *output) {
-    struct strbuf known = {""};
-    struct guess guess = {output};
-    for (const struct output_field *field = record->schema->outputs; field->name; field++) {
-        strbuf_append(&known, "%s, ", field->name);
-        guess_offer_loosely(&guess, field->name, NULL);
-    }
-    guess_offer(&guess, "none", NULL);
-    guess_offer(&guess, "status", NULL);
-    return job_error(record, name, "names \"%s\", but the outputs of %s are %sor none%s", output,
-                     record->schema->kind, known.text, guess_hint(&guess).text);
-}
-
-static bool read_outputs(const struct job_record *record, const char *name, const struct item *item,
-                         int64_t *bits) {
-    char *text = item_text(item);
-    if (!text)
+static bool refuse_as_not_text(const struct job_record *record, const char *name,
+                               const struct option_field *field, const char *disguise) {
+    if (field == &outputs_option)
         return job_error(record, name, "is not text; it must list names, separated by commas");
-    bool valid = true;
-    char *rest = NULL;
-    *bits = 0;
-    for (char *word = strtok_r(text, LIST_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, LIST_SEPARATORS, &rest)) {
-        int64_t bit = output_bit(record->schema, word);
-        valid &= bit >= 0 || refuse_output(record, name, word);
-        *bits |= max_size(bit, 0);
-    }
-    free(text);
-    return valid;
+    return job_error(record, name, "is %s; it must be %s", disguise ? disguise : "not text",
+                     strbuf_choices(option_choices(field)).text);
 }
 
 static bool read_value(const struct job_record *record, const char *name, const struct option_field *field,
                        const struct item *item, int64_t *value) {
-    static const char *const booleans[] = {"false", "true", NULL};
-    if (field == &outputs_option)
-        return read_outputs(record, name, item, value);
-    if (field->type == OPTION_CHOICE)
-        return read_choice(record, name, field->choices, item, value);
-    if (field->type == OPTION_BOOLEAN && (H5Tget_class(item->type) == H5T_STRING || matlab_disguise(item)))
-        return read_choice(record, name, booleans, item, value);
+    bool is_spelt = H5Tget_class(item->type) == H5T_STRING || matlab_disguise(item);
+    if (field == &outputs_option || field->type == OPTION_CHOICE ||
+        (field->type == OPTION_BOOLEAN && is_spelt)) {
+        char *text = item_text(item);
+        bool read = text ? option_parse(record, name, field, text, value)
+                         : refuse_as_not_text(record, name, field, matlab_disguise(item));
+        free(text);
+        return read;
+    }
     bool read = source_read_integer(record, name, item, value);
     if (field->type == OPTION_BOOLEAN)
         *value = *value != 0; // some Fortran compilers write true as -1
@@ -198,27 +129,4 @@ bool job_read_options(struct job_record *record, const struct names *names, cons
     for (int i = 0; i < MAX_OUTPUTS; i++)
         record->output_named[i] = outputs >> i & 1;
     return valid;
-}
-
-bool option_guess(const struct schema *schema, const struct option_field *field, const char *text,
-                  int64_t *value) {
-    if (field == &outputs_option) {
-        *value = output_bit(schema, strbuf_format("%.*s", (int)strcspn(text, LIST_SEPARATORS), text).text);
-        return *value >= 0;
-    }
-    if (field == &order_option) {
-        *value = order_guess(text);
-        return *value || list_find("c row row_major", text);
-    }
-    if (field->type == OPTION_CHOICE) {
-        struct guess guess = {text};
-        for (int i = 0; field->choices[i]; i++)
-            guess_offer_loosely(&guess, field->choices[i], NULL);
-        *value = guess.meant ? choice_index(field->choices, guess.meant) : 0;
-        return guess.meant != NULL;
-    }
-    char *end;
-    int64_t number = strtoll(text, &end, 10);
-    *value = field->type == OPTION_BOOLEAN ? number != 0 : number;
-    return end > text && !*end && (field->type != OPTION_BOOLEAN || (number >= -1 && number <= 1));
 }

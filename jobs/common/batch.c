@@ -2,8 +2,8 @@
 
 const void *batch_input(const struct batch *batch, int input, int64_t problem) {
     const struct job_array *array = &batch->job->inputs[input];
-    return array->batched ? (const char *)batch->inputs[input] + problem * array_bytes(array)
-                          : batch->inputs[input];
+    const char *first = batch->inputs[input];
+    return first && array->batched ? first + problem * array_bytes(array) : first;
 }
 
 void *batch_output(const struct batch *batch, int output, int64_t problem) {
@@ -41,6 +41,12 @@ void batch_fetch_result(struct backend *backend, const struct batch *batch, int 
                       batch->count * array_bytes(&batch->job->outputs[output]));
 }
 
+bool batch_writes_all_on_backend(const struct job *job, int output) {
+    (void)job;
+    (void)output;
+    return true;
+}
+
 struct batch batch_part(const struct batch *batch, struct statuses *statuses) {
     int64_t first = statuses->first - batch->statuses->first;
     struct batch part = *batch;
@@ -57,11 +63,6 @@ struct batch batch_part(const struct batch *batch, struct statuses *statuses) {
 
 static struct matrix as_matrix(const void *data, const struct job_array *array) {
     return matrix_dense((void *)data, array->type, array->rows, array->cols);
-}
-
-void batch_blank(const struct batch *batch, int output, int64_t problem) {
-    matrix_blank(matrix_dense(batch_output(batch, output, problem), DTYPE_U8, 1,
-                              array_bytes(&batch->job->outputs[output])));
 }
 
 static bool read_from_batch(void *context, int input, struct tile tile, void *data) {

@@ -19,7 +19,8 @@ void batch_fetch_result(struct backend *backend, const struct batch *batch, int 
 // The problems that `statuses`, a slice of the batch's own, is about.
 struct batch batch_part(const struct batch *batch, struct statuses *statuses);
 
-void batch_blank(const struct batch *batch, int output, int64_t problem);
+// For `writes_on_backend`, in a kind that gets all its outputs from batch_result.
+bool batch_writes_all_on_backend(const struct job *job, int output);
 
 // One problem of a batch, as a group of one rank sees it. It points into itself, and so cannot be copied.
 struct lone_problem {

@@ -23,7 +23,7 @@ struct job_cache {
     unsigned filled; // the kind's own flags; 0 at first, and again after a fault
 };
 
-// Consecutive problems of one job, in host memory. A problem that is already rejected still has inputs
+// Consecutive problems of one job, as dense arrays. A problem that is already rejected still has inputs
 // that are safe to compute on, and the caller blanks its outputs afterwards.
 struct batch {
     const struct job *job;
@@ -82,7 +82,13 @@ struct kind {
     // continues it.
     void (*advance_carry)(const struct job *job, const struct piece *piece, const void *input, void *carry);
 
-    bool works_on_host_inputs; // so it is no use to copy them to a GPU in advance
+    bool works_on_host_inputs; // so those on a GPU are brought to the host
+
+    // Optional: whether run_batch can write that output straight to a GPU's memory.
+    bool (*writes_on_backend)(const struct job *job, int output);
+
+    // Optional: whether a NaN or Inf in that input is safe to compute on, and never leaves a problem `ok`.
+    bool (*exposes_non_finite)(const struct job *job, int input);
 
     const struct checker *checker; // optional
 };
@@ -92,4 +98,8 @@ extern const struct kind *const kinds[];
 
 static inline const struct kind *kind_of(const struct job *job) {
     return kinds[job->kind];
+}
+
+static inline bool input_is_wanted_on_host(const struct job *job, int input) {
+    return kind_of(job)->works_on_host_inputs || kind_of(job)->schema.inputs[input].parameter;
 }

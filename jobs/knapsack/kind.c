@@ -94,6 +94,11 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     knapsack_finish_rows(backend, batch, tables);
 }
 
+static bool writes_on_backend(const struct job *job, int output) {
+    (void)job;
+    return output == KNAPSACK_PROFILE || output == KNAPSACK_TABLE;
+}
+
 const struct kind knapsack_kind = {
     .schema =
         {.kind = "knapsack",
@@ -116,6 +121,7 @@ const struct kind knapsack_kind = {
     .cost = cost,
     .is_unpredictable = is_unpredictable,
     .run_batch = run_batch,
+    .writes_on_backend = writes_on_backend,
     .job_cache_bytes = job_cache_bytes,
     .works_on_host_inputs = true,
     .checker = &(const struct checker){screen, knapsack_working_set},

@@ -98,11 +98,17 @@ static struct working_set working_set(struct workload workload) {
 }
 
 // At least 1.
-static uint64_t largest_magnitude(const struct batch *batch, int input) {
+static uint64_t largest_magnitude(struct backend *backend, const struct batch *batch, int input) {
     const struct job_array *array = &batch->job->inputs[input];
+    const void *values = batch->inputs[input];
+    if (!values) {
+        void *copy = backend_host_scratch(backend, array_bytes(array), 1);
+        backend_fetch(backend, copy, batch->resident_inputs[input], array_bytes(array));
+        values = copy;
+    }
     uint64_t largest = 1;
-    for (int64_t i = 0; i < array->rows; i++) {
-        uint64_t x = load_integer(batch->inputs[input], array->type, i);
+    for (int64_t i = 0; i < array->rows && !backend_failed(backend); i++) {
+        uint64_t x = load_integer(values, array->type, i);
         x = dtype_is_signed_integer(array->type) && (int64_t)x < 0 ? 0 - x : x;
         largest = x > largest ? x : largest;
     }
@@ -111,17 +117,18 @@ static uint64_t largest_magnitude(const struct batch *batch, int input) {
 
 // In a sweep over moduli, a shared factor has one transform only if it is not reduced first. That may need
 // more primes, which pays if both are shared.
-static struct poly_plan plan_for(const struct batch *batch, const struct modulus *moduli,
-                                 int64_t modulus_count, bool on_gpu) {
+static struct poly_plan plan_for(struct backend *backend, const struct batch *batch,
+                                 const struct modulus *moduli, int64_t modulus_count) {
     const struct job *job = batch->job;
-    struct poly_request request = request_for(job, moduli[0].value, on_gpu);
+    struct poly_request request = request_for(job, moduli[0].value, backend->is_gpu);
     for (int64_t i = 1; i < modulus_count; i++) {
         uint64_t m = moduli[i].value;
         request.smallest_modulus = m < request.smallest_modulus ? m : request.smallest_modulus;
         request.largest_modulus = m > request.largest_modulus ? m : request.largest_modulus;
     }
     for (int which = 0; which < 2 && request.smallest_modulus < request.largest_modulus; which++) {
-        uint64_t magnitude = is_shared(job, which) ? largest_magnitude(batch, factor_input(job, which)) : 0;
+        uint64_t magnitude =
+            is_shared(job, which) ? largest_magnitude(backend, batch, factor_input(job, which)) : 0;
         if (magnitude < request.largest_modulus || is_shared(job, !which))
             request.magnitudes[which] = magnitude;
     }
@@ -137,7 +144,7 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     const struct modulus *moduli = moduli_of_batch(backend, &distinct, POLYMUL_MODULUS, false);
     if (!moduli || job->outputs[POLYMUL_C].rows == 0)
         return;
-    struct poly_plan plan = plan_for(batch, moduli, distinct.count, backend->is_gpu);
+    struct poly_plan plan = plan_for(backend, batch, moduli, distinct.count);
     struct polymul_call call = {.count = batch->count,
                                 .a_length = plan.request.a_length,
                                 .b_length = plan.request.b_length,
@@ -178,6 +185,7 @@ const struct kind polymul_kind = {
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
+    .writes_on_backend = batch_writes_all_on_backend,
     .job_cache_bytes = job_cache_bytes,
     .checker = &(const struct checker){screen, working_set},
 };

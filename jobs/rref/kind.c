@@ -229,6 +229,11 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
         batch_run_one_by_one(backend, batch);
 }
 
+// Small ones are put together on the host, and go up in one piece.
+static bool writes_on_backend(const struct job *job, int output) {
+    return array_elements(&job->outputs[output]) > SMALL_RREF_ELEMENTS;
+}
+
 const struct kind rref_kind = {
     .schema =
         {.kind = "rref",
@@ -249,6 +254,7 @@ const struct kind rref_kind = {
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
+    .writes_on_backend = writes_on_backend,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
     .cost_model = cost_model,

@@ -149,6 +149,7 @@ const struct kind scan_kind = {
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
+    .writes_on_backend = batch_writes_all_on_backend,
     .piece_count = scan_piece_count,
     .piece = scan_piece,
     .advance_carry = scan_advance_carry,

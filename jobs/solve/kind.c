@@ -93,6 +93,8 @@ static void run_collective(const struct process_group *group, const struct job *
 
 // Those that the kernel left pending go through the general elimination, in runs of neighbours.
 static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *status_codes) {
+    if (statuses_are_ok(&(struct statuses){0, batch->count, status_codes}))
+        return;
     bool *is_deferred = NULL;
     if (memchr(status_codes, STATUS_PENDING, (size_t)batch->count))
         is_deferred = backend_host_alloc(backend, batch->count, sizeof *is_deferred);
@@ -148,6 +150,11 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
         batch_run_one_by_one(backend, batch);
 }
 
+// They spoil the condition estimate, or the backward error.
+static bool exposes_non_finite(const struct job *job, int input) {
+    return input == SOLVE_A || job->outputs[SOLVE_X].present;
+}
+
 const struct kind solve_kind = {
     .schema = {.kind = "solve",
                .inputs = {[SOLVE_A] = {"a", "matrix", .finite = true},
@@ -164,6 +171,8 @@ const struct kind solve_kind = {
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
+    .writes_on_backend = batch_writes_all_on_backend,
+    .exposes_non_finite = exposes_non_finite,
     .run_collective = run_collective,
     .spanning_bytes = spanning_bytes,
     .cost_model = cost_model,

@@ -9,16 +9,9 @@ endif()
 
 if(QUINTET_NCCL AND QUINTET_CUDA AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
   message(STATUS "quintet: NCCL from ${NCCL_LIBRARY}")
-  # The module has its own copy of what it links, so that must keep no state.
-  add_library(nccl_module MODULE src/comm/nccl/module.c src/comm/comm.c src/util/strbuf.c)
-  set_target_properties(nccl_module PROPERTIES PREFIX "" OUTPUT_NAME quintet-nccl-${PROJECT_VERSION}
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} C_VISIBILITY_PRESET hidden)
+  quintet_module(nccl src/comm/nccl/module.c src/comm/comm.c src/util/strbuf.c)
   target_include_directories(nccl_module SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(nccl_module PRIVATE quintet_settings ${NCCL_LIBRARY} CUDA::cudart_static Threads::Threads m)
-  target_link_options(nccl_module PRIVATE LINKER:--exclude-libs,ALL)
-  if(NOT QUINTET_SANITIZE) # whose library may be left to the program
-    target_link_options(nccl_module PRIVATE LINKER:--no-undefined)
-  endif()
+  target_link_libraries(nccl_module PRIVATE ${NCCL_LIBRARY} CUDA::cudart_static Threads::Threads m)
   add_dependencies(quintet_nccl nccl_module)
   get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
   if(NOT nccl_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)

@@ -4,6 +4,7 @@
 // may run on to a convenient place, or to its next collective call, and check there.
 #pragma once
 
+#include "core/array.h"
 #include "core/kernels/elim.h"
 #include "core/kernels/knapsack.h"
 #include "core/kernels/poly.h"
@@ -42,6 +43,7 @@ struct backend_ops {
     // This stream's cudaStream_t, or NULL on the CPU.
     void *(*cuda_stream)(const struct backend *backend);
 
+    const struct array_kernels *arrays; // for those in its memory
     const struct elim_kernels *elim;
     void (*scan)(struct backend *backend, const struct scan_call *call);
     void (*polymul)(struct backend *backend, const struct polymul_call *call);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGE_BYTES = 4096 };
+enum { MESSAGE_BYTES = 2048 };
 
 int64_t source_elements(const struct source *source) {
     int64_t elements = 1;
@@ -33,42 +33,59 @@ int64_t job_output_bytes(const struct job *job) {
     return total_bytes(job->outputs, MAX_OUTPUTS);
 }
 
-static void compose(char *message, const struct job_record *record, const char *name, const char *format,
-                    va_list values) {
+int job_output_shape(const struct job_record *record, int output, int64_t shape[MAX_AXES]) {
+    const struct job_array *array = &record->job.outputs[output];
+    if (array->tensor) {
+        memcpy(shape, record->sources[0].shape, sizeof record->sources[0].shape);
+        return record->sources[0].axes;
+    }
+    bool transposed = is_transposed(&record->job, array);
+    int axes = record->job.batched;
+    shape[0] = record->job.count;
+    shape[axes] = transposed ? array->cols : array->rows;
+    shape[axes + 1] = transposed ? array->rows : array->cols;
+    return axes + array->axes;
+}
+
+static void tell(const struct job_record *record, bool is_error, const char *name, const char *format,
+                 va_list values) {
+    char text[MESSAGE_BYTES];
+    vsnprintf(text, sizeof text, format, values);
+    if (record->refusal) {
+        if (is_error && !record->refusal->text[0])
+            *record->refusal = strbuf_format("%s: %s", name ? name : record->schema->kind, text);
+        return;
+    }
     const char *separator = name && strcmp(record->path, "/") != 0 ? "/" : "";
-    snprintf(message, MESSAGE_BYTES / 2, "%s:%s%s%s: ", record->file, record->path, separator,
-             name ? name : "");
-    vsnprintf(message + strlen(message), MESSAGE_BYTES / 2, format, values);
+    char place[MESSAGE_BYTES];
+    snprintf(place, sizeof place, "%s:%s%s%s", record->file, record->path, separator, name ? name : "");
+    if (is_error)
+        report_error("%s: %s", place, text);
+    else
+        report_warning("%s: %s", place, text);
 }
 
 bool job_error(const struct job_record *record, const char *name, const char *format, ...) {
-    char message[MESSAGE_BYTES];
     va_list values;
     va_start(values, format);
-    compose(message, record, name, format, values);
+    tell(record, true, name, format, values);
     va_end(values);
-    return report_error("%s", message);
+    return false;
 }
 
 void job_warning(const struct job_record *record, const char *name, const char *format, ...) {
-    char message[MESSAGE_BYTES];
     va_list values;
     va_start(values, format);
-    compose(message, record, name, format, values);
+    tell(record, false, name, format, values);
     va_end(values);
-    report_warning("%s", message);
 }
 
 bool job_objection(const struct job_record *record, const char *name, const char *format, ...) {
-    char message[MESSAGE_BYTES];
     va_list values;
     va_start(values, format);
-    compose(message, record, name, format, values);
+    tell(record, !record->is_only_shown, name, format, values);
     va_end(values);
-    if (!record->is_only_shown)
-        return report_error("%s", message);
-    report_warning("%s", message);
-    return true;
+    return record->is_only_shown;
 }
 
 struct strbuf error_place(const struct job_record *record, const struct problem_error *error) {

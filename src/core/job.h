@@ -1,12 +1,11 @@
 // A job as the ranks see it, and as the file holds it.
 #pragma once
 
+#include "core/array.h"
 #include "core/matrix.h"
 #include "core/schema.h"
 #include "core/statuses.h"
 #include "util/report.h"
-
-enum { MAX_AXES = 32 }; // HDF5's own limit
 
 // One problem's share of an input or output. In memory it is row-major, whatever the file's order.
 struct job_array {
@@ -82,6 +81,7 @@ struct job_record {
     bool left_out;      // of this run
     int64_t unfinished; // of those held, at the start of this run; 0 if they are left out
     struct job_seconds seconds;
+    struct strbuf *refusal; // for a job without a file: takes its first error, and nothing is printed
 };
 
 static inline int64_t array_elements(const struct job_array *array) {
@@ -91,6 +91,17 @@ static inline int64_t array_elements(const struct job_array *array) {
 static inline int64_t array_bytes(const struct job_array *array) {
     return size_mul(array_elements(array), dtype_size(array->type));
 }
+
+static inline bool is_transposed(const struct job *job, const struct job_array *array) {
+    return job->column_major && array->axes == 2;
+}
+
+static inline bool input_is_shared(const struct job *job, int input) {
+    return job->count > 1 && !job->inputs[input].batched;
+}
+
+// Of an output over the whole job, as the file holds it. Returns the number of axes.
+int job_output_shape(const struct job_record *record, int output, int64_t shape[MAX_AXES]);
 
 int64_t source_elements(const struct source *source);
 int64_t source_bytes(const struct source *source); // as its type

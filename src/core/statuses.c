@@ -1,5 +1,7 @@
 #include "core/statuses.h"
 
+#include "util/sizes.h"
+
 #include <string.h>
 
 void statuses_answer_each(struct statuses *statuses, const uint8_t *status_codes) {
@@ -13,19 +15,36 @@ static bool follows(const struct problem_error *error, const struct problem_erro
            error->problem == last->problem + last->count && strcmp(error->text.text, last->text.text) == 0;
 }
 
-void statuses_reject_like(struct statuses *statuses, int64_t index, enum status status,
-                          struct problem_error error) {
-    if (!statuses_is_open(statuses, index))
-        return;
-    statuses->status_codes[index] = (uint8_t)status;
+// They are all open.
+static void reject_run(struct statuses *statuses, int64_t index, int64_t count, struct problem_error error) {
+    memset(statuses->status_codes + index, (int)error.status, (size_t)count);
     error.problem = statuses->first + index;
-    error.count = 1;
-    error.status = status;
+    error.count = count;
     struct error_list *list = statuses->errors;
     if (list->count > 0 && follows(&error, &list->errors[list->count - 1]))
-        list->errors[list->count - 1].count++;
-    else if (list->count < MAX_ERRORS && status != STATUS_PENDING)
+        list->errors[list->count - 1].count += count;
+    else if (list->count < MAX_ERRORS && error.status != STATUS_PENDING)
         list->errors[list->count++] = error;
+}
+
+void statuses_reject_like(struct statuses *statuses, int64_t index, enum status status,
+                          struct problem_error error) {
+    error.status = status;
+    if (statuses_is_open(statuses, index))
+        reject_run(statuses, index, 1, error);
+}
+
+int64_t statuses_run_end(const struct statuses *statuses, int64_t index) {
+    bool is_open = statuses_is_open(statuses, index);
+    while (index < statuses->count && statuses_is_open(statuses, index) == is_open)
+        index++;
+    return index;
+}
+
+bool statuses_are_ok(const struct statuses *statuses) {
+    const uint8_t *codes = statuses->status_codes;
+    return statuses->count == 0 ||
+           (codes[0] == STATUS_OK && memcmp(codes, codes + 1, (size_t)statuses->count - 1) == 0);
 }
 
 void statuses_reject(struct statuses *statuses, int64_t index, enum status status, struct strbuf text) {
@@ -33,8 +52,12 @@ void statuses_reject(struct statuses *statuses, int64_t index, enum status statu
 }
 
 void statuses_reject_all(struct statuses *statuses, enum status status, struct strbuf text) {
-    for (int64_t index = 0; index < statuses->count; index++)
-        statuses_reject(statuses, index, status, text);
+    struct problem_error error = {.status = status, .input = NO_INPUT, .text = text};
+    for (int64_t index = 0, end; index < statuses->count; index = end) {
+        end = statuses_run_end(statuses, index);
+        if (statuses_is_open(statuses, index))
+            reject_run(statuses, index, end - index, error);
+    }
 }
 
 void statuses_reject_input(struct statuses *statuses, int64_t index, int input, int64_t element,
@@ -56,8 +79,18 @@ void statuses_reopen(struct statuses *statuses, enum status status) {
             statuses->status_codes[index] = STATUS_OK;
     struct error_list *list = statuses->errors;
     int kept = 0;
-    for (int i = 0; i < list->count; i++)
-        if (list->errors[i].status != status)
-            list->errors[kept++] = list->errors[i];
+    for (struct problem_error *error = list->errors; error < list->errors + list->count; error++) {
+        if (error->status == status)
+            error->count = min_size(error->count, statuses->first - error->problem);
+        if (error->count > 0)
+            list->errors[kept++] = *error;
+    }
     list->count = kept;
+}
+
+void statuses_start_over(struct statuses *statuses) {
+    for (int64_t index = 0; index < statuses->count; index++)
+        if (statuses_is_open(statuses, index))
+            statuses->status_codes[index] = STATUS_OK;
+    statuses_reopen(statuses, STATUS_TOO_LARGE);
 }

@@ -35,6 +35,11 @@ static inline struct statuses statuses_slice(const struct statuses *all, int64_t
     return (struct statuses){all->first + index, count, all->status_codes + index, all->errors};
 }
 
+bool statuses_are_ok(const struct statuses *statuses);
+
+// The end of the problems from `index` on that are all open, or all rejected.
+int64_t statuses_run_end(const struct statuses *statuses, int64_t index);
+
 // Takes statuses 0 to 3. The higher one stands.
 static inline void statuses_answer(struct statuses *statuses, int64_t index, enum status status) {
     if (statuses->status_codes[index] < status)
@@ -56,5 +61,8 @@ void statuses_reject_like(struct statuses *statuses, int64_t index, enum status 
 // The first cause of a problem with that status, or NULL.
 const struct problem_error *statuses_find_error(const struct statuses *statuses, enum status status);
 
-// For another try at the problems with that status.
+// For another try at the problems with that status. No later problem may have it.
 void statuses_reopen(struct statuses *statuses, enum status status);
+
+// The same for those that are too large, or have an answer.
+void statuses_start_over(struct statuses *statuses);

@@ -1,6 +1,6 @@
 #include "cpu/cpu.h"
 
-#include "cpu/elim/blas.h"
+#include "cpu/kernels.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -100,6 +100,7 @@ static const struct backend_ops ops = {
     .record_event = ignore_event,
     .wait_for_event = ignore_event,
     .cuda_stream = no_stream,
+    .arrays = &host_array_kernels,
     .elim = &elim_kernels,
     .scan = cpu_scan,
     .polymul = cpu_polymul,
@@ -108,5 +109,4 @@ static const struct backend_ops ops = {
 
 void cpu_backend_open(struct backend *backend) {
     backend->ops = &ops;
-    blas_start();
 }

@@ -7,3 +7,5 @@ void cpu_backend_open(struct backend *backend);
 
 // Whether this OpenBLAS is a serial build, which only one thread at a time can use.
 bool cpu_blas_takes_turns(void);
+
+extern const struct array_kernels host_array_kernels;

@@ -1,7 +1,6 @@
 // Problems that rank 0 streams in tiles, between the files and either all ranks or its own device.
-#include "jobs/common/batch.h"
+#include "api/executor.h"
 #include "runtime/run_state.h"
-#include "runtime/shared_inputs.h"
 #include "util/stop.h"
 #include "util/timeline.h"
 
@@ -68,8 +67,7 @@ static double take_part(struct participants *participants, const struct announce
     struct span span = span_begin(PHASE_COMPUTE);
     if (announcement->step == STEP_SOLVE) {
         memcpy(io.resident_inputs, participants->shared_inputs.inputs, sizeof io.resident_inputs);
-        kind_of(job)->run_collective(&group, job, access->statuses);
-        reject_on_fault(participants->backend, access->statuses);
+        execute_collective(&group, job, access->statuses);
         if (comm_first_rank(participants->comm, participants->backend->is_lost) >= 0)
             stop_request(STOP_FAULT);
     } else {

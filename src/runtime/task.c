@@ -57,20 +57,29 @@ void task_release_buffers(struct task *task, struct buffer_pool *pool) {
     task->own = task->shared = NULL;
 }
 
-struct batch task_batch(struct task *task, struct statuses *statuses) {
+static struct array array_in_task(const struct task *task, const struct job_array *array, const char *data,
+                                  bool on_gpu) {
+    int64_t bytes =
+        array->batched || task->order.is_piece ? bytes_in_task(&task->order, array) : array_bytes(array);
+    return array_dense(data, array->type, bytes / dtype_size(array->type), on_gpu);
+}
+
+struct call task_call(struct task *task, struct statuses *statuses) {
     const struct job *job = &task->order.job;
-    struct batch batch = {.job = job,
-                          .count = task->order.count,
-                          .statuses = statuses,
-                          .piece = task->order.is_piece ? &task->order.piece : NULL,
-                          .carry =
-                              task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};
+    struct call call = {job,
+                        statuses,
+                        .are_inputs_checked = true,
+                        .blanks_if_cancelled = true,
+                        .piece = task->order.is_piece ? &task->order.piece : NULL,
+                        .carry = task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};
     for (int i = 0; i < MAX_INPUTS; i++) {
-        // Shared inputs that are all empty have no buffer of their own.
-        const struct buffer *buffer = input_is_shared(job, i) && task->shared ? task->shared : task->own;
-        batch.inputs[i] = job->inputs[i].present ? buffer->data + task->layout.inputs[i] : NULL;
+        bool is_shared = input_is_shared(job, i) && task->shared; // if all are empty, they have no buffer
+        bool is_uploaded =
+            task->upload_buffer && !input_is_shared(job, i) && !input_is_wanted_on_host(job, i);
+        const char *buffer = is_uploaded ? task->upload_buffer : (is_shared ? task->shared : task->own)->data;
+        call.inputs[i] = array_in_task(task, &job->inputs[i], buffer + task->layout.inputs[i], is_uploaded);
     }
     for (int i = 0; i < MAX_OUTPUTS; i++)
-        batch.outputs[i] = job->outputs[i].present ? task->own->data + task->layout.outputs[i] : NULL;
-    return batch;
+        call.outputs[i] = array_in_task(task, &job->outputs[i], task_output(task, i), false);
+    return call;
 }

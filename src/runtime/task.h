@@ -1,7 +1,7 @@
 // A task is a chunk of one job's problems, or a piece of one problem, on its way through the ranks.
 #pragma once
 
-#include "jobs/common/kind.h"
+#include "api/executor.h"
 #include "runtime/buffers.h"
 #include "runtime/plan.h"
 #include "util/timeline.h"
@@ -41,10 +41,6 @@ struct task {
     uint8_t status_codes[MOST_CHUNK_PROBLEMS];
 };
 
-static inline bool input_is_shared(const struct job *job, int input) {
-    return job->count > 1 && !job->inputs[input].batched;
-}
-
 static inline struct statuses task_statuses(struct task *task) {
     return (struct statuses){task->order.first, task->order.count, task->status_codes, &task->errors};
 }
@@ -55,6 +51,10 @@ static inline struct subject task_subject(const struct task *task) {
 
 static inline struct tile piece_tile(const struct piece *piece, int64_t run) {
     return (struct tile){piece->first + run * piece->run_step, 0, piece->run_length, 1};
+}
+
+static inline char *task_output(const struct task *task, int output) {
+    return task->own->data + task->layout.outputs[output];
 }
 
 static inline bool task_has_buffers(const struct task *task) {
@@ -71,4 +71,4 @@ bool task_check_buffers(struct task *task);
 
 void task_release_buffers(struct task *task, struct buffer_pool *pool);
 
-struct batch task_batch(struct task *task, struct statuses *statuses);
+struct call task_call(struct task *task, struct statuses *statuses);

@@ -1,84 +1,7 @@
 #include "runtime/worker.h"
 
-#include "jobs/common/batch.h"
 #include "util/clock.h"
 #include "util/stop.h"
-
-#include <string.h>
-
-// A job cache only saves time, so the job goes without one where memory is tight.
-static struct job_cache make_job_cache(struct backend *backend, const struct job *job) {
-    const struct kind *kind = kind_of(job);
-    int64_t bytes = kind->job_cache_bytes ? kind->job_cache_bytes(job, backend->is_gpu) : 0;
-    if (bytes == 0 || backend_failed(backend) || bytes > backend_free_bytes(backend) / JOB_CACHE_PARTS)
-        return (struct job_cache){0};
-    struct job_cache job_cache = {backend_alloc(backend, bytes, 1)};
-    backend_take_fault(backend);
-    return job_cache;
-}
-
-// Gives the batch what outlasts a task: the job's shared inputs and its cache.
-static void lend_kept_memory(struct worker *worker, const struct task_order *order, struct batch *batch) {
-    struct backend *backend = worker->backend;
-    if (order->job_index != worker->job_index) {
-        shared_inputs_drop(&worker->shared_inputs, backend);
-        backend_release(backend, worker->floor);
-        worker->job_index = order->job_index;
-        shared_inputs_upload(&worker->shared_inputs, backend, batch);
-        worker->job_cache = make_job_cache(backend, batch->job);
-    }
-    batch->job_cache = worker->job_cache.memory ? &worker->job_cache : NULL;
-    for (int input = 0; input < MAX_INPUTS; input++)
-        batch->resident_inputs[input] = worker->shared_inputs.inputs[input].data;
-}
-
-static struct fault run_part(struct worker *worker, const struct batch *whole, struct statuses *statuses) {
-    struct backend *backend = worker->backend;
-    struct batch part = batch_part(whole, statuses);
-    struct allocation *mark = backend_mark(backend);
-    if (!backend_failed(backend))
-        kind_of(part.job)->run_batch(backend, &part);
-    backend_release(backend, mark);
-    struct fault fault = backend_take_fault(backend);
-    if (fault.status != STATUS_OK)
-        worker->job_cache.filled = 0;
-    return fault;
-}
-
-static struct strbuf place_fault(const struct worker *worker, const char *text) {
-    return worker->ranks > 1 ? strbuf_format("on rank %d: %s", worker->rank, text)
-                             : strbuf_format("%s", text);
-}
-
-// Problems that do not fit the memory together may do so in smaller parts.
-static void run_in_parts(struct worker *worker, const struct batch *batch) {
-    int64_t most = batch->count;
-    for (int64_t first = 0; first < batch->count && !worker->backend->is_lost;) {
-        struct statuses part = statuses_slice(batch->statuses, first, min_size(most, batch->count - first));
-        struct error_list errors_before = *part.errors;
-        memcpy(worker->codes_before, part.status_codes, (size_t)part.count);
-        struct fault fault = run_part(worker, batch, &part);
-        if (fault.status == STATUS_TOO_LARGE && part.count > 1) {
-            *part.errors = errors_before;
-            memcpy(part.status_codes, worker->codes_before, (size_t)part.count);
-            most = ceil_div(part.count, 2);
-            continue;
-        }
-        if (fault.status != STATUS_OK)
-            statuses_reject_all(&part, fault.status, place_fault(worker, fault.text));
-        first += part.count;
-    }
-}
-
-// Whatever its later calls said, one message stands for the whole task.
-static void report_loss(const struct worker *worker, struct statuses *statuses) {
-    const struct problem_error *first = statuses_find_error(statuses, STATUS_FAILED);
-    struct strbuf text = strbuf_format("%s; rank %d's device is lost, and gets no more work",
-                                       first ? first->text.text : "a fault", worker->rank);
-    statuses_reopen(statuses, STATUS_FAILED);
-    statuses_reopen(statuses, STATUS_TOO_LARGE);
-    statuses_reject_all(statuses, STATUS_FAILED, text);
-}
 
 static void set_host_memory(struct backend *backend, int64_t bytes) {
     backend->host_memory_limit = max_size(bytes, 0);
@@ -97,17 +20,13 @@ static void run_task(struct worker *worker, struct task *task) {
     struct span span = span_begin(PHASE_COMPUTE);
     backend->transfer_seconds = 0;
     set_host_memory(backend, worker->pool->limit - worker->pool->bytes);
-    struct batch batch = task_batch(task, &statuses);
-    lend_kept_memory(worker, &task->order, &batch);
-    for (int input = 0; input < MAX_INPUTS && task->upload_buffer; input++)
-        if (batch.inputs[input] && !input_is_shared(batch.job, input))
-            batch.resident_inputs[input] = task->upload_buffer + task->layout.inputs[input];
-    backend->is_lost = false; // so that a loss in the steps above shows again, with its cause
-    run_in_parts(worker, &batch);
-    if (backend->is_lost) {
+    if (task->order.job_index != worker->job_index)
+        executor_forget_job(&worker->executor);
+    worker->job_index = task->order.job_index;
+    struct call call = task_call(task, &statuses);
+    executor_run(&worker->executor, &call);
+    if (backend->is_lost)
         task->outcome = TASK_LOST_DEVICE;
-        report_loss(worker, &statuses);
-    }
     task->has_outputs = true;
     task->seconds.move += backend->transfer_seconds;
     task->seconds.compute += span_end(span) - backend->transfer_seconds;
@@ -136,11 +55,9 @@ static void make_upload_buffers(struct worker *worker) {
 
 bool worker_start(struct worker *worker, struct backend *backend, const struct buffer_pool *pool,
                   const struct comm *world, struct condition *condition) {
-    *worker = (struct worker){
-        backend,        pool, world->rank, world->size, .inbox = {condition}, .outbox = {condition},
-        .job_index = -1};
+    *worker = (struct worker){backend, pool, .executor = {backend, world->size > 1 ? world->rank : NO_RANK},
+                              .inbox = {condition}, .outbox = {condition}};
     make_upload_buffers(worker);
-    worker->floor = backend_mark(backend);
     return pthread_create(&worker->thread, NULL, work, worker) == 0;
 }
 

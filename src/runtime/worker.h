@@ -2,23 +2,18 @@
 #pragma once
 
 #include "runtime/queue.h"
-#include "runtime/shared_inputs.h"
 
 enum { TASKS_PER_RANK = 2 }; // one running, one arriving
 
 struct worker {
     struct backend *backend;
     const struct buffer_pool *pool; // the host memory that this does not hold is the back end's
-    int rank, ranks;
+    struct executor executor;
     struct queue inbox, outbox;
-    char *upload_buffers;               // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
-    int64_t given;                      // tasks
-    struct allocation *floor;           // of the back end's stack, above the upload buffers
-    int64_t job_index;                  // of the latest task
-    struct shared_inputs shared_inputs; // of that job
-    struct job_cache job_cache;         // likewise
+    char *upload_buffers; // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
+    int64_t given;        // tasks
+    int64_t job_index;    // of the latest task
     pthread_t thread;
-    uint8_t codes_before[MOST_CHUNK_PROBLEMS]; // an attempt that may be taken back
 };
 
 // The back end is the worker's until it stops.

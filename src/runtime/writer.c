@@ -1,7 +1,5 @@
 #include "runtime/writer.h"
 
-#include "jobs/common/batch.h"
-
 #include <stdlib.h>
 
 static void write_problems(struct run_state *state, const struct job_record *record, struct task *task) {
@@ -10,16 +8,10 @@ static void write_problems(struct run_state *state, const struct job_record *rec
         result_file_write_blanks(state->results, record, (struct range){statuses.first, statuses.count});
         return;
     }
-    struct batch batch = task_batch(task, &statuses);
-    for (int output = 0; output < MAX_OUTPUTS; output++) {
-        if (!batch.outputs[output])
-            continue;
-        for (int64_t i = 0; i < statuses.count; i++)
-            if (!statuses_is_open(&statuses, i))
-                batch_blank(&batch, output, i);
-        result_file_write(state->results, record, output, statuses.first, statuses.count,
-                          batch.outputs[output]);
-    }
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        if (record->job.outputs[output].present)
+            result_file_write(state->results, record, output, statuses.first, statuses.count,
+                              task_output(task, output));
 }
 
 // Returns whether the piece's status is now the problem's: it is the last, or the first to fail.
@@ -38,7 +30,7 @@ static bool write_piece(struct writer *writer, const struct job_record *record, 
     int64_t run_bytes = piece->run_length * dtype_size(record->job.outputs[0].type);
     for (int64_t run = 0; run < piece->runs; run++)
         result_file_write_tile(state->results, record, 0, 0, piece_tile(piece, run),
-                               task->own->data + task->layout.outputs[0] + run * run_bytes);
+                               task_output(task, 0) + run * run_bytes);
     return ++*done == pieces;
 }
 

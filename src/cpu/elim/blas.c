@@ -14,10 +14,19 @@ bool cpu_blas_takes_turns(void) {
     return openblas_get_parallel() == OPENBLAS_SEQUENTIAL;
 }
 
-void blas_start(void) {
-    // The kernels spread their own tiles over OpenMP; a second thread pool inside BLAS would fight it.
-    if (openblas_get_parallel() == OPENBLAS_THREAD)
-        openblas_set_num_threads(1);
+// The kernels spread their own tiles over OpenMP, and a second thread pool inside BLAS would fight it. Its
+// size is set for the whole process, so it is put back whenever no call of ours is under way.
+static void count_call(int change) {
+    static int calls;
+    static int pool_threads;
+    pthread_mutex_lock(&turn);
+    if (calls == 0)
+        pool_threads = openblas_get_num_threads();
+    bool was_idle = calls == 0;
+    calls += change;
+    if (pool_threads > 1 && was_idle != (calls == 0))
+        openblas_set_num_threads(was_idle ? 1 : pool_threads);
+    pthread_mutex_unlock(&turn);
 }
 
 // OpenBLAS for OpenMP takes its thread count from each caller's setting. Returns that, for end_call.
@@ -26,10 +35,14 @@ static int begin_call(void) {
     omp_set_num_threads(1);
     if (cpu_blas_takes_turns())
         pthread_mutex_lock(&turn);
+    if (openblas_get_parallel() == OPENBLAS_THREAD)
+        count_call(1);
     return threads;
 }
 
 static void end_call(int threads) {
+    if (openblas_get_parallel() == OPENBLAS_THREAD)
+        count_call(-1);
     if (cpu_blas_takes_turns())
         pthread_mutex_unlock(&turn);
     omp_set_num_threads(threads);

@@ -4,8 +4,6 @@
 
 #include "cpu/kernels.h"
 
-void blas_start(void);
-
 // Fails the back end if m is too large. Returns whether it is without a fault.
 bool blas_accepts(struct backend *backend, struct matrix m);
 

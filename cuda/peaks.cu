@@ -1,8 +1,7 @@
 // The vendor's own copy and int8 product, which `quintet bench` measures other work against.
-#include "cuda/device.cuh"
-#include "cuda/gpu.h"
+#include "cuda/kernels.cuh"
 
-void gpu_plain_copy(backend *backend, matrix to, matrix from) {
+void gpu_peak_copy(backend *backend, matrix to, matrix from) {
     if (!backend_failed(backend))
         check(backend,
               cudaMemcpyAsync(to.data, from.data, matrix_bytes(to), cudaMemcpyDeviceToDevice,
@@ -10,7 +9,7 @@ void gpu_plain_copy(backend *backend, matrix to, matrix from) {
               "a copy");
 }
 
-void gpu_plain_int8_product(backend *backend, matrix c, matrix a, matrix b) {
+void gpu_peak_int8_product(backend *backend, matrix c, matrix a, matrix b) {
     const int32_t one = 1;
     const int32_t zero = 0;
     const int rows = static_cast<int>(c.rows);

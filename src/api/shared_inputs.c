@@ -1,10 +1,8 @@
-#include "runtime/shared_inputs.h"
-
-#include "runtime/task.h"
+#include "api/shared_inputs.h"
 
 static bool is_worth_keeping(const struct job *job, int input) {
     return input_is_shared(job, input) && array_elements(&job->inputs[input]) > 0 &&
-           !kind_of(job)->schema.inputs[input].parameter;
+           !input_is_wanted_on_host(job, input);
 }
 
 // An upper bound on a rank's share.
@@ -37,7 +35,7 @@ void shared_inputs_upload(struct shared_inputs *shared_inputs, struct backend *b
     *shared_inputs = (struct shared_inputs){.held = true, .mark = backend_mark(backend)};
     for (int input = 0; input < MAX_INPUTS; input++) {
         const struct job_array *array = &job->inputs[input];
-        if (is_worth_keeping(job, input))
+        if (is_worth_keeping(job, input) && !batch->resident_inputs[input])
             shared_inputs->inputs[input] =
                 matrix_dense((void *)backend_input(backend, batch->inputs[input], array_bytes(array)),
                              array->type, array->rows, array->cols);

@@ -1,0 +1,216 @@
+// From a caller's lists of inputs and options to a job that its kind has validated.
+#include "api/objects.h"
+#include "api/staging.h"
+#include "core/options.h"
+#include "util/spelling.h"
+
+#include <stdlib.h>
+
+enum { ORDER = MAX_OPTIONS, OUTPUTS, ALL_OPTIONS };
+
+// The place of a name in a list that ends with NULL. Otherwise it sets the message, and returns -1.
+static int find_name(const char *name, const char *const *names, const char *what, const char *owner) {
+    int index = choice_index(names, name);
+    if (index < 0)
+        api_fail(QUINTET_BAD_ARGUMENT, "%s: is not %s of %s, which has %s%s", name, what, owner,
+                 strbuf_choices(names).text, did_you_mean(name, names).text);
+    return index;
+}
+
+static quintet_code take_kind(struct job_record *record, const char *name) {
+    int count = 0;
+    while (kinds[count])
+        count++;
+    const char *names[count + 1];
+    for (int kind = 0; kind <= count; kind++)
+        names[kind] = kind < count ? kinds[kind]->schema.kind : NULL;
+    int kind = find_name(name, names, "a kind", "quintet");
+    if (kind < 0)
+        return QUINTET_BAD_ARGUMENT;
+    record->schema = &kinds[kind]->schema;
+    record->job = (struct job){kind, 1};
+    return QUINTET_SUCCESS;
+}
+
+static quintet_code take_options(struct job_record *record, const quintet_option *option) {
+    const struct option_field *fields[ALL_OPTIONS];
+    const char *names[ALL_OPTIONS + 1] = {0};
+    int64_t values[ALL_OPTIONS] = {0};
+    bool given[ALL_OPTIONS] = {0};
+    int own = 0;
+    for (; record->schema->options[own].name; own++)
+        fields[own] = &record->schema->options[own];
+    fields[own] = &order_option;
+    fields[own + 1] = &outputs_option;
+    for (int i = 0; i < own + 2; i++)
+        names[i] = fields[i]->name;
+    for (; option && option->name; option++) {
+        int found = find_name(option->name, names, "an option", record->schema->kind);
+        if (found < 0)
+            return QUINTET_BAD_ARGUMENT;
+        int i = found < own ? found : ORDER + found - own;
+        if (given[i] || !option->value)
+            return api_fail(QUINTET_BAD_ARGUMENT, "%s: %s", option->name,
+                            given[i] ? "is given twice" : "has no value");
+        if (!option_parse(record, option->name, fields[found], option->value, &values[i]))
+            return api_fail(QUINTET_BAD_ARGUMENT, "%s", record->refusal->text);
+        given[i] = true;
+    }
+    memcpy(record->job.options, values, sizeof record->job.options);
+    memcpy(record->option_given, given, sizeof record->option_given);
+    record->job.column_major = values[ORDER];
+    record->outputs_given = given[OUTPUTS];
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        record->output_named[output] = values[OUTPUTS] >> output & 1;
+    return QUINTET_SUCCESS;
+}
+
+// Values that are not integers count for nothing here, and make invalid problems later.
+static uint64_t largest_parameter(const void *values, const struct source *source, uint64_t limit) {
+    bool is_real = dtype_is_real(source->type);
+    uint64_t most = limit > INT64_MAX && source->type != DTYPE_U64 ? INT64_MAX : limit;
+    uint64_t largest = 0;
+    for (int64_t i = 0, count = source_elements(source); i < count; i++) {
+        uint64_t value = is_real ? 0 : load_integer(values, source->type, i);
+        if (is_real)
+            memcpy(&value, &(double){load_real(values, source->type, i)}, sizeof value);
+        if ((!is_real || cast_element((struct cast){DTYPE_F64, DTYPE_I64}, &value)) && value <= most &&
+            value > largest)
+            largest = value;
+    }
+    return largest;
+}
+
+// Parameters size the outputs, so they must not change afterwards.
+static quintet_code copy_parameter(quintet_job *job, int input) {
+    struct backend *backend = &job->context->backend;
+    struct source *source = &job->record.sources[input];
+    struct array *array = &job->call.inputs[input];
+    const struct input_field *field = &job->record.schema->inputs[input];
+    int64_t count = source_elements(source);
+    struct allocation *mark = backend_mark(backend);
+    const void *values = stage_copy(backend, array, source->type, (struct range){0, count}, true);
+    struct fault fault = backend_take_fault(backend);
+    void *copy = fault.status == STATUS_OK ? malloc((size_t)source_bytes(source) + 1) : NULL;
+    if (copy)
+        memcpy(copy, values, (size_t)source_bytes(source));
+    backend_release(backend, mark);
+    if (!copy)
+        return api_fail(fault.status == STATUS_FAILED ? QUINTET_NO_DEVICE : QUINTET_NO_MEMORY, "%s: %s",
+                        field->name, fault.status == STATUS_OK ? "out of host memory" : fault.text);
+    job->parameters[input] = copy;
+    source->largest = largest_parameter(copy, source, field->parameter_limit);
+    *array = array_dense(copy, source->type, count, false);
+    return QUINTET_SUCCESS;
+}
+
+static quintet_code take_input(quintet_job *job, int input, const quintet_array *given) {
+    struct array *array = &job->call.inputs[input];
+    struct source *source = &job->record.sources[input];
+    if (source->present)
+        return api_fail(QUINTET_BAD_ARGUMENT, "%s: is given twice", given->name);
+    quintet_code code = array_import(job->context, given, array);
+    if (code != QUINTET_SUCCESS)
+        return code;
+    if (!array->data && array_count(array) > 0)
+        return api_fail(QUINTET_BAD_ARGUMENT, "%s: has no data", given->name);
+    *source = (struct source){.present = true,
+                              .type = dtype_holding(array->type),
+                              .half_precision = given->type == QUINTET_FLOAT16,
+                              .axes = array->axes};
+    memcpy(source->shape, array->shape, sizeof source->shape);
+    return job->record.schema->inputs[input].parameter ? copy_parameter(job, input) : QUINTET_SUCCESS;
+}
+
+static quintet_code take_inputs(quintet_job *job, const quintet_array *given, bool *is_any_on_gpu) {
+    const struct schema *schema = job->record.schema;
+    const char *names[MAX_INPUTS + 1];
+    for (int input = 0; input <= MAX_INPUTS; input++)
+        names[input] = schema->inputs[input].name;
+    for (; given->name; given++) {
+        int input = find_name(given->name, names, "an input", schema->kind);
+        quintet_code code = input < 0 ? QUINTET_BAD_ARGUMENT : take_input(job, input, given);
+        if (code != QUINTET_SUCCESS)
+            return code;
+        *is_any_on_gpu |= given->device == QUINTET_GPU;
+    }
+    for (int input = 0; names[input]; input++)
+        if (!job->record.sources[input].present && !schema->inputs[input].optional)
+            return api_fail(QUINTET_BAD_ARGUMENT, "%s: is missing; %s needs an input of that name",
+                            names[input], schema->kind);
+    return QUINTET_SUCCESS;
+}
+
+static quintet_code list_outputs(quintet_job *job, quintet_device device) {
+    const struct job_record *record = &job->record;
+    for (int output = 0, place = 0; output < MAX_OUTPUTS; output++) {
+        if (!record->job.outputs[output].present)
+            continue;
+        int64_t *shape = job->details[place].shape;
+        quintet_array listed = {record->schema->outputs[output].name,
+                                NULL,
+                                type_export(record->job.outputs[output].type),
+                                job_output_shape(record, output, shape),
+                                shape,
+                                NULL,
+                                device};
+        job->details[place].field = output;
+        job->outputs[place++] = listed;
+        quintet_code code = array_import(job->context, &listed, &job->call.outputs[output]);
+        if (code != QUINTET_SUCCESS)
+            return code;
+        array_follow_order(&job->call.outputs[output], &record->job, &record->job.outputs[output]);
+    }
+    return QUINTET_SUCCESS;
+}
+
+static quintet_code prepare(quintet_job *job, const char *kind, const quintet_array *inputs,
+                            const quintet_option *options) {
+    struct job_record *record = &job->record;
+    bool on_gpu = false;
+    quintet_code code = take_kind(record, kind);
+    if (code == QUINTET_SUCCESS)
+        code = take_options(record, options);
+    if (code == QUINTET_SUCCESS)
+        code = take_inputs(job, inputs, &on_gpu);
+    if (code != QUINTET_SUCCESS)
+        return code;
+    if (!kind_of(&record->job)->validate(record))
+        return api_fail(QUINTET_BAD_ARGUMENT, "%s", record->refusal->text);
+    for (int input = 0; input < MAX_INPUTS; input++)
+        array_follow_order(&job->call.inputs[input], &record->job, &record->job.inputs[input]);
+    job->statuses =
+        (struct statuses){0, record->job.count, malloc((size_t)record->job.count + 1), &job->errors};
+    if (!job->statuses.status_codes)
+        return api_fail(QUINTET_NO_MEMORY, "out of host memory for the statuses");
+    memset(job->statuses.status_codes, STATUS_PENDING, (size_t)record->job.count);
+    job->call.job = &record->job;
+    job->call.statuses = &job->statuses;
+    return list_outputs(job, on_gpu ? QUINTET_GPU : QUINTET_CPU);
+}
+
+quintet_code quintet_prepare(quintet_context *context, const char *kind, const quintet_array *inputs,
+                             const quintet_option *options, quintet_job **job) {
+    if (job)
+        *job = NULL;
+    if (!context || !kind || !inputs || !job)
+        return api_fail(QUINTET_BAD_ARGUMENT, "%s: is NULL",
+                        !context  ? "context"
+                        : !kind   ? "kind"
+                        : !inputs ? "inputs"
+                                  : "job");
+    quintet_job *made = calloc(1, sizeof *made);
+    if (!made)
+        return api_fail(QUINTET_NO_MEMORY, "out of host memory");
+    made->context = context;
+    made->record.refusal = &made->cause;
+    void *entered = context_enter(context);
+    quintet_code code = prepare(made, kind, inputs, options);
+    backend_take_fault(&context->backend); // a lost device shows again when the job runs
+    context_leave(context, entered);
+    if (code == QUINTET_SUCCESS)
+        *job = made;
+    else
+        quintet_free(made);
+    return code;
+}

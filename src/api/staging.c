@@ -1,0 +1,190 @@
+#include "api/staging.h"
+
+#include "cpu/cpu.h"
+
+enum { GPU_ALIGNMENT = 16 }; // of the kernels' widest loads
+
+static const struct array_kernels *kernels_for(const struct backend *backend, const struct array *array) {
+    return array->on_gpu ? backend->ops->arrays : &host_array_kernels;
+}
+
+// With as few axes as visit the same elements, and at least one.
+static struct array simplified(const struct array *array) {
+    struct array simple = {array->data, array->type, array->on_gpu, 1, {1}, {1}};
+    for (int axis = 0; axis < array->axes; axis++) {
+        int64_t length = array->shape[axis];
+        int last = simple.axes - 1;
+        if (length == 0)
+            return (struct array){array->data, array->type, array->on_gpu, 1, {0}, {1}};
+        if (length == 1)
+            continue;
+        if (simple.shape[last] > 1 && simple.strides[last] != length * array->strides[axis])
+            simple.shape[last = simple.axes++] = 1;
+        simple.shape[last] *= length;
+        simple.strides[last] = array->strides[axis];
+    }
+    return simple;
+}
+
+// Where those elements are, if they can be used as they lie; or NULL.
+static void *in_place(const struct array *simple, enum dtype type, int64_t first) {
+    struct number_type wanted = number_type_of(type);
+    bool is_fit = simple->data && simple->axes == 1 && simple->strides[0] == 1 &&
+                  simple->type.sort == wanted.sort && simple->type.bytes == wanted.bytes &&
+                  (!simple->on_gpu || (uintptr_t)simple->data % GPU_ALIGNMENT == 0);
+    return is_fit ? simple->data + first * wanted.bytes : NULL;
+}
+
+static void *allocate(struct backend *backend, bool on_gpu, enum dtype type, int64_t count) {
+    return (on_gpu ? backend_alloc : backend_host_scratch)(backend, count, dtype_size(type));
+}
+
+static void *moved(struct backend *backend, const void *data, enum dtype type, int64_t count, bool to_gpu) {
+    void *copy = allocate(backend, to_gpu, type, count);
+    backend_transfer_bytes(backend, copy, data, count * dtype_size(type));
+    return copy;
+}
+
+void *stage_copy(struct backend *backend, const struct array *array, enum dtype type, struct range elements,
+                 bool to_host) {
+    struct array simple = simplified(array);
+    void *copy = allocate(backend, array->on_gpu, type, elements.count);
+    kernels_for(backend, array)->gather(backend, copy, type, &simple, elements.first, elements.count);
+    return to_host && array->on_gpu ? moved(backend, copy, type, elements.count, false) : copy;
+}
+
+// The part's share of one of the call's arrays.
+static struct range share_of(const struct call *call, const struct statuses *part,
+                             const struct job_array *array) {
+    int64_t each = call->piece ? call->piece->runs * call->piece->run_length : array_elements(array);
+    if (!array->batched)
+        return (struct range){0, each};
+    return (struct range){(part->first - call->statuses->first) * each, part->count * each};
+}
+
+static struct cast cast_of(const struct call *call, int input) {
+    bool finite = kind_of(call->job)->schema.inputs[input].finite && !call->are_inputs_checked;
+    return cast_for(dtype_holding(call->inputs[input].type), call->job->inputs[input].type, finite);
+}
+
+// Goes through that problem again on the host, if there is still room for its cause.
+static struct problem_error explain(struct backend *backend, const struct call *call, int input,
+                                    struct range elements) {
+    struct problem_error error = {.input = input};
+    struct cast cast = cast_of(call, input);
+    int64_t stretch = call->statuses->errors->count < MAX_ERRORS ? MIB : 0;
+    for (int64_t done = 0; stretch && done < elements.count && !backend_failed(backend); done += stretch) {
+        struct allocation *mark = backend_mark(backend);
+        struct range range = {elements.first + done, min_size(stretch, elements.count - done)};
+        char *values = stage_copy(backend, &call->inputs[input], cast.read, range, true);
+        int64_t bad = backend_failed(backend) ? range.count : cast_until_fault(cast, values, 0, range.count);
+        if (bad < range.count) {
+            error.element = done + bad;
+            error.text = cast_explain(cast, values + bad * dtype_size(cast.read));
+            stretch = 0;
+        }
+        backend_release(backend, mark);
+    }
+    const struct job_array *array = &call->job->inputs[input];
+    if (is_transposed(call->job, array))
+        error.element = error.element % array->cols * array->rows + error.element / array->cols;
+    return error;
+}
+
+static void cast_and_reject(struct backend *backend, const struct call *call, struct batch *part, int input,
+                            void *data) {
+    const struct job_array *array = &call->job->inputs[input];
+    struct range share = share_of(call, part->statuses, array);
+    int64_t runs = array->batched ? part->count : 1;
+    int64_t each = share.count / runs;
+    struct allocation *mark = backend_mark(backend);
+    bool *fails = backend_host_alloc(backend, runs, sizeof *fails);
+    kernels_for(backend, &call->inputs[input])->cast(backend, cast_of(call, input), data, runs, each, fails);
+    for (int64_t run = 0; run < runs && !backend_failed(backend); run++) {
+        if (!fails[run] || (array->batched && !statuses_is_open(part->statuses, run)))
+            continue;
+        struct problem_error error =
+            explain(backend, call, input, (struct range){share.first + run * each, each});
+        for (int64_t i = run; i < (array->batched ? run + 1 : part->count) && !backend_failed(backend); i++)
+            statuses_reject_like(part->statuses, i, STATUS_INVALID, error);
+    }
+    backend_release(backend, mark);
+}
+
+static void *input_in_place(const struct call *call, const struct batch *part, int input) {
+    const struct job_array *array = &call->job->inputs[input];
+    struct array simple = simplified(&call->inputs[input]);
+    return in_place(&simple, array->type, share_of(call, part->statuses, array).first);
+}
+
+static bool is_checked_late(const struct call *call, int input) {
+    const struct kind *kind = kind_of(call->job);
+    return cast_of(call, input).finite && kind->exposes_non_finite &&
+           kind->exposes_non_finite(call->job, input);
+}
+
+void stage_input(struct backend *backend, const struct call *call, struct batch *part, int input) {
+    const struct array *given = &call->inputs[input];
+    struct range share = share_of(call, part->statuses, &call->job->inputs[input]);
+    struct cast cast = cast_of(call, input);
+    void *data = input_in_place(call, part, input);
+    bool is_checked_now = cast_can_fail(cast) && !(data && is_checked_late(call, input));
+    if (!data)
+        data = stage_copy(backend, given, cast.read, share, false);
+    if (is_checked_now)
+        cast_and_reject(backend, call, part, input, data);
+    if (!given->on_gpu)
+        part->inputs[input] = data;
+    else if (input_is_wanted_on_host(call->job, input))
+        part->inputs[input] = moved(backend, data, cast.wanted, share.count, false);
+    else
+        part->resident_inputs[input] = data;
+}
+
+void stage_check_late(struct backend *backend, const struct call *call, struct batch *part, int input) {
+    void *data = is_checked_late(call, input) ? input_in_place(call, part, input) : NULL;
+    if (data)
+        cast_and_reject(backend, call, part, input, data);
+}
+
+void stage_output(struct backend *backend, const struct call *call, struct batch *part, int output) {
+    const struct kind *kind = kind_of(call->job);
+    const struct job_array *array = &call->job->outputs[output];
+    struct array simple = simplified(&call->outputs[output]);
+    struct range share = share_of(call, part->statuses, array);
+    bool on_gpu = simple.on_gpu && kind->writes_on_backend && kind->writes_on_backend(call->job, output);
+    void *data = on_gpu == simple.on_gpu ? in_place(&simple, array->type, share.first) : NULL;
+    part->outputs[output] = data ? data : allocate(backend, on_gpu, array->type, share.count);
+    part->resident_outputs[output] = on_gpu;
+}
+
+void stage_deliver(struct backend *backend, const struct call *call, const struct batch *part, int output) {
+    const struct job_array *array = &call->job->outputs[output];
+    struct array simple = simplified(&call->outputs[output]);
+    struct range share = share_of(call, part->statuses, array);
+    void *place = in_place(&simple, array->type, share.first);
+    const void *data = part->outputs[output];
+    if (data == place)
+        return;
+    if (place) {
+        backend_transfer_bytes(backend, place, data, share.count * dtype_size(array->type));
+        return;
+    }
+    if (simple.on_gpu && !part->resident_outputs[output])
+        data = moved(backend, data, array->type, share.count, true);
+    kernels_for(backend, &simple)->scatter(backend, &simple, share.first, share.count, data);
+}
+
+void stage_blanks(struct backend *backend, const struct call *call) {
+    for (int64_t first = 0, end; first < call->statuses->count; first = end) {
+        end = statuses_run_end(call->statuses, first);
+        struct statuses run = statuses_slice(call->statuses, first, end - first);
+        for (int output = 0; output < MAX_OUTPUTS && !statuses_is_open(&run, 0); output++) {
+            if (!call->job->outputs[output].present)
+                continue;
+            struct array simple = simplified(&call->outputs[output]);
+            struct range share = share_of(call, &run, &call->job->outputs[output]);
+            kernels_for(backend, &simple)->scatter(backend, &simple, share.first, share.count, NULL);
+        }
+    }
+}

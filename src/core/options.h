@@ -1,0 +1,24 @@
+// The values of options, from text. These report what is wrong under `name`, as the option was spelt.
+#pragma once
+
+#include "core/job.h"
+
+// Those that every kind has.
+extern const struct option_field order_option;   // 1 for column-major
+extern const struct option_field outputs_option; // a bit for each output
+
+// An order that is refused still gets the value that was probably meant, in which the job's other faults are
+// then sought.
+bool option_parse(const struct job_record *record, const char *name, const struct option_field *field,
+                  const char *text, int64_t *value);
+
+// Of a choice or a boolean.
+const char *const *option_choices(const struct option_field *field);
+
+// Whether a text that was not given as this option could be its value, and which. It reports nothing.
+bool option_guess(const struct schema *schema, const struct option_field *field, const char *text,
+                  int64_t *value);
+
+// For a text that is neither C nor F: the order that was probably meant, and the words that say so.
+int order_guess(const char *text);
+struct strbuf order_hint(const char *text);
