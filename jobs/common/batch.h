@@ -40,5 +40,8 @@ void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool cop
 // Runs the kind's run_collective on each open problem, on this rank alone.
 void batch_run_one_by_one(struct backend *backend, const struct batch *batch);
 
+// What such problems take, given the back-end memory of one.
+struct memory_use elimination_memory(struct workload workload, int64_t each);
+
 // Turns the back end's fault, if it has one, into the status on all these problems.
 void reject_on_fault(struct backend *backend, struct statuses *statuses);

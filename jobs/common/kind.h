@@ -3,7 +3,6 @@
 
 #include "core/job.h"
 #include "core/statuses.h"
-#include "jobs/common/checker.h"
 #include "linalg/process_group.h"
 
 // Part of a problem whose one input and one output stream through: runs of elements, equally far apart in the
@@ -50,6 +49,29 @@ struct cost_model {
     double nominee_bytes;   // that each rank sends to the root
 };
 
+// Problems that a rank works on at once.
+struct workload {
+    const struct job *job;
+    int64_t count;
+    int ranks; // that each problem spans
+    int threads;
+    bool on_gpu;
+};
+
+// An upper estimate of what they take of the rank's memory, besides their inputs and outputs.
+struct memory_use {
+    int64_t backend;    // SIZE_OVERFLOW if a problem is too_large with any memory
+    int64_t host;       // on CPUs the two add up
+    bool is_open_ended; // a search: it makes do with less, and takes more as far as the rank has it
+};
+
+// Consecutive elements of one problem's share of an input.
+struct stretch {
+    int input;
+    const void *values;
+    struct range elements;
+};
+
 struct kind {
     struct schema schema;
 
@@ -65,14 +87,20 @@ struct kind {
     // A fault left in the back end stands for every problem that is not yet rejected.
     void (*run_batch)(struct backend *backend, const struct batch *batch);
 
+    // Optional, unless problems can span ranks. A run plans by it, and `check` reports it.
+    struct memory_use (*memory)(struct workload workload);
+
+    // Optional, for `check`: rejects the problem for a number that run_batch would reject it for. Matrices do
+    // not come here.
+    void (*screen)(const struct job *job, struct stretch stretch, struct statuses *statuses, int64_t problem);
+
     // The size of a job's cache; optional.
     int64_t (*job_cache_bytes)(const struct job *job, bool on_gpu);
 
     // Only for kinds whose problems can span ranks. run_collective solves one problem; only the root's
-    // status counts. `spanning_bytes` is its back-end memory per rank.
+    // status counts.
     void (*run_collective)(const struct process_group *group, const struct job *job,
                            struct statuses *statuses);
-    int64_t (*spanning_bytes)(const struct job *job, int ranks);
     struct cost_model (*cost_model)(const struct job *job, bool on_gpu);
 
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
@@ -89,8 +117,6 @@ struct kind {
 
     // Optional: whether a NaN or Inf in that input is safe to compute on, and never leaves a problem `ok`.
     bool (*exposes_non_finite)(const struct job *job, int input);
-
-    const struct checker *checker; // optional
 };
 
 // The registry, ended by NULL. job->kind is an index into it.
@@ -102,4 +128,14 @@ static inline const struct kind *kind_of(const struct job *job) {
 
 static inline bool input_is_wanted_on_host(const struct job *job, int input) {
     return kind_of(job)->works_on_host_inputs || kind_of(job)->schema.inputs[input].parameter;
+}
+
+static inline struct memory_use memory_use_of(struct workload workload) {
+    const struct kind *kind = kind_of(workload.job);
+    return kind->memory ? kind->memory(workload) : (struct memory_use){0};
+}
+
+// The back-end memory of each rank for one problem that can span ranks, or 0 if it cannot.
+static inline int64_t spanning_bytes(const struct job *job, int ranks) {
+    return kind_of(job)->run_collective ? memory_use_of((struct workload){job, 1, ranks, 1}).backend : 0;
 }

@@ -11,7 +11,7 @@ static bool is_middling(const struct job *job) {
 
 // That is faster than by tiles, which are copied on the host first.
 static bool copies_whole(const struct backend *backend, const struct job *job) {
-    int64_t bytes = size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job));
+    int64_t bytes = size_add(spanning_bytes(job, 1), job_input_bytes(job));
     return is_middling(job) || backend_has_room(backend, size_mul(2, bytes));
 }
 
@@ -33,8 +33,7 @@ static void run_one(struct backend *backend, const struct batch *batch, int64_t 
 
 static int choose_in_flight(const struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
-    int64_t each =
-        size_add(size_add(kind_of(job)->spanning_bytes(job, 1), job_input_bytes(job)), SIBLING_SCRATCH_BYTES);
+    int64_t each = size_add(size_add(spanning_bytes(job, 1), job_input_bytes(job)), SIBLING_SCRATCH_BYTES);
     int64_t count = is_middling(job) ? min_size(backend->threads, batch->count) : 1;
     while (count > 1 && !backend_has_room(backend, size_mul(count, each)))
         count--;
@@ -81,21 +80,15 @@ void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
         backend->transfer_seconds += siblings[i].transfer_seconds / count;
 }
 
-int64_t elimination_host_bytes(const struct job *job) {
-    const int64_t per_line = 128; // of pivots, scales and norms
-    return size_mul(size_add(job->inputs[0].rows, job->inputs[0].cols), per_line);
-}
-
-struct working_set elimination_working_set(struct workload workload) {
+struct memory_use elimination_memory(struct workload workload, int64_t each) {
     const struct job *job = workload.job;
+    const int64_t per_line = 128; // of pivots, scales and norms
+    int64_t lines = size_mul(size_add(job->inputs[0].rows, job->inputs[0].cols), per_line);
     int64_t most_in_flight = workload.on_gpu ? GPU_IN_FLIGHT : workload.threads;
-    int64_t in_flight =
-        array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS ? min_size(most_in_flight, workload.count) : 1;
-    int64_t each = kind_of(job)->spanning_bytes(job, 1);
+    int64_t in_flight = is_middling(job) ? min_size(most_in_flight, workload.count) : 1;
     // Small matrices are copied many at a time. Larger ones pass through tiles, of which each has its own.
     int64_t copies = min_size(size_mul(each, workload.count), CHUNK_BYTES);
     int64_t tiles = STAGING_BUFFERS * min_size(each, STAGING_BYTES);
-    return (struct working_set){
-        .backend = size_mul(in_flight, each),
-        .host = size_add(size_mul(in_flight, size_add(elimination_host_bytes(job), tiles)), copies)};
+    return (struct memory_use){size_mul(in_flight, each),
+                               size_add(size_mul(in_flight, size_add(lines, tiles)), copies)};
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "jobs/common/batch.h"
-#include "jobs/common/checker.h"
 
 enum { KNAPSACK_WEIGHTS, KNAPSACK_VALUES, KNAPSACK_CAPACITY };
 enum { KNAPSACK_VALUE, KNAPSACK_WEIGHT, KNAPSACK_TAKEN, KNAPSACK_PROFILE, KNAPSACK_TABLE };
@@ -53,4 +52,4 @@ static inline void knapsack_reject_overflow(const struct batch *batch, int64_t p
 }
 
 // The memory that knapsacks take, as far as it follows from their sizes.
-struct working_set knapsack_working_set(struct workload workload);
+struct memory_use knapsack_memory(struct workload workload);

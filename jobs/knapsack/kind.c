@@ -124,5 +124,6 @@ const struct kind knapsack_kind = {
     .writes_on_backend = writes_on_backend,
     .job_cache_bytes = job_cache_bytes,
     .works_on_host_inputs = true,
-    .checker = &(const struct checker){screen, knapsack_working_set},
+    .memory = knapsack_memory,
+    .screen = screen,
 };

@@ -29,19 +29,19 @@ static int64_t dense_row_bytes(struct workload workload, int64_t group) {
     return cells <= KNAPSACK_DENSE_BYTES ? queued + cells : 0;
 }
 
-struct working_set knapsack_working_set(struct workload workload) {
+struct memory_use knapsack_memory(struct workload workload) {
     const struct job *job = workload.job;
-    struct working_set set = {.backend = row_bytes(workload),
-                              .host = size_mul(workload.count, sizeof(struct state))};
+    struct memory_use use = {.backend = row_bytes(workload),
+                             .host = size_mul(workload.count, sizeof(struct state))};
     if (job->outputs[KNAPSACK_PROFILE].present && !job->outputs[KNAPSACK_TAKEN].present)
-        return set; // the optima are read off the profiles
+        return use; // the optima are read off the profiles
     int64_t items = knapsack_whole(job).items;
     int64_t group =
         clamp_size(CHUNK_BYTES / (int64_t)sizeof(struct knapsack_item) / (items + 1), 1, workload.count);
     int64_t lists = group + (group > 1 ? workload.threads : 1);
-    set.host =
-        size_add(set.host, size_mul(lists, size_add(size_mul(items, SEARCH_BYTES_PER_ITEM), ATTEMPT_BYTES)));
-    set.backend = size_add(set.backend, dense_row_bytes(workload, group));
-    set.is_open_ended = true;
-    return set;
+    use.host =
+        size_add(use.host, size_mul(lists, size_add(size_mul(items, SEARCH_BYTES_PER_ITEM), ATTEMPT_BYTES)));
+    use.backend = size_add(use.backend, dense_row_bytes(workload, group));
+    use.is_open_ended = true;
+    return use;
 }

@@ -81,20 +81,21 @@ static int64_t transform_words(const struct poly_plan *plan, struct workload wor
                     size_mul(transforms, (int64_t)1 << plan->log_size));
 }
 
-static struct working_set working_set(struct workload workload) {
+static struct memory_use memory(struct workload workload) {
     const struct job *job = workload.job;
     uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
-    struct working_set set = {.host = size_mul(workload.count, sizeof(struct modulus))};
+    struct memory_use use = {.host = size_mul(workload.count, sizeof(struct modulus))};
     if (modulus < 2 || job->outputs[POLYMUL_C].rows == 0)
-        return set;
+        return use;
     struct poly_request request = request_for(job, modulus, workload.on_gpu);
     request.smallest_modulus = job->inputs[POLYMUL_MODULUS].batched ? 2 : modulus;
     struct poly_plan plan = poly_plan_make(request);
-    set.is_too_large = plan.method == POLY_TOO_LONG;
+    if (plan.method == POLY_TOO_LONG)
+        use.backend = SIZE_OVERFLOW;
     if (plan.method == POLY_TRANSFORMS)
-        set.backend = size_add(size_mul(transform_words(&plan, workload), sizeof(uint32_t)),
+        use.backend = size_add(size_mul(transform_words(&plan, workload), sizeof(uint32_t)),
                                job_cache_bytes(job, workload.on_gpu));
-    return set;
+    return use;
 }
 
 // At least 1.
@@ -187,5 +188,6 @@ const struct kind polymul_kind = {
     .run_batch = run_batch,
     .writes_on_backend = batch_writes_all_on_backend,
     .job_cache_bytes = job_cache_bytes,
-    .checker = &(const struct checker){screen, working_set},
+    .memory = memory,
+    .screen = screen,
 };

@@ -73,9 +73,9 @@ static double cost(const struct job *job) {
            (problem.field.type == DTYPE_U64 ? 16 : 4);
 }
 
-static int64_t spanning_bytes(const struct job *job, int ranks) {
-    struct rref_problem problem = problem_of(job);
-    return elim_rref_bytes(&problem, ranks);
+static struct memory_use memory(struct workload workload) {
+    struct rref_problem problem = problem_of(workload.job);
+    return elimination_memory(workload, elim_rref_bytes(&problem, workload.ranks));
 }
 
 static void screen(const struct job *job, struct stretch stretch, struct statuses *statuses,
@@ -256,7 +256,7 @@ const struct kind rref_kind = {
     .run_batch = run_batch,
     .writes_on_backend = writes_on_backend,
     .run_collective = run_collective,
-    .spanning_bytes = spanning_bytes,
+    .memory = memory,
     .cost_model = cost_model,
-    .checker = &(const struct checker){screen, elimination_working_set},
+    .screen = screen,
 };

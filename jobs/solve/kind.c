@@ -57,8 +57,8 @@ static double cost(const struct job *job) {
     return n * n * (n * (problem.wants_inverse ? 3 : 1) + 4 * (double)problem.sides + 50);
 }
 
-static int64_t spanning_bytes(const struct job *job, int ranks) {
-    return elim_solve_bytes(problem_of(job), ranks);
+static struct memory_use memory(struct workload workload) {
+    return elimination_memory(workload, elim_solve_bytes(problem_of(workload.job), workload.ranks));
 }
 
 static struct cost_model cost_model(const struct job *job, bool on_gpu) {
@@ -174,7 +174,6 @@ const struct kind solve_kind = {
     .writes_on_backend = batch_writes_all_on_backend,
     .exposes_non_finite = exposes_non_finite,
     .run_collective = run_collective,
-    .spanning_bytes = spanning_bytes,
+    .memory = memory,
     .cost_model = cost_model,
-    .checker = &(const struct checker){.working_set = elimination_working_set},
 };

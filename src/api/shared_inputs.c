@@ -17,8 +17,7 @@ static int64_t kept_bytes(const struct job *job, int ranks) {
 }
 
 static bool has_room(const struct backend *backend, const struct job *job, int ranks) {
-    int64_t working = kind_of(job)->spanning_bytes ? kind_of(job)->spanning_bytes(job, ranks) : 0;
-    return (double)size_add(kept_bytes(job, ranks), working) <=
+    return (double)size_add(kept_bytes(job, ranks), spanning_bytes(job, ranks)) <=
            RESIDENT_SHARE * (double)backend->memory_limit;
 }
 

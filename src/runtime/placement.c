@@ -84,10 +84,18 @@ static bool row_blocks_are_faster(const struct job *job, const struct cluster *c
     return start + alike * seconds_in_row_blocks(cost_model, cluster) < rounds * each;
 }
 
+struct least_memory least_memory(const struct job *job, const struct cluster *cluster,
+                                 enum placement placement) {
+    int ranks = placement == PLACE_IN_ROW_BLOCKS ? cluster->ranks : 1;
+    return (struct least_memory){
+        placement == PLACE_IN_BATCHES ? problem_bytes(job) : 0,
+        memory_use_of((struct workload){job, 1, ranks, cluster->threads, cluster->on_gpu})};
+}
+
 static bool fits_one_rank(const struct job *job, const struct cluster *cluster, enum placement placement) {
-    int64_t held_whole = placement == PLACE_IN_BATCHES ? problem_bytes(job) : 0;
-    return size_add(kind_of(job)->spanning_bytes(job, 1), held_whole) <= cluster->memory &&
-           held_whole <= cluster->host_memory;
+    struct least_memory least = least_memory(job, cluster, placement);
+    return size_add(least.work.backend, least.arrays) <= cluster->memory &&
+           least.arrays <= cluster->host_memory;
 }
 
 // While a problem streams to rank 0, the other ranks are idle. That costs little if they have little to do.

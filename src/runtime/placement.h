@@ -30,6 +30,15 @@ struct cluster cluster_of(const struct rank_resources *resources, int ranks, enu
 double seconds_whole(struct cost_model cost_model, const struct cluster *cluster);
 double seconds_in_row_blocks(struct cost_model cost_model, const struct cluster *cluster);
 
+// What one problem must find at a rank, or be too_large.
+struct least_memory {
+    int64_t arrays; // its inputs and outputs, if they are held whole: on the host, and in the back end
+    struct memory_use work;
+};
+
+struct least_memory least_memory(const struct job *job, const struct cluster *cluster,
+                                 enum placement placement);
+
 // The file's large problems, which can keep the ranks busy side by side.
 struct backlog {
     int64_t problems;

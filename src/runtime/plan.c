@@ -82,6 +82,8 @@ bool plan_jobs(struct problem_file *problems, struct cluster cluster, enum distr
         choose_directions(record, plans[i].placement != PLACE_IN_BATCHES);
         if (plans[i].placement == PLACE_IN_BATCHES && job.count > 0)
             plan_batches(record, &cluster, &plans[i]);
+        if (job.count > 0 && plans[i].pieces <= 1)
+            plans[i].least = least_memory(&record->job, &cluster, plans[i].placement);
     }
     return spans;
 }

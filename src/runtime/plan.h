@@ -8,9 +8,10 @@ enum { MOST_CHUNK_PROBLEMS = 1 << 18 };
 
 struct job_plan {
     enum placement placement;
-    int64_t chunk;  // in batches: the most problems per task
-    int64_t pieces; // or, if more than 1, tasks for its one problem
-    int64_t tasks;  // at least
+    int64_t chunk;             // in batches: the most problems per task
+    int64_t pieces;            // or, if more than 1, tasks for its one problem
+    int64_t tasks;             // at least
+    struct least_memory least; // none for pieces, which are cut to fit
 };
 
 // Of an input or output, over all of the job's problems.

@@ -5,16 +5,17 @@
 #include <stdlib.h>
 
 // The host memory that rank 0's own worker must find free, should the task go there.
-static int64_t working_bytes(const struct reader *reader, const struct job *job) {
-    bool works_on_host = !reader->backend->is_gpu && kind_of(job)->spanning_bytes;
-    return max_size(reader->pool->limit / 2, works_on_host ? kind_of(job)->spanning_bytes(job, 1) : 0);
+static int64_t working_bytes(const struct reader *reader, const struct task_order *order) {
+    struct memory_use work = reader->state->plans[order->job_index].least.work;
+    return max_size(reader->pool->limit / 2,
+                    reader->backend->is_gpu || work.is_open_ended ? 0 : work.backend);
 }
 
 // Problems larger than the ring still go out, one for each rank while memory lasts.
 static bool has_room(const struct reader *reader, const struct task_order *order) {
     struct task_layout layout = task_layout_of(order);
     int64_t bytes = size_add(layout.bytes, layout.shared_bytes);
-    int64_t reserved = working_bytes(reader, &order->job);
+    int64_t reserved = working_bytes(reader, order);
     int out = 0;
     for (const struct task *task = reader->tasks; task < reader->tasks + reader->task_count; task++) {
         if (!task->is_out)
@@ -22,7 +23,7 @@ static bool has_room(const struct reader *reader, const struct task_order *order
         out++;
         bool shares = task->order.job_index == order->job_index;
         bytes = size_add(bytes, size_add(task->layout.bytes, shares ? 0 : task->layout.shared_bytes));
-        reserved = max_size(reserved, shares ? 0 : working_bytes(reader, &task->order.job));
+        reserved = max_size(reserved, shares ? 0 : working_bytes(reader, &task->order));
     }
     bool fits_ring = out < reader->ranks || bytes - layout.shared_bytes <= ring_bytes(reader->pool->limit);
     return out == 0 || (reader->idle && fits_ring && bytes <= reader->pool->limit - reserved);

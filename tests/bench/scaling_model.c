@@ -18,7 +18,7 @@ static void print_row(const char *name, struct job job, enum transport transport
                                   .devices = gpus,
                                   .transport = transport,
                                   .one_node = gpus <= GPUS_PER_NODE};
-        if (kind->spanning_bytes(&job, gpus) > GPU_MEMORY)
+        if (spanning_bytes(&job, gpus) > GPU_MEMORY)
             printf(" – |");
         else
             printf(" %.3g |", (gpus == 1 ? seconds_whole : seconds_in_row_blocks)(cost_model, &cluster));

@@ -65,7 +65,7 @@ static void sweep(struct test *t, int round) {
     backend.ops = &counting;
     struct job job = made_up_sweep(ORDER, 2);
     if (round)
-        backend.memory_limit = kind_of(&job)->spanning_bytes(&job, 1);
+        backend.memory_limit = spanning_bytes(&job, 1);
     CHECK(t, uploads(t, &backend) == (round ? 4 * TASKS : 2));
     backend_close(&backend);
 }

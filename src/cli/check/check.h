@@ -1,21 +1,25 @@
 // Telling what a run of a problem file would find and take, without running it.
 #pragma once
 
-#include "runtime/devices.h"
-#include "runtime/placement.h"
+#include "runtime/plan.h"
 
-enum { MOST_CHECKED_RANKS = 1 << 14 };
-
-struct check_settings {
-    const char *problem_path;
-    // What the run is assumed to have.
-    int ranks;
-    int threads; // of each rank, or 0 for a share of this machine's
-    enum device_choice device;
-    enum distribution distribution;
-    int64_t memory_limit; // or 0
-
-    bool skips_values, lists_all;
+struct screening {
+    int64_t invalid, unreadable; // problems
 };
 
-enum exit_code check_file(const struct check_settings *settings);
+// Finds the problems that a run would reject for their values, in bounded memory. It reads every input, those
+// of faulty jobs too, and reports its faults. False if there is no memory for that.
+bool screen_values(struct problem_file *problems, struct screening *found);
+
+struct forecast {
+    struct problem_file *problems;
+    struct job_plan *plans;
+    struct cluster cluster;
+    int64_t memory_limit; // or 0
+};
+
+// About what the job adds to a result file.
+int64_t job_result_bytes(const struct job_record *record);
+
+// Lists the jobs, their totals and the memory that their plans add up to.
+void forecast_report(const struct forecast *forecast, bool lists_all);

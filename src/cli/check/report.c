@@ -1,11 +1,21 @@
-#include "cli/check/report.h"
+#include "cli/check/check.h"
 
+#include "io/h5/file_order.h"
 #include "io/result/file.h"
+#include "runtime/task.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { MOST_LISTED = 40, LINE_WIDTH = 100 };
+
+// Allowances for the program with MPI and CUDA, and for what the allocator keeps back. Loading cuBLAS takes
+// most of the difference, even in a run on CPUs.
+#define CPU_PROGRAM_BYTES (96 * MIB)
+#define GPU_PROGRAM_BYTES (448 * MIB)
+#define THREAD_BYTES (2 * MIB)
+#define JOB_BYTES (6 * KIB)
+#define CUDA_DEVICE_BYTES GIB // for the context, and for the kernels' scratch
 
 int64_t job_result_bytes(const struct job_record *record) {
     const int64_t header = 2 * KIB;
@@ -84,21 +94,103 @@ static void list_fields(const struct job_record *record) {
     row_end(&row, "");
 }
 
-static struct footprint footprint_of_jobs(const struct forecast *forecast, int64_t first, int64_t count) {
-    return footprint_of(forecast->problems->jobs + first, forecast->plans + first, count, &forecast->cluster,
-                        forecast->problems->most_cache_bytes);
+// Reading and writing each transpose one array at a time.
+static int64_t transposing_bytes(const struct job *job, const struct job_array *arrays, int count,
+                                 int64_t problems) {
+    int64_t most = 0;
+    for (const struct job_array *array = arrays; array < arrays + count; array++)
+        if (is_transposed(job, array))
+            most = max_size(most, size_mul(array->batched ? problems : 1, array_bytes(array)));
+    return most;
 }
 
-static struct strbuf describe_memory(struct footprint footprint) {
-    struct strbuf text = strbuf_bytes(footprint_host_bytes(footprint));
-    if (footprint.gpu > 0)
-        strbuf_append(&text, " on the host and %s on the GPU", strbuf_bytes(footprint.gpu).text);
+// What rank 0 takes to work on the job, besides the buffers of tasks. `task` gets the largest of those.
+static struct memory_use work_of(const struct job *job, const struct job_plan *plan,
+                                 const struct cluster *cluster, struct task_layout *task) {
+    struct memory_use work = plan->least.work;
+    if (plan->placement != PLACE_IN_BATCHES) {
+        int ranks = plan->placement == PLACE_ON_ROOT ? 1 : cluster->ranks;
+        for (int input = 0; input < MAX_INPUTS; input++)
+            if (input_is_shared(job, input)) // it stays in the back end
+                work.backend = size_add(work.backend, array_bytes(&job->inputs[input]) / ranks);
+        return work;
+    }
+    struct task_order order = {
+        .job = *job, .count = min_size(plan->chunk, job->count), .is_piece = plan->pieces > 1};
+    if (order.is_piece)
+        order.piece = kind_of(job)->piece(job, 0);
+    *task = task_layout_of(&order);
+    if (work.backend == SIZE_OVERFLOW) // it is refused at once
+        work.backend = 0;
+    else
+        work = memory_use_of((struct workload){job, order.count, 1, cluster->threads, cluster->on_gpu});
+    int64_t transposing = size_add(transposing_bytes(job, job->inputs, MAX_INPUTS, order.count),
+                                   transposing_bytes(job, job->outputs, MAX_OUTPUTS, order.count));
+    int64_t carries = order.piece.runs > 1 ? min_size(MOST_CARRY_BYTES, array_bytes(&job->inputs[0]) / 2) : 0;
+    work.host = size_add(work.host, size_add(transposing, carries));
+    work.backend = size_add(work.backend, cluster->on_gpu ? size_add(task->bytes, task->shared_bytes) : 0);
+    return work;
+}
+
+// An upper estimate for rank 0, which needs the most.
+struct peak {
+    int64_t host, gpu;
+    int64_t buffers; // the part of the host's that is the ring of chunks
+    bool is_open_ended;
+};
+
+// Of a run of these jobs alone.
+static struct peak peak_of(const struct forecast *forecast, int64_t first, int64_t count) {
+    const struct cluster *cluster = &forecast->cluster;
+    int64_t ring = ring_bytes(cluster->host_memory);
+    struct peak peak = {0};
+    int64_t all_tasks = 0, largest_task = 0, shared = 0, batch_work = 0, streamed_work = 0, beside_limit = 0,
+            cache = 0;
+    for (int64_t i = first; i < first + count; i++) {
+        const struct job_record *record = &forecast->problems->jobs[i];
+        const struct job_plan *plan = &forecast->plans[i];
+        struct task_layout task = {0};
+        struct memory_use work =
+            record->job.count ? work_of(&record->job, plan, cluster, &task) : (struct memory_use){0};
+        int64_t in_ring =
+            clamp_size(ring / max_size(task.bytes, 1), cluster->ranks, ring_tasks(cluster->ranks));
+        all_tasks = size_add(
+            all_tasks, size_add(size_mul(min_size(plan->tasks, in_ring), task.bytes), task.shared_bytes));
+        largest_task = max_size(largest_task, size_add(task.bytes, task.shared_bytes));
+        shared = max_size(shared, task.shared_bytes);
+        int64_t *most = plan->placement == PLACE_IN_BATCHES ? &batch_work : &streamed_work;
+        *most = max_size(*most, size_add(work.host, cluster->on_gpu ? 0 : work.backend));
+        beside_limit = max_size(beside_limit, work.host);
+        cache =
+            max_size(cache, min_size(job_cache_need(record).wanted, forecast->problems->most_cache_bytes));
+        peak.gpu = max_size(peak.gpu, size_add(min_size(work.backend, cluster->memory), CUDA_DEVICE_BYTES));
+        peak.is_open_ended |= work.is_open_ended;
+    }
+    // The ring may be full while as much again lies in buffers that are larger than their tasks. And one task
+    // for each rank goes out whatever its size.
+    int64_t pool = min_size(min_size(all_tasks, size_mul(ring_tasks(cluster->ranks), largest_task)),
+                            max_size(size_add(2 * ring, shared), size_mul(cluster->ranks, largest_task)));
+    // The buffers are gone by the time that problems stream.
+    int64_t data = min_size(max_size(size_add(pool, batch_work), streamed_work),
+                            size_add(cluster->host_memory, beside_limit));
+    int64_t program = (cluster->on_gpu || gpu_is_built_in() ? GPU_PROGRAM_BYTES : CPU_PROGRAM_BYTES) +
+                      cluster->threads * THREAD_BYTES + count * JOB_BYTES;
+    peak.buffers = min_size(min_size(pool, ring), max_size(data - streamed_work, 0));
+    peak.host = size_add(data, size_add(cache, program));
+    peak.gpu = cluster->on_gpu ? peak.gpu : 0;
+    return peak;
+}
+
+static struct strbuf describe_memory(struct peak peak) {
+    struct strbuf text = strbuf_bytes(peak.host);
+    if (peak.gpu > 0)
+        strbuf_append(&text, " on the host and %s on the GPU", strbuf_bytes(peak.gpu).text);
     return text;
 }
 
 static void list_job(const struct forecast *forecast, int64_t index) {
     const struct job_record *record = &forecast->problems->jobs[index];
-    struct footprint footprint = footprint_of_jobs(forecast, index, 1);
+    struct peak peak = peak_of(forecast, index, 1);
     report_info("%s: %s, %s, order %s", record->path, record->schema->kind,
                 strbuf_count(record->job.count, "problem").text, record->job.column_major ? "F" : "C");
     list_fields(record);
@@ -107,8 +199,7 @@ static void list_job(const struct forecast *forecast, int64_t index) {
                 strbuf_bytes(job_result_bytes(record)).text);
     report_info("  run      in %s; memory per rank %s%s",
                 plan_describe_division(&forecast->plans[index], forecast->cluster.ranks).text,
-                describe_memory(footprint).text,
-                footprint.is_open_ended ? ", and more for hard problems" : "");
+                describe_memory(peak).text, peak.is_open_ended ? ", and more for hard problems" : "");
 }
 
 // Of one kind's jobs, or of all if the schema is NULL.
@@ -137,8 +228,8 @@ static void report_total(const struct problem_file *problems, const struct schem
 static const char *hungriest_job(const struct forecast *forecast) {
     int64_t hungriest = 0;
     for (int64_t i = 0, most = 0; i < forecast->problems->job_count; i++) {
-        struct footprint footprint = footprint_of_jobs(forecast, i, 1);
-        int64_t bytes = size_add(footprint_host_bytes(footprint), footprint.gpu);
+        struct peak peak = peak_of(forecast, i, 1);
+        int64_t bytes = size_add(peak.host, peak.gpu);
         hungriest = bytes > most ? i : hungriest;
         most = max_size(most, bytes);
     }
@@ -147,16 +238,16 @@ static const char *hungriest_job(const struct forecast *forecast) {
 
 static void report_memory(const struct forecast *forecast) {
     const struct cluster *cluster = &forecast->cluster;
-    struct footprint footprint = footprint_of_jobs(forecast, 0, forecast->problems->job_count);
+    struct peak peak = peak_of(forecast, 0, forecast->problems->job_count);
     report_info("assuming: %s on %s, with %s and %s each", strbuf_count(cluster->ranks, "rank").text,
                 cluster->on_gpu ? "GPUs" : "CPUs", strbuf_count(cluster->threads, "thread").text,
                 forecast->memory_limit ? strbuf_bytes(forecast->memory_limit).text : "enough memory");
-    report_info("memory per rank: up to %s", describe_memory(footprint).text);
-    report_info("  on the host, %s of buffers and a working set of %s", strbuf_bytes(footprint.buffers).text,
-                strbuf_bytes(footprint.working_set).text);
+    report_info("memory per rank: up to %s", describe_memory(peak).text);
+    report_info("  on the host, %s of buffers and a working set of %s", strbuf_bytes(peak.buffers).text,
+                strbuf_bytes(peak.host - peak.buffers).text);
     if (forecast->problems->job_count > 1)
         report_info("  the job that takes most is %s", hungriest_job(forecast));
-    if (footprint.is_open_ended)
+    if (peak.is_open_ended)
         report_info("  the search of a hard problem takes more, which only the rank's memory or "
                     "--memory-limit bounds");
 }

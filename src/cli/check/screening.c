@@ -1,4 +1,4 @@
-#include "cli/check/screening.h"
+#include "cli/check/check.h"
 
 #include "io/h5/file_order.h"
 #include "runtime/plan.h"
@@ -21,16 +21,15 @@ struct screen {
 
 static void apply_rules(struct screen *screen, int input, struct range elements, struct statuses *statuses) {
     const struct job *job = &screen->record->job;
-    const struct checker *checker = kind_of(job)->checker;
     int64_t bytes = elements.count * dtype_size(job->inputs[input].type);
     screen->bytes_read += statuses->count * bytes;
     stage_reach(screen->bytes_read);
-    if (!checker || !checker->screen || job->inputs[input].axes == 2)
+    if (!kind_of(job)->screen || job->inputs[input].axes == 2)
         return;
     for (int64_t i = 0; i < statuses->count; i++)
         if (statuses_is_open(statuses, i))
-            checker->screen(job, (struct stretch){input, (char *)screen->values + i * bytes, elements},
-                            statuses, i);
+            kind_of(job)->screen(job, (struct stretch){input, (char *)screen->values + i * bytes, elements},
+                                 statuses, i);
 }
 
 // In the file's order. An input that was never written has one value throughout.
