@@ -1,6 +1,5 @@
 #include "cli/authoring.h"
 
-#include "cli/number_list.h"
 #include "util/spelling.h"
 #include "util/stage.h"
 #include "util/stop.h"

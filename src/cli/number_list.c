@@ -1,7 +1,6 @@
-#include "cli/number_list.h"
+#include "cli/authoring.h"
 
 #include "core/modular.h"
-#include "util/report.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,5 +1,4 @@
 #include "cli/gen/gen.h"
-#include "cli/number_list.h"
 #include "util/clock.h"
 #include "util/spelling.h"
 

@@ -1,5 +1,4 @@
 #include "cli/gen/gen.h"
-#include "cli/number_list.h"
 #include "core/modular.h"
 
 #include <inttypes.h>

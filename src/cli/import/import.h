@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/authoring.h"
-#include "cli/number_list.h"
 #include "io/text/formats.h"
 #include "jobs/common/tools/tools.h"
 
