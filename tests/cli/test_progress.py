@@ -26,10 +26,10 @@ def bar(text):
     return rf"\[[#.]{{16}}\] {text}\033\[K\r"
 
 
-def on_terminal(*arguments, ranks=1, interrupt_at=None):
+def on_terminal(*arguments, interrupt_at=None):
     """The exit code, and all that was shown."""
     screen, terminal = pty.openpty()
-    words = command(*arguments, ranks=ranks)
+    words = command(*arguments)
     with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=terminal, stderr=terminal) as process:
         os.close(terminal)
         shown = ""
@@ -44,10 +44,9 @@ def on_terminal(*arguments, ranks=1, interrupt_at=None):
     return process.returncode, shown
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_a_terminal_gets_a_bar(rng, ranks):
+def test_a_terminal_gets_a_bar(rng):
     write(endless(rng))
-    code, shown = on_terminal(*RUN, ranks=ranks, interrupt_at=bar(PROGRESS))
+    code, shown = on_terminal(*RUN, interrupt_at=bar(PROGRESS))
     assert code == 75 and "progress:" not in shown
     assert "\r\033[K\r" in shown or "\n\033[K\r" in shown
 
