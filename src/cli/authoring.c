@@ -1,5 +1,6 @@
 #include "cli/authoring.h"
 
+#include "core/options.h"
 #include "util/spelling.h"
 #include "util/stage.h"
 #include "util/stop.h"
@@ -94,24 +95,19 @@ const char *kept_flags_take(struct kept_flags *kept, const char *field) {
     return NULL;
 }
 
-static bool name_output(struct job_record *record, const char *name) {
-    for (int i = 0; record->schema->outputs[i].name; i++)
-        if (strcasecmp(record->schema->outputs[i].name, name) == 0)
-            return record->output_named[i] = true;
-    return choice_index((const char *const[]){"none", "status", NULL}, name) >= 0 ||
-           report_error("--outputs names \"%s\", but the outputs of %s are %s", name, record->schema->kind,
-                        describe_outputs(record->schema).text);
-}
-
 static bool apply_outputs(struct job_record *record, const char *text) {
+    const char *flag = "--outputs";
+    struct strbuf refusal = {""};
+    int64_t bits = 0;
+    if (!text[strspn(text, ", ")]) // as from a variable that is not set
+        return report_error("%s names \"\", but the outputs of %s are %s", flag, record->schema->kind,
+                            describe_outputs(record->schema).text);
+    if (!option_parse(&(struct job_record){.schema = record->schema, .refusal = &refusal}, flag,
+                      &outputs_option, text, &bits))
+        return report_error("%s%s", flag, strchr(refusal.text, ' ')); // without the colon after a name
     record->outputs_given = true;
-    do {
-        int length = (int)strcspn(text, ", ");
-        if (!name_output(record, strbuf_format("%.*s", length, text).text))
-            return false;
-        text += length;
-        text += strspn(text, ", ");
-    } while (*text);
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        record->output_named[i] = bits >> i & 1;
     return true;
 }
 

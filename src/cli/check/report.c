@@ -1,6 +1,5 @@
 #include "cli/check/check.h"
 
-#include "io/h5/file_order.h"
 #include "io/result/file.h"
 #include "runtime/task.h"
 
