@@ -1,6 +1,6 @@
 #include "io/h5/hdf.h"
 
-#include "io/h5/chunk_cache.h"
+#include "io/h5/chunks.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -121,6 +121,14 @@ hid_t hdf_open_for_reading(const char *path) {
         report_error("%s: cannot be opened as an HDF5 file: %s", path, why_not_open(path).text);
     H5Pclose(access);
     return file;
+}
+
+int hdf_descriptor(hid_t file) {
+    hid_t access = H5Fget_access_plist(file);
+    void *handle = NULL;
+    bool is_plain = H5Pget_driver(access) == H5FD_SEC2 && H5Fget_vfd_handle(file, access, &handle) >= 0;
+    H5Pclose(access);
+    return is_plain ? *(int *)handle : -1;
 }
 
 hid_t hdf_links_with_parents(void) {

@@ -27,6 +27,9 @@ hid_t hdf_file_access(void);
 // Negative after saying why.
 hid_t hdf_open_for_reading(const char *path);
 
+// That of an open file; or -1, if HDF5 does not read it through just one.
+int hdf_descriptor(hid_t file);
+
 // For creating a group with UTF-8 names and any missing parents. The caller closes it.
 hid_t hdf_links_with_parents(void);
 

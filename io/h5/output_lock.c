@@ -1,4 +1,5 @@
 #include "io/h5/output_lock.h"
+
 #include "util/report.h"
 #include "util/sizes.h"
 
@@ -15,6 +16,22 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+void guard_add(struct guard *guard, const char *path, const char *content) {
+    struct stat found;
+    if (path && stat(path, &found) == 0)
+        guard->files[guard->count++] = (struct guarded){path, content, found.st_dev, found.st_ino};
+}
+
+const struct guarded *guard_find(const struct guard *guard, const char *path) {
+    struct stat found;
+    if (guard->count == 0 || stat(path, &found) != 0)
+        return NULL;
+    for (const struct guarded *file = guard->files; file < guard->files + guard->count; file++)
+        if (file->device == found.st_dev && file->inode == found.st_ino)
+            return file;
+    return NULL;
+}
 
 static const char ACCESS_LIST[] = "system.posix_acl_access";
 

@@ -1,11 +1,36 @@
-// The sole right to write a result file. It is a lock on a file beside it, because HDF5's readers lock the
-// file itself, and should be able to look while a run goes on. A new file starts as a draft, also beside it.
+// The files that a command is about to write.
 #pragma once
 
-#include "io/h5/guard.h"
+#include "util/portable.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
+// The existing files that a command is about to replace or remove. Nothing that it reads may lie in them.
+
+enum { MOST_GUARDED = 4 };
+
+struct watch;
+
+struct guard {
+    struct watch *watch; // which must hear of every other file that is opened for reading; or NULL
+    int count;
+    struct guarded {
+        const char *path;
+        const char *content; // "the results"
+        dev_t device;
+        ino_t inode;
+    } files[MOST_GUARDED];
+};
+
+// Passes over a path that is NULL, or names nothing.
+void guard_add(struct guard *guard, const char *path, const char *content);
+
+// The guarded file that `path` is, under whatever name; or NULL.
+const struct guarded *guard_find(const struct guard *guard, const char *path);
+
+// The sole right to write a result file. It is a lock on a file beside it, because HDF5's readers lock the
+// file itself, and should be able to look while a run goes on. A new file starts as a draft, also beside it.
 struct output_lock {
     const char *path; // as the user gave it
     char target[PATH_MAX], draft[PATH_MAX + 16], lock[PATH_MAX + 16];

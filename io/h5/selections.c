@@ -1,4 +1,4 @@
-#include "io/h5/selections.h"
+#include "io/h5/virtual.h"
 
 #include <inttypes.h>
 

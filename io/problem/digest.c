@@ -1,9 +1,8 @@
 // Result files record the digest, so nothing here may change what it is for a given input.
-#include "io/problem/digest.h"
+#include "io/problem/file.h"
 
 #include "io/h5/chunks.h"
 #include "io/h5/raw.h"
-#include "io/problem/direct_read.h"
 #include "io/problem/open_inputs.h"
 #include "util/hash.h"
 #include "util/stage.h"

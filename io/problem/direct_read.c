@@ -1,4 +1,4 @@
-#include "io/problem/direct_read.h"
+#include "io/problem/open_inputs.h"
 
 #include "io/h5/raw.h"
 
@@ -15,22 +15,12 @@ static bool is_plain(const struct item *item, enum dtype type) {
     return plain;
 }
 
-// Of the file that holds the item, which a link may have led to; or -1.
-static int descriptor_of(const struct item *item) {
-    hid_t file = H5Iget_file_id(item->id);
-    hid_t access = H5Fget_access_plist(file);
-    void *handle = NULL;
-    bool found = H5Pget_driver(access) == H5FD_SEC2 && H5Fget_vfd_handle(file, access, &handle) >= 0;
-    int descriptor = found ? *(int *)handle : -1;
-    H5Pclose(access);
-    H5Fclose(file);
-    return descriptor;
-}
-
 bool item_find_place(const struct item *item, enum dtype type, struct direct_place *place) {
     if (!is_plain(item, type))
         return false;
-    *place = (struct direct_place){descriptor_of(item), (int64_t)H5Dget_offset(item->id)};
+    hid_t file = H5Iget_file_id(item->id); // which a link may have led to
+    *place = (struct direct_place){hdf_descriptor(file), (int64_t)H5Dget_offset(item->id)};
+    H5Fclose(file);
     return place->descriptor >= 0 && place->offset >= 0 &&
            size_add(place->offset, item->elements * dtype_size(type)) < SIZE_OVERFLOW;
 }

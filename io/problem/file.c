@@ -1,16 +1,11 @@
 // Opening a problem file, and finding its jobs.
 #include "io/problem/file.h"
 
-#include "io/h5/links.h"
-#include "io/problem/job_reader.h"
-#include "io/problem/kind_names.h"
-#include "io/problem/matlab.h"
 #include "io/problem/names.h"
 #include "io/problem/open_inputs.h"
 #include "io/problem/options.h"
 #include "io/problem/source.h"
 #include "io/problem/storage.h"
-#include "io/problem/strays.h"
 #include "io/problem/walk.h"
 #include "util/spelling.h"
 
@@ -282,7 +277,7 @@ static bool open_and_search(const char *path, struct search search) {
                             guarded->content);
     file->open->file = hdf_open_for_reading(path);
     file->watch = search.guard.watch =
-        file->open->file < 0 ? NULL : links_start_watch(file->open->file, path);
+        file->open->file < 0 ? NULL : watch_start(path, hdf_descriptor(file->open->file));
     if (!file->watch)
         return false;
     bool walked =

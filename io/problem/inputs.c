@@ -1,8 +1,6 @@
 // Reading inputs.
-#include "io/h5/chunk_cache.h"
 #include "io/h5/chunks.h"
 #include "io/h5/file_order.h"
-#include "io/problem/direct_read.h"
 #include "io/problem/open_inputs.h"
 
 #include <stdlib.h>

@@ -1,10 +1,8 @@
-#include "io/problem/job_reader.h"
+#include "io/problem/source.h"
 
 #include "core/job.h"
 #include "io/h5/chunks.h"
-#include "io/problem/matlab.h"
 #include "io/problem/numbers.h"
-#include "io/problem/source.h"
 #include "io/problem/storage.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "io/problem/kind_names.h"
+#include "io/problem/names.h"
 
 #include "io/problem/options.h"
 #include "util/spelling.h"

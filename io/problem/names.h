@@ -3,6 +3,9 @@
 #pragma once
 
 #include "io/h5/hdf.h"
+#include "io/problem/file.h"
+
+struct level;
 
 struct name {
     char *text;
@@ -45,3 +48,30 @@ bool name_is_read(const struct schema *schema, hid_t group, const char *name, bo
 
 // "If it is only a label, name it user_NAME"
 struct strbuf label_hint(const char *name);
+
+// Telling a group's kind, and spotting the groups that were meant to have one.
+
+// The text that makes the group a job, or NULL; the caller frees it. That is any text in the attribute
+// `kind`. Other spellings and datasets may well be labels, so they count only if they name a kind, nearly at
+// least, and the group has an input of that kind.
+char *kind_declared(const struct catalogue *catalogue, const struct names *names);
+
+// Gives the record the kind of that name, or reports that there is none. If the name is only misspelt, the
+// record still gets the kind that was meant, so that the job's other faults can be found.
+bool kind_find(const struct catalogue *catalogue, struct job_record *record, const struct names *names,
+               const char *name);
+
+// For a group that is no job: whether it holds the inputs of one.
+bool kind_is_lacking(const struct catalogue *catalogue, hid_t group);
+
+// For such a group. It objects to a misspelt `kind`, and warns of other ways to name one that do not count.
+bool kind_check_near_miss(const struct catalogue *catalogue, const struct job_record *place,
+                          const struct names *names);
+
+// Names that quintet does not read. Most are labels, but one that was meant to change the problem is refused:
+// dropping it would give the answer to another.
+
+// For a job whose inputs and options have been read. It looks in the job's group and in those around it,
+// objects to each such name, and warns of ignored datasets.
+bool strays_check(const struct catalogue *catalogue, const struct job_record *record,
+                  const struct level *level);

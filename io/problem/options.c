@@ -1,7 +1,6 @@
 #include "io/problem/options.h"
 
 #include "core/job.h"
-#include "io/problem/matlab.h"
 #include "io/problem/source.h"
 #include "io/problem/storage.h"
 #include "util/spelling.h"

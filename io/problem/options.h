@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/options.h"
-#include "io/h5/guard.h"
+#include "io/h5/output_lock.h"
 #include "io/problem/names.h"
 
 // The text of a string item without its padding, or NULL if it is not one. A list of strings is joined

@@ -1,7 +1,8 @@
-// Finding out what an item holds, and whether its numbers can be read exactly.
+// Finding out what a job's inputs hold, and whether their numbers can be read exactly.
 #pragma once
 
-#include "io/h5/hdf.h"
+#include "io/h5/output_lock.h"
+#include "io/problem/encoding.h"
 
 // Opens the dataset or attribute `name` of a job; item->id is negative if there is neither. It is an error
 // to give both, or a link that leads nowhere.
@@ -19,3 +20,40 @@ bool source_read_integer(const struct job_record *record, const char *name, cons
 
 // "is a link to other.h5:/a, which is missing", for a link that cannot be followed.
 struct strbuf link_failure(hid_t group, const char *name);
+
+// What MATLAB's `save -v7.3` adds to HDF5: some values are stored as numbers that are not their own.
+
+// Whether `save` wrote the object `name`, which may be ".".
+bool matlab_saved(hid_t group, const char *name);
+
+// What a dataset of numbers really holds, as "an empty MATLAB array, ...", or NULL if it is those numbers.
+const char *matlab_disguise(const struct item *item);
+
+// The text of a char array, or NULL if it is not one. Characters past ASCII become '?'. The caller frees it.
+char *matlab_text(const struct item *item);
+
+bool matlab_is_sparse(hid_t group, const char *name);
+
+// Reading the description of one job's inputs from its group.
+
+// Fills in the record's sources by its schema. Reports every fault that it finds, and marks what is
+// unknown because of it. Whatever it returns, the caller frees the sources.
+bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard);
+
+// Frees the kept values of a small input, which is then read like any other.
+void source_drop_values(struct source *source);
+
+// In which its values are shown, and copied to the results.
+static inline enum dtype parameter_type(const struct source *source) {
+    if (dtype_is_signed_integer(source->type) || (source->encoding && source->encoding->is_packed))
+        return DTYPE_I64;
+    return dtype_is_real(source->type) ? DTYPE_F64 : DTYPE_U64;
+}
+
+// Those of a parameter's values, decoded, in that type. One that is missing is blank.
+bool parameter_read(const struct item *item, const struct source *source, struct range range, void *values);
+
+// The same, a stretch at a time.
+typedef bool parameter_visitor(void *context, void *values, int64_t first, int64_t count);
+bool parameter_visit(const struct item *item, const struct source *source, struct range range,
+                     parameter_visitor *visit, void *context);

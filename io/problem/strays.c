@@ -1,7 +1,8 @@
-#include "io/problem/strays.h"
+#include "io/problem/names.h"
 
 #include "core/job.h"
 #include "io/problem/options.h"
+#include "io/problem/walk.h"
 #include "util/spelling.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 // Visiting every group of a problem file, by every path to it, within the limits on their number and depth.
 #pragma once
 
-#include "io/h5/guard.h"
 #include "io/h5/hdf.h"
+#include "io/h5/output_lock.h"
 #include "io/problem/names.h"
 
 // A few groups that link to each other can have more paths than any walk could follow.

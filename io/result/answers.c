@@ -1,5 +1,5 @@
 #include "io/h5/file_order.h"
-#include "io/problem/direct_read.h"
+#include "io/problem/open_inputs.h"
 #include "io/result/columns.h"
 #include "io/result/reader.h"
 

@@ -2,7 +2,7 @@
 #include "core/status.h"
 #include "io/h5/file_order.h"
 #include "io/h5/raw.h"
-#include "io/problem/job_reader.h"
+#include "io/problem/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>

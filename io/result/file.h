@@ -4,7 +4,7 @@
 #pragma once
 
 #include "io/h5/output_lock.h"
-#include "io/problem/digest.h"
+#include "io/problem/file.h"
 
 enum { FORMAT_VERSION = 1 };
 enum { MOST_STORED_CAUSES = 1024, STORED_CAUSE_BYTES = 256 }; // in a file's one table of them

@@ -1,8 +1,8 @@
 #include "io/result/layout.h"
 
 #include "io/problem/attributes.h"
-#include "io/problem/job_reader.h"
 #include "io/problem/open_inputs.h"
+#include "io/problem/source.h"
 #include "io/result/columns.h"
 #include "util/stage.h"
 #include "util/stop.h"

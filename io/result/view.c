@@ -2,8 +2,8 @@
 // file.
 #include "io/result/view.h"
 
-#include "io/problem/job_reader.h"
 #include "io/problem/open_inputs.h"
+#include "io/problem/source.h"
 #include "io/result/notes.h"
 #include "io/result/reader.h"
 

@@ -1,6 +1,6 @@
-#include "io/text/cells.h"
+#include "io/text/formats.h"
 
-#include "io/text/numeral.h"
+#include "io/text/numbers.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -2,9 +2,64 @@
 // has read for the caller to free whatever it returns.
 #pragma once
 
-#include "io/text/cells.h"
-#include "io/text/items.h"
+#include "io/text/numbers.h"
 #include "io/text/parsed_matrix.h"
+#include "io/text/text.h"
+
+// The cells of one line of a table.
+
+// A space stands for any run of spaces and tabs.
+enum delimiter { DELIMITER_AUTO, DELIMITER_COMMA, DELIMITER_SEMICOLON, DELIMITER_TAB, DELIMITER_SPACE };
+
+struct cells {
+    struct slice *slices; // without blanks and quotes around them; the caller frees it
+    int64_t count, room;
+    int64_t filled; // the count without the empty ones at the end
+};
+
+// The delimiter that the line uses. A semicolon or a tab counts only if the table's first line has one too.
+enum delimiter delimiter_of(struct slice line, struct slice first_line, char decimal_mark);
+
+bool cells_split(struct cells *cells, const struct text *text, struct slice line, enum delimiter delimiter);
+
+// Whether it could head a column.
+bool cell_is_name(struct slice cell);
+
+// Whether a line with commas could as well be one number, with thousands in groups or a decimal comma.
+bool could_be_grouped(const struct cells *cells);
+bool could_be_decimal(const struct cells *cells);
+
+// Lists of items, each with a value and a weight.
+
+struct instance {
+    int64_t first, count; // of its items
+    int64_t capacity;
+    struct slice name; // in the text; for named instances only, as is the optimum
+    int64_t optimum;
+};
+
+struct items {
+    struct number_store values, weights;
+    struct instance *instances;
+    int64_t count, room;
+    bool has_capacities, is_named;
+};
+
+struct items items_start(void);
+void items_free(struct items *items);
+
+// Makes an instance of the items since the last one.
+bool items_close_instance(struct items *items, const struct text *text, struct instance instance);
+
+enum item_layout {
+    LAYOUT_NONE,
+    LAYOUT_PAIRS,    // "n capacity", and "value weight" lines
+    LAYOUT_NUMBERED, // "n", "id value weight" lines, and "capacity"
+    LAYOUT_NAMED     // many instances, each with a name and an optimum
+};
+
+// By the first two lines.
+enum item_layout item_layout_of(struct text text);
 
 enum text_format { FORMAT_AUTO, FORMAT_MATRIX_MARKET, FORMAT_SMS, FORMAT_ITEM_LISTS, FORMAT_TABLE };
 

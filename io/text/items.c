@@ -1,5 +1,4 @@
 // The layouts in which Pisinger's and Jooken's instances are published.
-#include "io/text/cells.h"
 #include "io/text/formats.h"
 
 #include <inttypes.h>

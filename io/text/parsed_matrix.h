@@ -2,7 +2,7 @@
 // length of the file, and not the size that the file declares.
 #pragma once
 
-#include "io/text/number_store.h"
+#include "io/text/numbers.h"
 
 struct entry {
     int64_t position; // row-major

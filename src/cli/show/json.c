@@ -1,8 +1,7 @@
 // One JSON object for the file, with a line for each job. docs/showing.md gives its shape.
 #include "util/json.h"
 
-#include "cli/show/showing.h"
-#include "cli/show/text.h"
+#include "cli/show/show.h"
 
 #include <inttypes.h>
 #include <math.h>

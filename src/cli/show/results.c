@@ -1,6 +1,5 @@
 // A small job's results for people: a table of its scalars, and then each problem's arrays.
-#include "cli/show/showing.h"
-#include "cli/show/text.h"
+#include "cli/show/show.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,10 @@
-#include "cli/show/showing.h"
+#include "cli/show/show.h"
+
 #include "runtime/catalogue.h"
 #include "runtime/selection.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio_ext.h>
 #include <string.h>
 #include <unistd.h>
@@ -75,4 +77,109 @@ enum exit_code show_file(const struct show_request *request) {
     enum exit_code code = is_open ? print(&showing) : EXIT_REFUSED;
     view_close(&showing.view);
     return code;
+}
+
+// Going through a job's problems, a block at a time.
+
+enum { SMALL_JOB_PROBLEMS = 20, SMALL_OUTPUT_VALUES = 256 };
+
+bool shows_problems(const struct showing *showing) {
+    return showing->view.has_results &&
+           (showing->request->full || showing->view.job.count <= SMALL_JOB_PROBLEMS);
+}
+
+// An empty array can still have any number of rows.
+bool shows_array(const struct showing *showing, const struct view_field *field) {
+    int64_t values = showing->view.job.count;
+    for (int axis = 0; axis < field->axes; axis++)
+        values = size_mul(values, max_size(field->shape[axis], 1));
+    return field->axes > 0 && shows_problems(showing) &&
+           (showing->request->full || values <= SMALL_OUTPUT_VALUES);
+}
+
+bool each_problem(struct showing *showing, problem_visitor *visit, void *context) {
+    for (int64_t first = 0; first < showing->view.job.count; first += BLOCK_ROWS) {
+        const struct view_block *block = showing->write_error ? NULL : view_read_block(&showing->view, first);
+        if (!block)
+            return false;
+        for (int64_t row = 0; row < block->count; row++)
+            if (!visit(showing, block, row, context))
+                return false;
+    }
+    return true;
+}
+
+struct failure_search {
+    struct failure growing;
+    void (*visit)(struct showing *showing, const struct failure *failure, void *context);
+    void *context;
+};
+
+static void end_failure(struct showing *showing, struct failure_search *search) {
+    if (search->growing.problems.count > 0 && status_is_failure(search->growing.status))
+        search->visit(showing, &search->growing, search->context);
+}
+
+static bool grow_failure(struct showing *showing, const struct view_block *block, int64_t row,
+                         void *context) {
+    struct failure_search *search = context;
+    if (block->status_codes[row] != search->growing.status || block->causes[row] != search->growing.cause) {
+        end_failure(showing, search);
+        search->growing =
+            (struct failure){{block->first + row, 0}, block->status_codes[row], block->causes[row]};
+    }
+    search->growing.problems.count++;
+    return true;
+}
+
+bool each_failure(struct showing *showing,
+                  void (*visit)(struct showing *showing, const struct failure *failure, void *context),
+                  void *context) {
+    struct failure_search search = {.visit = visit, .context = context};
+    if (!each_problem(showing, grow_failure, &search))
+        return false;
+    end_failure(showing, &search);
+    return true;
+}
+
+// A parameter's values may be integers and reals mixed, but then the integers are exact as reals.
+static bool is_less(struct value a, struct value b) {
+    if (value_is_real(a) || value_is_real(b))
+        return (value_is_real(a) ? a.real : (double)a.integer) <
+               (value_is_real(b) ? b.real : (double)b.integer);
+    return a.type == VALUE_SIGNED ? a.integer < b.integer : a.natural < b.natural;
+}
+
+static bool count_problem(struct showing *showing, const struct view_block *block, int64_t row,
+                          void *context) {
+    const struct job_view *job = &showing->view.job;
+    struct job_figures *figures = context;
+    if (block->status_codes[row] != STATUS_PENDING)
+        figures->counts.by_status[block->status_codes[row]]++;
+    for (int i = 0; i < job->field_count; i++) {
+        struct value value = block->scalars[i][row];
+        if (job->fields[i].axes > 0 || value.type == VALUE_BLANK ||
+            (value_is_real(value) && isnan(value.real)))
+            continue;
+        if (figures->least[i].type == VALUE_BLANK || is_less(value, figures->least[i]))
+            figures->least[i] = value;
+        if (figures->most[i].type == VALUE_BLANK || is_less(figures->most[i], value))
+            figures->most[i] = value;
+    }
+    return true;
+}
+
+bool figures_gather(struct showing *showing, struct job_figures *figures) {
+    *figures = (struct job_figures){.counts.problems = showing->view.job.count};
+    return each_problem(showing, count_problem, figures);
+}
+
+void figures_add(struct status_counts *total, const struct status_counts *more) {
+    total->problems = size_add(total->problems, more->problems);
+    for (int status = 0; status < FINAL_STATUSES; status++)
+        total->by_status[status] += more->by_status[status];
+}
+
+int64_t figures_failures(const struct status_counts *counts) {
+    return status_counts_finished(counts) - status_counts_answers(counts);
 }

@@ -1,6 +1,5 @@
 // The summary for people: a paragraph for each job, and then the totals.
-#include "cli/show/showing.h"
-#include "cli/show/text.h"
+#include "cli/show/show.h"
 #include "runtime/catalogue.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "cli/show/text.h"
+#include "cli/show/show.h"
 
 #include "util/json.h"
 

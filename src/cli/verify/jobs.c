@@ -1,6 +1,6 @@
 // Small problems are read a chunk at a time, and verified side by side. A large one is read by tiles as its
 // verifier asks for them, and has all the threads.
-#include "cli/verify/jobs.h"
+#include "cli/verify/verification.h"
 
 #include "jobs/common/tools/tools.h"
 #include "util/draws.h"

@@ -1,4 +1,4 @@
-#include "cli/verify/stats.h"
+#include "cli/verify/verification.h"
 
 #include "jobs/common/tools/tools.h"
 #include "util/stop.h"

@@ -1,7 +1,7 @@
 #include "cli/verify/verify.h"
 
-#include "cli/verify/jobs.h"
-#include "io/problem/digest.h"
+#include "cli/verify/verification.h"
+#include "io/problem/file.h"
 #include "runtime/progress.h"
 #include "util/clock.h"
 #include "util/stage.h"

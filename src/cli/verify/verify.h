@@ -1,9 +1,10 @@
 // Checking a result file's answers against its problem file, on one rank's cores.
 #pragma once
 
-#include "cli/verify/budget.h"
 #include "io/problem/file.h"
 #include "runtime/resources.h"
+
+enum recomputing { RECOMPUTE_AUTO, RECOMPUTE_ALWAYS, RECOMPUTE_NEVER };
 
 struct verify_request {
     struct problem_file *problems; // the jobs that are left out are passed over
