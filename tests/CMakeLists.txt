@@ -1,4 +1,4 @@
-# Labels: unit and cli; cpu, gpu or slurm. The last two are skipped where the machine cannot run them.
+# Labels: unit, cli and library; cpu, gpu or slurm. The last two are skipped where the machine cannot run them.
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 add_executable(unit ${unit_sources})
 target_link_libraries(unit PRIVATE runtime tools)
@@ -92,3 +92,4 @@ quintet_test(cli.slurm "cli;slurm" "${mpi_environment}"
 
 add_subdirectory(fuzz)
 add_subdirectory(install)
+add_subdirectory(library)

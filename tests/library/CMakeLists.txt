@@ -1,0 +1,19 @@
+add_library(posing_library SHARED $<TARGET_OBJECTS:api> posing_gpu.c)
+target_link_libraries(posing_library PRIVATE api)
+quintet_seal(posing_library)
+
+if(QUINTET_SANITIZE) # Python loads the library, and was not built with the sanitizer
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(preload LD_PRELOAD=${asan})
+endif()
+
+function(quintet_library_test name device library)
+  quintet_test(library.${name} "library;${device}"
+               "QUINTET_CONTEXT=${name};QUINTET_LIBRARY=$<TARGET_FILE:${library}>;${preload};${mpi_environment}"
+               ${QUINTET_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+quintet_library_test(cpu cpu libquintet)
+quintet_library_test(posing cpu posing_library)
+quintet_library_test(gpu gpu libquintet)
