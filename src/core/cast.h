@@ -29,12 +29,17 @@ static inline bool cast_can_fail(struct cast cast) {
 
 // In place. It writes only if the two types differ, and the number survives.
 SHARED_INLINE bool cast_element(struct cast cast, void *element) {
-    if (cast.read == cast.wanted)
-        return !cast.finite || isfinite(load_real(element, cast.read, 0));
+    if (dtype_size(cast.read) == 4) {
+        float single;
+        memcpy(&single, element, sizeof single);
+        return !cast.finite || isfinite(single);
+    }
     uint64_t bits;
     double real;
     memcpy(&bits, element, sizeof bits);
     memcpy(&real, element, sizeof real);
+    if (cast.read == cast.wanted)
+        return !cast.finite || isfinite(real);
     if (cast.read == DTYPE_F64) {
         int64_t integer = fabs(real) <= 0x1p53 ? (int64_t)real : 0;
         if ((double)integer == real)

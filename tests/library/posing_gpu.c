@@ -3,15 +3,35 @@
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
+static const struct backend_ops *cpu_ops;
+static struct backend_ops posing_ops;
+
+// The CPU's transforms have no short leaves.
+static void polymul(struct backend *backend, const struct polymul_call *call) {
+    struct poly_request request = call->plan->request;
+    request.has_short_leaves = false;
+    struct poly_plan plan = poly_plan_make(request);
+    struct polymul_call replanned = *call;
+    replanned.plan = &plan;
+    cpu_ops->polymul(backend, &replanned);
+}
+
+__attribute__((constructor)) static void make_ops(void) {
+    struct backend cpu = {0};
+    cpu_backend_open(&cpu);
+    cpu_ops = cpu.ops;
+    posing_ops = *cpu_ops;
+    posing_ops.polymul = polymul;
+}
+
 int gpu_count(struct fault *why) {
     (void)why;
     return 1;
 }
 
 bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *info, struct fault *why) {
-    *backend = (struct backend){.is_gpu = true};
+    *backend = (struct backend){&posing_ops, .is_gpu = true};
     *info = (struct gpu_info){"CPU", GIB, GIB};
-    cpu_backend_open(backend);
     return ordinal < gpu_count(why);
 }
 
