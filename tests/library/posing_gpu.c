@@ -1,5 +1,5 @@
-// Linked in place of cuda/loader.c. The CPU back end poses as a GPU, so that the library's ways with arrays on
-// a GPU are tested on any machine.
+// Linked in place of cuda/loader.c. The CPU back end poses as a GPU, so that the library's ways with arrays
+// on a GPU are tested on any machine.
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
