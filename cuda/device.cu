@@ -53,4 +53,17 @@ void finish_stream(backend *backend) {
         for (const Inbox::Letter *letter = inbox.letters; letter < inbox.letters + inbox.count; letter++)
             memcpy(letter->host, inbox.memory + letter->offset, letter->bytes);
     inbox.used = inbox.count = 0;
+    device_of(backend).queued_seconds = 0;
+}
+
+bool pace(backend *backend, double seconds) {
+    double &queued = device_of(backend).queued_seconds;
+    if (queued >=
+        GPU_UNPOLLED_SECONDS) { // the inbox stays, since it may have letters that are yet to be written
+        check(backend, cudaStreamSynchronize(stream_of(backend)), "a kernel");
+        queued = 0;
+    }
+    queued += seconds;
+    backend_heed_stop(backend);
+    return !backend_failed(backend);
 }

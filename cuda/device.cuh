@@ -49,6 +49,7 @@ struct Device {
     cudaStream_t streams[STREAMS];
     cublasHandle_t blas[STREAMS]; // made on first use, since that takes a while
     cudaEvent_t events[EVENTS];
+    double queued_seconds; // as `pace` has been told, since the host last waited
 };
 
 inline Device &device_of(const backend *backend) {
@@ -115,6 +116,10 @@ void read_back(backend *backend, void *host, const void *memory, int64_t bytes);
 
 // Waits for them, and hands out what they left in the inbox.
 void finish_stream(backend *backend);
+
+// Call this before queueing about that much work, as an H100 would take, in a loop that may be long. It waits
+// if the host is far ahead, and heeds the deadline. Returns whether there is still no fault.
+bool pace(backend *backend, double seconds);
 
 // Room in the inbox for bytes that are bound for `host`, or NULL if it is full.
 void *inbox_reserve(backend *backend, void *host, int64_t bytes);

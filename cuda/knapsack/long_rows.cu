@@ -168,7 +168,8 @@ void run_passes(backend *backend, const knapsack_call &call, const std::vector<L
                        scratch.filled<Cell>(cells, 0),
                        scratch.filled<bool>(tiles, 0)};
     Grid grid = {ceil_div(tiles, THREADS / WARP), THREADS, 0, Cohort::NONE, true};
-    for (int64_t item = 0; item < most_items && !backend_failed(backend); item += PASS_ITEMS) {
+    double seconds = PASS_ITEMS * static_cast<double>(cells) / GPU_CELLS_PER_SECOND;
+    for (int64_t item = 0; item < most_items && pace(backend, seconds); item += PASS_ITEMS) {
         launch(backend, "long_rows", call.bits ? long_rows<Cell, true> : long_rows<Cell, false>, grid, call,
                rows, item);
         std::swap(rows.now, rows.next);

@@ -6,6 +6,8 @@
 namespace {
 
 constexpr int TABLE_THREADS = 512;
+constexpr int64_t TABLE_ROWS_AT_ONCE = 8192;
+constexpr double TABLE_CELLS_PER_SECOND = 2e11, TABLE_ROW_SECONDS = 3e-6; // estimates, for `pace`
 
 // A thread owns a query. Speed: one dependent load per item.
 __global__ void trace(knapsack_call call, const knapsack_query *queries, int64_t count, int64_t short_cells,
@@ -72,10 +74,14 @@ void gpu_knapsack_table(backend *backend, const knapsack_call *call, uint64_t *t
     int64_t rows = call->instances[0].items + 1;
     int64_t cells = call->instances[0].capacity + 1;
     int64_t blocks = ceil_div(cells, KNAPSACK_TABLE_BLOCK_CELLS);
-    int64_t step = blocks == 1 ? rows : 1;
+    int64_t step = blocks == 1 ? TABLE_ROWS_AT_ONCE : 1;
+    double seconds =
+        fmax(static_cast<double>(call->count * cells) / TABLE_CELLS_PER_SECOND, TABLE_ROW_SECONDS) *
+        static_cast<double>(min_size(step, rows));
     Grid grid = {call->count * blocks, static_cast<int>(min_size(round_up(cells, WARP), TABLE_THREADS))};
-    for (int64_t row = 0; row < rows && !backend_failed(backend); row += step)
-        launch(backend, "table_rows", table_rows, grid, on_device, table, blocks, row, row + step);
+    for (int64_t row = 0; row < rows && pace(backend, seconds); row += step)
+        launch(backend, "table_rows", table_rows, grid, on_device, table, blocks, row,
+               min_size(row + step, rows));
 }
 
 void gpu_knapsack_read_off(backend *backend, const uint64_t *profiles, int64_t step, state *states,

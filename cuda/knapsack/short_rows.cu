@@ -157,14 +157,30 @@ int64_t gpu_short_row_cells(const backend *backend, bool narrow) {
 void gpu_short_rows(backend *backend, const knapsack_call &call, const knapsack_call &on_device) {
     int64_t most_cells = gpu_short_row_cells(backend, call.narrow);
     int64_t cells = 0;
-    for (int64_t i = 0; i < call.count; i++)
-        if (call.instances[i].capacity < most_cells)
-            cells = max_size(cells, call.instances[i].capacity + 1);
+    double seconds = 0;
+    for (const knapsack_instance *own = call.instances; own < call.instances + call.count; own++) {
+        if (own->capacity >= most_cells)
+            continue;
+        cells = max_size(cells, own->capacity + 1);
+        seconds += static_cast<double>(own->items * (own->capacity + 1)) / GPU_CELLS_PER_SECOND;
+    }
+    if (cells == 0)
+        return;
     int64_t bytes = round_up(cells * (call.narrow ? 4 : 8), STRETCH_BYTES);
     auto kernel = call.narrow ? call.bits ? short_rows<uint32_t, true> : short_rows<uint32_t, false>
                   : call.bits ? short_rows<uint64_t, true>
                               : short_rows<uint64_t, false>;
-    launch(backend, "short_rows", kernel,
-           {cells ? call.count : 0, static_cast<int>(bytes / HELD_BYTES), bytes + STRETCH_BYTES}, on_device,
-           most_cells);
+    int threads = static_cast<int>(bytes / HELD_BYTES);
+    // Long work goes in several launches, each of whole waves of blocks.
+    int64_t launches = 1 + static_cast<int64_t>(seconds / GPU_UNPOLLED_SECONDS / 2);
+    int64_t wave = int64_t{device_of(backend).multiprocessors} * (MOST_THREADS / threads);
+    int64_t step = round_up(ceil_div(call.count, launches), wave);
+    for (int64_t first = 0; first < call.count && pace(backend, seconds / static_cast<double>(launches));
+         first += step) {
+        knapsack_call part = on_device;
+        part.instances += first;
+        part.profile += part.profile ? first * cells : 0;
+        launch(backend, "short_rows", kernel,
+               {min_size(step, call.count - first), threads, bytes + STRETCH_BYTES}, part, most_cells);
+    }
 }

@@ -22,12 +22,12 @@ struct modulus modulus_check(const struct job *job, int input, const void *data,
 struct modulus *moduli_of_batch(struct backend *backend, const struct batch *batch, int input,
                                 bool needs_prime) {
     struct modulus *moduli = backend_host_alloc(backend, batch->count, sizeof *moduli);
-    for (int64_t i = 0; i < batch->count && moduli; i++) {
+    for (int64_t i = 0; i < batch->count && moduli && backend_goes_on(backend, i, 1000); i++) {
         const void *data = batch_input(batch, input, i);
         bool as_before =
             i > 0 && load_integer(data, batch->job->inputs[input].type, 0) == moduli[i - 1].value;
         moduli[i] = as_before ? moduli[i - 1]
                               : modulus_check(batch->job, input, data, needs_prime, batch->statuses, i);
     }
-    return moduli;
+    return backend_failed(backend) ? NULL : moduli;
 }

@@ -5,6 +5,9 @@
 
 #include <omp.h>
 
+// The threads meet after so many problems each, since they cannot leave their loop at the deadline.
+enum { IN_FLIGHT_TURNS = 128 };
+
 static bool is_middling(const struct job *job) {
     return array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS;
 }
@@ -42,13 +45,14 @@ static int choose_in_flight(const struct backend *backend, const struct batch *b
     return count == backend->threads ? backend->threads : 1; // each has one thread, and none may be left idle
 }
 
-static void run_in_flight(struct backend *siblings, int count, const struct batch *batch) {
+static void run_in_flight(struct backend *siblings, int count, const struct batch *batch, int64_t first,
+                          int64_t end) {
 #pragma omp parallel num_threads(count)
     {
         struct backend *sibling = &siblings[omp_get_thread_num()];
         sibling->ops->bind_thread(sibling);
 #pragma omp for schedule(dynamic) ordered
-        for (int64_t problem = 0; problem < batch->count; problem++) {
+        for (int64_t problem = first; problem < end; problem++) {
             uint8_t status = batch->statuses->status_codes[problem];
             struct error_list errors;
             errors.count = 0;
@@ -65,18 +69,23 @@ static void run_in_flight(struct backend *siblings, int count, const struct batc
 
 void batch_run_one_by_one(struct backend *backend, const struct batch *batch) {
     int count = choose_in_flight(backend, batch);
-    if (count == 1) {
-        for (int64_t problem = 0; problem < batch->count; problem++) {
-            struct statuses statuses = statuses_slice(batch->statuses, problem, 1);
-            run_one(backend, batch, problem, &statuses);
-        }
+    struct backend *siblings = count > 1 ? backend_siblings(backend, count) : NULL;
+    if (count > 1 && !siblings)
         return;
+    int64_t step = siblings ? (int64_t)IN_FLIGHT_TURNS * count : 1;
+    int64_t done = 0;
+    for (; done < batch->count && !deadline_has_passed(backend->deadline); done += step) {
+        struct statuses statuses = statuses_slice(batch->statuses, done, min_size(step, batch->count - done));
+        if (siblings)
+            run_in_flight(siblings, count, batch, done, done + statuses.count);
+        else
+            run_one(backend, batch, done, &statuses);
     }
-    struct backend *siblings = backend_siblings(backend, count);
-    if (!siblings)
-        return;
-    run_in_flight(siblings, count, batch);
-    for (int i = 0; i < count; i++)
+    if (done < batch->count) { // a fault would take the finished problems' answers too
+        struct statuses rest = statuses_slice(batch->statuses, done, batch->count - done);
+        statuses_reject_all(&rest, STATUS_PENDING, (struct strbuf){""});
+    }
+    for (int i = 0; i < count && siblings; i++)
         backend->transfer_seconds += siblings[i].transfer_seconds / count;
 }
 

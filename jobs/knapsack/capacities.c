@@ -36,7 +36,8 @@ void sweep_run(struct backend *backend, const struct batch *batch, struct capaci
     struct knapsack_item *items = backend_host_scratch(backend, k->count, sizeof *items);
     if (!items)
         return;
-    order_sort(k->candidates, k->count);
+    order_sort(k->candidates, k->count, backend->deadline);
+    backend_heed_stop(backend);
     for (int64_t i = 0; i < k->count; i++)
         items[i] = (struct knapsack_item){k->candidates[i].weight, k->candidates[i].value};
     struct knapsack_call *call = &sweep->call;

@@ -104,7 +104,7 @@ static void sort_further(struct knapsack *k, bool inside, int64_t wanted) {
     int64_t count = min_size(wanted, unsorted);
     order_select(k->candidates + (inside ? k->open_from : k->sorted_to), unsorted,
                  inside ? unsorted - count : count);
-    order_sort(k->candidates + (inside ? k->sorted_from - count : k->sorted_to), count);
+    order_sort(k->candidates + (inside ? k->sorted_from - count : k->sorted_to), count, k->deadline);
     k->sorted_from -= inside ? count : 0;
     k->sorted_to += inside ? 0 : count;
 }

@@ -25,6 +25,8 @@ struct knapsack {
     uint8_t *taken;
     int128 best;
     int128 upper_bound; // no solution is worth more
+
+    struct deadline *deadline; // of sorting and searching, or NULL; past it, no bound is to be trusted
 };
 
 // Finds the break, and packs greedily. `candidates` and `taken` have room for `items`; weights are not

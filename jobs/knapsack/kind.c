@@ -46,16 +46,19 @@ static int64_t job_cache_bytes(const struct job *job, bool on_gpu) {
                : 0;
 }
 
-static bool has_negatives(const struct backend *backend, const struct batch *batch, int input) {
+static bool has_negatives(struct backend *backend, const struct batch *batch, int input) {
     const struct job_array *array = &batch->job->inputs[input];
     const int64_t *numbers = batch->inputs[input];
     int64_t count = array->rows * (array->batched ? batch->count : 1);
     int64_t signs = 0;
-#pragma omp parallel for num_threads(count < CPU_THREADED_OPERATIONS ? 1 : backend->threads)                 \
-    reduction(|                                                                                              \
-              : signs)
-    for (int64_t i = 0; i < count; i++)
-        signs |= numbers[i];
+    int threads = count < CPU_THREADED_OPERATIONS ? 1 : backend->threads;
+    int64_t step = UNPOLLED_BYTES / sizeof *numbers;
+    for (int64_t first = 0; first < count && backend_goes_on(backend, 0, first); first += step) {
+        int64_t end = min_size(first + step, count);
+#pragma omp parallel for num_threads(threads) reduction(| : signs)
+        for (int64_t i = first; i < end; i++)
+            signs |= numbers[i];
+    }
     return signs < 0;
 }
 
@@ -73,17 +76,19 @@ static void screen(const struct job *job, struct stretch stretch, struct statuse
                               stretch.input == KNAPSACK_WEIGHTS ? "weights" : "a capacity"));
 }
 
-static void reject_negatives(const struct batch *batch, int input) {
+static void reject_negatives(struct backend *backend, const struct batch *batch, int input) {
+    if (!has_negatives(backend, batch, input))
+        return;
     struct range all = {0, batch->job->inputs[input].rows};
-    for (int64_t problem = 0; problem < batch->count; problem++)
+    for (int64_t problem = 0; problem < batch->count && backend_goes_on(backend, problem, 16 * all.count);
+         problem++)
         screen(batch->job, (struct stretch){input, batch_input(batch, input, problem), all}, batch->statuses,
                problem);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
-    reject_negatives(batch, KNAPSACK_CAPACITY);
-    if (has_negatives(backend, batch, KNAPSACK_WEIGHTS))
-        reject_negatives(batch, KNAPSACK_WEIGHTS);
+    reject_negatives(backend, batch, KNAPSACK_CAPACITY);
+    reject_negatives(backend, batch, KNAPSACK_WEIGHTS);
     struct knapsack_rows profiles = knapsack_start_rows(backend, batch, KNAPSACK_PROFILE);
     struct knapsack_rows tables = knapsack_start_rows(backend, batch, KNAPSACK_TABLE);
     if (profiles.cells && !batch->outputs[KNAPSACK_TAKEN])

@@ -81,7 +81,7 @@ static bool start_epoch(struct list *list) {
     return epoch->trail || !epoch->earlier;
 }
 
-bool list_offer(struct list *list, int64_t item, struct state_merge merge) {
+bool list_offer(struct list *list, int64_t item, struct state_merge merge, struct deadline *deadline) {
     if ((!list->epoch || list->epoch_items == EPOCH) && !start_epoch(list))
         return false;
     struct backend *backend = list->store->backend;
@@ -95,7 +95,9 @@ bool list_offer(struct list *list, int64_t item, struct state_merge merge) {
             return false;
         merge.to = list->spare;
         count = backend ? backend->ops->knapsack->merge(backend, &merge)
-                        : state_merge_span(&merge, 0, 2 * merge.from.count, 0);
+                        : state_merge_span(&merge, 0, 2 * merge.from.count, 0, deadline);
+        if (count < 0 || (backend && backend_failed(backend)))
+            return false;
     } while (count > list->spare.count);
     list->growth = count - list->now.count;
     turn(list, count);

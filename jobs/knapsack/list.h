@@ -34,8 +34,8 @@ struct list {
 // These two return false if memory is short. The list starts with the empty set alone.
 bool list_open(struct list *list, struct store *store);
 
-// Fills in the rest of `merge` from the list.
-bool list_offer(struct list *list, int64_t item, struct state_merge merge);
+// Fills in the rest of `merge` from the list. It also fails at the deadline, and after a fault.
+bool list_offer(struct list *list, int64_t item, struct state_merge merge, struct deadline *deadline);
 
 void list_close(struct list *list);
 

@@ -67,6 +67,7 @@ static void solve_singly(const struct optima *optima, int64_t first, int64_t cou
     if (optima->sweep.is_possible && group.sweep_share < KNAPSACK_STEPS_PER_ITEM * (double)group.items) {
         for (int64_t i = 0; i < count; i++)
             group.swept[i] = statuses_is_open(&statuses, i);
+        backend_heed_stop(optima->backend);
         return;
     }
     knapsack_optimize(optima->backend, &group);
@@ -91,6 +92,7 @@ void knapsack_write_optima(struct backend *backend, const struct batch *batch) {
     sweep_run(backend, batch, &optima.sweep);
     for (int64_t first = 0; first < batch->count && !backend_failed(backend); first += optima.group_size) {
         int64_t count = min_size(optima.group_size, batch->count - first);
+        backend_heed_stop(backend);
         sweep_trace(backend, batch, &optima.sweep, first, count, optima.swept + first,
                     taken_of(&optima, first));
         write_totals(&optima, first, count, true);

@@ -61,12 +61,14 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
     for (int64_t i = 0; i < group->count; i++) {
         struct attempt *attempt = &attempts[i];
         attempt->first_item = -1;
-        if (!statuses_is_open(group->statuses, i))
+        if (!statuses_is_open(group->statuses, i) ||
+            deadline_poll(backend->deadline, i, 64 * KIB + group->items))
             continue;
         struct candidate *own = scratch + (group->count + omp_get_thread_num()) * group->items;
         attempt->knapsack =
             knapsack_prepare(of_problem(group->weights, i), of_problem(group->values, i), group->items,
                              *of_problem(group->capacities, i), own, group->taken + i * group->items);
+        attempt->knapsack.deadline = backend->deadline;
         attempt->end = search_on_host(group, &attempt->knapsack, backend->is_gpu, bytes);
         if (attempt->end != SEARCH_OPTIMAL)
             attempt->knapsack.candidates =
@@ -82,6 +84,9 @@ static bool try_other_ways(struct backend *backend, const struct knapsack_group 
                                                                        : (double)INFINITY;
     double dense = group->swept ? fmin(own, group->sweep_share) : own;
     if (dense > race_cost(backend->is_gpu, core) && search_race(backend, k, dense) == SEARCH_OPTIMAL)
+        return false;
+    backend_heed_stop(backend);
+    if (backend_failed(backend)) // which is then why the race ended
         return false;
     if (group->swept && dense < own) {
         group->swept[problem] = true;
@@ -113,6 +118,7 @@ static void solve_the_rest(struct backend *backend, const struct knapsack_group 
         if (attempts[i].end == SEARCH_OPTIMAL || !try_other_ways(backend, group, i, k))
             continue;
         knapsack_sort_open(k);
+        backend_heed_stop(backend);
         struct knapsack_instance core = knapsack_core(k, items + listed);
         core.first_item = attempts[i].first_item = listed;
         listed += core.items;
@@ -131,7 +137,9 @@ void knapsack_optimize(struct backend *backend, const struct knapsack_group *gro
     struct attempt *attempts = backend_host_alloc(backend, group->count, sizeof *attempts);
     if (!backend_failed(backend)) {
         search_all(backend, group, scratch, attempts);
+        backend_heed_stop(backend);
         solve_the_rest(backend, group, attempts);
+        backend_heed_stop(backend); // a race may have ended on a wrong order
     }
     backend_release(backend, mark);
 }

@@ -52,11 +52,13 @@ void order_select(struct candidate *candidates, int64_t count, int64_t best) {
     }
 }
 
-void order_sort(struct candidate *candidates, int64_t count) {
+void order_sort(struct candidate *candidates, int64_t count, struct deadline *deadline) {
     while (count > FEW) {
+        if (deadline_poll(deadline, 0, 64 * count))
+            return;
         int64_t place = order_partition(candidates, count);
         int64_t after = count - place - 1;
-        order_sort(place < after ? candidates : candidates + place + 1, min_size(place, after));
+        order_sort(place < after ? candidates : candidates + place + 1, min_size(place, after), deadline);
         candidates += place < after ? place + 1 : 0;
         count = max_size(place, after);
     }

@@ -14,7 +14,8 @@ int64_t order_partition(struct candidate *candidates, int64_t count);
 // Brings the best `best` before the others.
 void order_select(struct candidate *candidates, int64_t count, int64_t best);
 
-void order_sort(struct candidate *candidates, int64_t count);
+// At the deadline it leaves them in some other order.
+void order_sort(struct candidate *candidates, int64_t count, struct deadline *deadline);
 
 // Nearly that order, in linear time. Negative numbers become 0.
 void order_roughly(struct knapsack_item *to, const int64_t *weights, const int64_t *values, int64_t count);

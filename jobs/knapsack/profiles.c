@@ -28,17 +28,18 @@ static void load_items(struct backend *backend, const struct batch *batch, int o
     int64_t n = knapsack_whole(batch->job).items;
     int64_t bytes = n * (int64_t)sizeof *call->items;
     struct knapsack_item *items = backend_alloc(backend, call->count, bytes);
-    int64_t step = backend->is_gpu ? max_size(STAGING_BYTES / max_size(bytes, 1), 1) : call->count;
-    struct knapsack_item *host = !backend->is_gpu        ? items
+    int64_t step = max_size(STAGING_BYTES / max_size(bytes, 1), backend->is_gpu ? 1 : backend->threads);
+    struct knapsack_item *host = !backend->is_gpu        ? NULL
                                  : bytes > STAGING_BYTES ? backend_host_scratch(backend, 1, bytes)
                                                          : backend_staging(backend, 0);
     call->items = items;
     call->narrow = true;
     for (int64_t first = 0; first < call->count && !backend_failed(backend); first += step) {
         int64_t count = min_size(step, call->count - first);
-        call->narrow &= list_items(backend, batch, output, first, count, host);
+        call->narrow &= list_items(backend, batch, output, first, count, host ? host : items + first * n);
         if (backend->is_gpu)
             backend_transfer_bytes(backend, items + first * n, host, count * bytes);
+        backend_heed_stop(backend);
     }
 }
 
@@ -59,7 +60,7 @@ struct knapsack_rows knapsack_start_rows(struct backend *backend, const struct b
     }
     struct allocation *mark = backend_mark(backend);
     struct knapsack_instance *instances = backend_host_alloc(backend, rows.count, sizeof *instances);
-    for (int64_t i = 0; i < rows.count && instances; i++) {
+    for (int64_t i = 0; i < rows.count && instances && backend_goes_on(backend, i, 16); i++) {
         instances[i] = knapsack_whole(job);
         instances[i].first_item = i * instances[i].items;
     }
@@ -80,12 +81,12 @@ void knapsack_read_off_optima(struct backend *backend, const struct batch *batch
     struct state *states = backend_host_alloc(backend, batch->count, sizeof *states);
     if (!states)
         return;
-    for (int64_t i = 0; i < batch->count; i++)
+    for (int64_t i = 0; i < batch->count && backend_goes_on(backend, i, 16); i++)
         states[i].weight =
             (uint64_t)clamp_size(*(const int64_t *)batch_input(batch, KNAPSACK_CAPACITY, i), 0, cells - 1);
     backend->ops->knapsack->read_off(backend, profiles.cells, profiles.count > 1 ? cells : 0, states,
                                      batch->count);
-    for (int64_t i = 0; i < batch->count; i++) {
+    for (int64_t i = 0; i < batch->count && backend_goes_on(backend, i, 16); i++) {
         *(uint64_t *)batch_output(batch, KNAPSACK_VALUE, i) = states[i].value;
         *(uint64_t *)batch_output(batch, KNAPSACK_WEIGHT, i) = states[i].weight;
     }
@@ -100,13 +101,13 @@ void knapsack_finish_rows(struct backend *backend, const struct batch *batch, st
         backend_transfer(backend, matrix_dense(last, DTYPE_U64, rows.count, 1),
                          matrix_tile(matrix_dense(rows.cells, DTYPE_U64, rows.count, cells),
                                      (struct tile){0, cells - 1, rows.count, 1}));
-    for (int64_t i = 0; i < batch->count && last; i++)
+    for (int64_t i = 0; i < batch->count && last && !backend_failed(backend); i++)
         if (last[i % rows.count] == KNAPSACK_OVERFLOW)
             knapsack_reject_overflow(batch, i, " at the job's largest capacity");
     if (rows.count == batch->count && !(batch->job_cache && rows.cells == batch->job_cache->memory)) {
         batch_fetch_result(backend, batch, rows.output, rows.cells);
         return;
     }
-    for (int64_t i = 0; i < batch->count; i++)
+    for (int64_t i = 0; i < batch->count && backend_goes_on(backend, i, 10000 + cells); i++)
         backend_transfer_bytes(backend, batch_output(batch, rows.output, i), rows.cells, cells * 8);
 }

@@ -39,7 +39,7 @@ enum search_end search_race(struct backend *backend, struct knapsack *k, double 
     if (was_starved) // the other now has all the memory
         end = search_run(&searches[!behind], step_limit);
     search_close(&searches[!behind]);
-    if (was_starved && was_crowded_out && end != SEARCH_OPTIMAL)
+    if (was_starved && was_crowded_out && end != SEARCH_OPTIMAL && end != SEARCH_OUT_OF_TIME)
         end = run_alone(k, &store, (enum strategy)behind, step_limit);
     return end;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum { NOBODY, FIRST_SIDE, SECOND_SIDE, FIXED };
+enum { UNPOLLED_STEPS = 1 << 15 };
 
 static int by_weight(const void *left, const void *right) {
     const struct candidate *a = left;
@@ -124,7 +125,7 @@ static bool offer(struct search *search, struct turn turn) {
                      : backend->is_gpu ? GPU_MERGE_STEPS + states / GPU_STATES_PER_STEP
                                        : CPU_MERGE_STEPS + states;
     search->merges++;
-    return list_offer(&side->list, item.index, merge);
+    return list_offer(&side->list, item.index, merge, k->deadline);
 }
 
 // The items that neither list has, as in the break solution: the room that they leave, and their value.
@@ -176,6 +177,11 @@ enum search_end search_run(struct search *search, double step_limit) {
     while (!search->is_starved && !knapsack_is_settled(k)) {
         if (search->steps >= step_limit)
             return SEARCH_OUT_OF_STEPS;
+        if (search->steps >= search->polled_steps + UNPOLLED_STEPS) {
+            if (deadline_has_passed(k->deadline))
+                return SEARCH_OUT_OF_TIME;
+            search->polled_steps = search->steps;
+        }
         struct turn turn = next_turn(search);
         search->is_starved = turn.place >= 0 && !offer(search, turn);
         if (search->is_starved)
@@ -186,5 +192,7 @@ enum search_end search_run(struct search *search, double step_limit) {
         if (turn.place < 0 || list->now.count == 0)
             k->upper_bound = k->best;
     }
-    return knapsack_is_settled(k) ? SEARCH_OPTIMAL : SEARCH_OUT_OF_MEMORY;
+    return knapsack_is_settled(k)             ? SEARCH_OPTIMAL
+           : deadline_has_passed(k->deadline) ? SEARCH_OUT_OF_TIME
+                                              : SEARCH_OUT_OF_MEMORY;
 }

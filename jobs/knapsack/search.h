@@ -17,7 +17,7 @@ enum strategy {
     STRATEGIES
 };
 
-enum search_end { SEARCH_OPTIMAL, SEARCH_OUT_OF_STEPS, SEARCH_OUT_OF_MEMORY };
+enum search_end { SEARCH_OPTIMAL, SEARCH_OUT_OF_STEPS, SEARCH_OUT_OF_MEMORY, SEARCH_OUT_OF_TIME };
 
 struct side {
     struct list list;
@@ -42,7 +42,7 @@ struct search {
     struct candidate *by_weight;
     int64_t lightest, heaviest; // the next of those
     int64_t merges;
-    double steps;
+    double steps, polled_steps; // so far, and at the last look at the deadline
     struct discovery discovery;
 };
 

@@ -206,7 +206,8 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
         struct small_rref_call done =
             reduce_small(backend, batch, primes, first, min_size(group, batch->count - first));
         struct matrix all = matrix_dense(done.reduced, done.type, done.count * done.rows, width);
-        for (int64_t i = 0; i < done.count && !backend_failed(backend); i++) {
+        for (int64_t i = 0; i < done.count && backend_goes_on(backend, first + i, 100 + done.rows * width);
+             i++) {
             lone.problem = first + i;
             problem->field.prime = primes[lone.problem];
             echelon.pivot_product = done.pivot_products[i];

@@ -9,13 +9,16 @@
 enum { NONE = -1 };
 
 // The first element that takes a total out of range, among the first `rows` of each line. On the host.
-static int64_t find_overflow(struct scan_call call, int64_t rows, struct scan_total *totals) {
+static int64_t find_overflow(struct backend *backend, struct scan_call call, int64_t rows,
+                             struct scan_total *totals) {
     for (int64_t slab = 0; slab < call.outer; slab++) {
         for (int64_t j = 0; j < call.inner; j++)
             totals[j] = call.carry ? call.carry[j] : scan_identity(call.type, call.op);
         for (int64_t row = 0; row < rows; row++) {
             int64_t first = (slab * call.length + (call.reverse ? call.length - 1 - row : row)) * call.inner;
             for (int64_t j = 0; j < call.inner; j++) {
+                if (!backend_goes_on(backend, first + j, 4))
+                    return NONE;
                 if (scan_overflows(call.type, call.op, totals[j], call.x, first + j))
                     return first + j;
                 totals[j] = scan_take(call.type, call.op, totals[j], call.x, first + j);
@@ -40,7 +43,7 @@ static void scan_reject_overflow(struct backend *backend, const struct batch *ba
         return;
     call.carry = batch->carry;
     bool drops_last_total = call.exclusive && (!piece || scan_piece_ends_lines(batch->job, piece));
-    int64_t index = find_overflow(call, call.length - drops_last_total, totals);
+    int64_t index = find_overflow(backend, call, call.length - drops_last_total, totals);
     if (index == NONE)
         return;
     if (piece)

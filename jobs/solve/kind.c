@@ -117,8 +117,7 @@ static void answer_small(struct backend *backend, const struct batch *batch, uin
 }
 
 static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
-    uint8_t *status_codes = batch->count <= STAGING_BYTES ? backend_staging(backend, STAGING_OUTPUT)
-                                                          : backend_host_alloc(backend, batch->count, 1);
+    uint8_t *status_codes = backend_staging(backend, STAGING_OUTPUT);
     void *results[SOLVE_OUTPUTS];
     for (int output = 0; output < SOLVE_OUTPUTS; output++)
         results[output] = batch_result(backend, batch, output);
@@ -140,12 +139,27 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
         answer_small(backend, batch, status_codes);
 }
 
+// A GPU's kernel cannot be cancelled, so each gets a limited share. Its statuses fit a staging buffer.
+static void run_small_in_parts(struct backend *backend, const struct batch *batch,
+                               struct solve_problem problem) {
+    int64_t most = (int64_t)fmin(ceil(GPU_CHUNK_OPERATIONS / (cost(batch->job) + 1)), STAGING_BYTES);
+    for (int64_t first = 0; first < batch->count && !backend_failed(backend); first += most) {
+        backend_heed_stop(backend);
+        struct allocation *mark = backend_mark(backend);
+        struct statuses statuses =
+            statuses_slice(batch->statuses, first, min_size(most, batch->count - first));
+        struct batch part = batch_part(batch, &statuses);
+        run_small(backend, &part, problem);
+        backend_release(backend, mark);
+    }
+}
+
 static void run_batch(struct backend *backend, const struct batch *batch) {
     struct solve_problem problem = problem_of(batch->job);
     int64_t most =
         batch->count >= BLOCK_SOLVE_COUNT ? backend->ops->elim->small_solve_order : SMALL_SOLVE_ORDER;
     if (problem.order <= most && problem.sides <= SMALL_SOLVE_SIDES)
-        run_small(backend, batch, problem);
+        run_small_in_parts(backend, batch, problem);
     else
         batch_run_one_by_one(backend, batch);
 }

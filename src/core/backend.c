@@ -151,7 +151,9 @@ void backend_transfer(struct backend *backend, struct matrix to, struct matrix f
         return;
     backend->ops->finish(backend); // or the kernels' time would count as the copy's
     struct span span = span_begin_transfer(PHASE_COPY, matrix_bytes(to));
-    backend->ops->transfer(backend, to, from);
+    for (struct tiling t = tiling_start(to.rows, to.cols, UNPOLLED_BYTES / dtype_size(to.type), false);
+         tiling_next(&t) && backend_goes_on(backend, 0, t.tile.rows * t.tile.cols);)
+        backend->ops->transfer(backend, matrix_tile(to, t.tile), matrix_tile(from, t.tile));
     backend->transfer_seconds += span_end(span);
 }
 

@@ -1,7 +1,8 @@
 // A back end: memory, and the kernels that work on it. One thread uses it at a time.
 //
 // Failure is sticky. After the first fault, allocations return NULL and kernels do nothing, so a caller
-// may run on to a convenient place, or to its next collective call, and check there.
+// may run on to a convenient place, or to its next collective call, and check there. A kernel that meets the
+// deadline leaves its outputs undefined, and a fault.
 #pragma once
 
 #include "core/array.h"
@@ -89,6 +90,13 @@ static inline bool backend_failed(const struct backend *backend) {
 
 // Turns a deadline that has passed into a fault. Long work calls this now and then.
 C_LINKAGE void backend_heed_stop(struct backend *backend);
+
+// The same for a step of a loop, as deadline_poll counts them. Returns whether there is still no fault.
+static inline bool backend_goes_on(struct backend *backend, int64_t step, int64_t nanoseconds) {
+    if (deadline_poll(backend->deadline, step, nanoseconds))
+        backend_heed_stop(backend);
+    return !backend_failed(backend);
+}
 
 // Waits for the kernels, then returns the fault, if any, and clears it.
 C_LINKAGE struct fault backend_take_fault(struct backend *backend);

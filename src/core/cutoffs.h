@@ -25,6 +25,14 @@
 #define RESIDENT_SHARE 0.8 // of a device's memory, that a problem and its job's shared inputs may fill
 #define JOB_CACHE_PARTS 3  // work that a job's chunks share may keep one such part of the free memory
 
+// Work between two looks at the deadline, at most
+#define UNPOLLED_BYTES (128 * MIB)     // that are copied or cleared
+#define UNPOLLED_ELEMENTS MIB          // of a loop that is too tight to look for itself
+#define CPU_UNPOLLED_PRODUCT (2 * GIB) // multiply-adds in one call of BLAS
+#define CPU_UNPOLLED_DEPTH 1536        // deeper products are cut there first
+#define GPU_UNPOLLED_SECONDS 0.1       // of kernels that the host may queue, by its estimates
+#define GPU_CELLS_PER_SECOND 1e12      // of dense knapsack rows, for those
+
 // Elimination
 #define ROW_BLOCK 32        // rows dealt to a rank at a time
 #define PANEL_STRIP 32      // columns of a panel that are eliminated without a matrix product

@@ -34,6 +34,28 @@ static inline struct span thread_span(int64_t total, int64_t unit) {
     return span_of_part(total, unit, omp_get_thread_num(), omp_get_num_threads());
 }
 
+// The calling thread's span of some items, for as long as the deadline stands:
+//     for (struct thread_loop loop = thread_loop(backend, count, nanoseconds); loop_next(&loop);)
+//     use(loop.at);
+// backend_heed_stop must follow the parallel region, as it must wherever threads poll.
+struct thread_loop {
+    int64_t at, end, nanoseconds; // for each item
+    struct deadline *deadline;
+};
+
+static inline struct thread_loop thread_loop(const struct backend *backend, int64_t total,
+                                             int64_t nanoseconds) {
+    struct span own = thread_span(total, 1);
+    return (struct thread_loop){own.first - 1, own.first + own.count, nanoseconds, backend->deadline};
+}
+
+static inline bool loop_next(struct thread_loop *loop) {
+    return ++loop->at < loop->end && !deadline_poll(loop->deadline, loop->at, loop->nanoseconds);
+}
+
+// As memcpy, or memset to 0 if `from` is NULL, until the deadline.
+void cpu_fill(struct deadline *deadline, void *to, const void *from, int64_t bytes);
+
 void cpu_select(struct backend *backend, struct matrix to, struct matrix from, struct selection selection);
 void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_of_row);
 void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);

@@ -1,4 +1,7 @@
 // When work must end early: once it is cancelled, or at a set time. Zeros mean neither.
+//
+// A deadline that has passed stays so. Threads may therefore skip their work when they see that, as long as
+// whoever started them looks too, afterwards, and then trusts none of it.
 #pragma once
 
 #include "util/portable.h"
@@ -17,4 +20,13 @@ C_LINKAGE int deadline_cause(struct deadline *deadline);
 
 static inline bool deadline_has_passed(struct deadline *deadline) {
     return deadline_cause(deadline) != DEADLINE_STANDS;
+}
+
+// For step `step` of a loop whose steps take about that many nanoseconds each. A cancellation shows at once,
+// but the clock is read only every millisecond or so.
+static inline bool deadline_poll(struct deadline *deadline, int64_t step, int64_t nanoseconds) {
+    const uint64_t period = 1 << 20;
+    return deadline && (__atomic_load_n(&deadline->cause, __ATOMIC_RELAXED) != DEADLINE_STANDS ||
+                        ((uint64_t)(step + 1) * (uint64_t)nanoseconds % period < (uint64_t)nanoseconds &&
+                         deadline_has_passed(deadline)));
 }

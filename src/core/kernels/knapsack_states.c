@@ -1,6 +1,8 @@
 #include "core/kernels/knapsack_states.h"
 
-int64_t state_merge_span(const struct state_merge *given, int64_t first, int64_t end, int64_t at) {
+#include "core/cutoffs.h"
+
+static int64_t merge_stretch(const struct state_merge *given, int64_t first, int64_t end, int64_t at) {
     const struct state_merge merge = *given; // so that the stores below cannot alias it
     const struct state *states = merge.from.states;
     const struct state past_the_end = {UINT64_MAX, 0};
@@ -32,6 +34,17 @@ int64_t state_merge_span(const struct state_merge *given, int64_t first, int64_t
         next++;
     }
     return next - at;
+}
+
+int64_t state_merge_span(const struct state_merge *merge, int64_t first, int64_t end, int64_t at,
+                         struct deadline *deadline) {
+    int64_t count = 0;
+    for (int64_t from = first; from < end; from += UNPOLLED_ELEMENTS) {
+        if (from > first && deadline_has_passed(deadline))
+            return -1;
+        count += merge_stretch(merge, from, min_size(from + UNPOLLED_ELEMENTS, end), at + count);
+    }
+    return count;
 }
 
 struct state_pair state_best_pair(struct state_list few, struct state_list many, uint64_t room) {

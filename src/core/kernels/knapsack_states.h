@@ -2,6 +2,7 @@
 // both rise along a list. A weight is below 2^63, and a value below 2^64.
 #pragma once
 
+#include "util/deadline.h"
 #include "util/sizes.h"
 
 // The value is 0 for an item that must not be taken.
@@ -104,6 +105,7 @@ SHARED_INLINE int64_t state_count_within(struct state_list list, uint64_t room) 
 }
 
 // The kernels on the host, by one thread. The first takes the merge's states [first, end), writes the
-// survivors from `at` on while there is room, and returns how many there are.
-C_LINKAGE int64_t state_merge_span(const struct state_merge *merge, int64_t first, int64_t end, int64_t at);
+// survivors from `at` on while there is room, and returns how many there are, or -1 at the deadline.
+C_LINKAGE int64_t state_merge_span(const struct state_merge *merge, int64_t first, int64_t end, int64_t at,
+                                   struct deadline *deadline);
 C_LINKAGE struct state_pair state_best_pair(struct state_list few, struct state_list many, uint64_t room);

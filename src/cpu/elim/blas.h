@@ -10,8 +10,13 @@ bool blas_accepts(struct backend *backend, struct matrix m);
 void blas_multiply(enum product product, struct matrix c, struct matrix a, struct matrix b);
 void blas_solve_triangle(enum triangle triangle, struct matrix factors, struct matrix x);
 
+// blas_multiply in parts, until the deadline.
+void polled_multiply(struct deadline *deadline, enum product product, struct matrix c, struct matrix a,
+                     struct matrix b);
+
 // For a c of at most NARROW_COLS columns, where BLAS would spend its time on packing `a`.
-void narrow_multiply(enum product product, struct matrix c, struct matrix a, struct matrix b);
+void narrow_multiply(struct deadline *deadline, enum product product, struct matrix c, struct matrix a,
+                     struct matrix b);
 
 // In the units of threads_for. BLAS does many multiplications to a cycle, but even one column has to read
 // `a`.

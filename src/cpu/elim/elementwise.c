@@ -3,13 +3,24 @@
 
 #include <string.h>
 
+void cpu_fill(struct deadline *deadline, void *to, const void *from, int64_t bytes) {
+    for (int64_t done = 0; done < bytes && !deadline_poll(deadline, 0, done); done += UNPOLLED_BYTES) {
+        size_t count = (size_t)min_size(UNPOLLED_BYTES, bytes - done);
+        if (from)
+            memcpy((char *)to + done, (const char *)from + done, count);
+        else
+            memset((char *)to + done, 0, count);
+    }
+}
+
 void cpu_select(struct backend *backend, struct matrix to, struct matrix from, struct selection selection) {
     if (backend_failed(backend) || to.cols == 0)
         return;
     const int64_t *cols = selection.from_cols;
     enum dtype bits = dtype_size(to.type) == 4 ? DTYPE_U32 : DTYPE_U64;
-#pragma omp parallel for num_threads(threads_for(backend, selection.rows *to.cols))
-    for (int64_t i = 0; i < selection.rows; i++) {
+#pragma omp parallel num_threads(threads_for(backend, selection.rows *to.cols))
+    for (struct thread_loop loop = thread_loop(backend, selection.rows, to.cols); loop_next(&loop);) {
+        int64_t i = loop.at;
         char *target = matrix_row(to, selection.to_rows ? selection.to_rows[i] : i);
         const char *source = matrix_row(from, selection.from_rows ? selection.from_rows[i] : i);
         if (selection.to_cols)
@@ -24,17 +35,17 @@ void cpu_select(struct backend *backend, struct matrix to, struct matrix from, s
             for (int64_t j = 0; j < to.cols; j++)
                 memcpy(target + 8 * j, source + 8 * cols[j], 8);
     }
+    backend_heed_stop(backend);
 }
 
 void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_of_row) {
     if (backend_failed(backend))
         return;
 #pragma omp parallel num_threads(threads_for(backend, m.rows *m.cols))
-    {
-        struct span rows = thread_span(m.rows, 1);
-        matrix_zero(matrix_rows(m, rows.first, rows.count));
-    }
-    for (int64_t i = 0; i < m.rows && col_of_row; i++) {
+    for (struct thread_loop loop = thread_loop(backend, m.rows, m.cols); loop_next(&loop);)
+        matrix_zero(matrix_rows(m, loop.at, 1));
+    backend_heed_stop(backend);
+    for (int64_t i = 0; i < m.rows && col_of_row && !backend_failed(backend); i++) {
         if (col_of_row[i] < 0 || col_of_row[i] >= m.cols)
             continue;
         if (dtype_is_real(m.type))
@@ -66,13 +77,14 @@ VECTORIZED static void reduce_row(struct matrix to, struct matrix from, struct m
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from) {
     if (backend_failed(backend) || matrix_is_empty(to))
         return;
-#pragma omp parallel for num_threads(threads_for(backend, to.rows *to.cols))
-    for (int64_t i = 0; i < to.rows; i++)
-        reduce_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), prime);
+#pragma omp parallel num_threads(threads_for(backend, to.rows *to.cols))
+    for (struct thread_loop loop = thread_loop(backend, to.rows, to.cols); loop_next(&loop);)
+        reduce_row(matrix_rows(to, loop.at, 1), matrix_rows(from, loop.at, 1), prime);
+    backend_heed_stop(backend);
 }
 
 void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero) {
-    for (int64_t i = 0; i < m.rows && !backend_failed(backend); i++) {
+    for (int64_t i = 0; i < m.rows && backend_goes_on(backend, i, m.cols); i++) {
         int64_t j = 0;
         while (j < m.cols && load_integer(m.data, m.type, i * m.stride + j) == 0)
             j++;

@@ -82,12 +82,15 @@ void cpu_measure(struct backend *backend, struct matrix a, struct norms norms) {
         struct span lines = thread_span(norms.of_columns ? a.cols : a.rows, LINE);
         int64_t end = lines.first + lines.count;
         if (norms.of_columns)
-            for (int64_t col = lines.first; col < end; col += CHUNK)
+            for (int64_t col = lines.first;
+                 col < end && !deadline_poll(backend->deadline, col / CHUNK, CHUNK * a.rows); col += CHUNK)
                 measure_columns(a, norms, col, min_size(CHUNK, end - col));
         else
-            for (int64_t row = lines.first; row < end; row++)
+            for (int64_t row = lines.first; row < end && !deadline_poll(backend->deadline, row, a.cols);
+                 row++)
                 measure_row(a, norms, row);
     }
+    backend_heed_stop(backend);
 }
 
 // A step of the search for an inverse's norm.

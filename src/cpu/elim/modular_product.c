@@ -128,20 +128,21 @@ void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum pr
 #pragma omp parallel num_threads(threads)
         {
             double *sums = all_sums + omp_get_thread_num() * tile_rows * widest;
-#pragma omp for
-            for (int64_t row = 0; row < a.rows; row++) {
-                prefetch_row(a, row + 4);
-                split_a_row(a_limbs + row * limbs.depth, matrix_rows(a, row, 1), limbs);
+            for (struct thread_loop loop = thread_loop(backend, a.rows, limbs.depth); loop_next(&loop);) {
+                prefetch_row(a, loop.at + 4);
+                split_a_row(a_limbs + loop.at * limbs.depth, matrix_rows(a, loop.at, 1), limbs);
             }
             for (int64_t col = 0; col < c.cols; col += TILE_COLS) {
                 int64_t cols = min_size(TILE_COLS, c.cols - col);
                 int64_t width = limbs.b_count * cols;
-#pragma omp for
-                for (int64_t t = 0; t < b.rows; t++)
-                    split_b_row(b_limbs, matrix_cols(b, col, cols), t, limbs, prime);
+                for (struct thread_loop loop = thread_loop(backend, b.rows, width); loop_next(&loop);)
+                    split_b_row(b_limbs, matrix_cols(b, col, cols), loop.at, limbs, prime);
+#pragma omp barrier
 #pragma omp for schedule(dynamic)
                 for (int64_t row = 0; row < c.rows; row += tile_rows) {
                     int64_t rows = min_size(tile_rows, c.rows - row);
+                    if (deadline_has_passed(backend->deadline)) // and the limbs may be missing
+                        continue;
                     blas_multiply(PRODUCT_SET, matrix_dense(sums, DTYPE_F64, rows, width),
                                   matrix_dense(a_limbs + row * limbs.depth, DTYPE_F64, rows, limbs.depth),
                                   matrix_dense(b_limbs, DTYPE_F64, limbs.depth, width));
@@ -149,6 +150,7 @@ void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum pr
                 }
             }
         }
+        backend_heed_stop(backend);
     }
     backend_release(backend, mark);
 }

@@ -72,13 +72,16 @@ VECTORIZED static void add_transposed_block(narrow_row *sums, struct matrix a, c
         add_typed_block(sums, a, b, DTYPE_F64, true);
 }
 
-void narrow_multiply(enum product product, struct matrix c, struct matrix a, struct matrix b) {
+void narrow_multiply(struct deadline *deadline, enum product product, struct matrix c, struct matrix a,
+                     struct matrix b) {
     _Alignas(64) narrow_row sums[CHUNK];
     _Alignas(64) narrow_row b_rows[CHUNK];
-    for (int64_t row = 0; row < c.rows; row += CHUNK) {
+    for (int64_t row = 0; row < c.rows && !deadline_poll(deadline, row / CHUNK, CHUNK * b.rows);
+         row += CHUNK) {
         int64_t rows = min_size(CHUNK, c.rows - row);
         memset(sums, 0, (size_t)rows * sizeof *sums);
-        for (int64_t inner = 0; inner < b.rows; inner += CHUNK) {
+        for (int64_t inner = 0; inner < b.rows && !deadline_poll(deadline, inner / CHUNK, rows * CHUNK);
+             inner += CHUNK) {
             int64_t depth = min_size(CHUNK, b.rows - inner);
             load_rows(b_rows, matrix_rows(b, inner, depth));
             if (product == PRODUCT_SUBTRACT_TRANSPOSED)

@@ -17,6 +17,7 @@ struct offer {
 };
 
 struct share {
+    struct deadline *deadline; // it ends the products only, since all threads must keep their meetings
     struct matrix panel;
     int64_t *row_of_col;
     struct matrix pivot_rows; // one per column; zero for a column without a pivot
@@ -135,8 +136,9 @@ static void factor_columns(struct share *share, int64_t first, int64_t end) {
     blas_solve_triangle(TRIANGLE_LOWER, matrix_block(share->pivot_rows, first, first, left, left),
                         matrix_cols(upper, mine.first, mine.count));
 #pragma omp barrier
-    blas_multiply(PRODUCT_SUBTRACT_TRANSPOSED, matrix_rows(share->columns, middle, upper.cols), upper,
-                  matrix_rows(share->columns, first, left));
+    polled_multiply(share->deadline, PRODUCT_SUBTRACT_TRANSPOSED,
+                    matrix_rows(share->columns, middle, upper.cols), upper,
+                    matrix_rows(share->columns, first, left));
     factor_columns(share, middle, end);
 }
 
@@ -196,7 +198,7 @@ static void factor_on_thread(struct share share) {
 void cpu_factor_real_panel(struct backend *backend, struct matrix panel, int64_t *row_of_col) {
     struct allocation *mark = backend_mark(backend);
     int threads = threads_for(backend, panel.rows * panel.cols); // the work between two meetings
-    struct share share = {.panel = panel, .row_of_col = row_of_col};
+    struct share share = {.deadline = backend->deadline, .panel = panel, .row_of_col = row_of_col};
     share.pivot_rows =
         matrix_cols(backend_matrix(backend, DTYPE_F64, panel.cols, padded(panel.cols)), 0, panel.cols);
     share.offers = backend_alloc(backend, 2 * (int64_t)threads, sizeof *share.offers);
@@ -206,6 +208,7 @@ void cpu_factor_real_panel(struct backend *backend, struct matrix panel, int64_t
     if (blas_accepts(backend, share.columns)) {
 #pragma omp parallel num_threads(threads)
         factor_on_thread(share);
+        backend_heed_stop(backend);
     }
     backend_release(backend, mark);
 }

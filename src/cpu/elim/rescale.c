@@ -37,12 +37,14 @@ void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, 
         lowest = min_size(lowest, scaling.cols[j]);
         highest = max_size(highest, scaling.cols[j]);
     }
-#pragma omp parallel for num_threads(threads_for(backend, to.rows *to.cols))
-    for (int64_t i = 0; i < to.rows; i++) {
+#pragma omp parallel num_threads(threads_for(backend, to.rows *to.cols))
+    for (struct thread_loop loop = thread_loop(backend, to.rows, to.cols); loop_next(&loop);) {
+        int64_t i = loop.at;
         int exponent = scaling.rows ? scaling.rows[i] : 0;
         if (!scaling.add && exponent + lowest > -BIAS && exponent + highest <= BIAS)
             scale_normal_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), exponent, scaling.cols);
         else
             scale_any_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), exponent, scaling);
     }
+    backend_heed_stop(backend);
 }

@@ -48,8 +48,10 @@ void cpu_small_rref(struct backend *backend, const struct small_rref_call *call)
     if (backend_failed(backend))
         return;
     struct matrix all = matrix_dense(call->reduced, call->type, call->count * call->rows, call->width);
-#pragma omp parallel for num_threads(threads_for(backend, all.rows *all.cols * call->rows))
-    for (int64_t problem = 0; problem < call->count; problem++) {
+    int64_t each = call->rows * call->rows * call->width;
+#pragma omp parallel num_threads(threads_for(backend, call->count *each))
+    for (struct thread_loop loop = thread_loop(backend, call->count, each + 100); loop_next(&loop);) {
+        int64_t problem = loop.at;
         struct modulus prime = call->primes[problem];
         struct matrix m = matrix_rows(all, problem * call->rows, call->rows);
         bool taken[SMALL_RREF_ELEMENTS];
@@ -60,4 +62,5 @@ void cpu_small_rref(struct backend *backend, const struct small_rref_call *call)
         call->pivot_products[problem] = cpu_eliminate_residues(m, call->cols, prime, false, taken,
                                                                call->row_of_col + problem * call->cols);
     }
+    backend_heed_stop(backend);
 }

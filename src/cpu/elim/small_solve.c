@@ -124,9 +124,8 @@ static void solve_one(struct small_system *s, const struct small_solve_call *cal
 
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call) {
     struct allocation *mark = backend_mark(backend);
-    int64_t elements = call->order * call->order;
-    int threads = (int)min_size(
-        threads_for(backend, call->count * (elements + 16) * (call->order + call->sides)), call->count);
+    int64_t each = (call->order * call->order + 16) * (call->order + call->sides);
+    int threads = (int)min_size(threads_for(backend, call->count * each), call->count);
     int padded = (int)round_up(call->order, BUNDLE);
     int stride = padded + BUNDLE / 2; // a power of two would crowd a row into a few sets of the cache
     int64_t square = call->order * stride;
@@ -140,11 +139,10 @@ void cpu_small_solve(struct backend *backend, const struct small_solve_call *cal
                 memset(scratch + 3 * square * omp_get_thread_num(), 0, 3 * (size_t)square * sizeof(double));
             s.factors = s.given + square;
             s.rows = s.factors + square;
-#pragma omp for
-            for (int64_t problem = 0; problem < call->count; problem++) {
-                solve_one(&s, call, problem);
-            }
+            for (struct thread_loop loop = thread_loop(backend, call->count, each + 100); loop_next(&loop);)
+                solve_one(&s, call, loop.at);
         }
+        backend_heed_stop(backend);
     }
     backend_release(backend, mark);
 }

@@ -6,6 +6,7 @@ enum { SIDE_UNIT = 8 };
 
 struct solve {
     struct backend *backend; // spreads the products over its threads; NULL keeps them on the caller's
+    struct deadline *deadline;
     enum triangle triangle;
     struct matrix factors, x;
 };
@@ -33,7 +34,7 @@ static void subtract_solved(const struct solve *solve, struct span solved, struc
     if (solve->backend)
         cpu_multiply(solve->backend, product, c, a, b);
     else
-        blas_multiply(product, c, a, b);
+        polled_multiply(solve->deadline, product, c, a, b);
 }
 
 static void solve_span(const struct solve *solve, struct span span) {
@@ -41,6 +42,8 @@ static void solve_span(const struct solve *solve, struct span span) {
         blas_solve_triangle(solve->triangle, factor_block(solve, span, span), unknowns(solve, span));
         return;
     }
+    if (deadline_has_passed(solve->deadline))
+        return;
     struct span head = {span.first, round_up(span.count / 2, CPU_TRIANGLE_LEAF / 2)};
     struct span tail = {span.first + head.count, span.count - head.count};
     bool backward = solve->triangle == TRIANGLE_UPPER || solve->triangle == TRIANGLE_LOWER_TRANSPOSED;
@@ -59,14 +62,15 @@ void cpu_solve_triangle(struct backend *backend, enum triangle triangle, struct 
     int threads = threads_for(backend, product_operations(x, all.count));
     if (sides <= NARROW_COLS ||
         (sides < (int64_t)threads * CPU_SIDES_PER_THREAD && all.count > CPU_WIDE_PANEL)) {
-        solve_span(&(struct solve){backend, triangle, factors, x}, all);
-        return;
-    }
+        solve_span(&(struct solve){backend, backend->deadline, triangle, factors, x}, all);
+    } else {
 #pragma omp parallel num_threads(threads)
-    {
-        struct span mine = thread_span(sides, SIDE_UNIT);
-        struct matrix share =
-            from_right ? matrix_rows(x, mine.first, mine.count) : matrix_cols(x, mine.first, mine.count);
-        solve_span(&(struct solve){NULL, triangle, factors, share}, all);
+        {
+            struct span mine = thread_span(sides, SIDE_UNIT);
+            struct matrix share =
+                from_right ? matrix_rows(x, mine.first, mine.count) : matrix_cols(x, mine.first, mine.count);
+            solve_span(&(struct solve){NULL, backend->deadline, triangle, factors, share}, all);
+        }
     }
+    backend_heed_stop(backend);
 }

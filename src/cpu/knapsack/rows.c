@@ -39,14 +39,13 @@ VECTORIZED static void improve_wide(uint64_t *row, int64_t count, int64_t weight
     }
 }
 
-// `bits` may be NULL.
-static void add_item(void *row, enum dtype type, int64_t cells, struct knapsack_item item, uint32_t *bits) {
+// The cells [low, high). `bits` may be NULL.
+static void improve(void *row, enum dtype type, int64_t low, int64_t high, struct knapsack_item item,
+                    uint32_t *bits) {
     uint64_t value = (uint64_t)item.value;
-    if (bits)
-        memset(bits, 0, (size_t)knapsack_row_words(cells - 1) * sizeof *bits);
-    for (int64_t end = cells, start; end > item.weight; end = start) {
+    for (int64_t end = high, start; end > low; end = start) {
         start = (end - 1) / STRETCH * STRETCH;
-        int64_t first = max_size(start, item.weight);
+        int64_t first = max_size(start, low);
         if (knapsack_sum(load_integer(row, type, end - 1 - item.weight), value) <=
             load_integer(row, type, first))
             continue;
@@ -61,16 +60,32 @@ static void add_item(void *row, enum dtype type, int64_t cells, struct knapsack_
     }
 }
 
-static void run_instance(const struct knapsack_call *call, int64_t index, void *row, enum dtype type) {
+static void add_item(struct deadline *deadline, void *row, enum dtype type, int64_t cells,
+                     struct knapsack_item item, uint32_t *bits) {
+    if (bits)
+        cpu_fill(deadline, bits, NULL, knapsack_row_words(cells - 1) * (int64_t)sizeof *bits);
+    for (int64_t high = cells, low; high > item.weight && !deadline_poll(deadline, 0, cells - high);
+         high = low) {
+        low = max_size((high - 1) / UNPOLLED_ELEMENTS * UNPOLLED_ELEMENTS, item.weight);
+        improve(row, type, low, high, item, bits);
+    }
+}
+
+static void run_instance(struct deadline *deadline, const struct knapsack_call *call, int64_t index,
+                         void *row, enum dtype type) {
     const struct knapsack_instance *instance = &call->instances[index];
     int64_t cells = instance->capacity + 1;
     int64_t row_words = knapsack_row_words(instance->capacity);
-    memset(row, 0, (size_t)(cells * dtype_size(type)));
-    for (int64_t i = 0; i < instance->items; i++)
-        add_item(row, type, cells, call->items[instance->first_item + i],
+    if (deadline_poll(deadline, index, size_mul(instance->items + 1, cells)))
+        return;
+    cpu_fill(deadline, row, NULL, cells * dtype_size(type));
+    for (int64_t i = 0; i < instance->items && !deadline_poll(deadline, i, cells); i++)
+        add_item(deadline, row, type, cells, call->items[instance->first_item + i],
                  call->bits ? call->bits + instance->first_word + i * row_words : NULL);
-    for (int64_t c = 0; c < cells && call->profile; c++)
-        call->profile[index * cells + c] = load_integer(row, type, c);
+    for (int64_t first = 0; first < cells && call->profile && !deadline_poll(deadline, 0, first);
+         first += UNPOLLED_ELEMENTS)
+        for (int64_t c = first, end = min_size(first + UNPOLLED_ELEMENTS, cells); c < end; c++)
+            call->profile[index * cells + c] = load_integer(row, type, c);
 }
 
 void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call) {
@@ -84,7 +99,8 @@ void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call
     if (!backend_failed(backend)) {
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
         for (int64_t index = 0; index < call->count; index++)
-            run_instance(call, index, matrix_row(rows, omp_get_thread_num()), rows.type);
+            run_instance(backend->deadline, call, index, matrix_row(rows, omp_get_thread_num()), rows.type);
+        backend_heed_stop(backend);
     }
     backend_release(backend, mark);
 }
@@ -93,9 +109,11 @@ void cpu_knapsack_trace(struct backend *backend, const struct knapsack_call *cal
                         const struct knapsack_query *queries, int64_t count, uint8_t *taken) {
     if (backend_failed(backend))
         return;
-#pragma omp parallel for num_threads(threads_for(backend, count * call->instances[0].items))
-    for (int64_t i = 0; i < count; i++)
-        knapsack_trace(call, queries[i], 1, taken);
+    int64_t items = call->instances[0].items;
+#pragma omp parallel num_threads(threads_for(backend, count *items))
+    for (struct thread_loop loop = thread_loop(backend, count, 16 * items); loop_next(&loop);)
+        knapsack_trace(call, queries[loop.at], 1, taken);
+    backend_heed_stop(backend);
 }
 
 void cpu_knapsack_table(struct backend *backend, const struct knapsack_call *call, uint64_t *table) {
@@ -103,20 +121,24 @@ void cpu_knapsack_table(struct backend *backend, const struct knapsack_call *cal
         return;
     int64_t items = call->instances[0].items;
     int64_t cells = call->instances[0].capacity + 1;
-#pragma omp parallel for num_threads(threads_for(backend, call->count *items *cells))
-    for (int64_t index = 0; index < call->count; index++) {
-        uint64_t *row = table + index * (items + 1) * cells;
-        memset(row, 0, (size_t)cells * sizeof *row);
-        for (int64_t i = 0; i < items; i++, row += cells) {
-            memcpy(row + cells, row, (size_t)cells * sizeof *row);
-            add_item(row + cells, DTYPE_U64, cells, call->items[call->instances[index].first_item + i], NULL);
+    struct deadline *deadline = backend->deadline;
+#pragma omp parallel num_threads(threads_for(backend, call->count *items *cells))
+    for (struct thread_loop loop = thread_loop(backend, call->count, (items + 1) * cells);
+         loop_next(&loop);) {
+        const struct knapsack_item *own = call->items + call->instances[loop.at].first_item;
+        uint64_t *row = table + loop.at * (items + 1) * cells;
+        cpu_fill(deadline, row, NULL, cells * (int64_t)sizeof *row);
+        for (int64_t i = 0; i < items && !deadline_poll(deadline, i, cells); i++, row += cells) {
+            cpu_fill(deadline, row + cells, row, cells * (int64_t)sizeof *row);
+            add_item(deadline, row + cells, DTYPE_U64, cells, own[i], NULL);
         }
     }
+    backend_heed_stop(backend);
 }
 
 void cpu_knapsack_read_off(struct backend *backend, const uint64_t *profiles, int64_t step,
                            struct state *states, int64_t count) {
-    for (int64_t i = 0; i < count && !backend_failed(backend); i++)
+    for (int64_t i = 0; i < count && backend_goes_on(backend, i, 100); i++)
         states[i] = knapsack_lightest_optimum(profiles + i * step, states[i].weight);
 }
 
@@ -124,7 +146,7 @@ int64_t cpu_knapsack_split(struct backend *backend, const uint64_t *rising, cons
                            int64_t cells) {
     int64_t best = 0;
     uint64_t best_value = 0;
-    for (int64_t c = 0; c < cells && !backend_failed(backend); c++) {
+    for (int64_t c = 0; c < cells && backend_goes_on(backend, c, 1); c++) {
         uint64_t value = knapsack_sum(rising[c], falling[cells - 1 - c]);
         best = value > best_value ? c : best;
         best_value = value > best_value ? value : best_value;

@@ -61,11 +61,12 @@ static void transform_factor(const struct round *round, int which, int64_t index
     int64_t own_end = own.first + own.count;
     int64_t first = clamp_size(-start, own.first, own_end);
     int64_t end = clamp_size(factor->length - start, first, own_end);
-    memset(x + own.first, 0, (size_t)(first - own.first) * sizeof *x);
-    for (int64_t i = first; i < end; i += STRETCH)
+    struct deadline *deadline = round->transform.deadline;
+    cpu_fill(deadline, x + own.first, NULL, (first - own.first) * (int64_t)sizeof *x);
+    for (int64_t i = first; i < end && !deadline_poll(deadline, i / STRETCH, STRETCH); i += STRETCH)
         load_stretch(x + i, factor->given, problem * factor->given.step + start + i,
                      min_size(STRETCH, end - i), m, prime, poly_is_wide(call->plan, which, prime->q.prime));
-    memset(x + end, 0, (size_t)(own_end - end) * sizeof *x);
+    cpu_fill(deadline, x + end, NULL, (own_end - end) * (int64_t)sizeof *x);
     team_barrier(team);
     transform_forward(&round->transform, x, team);
 }
@@ -93,9 +94,18 @@ static void multiply_segment(const struct round *round, int64_t index, uint32_t 
     transform_multiply(&round->transform, scratch, factors[0], factors[1], team);
     int64_t degree = segment * (size - plan->overlap);
     struct span own = team_span(team, min_size(size - plan->overlap, plan->kept - degree), STRETCH);
-    store(round->out + product * plan->kept + degree + own.first, scratch + plan->overlap + own.first,
-          own.count, round->transform.prime->q.prime, poly_finish_of(round->call));
+    for (int64_t i = own.first, end = i + own.count;
+         i < end && !deadline_poll(round->transform.deadline, 0, i); i += UNPOLLED_ELEMENTS)
+        store(round->out + product * plan->kept + degree + i, scratch + plan->overlap + i,
+              min_size(UNPOLLED_ELEMENTS, end - i), round->transform.prime->q.prime,
+              poly_finish_of(round->call));
     team_barrier(team);
+}
+
+// Only a thread that works alone may leave its loop.
+static bool gives_up(const struct round *round, struct thread_team team, int64_t transform) {
+    return team.members == 1 &&
+           deadline_poll(round->transform.deadline, transform, (int64_t)8 << round->call->plan->log_size);
 }
 
 static void run_round(const struct round *round) {
@@ -111,17 +121,18 @@ static void run_round(const struct round *round) {
                 continue;
             bool together = factor->transforms < group.members && log_size >= CPU_SHARED_TRANSFORM_LOG;
             struct span own = team_span(together ? alone : group, factor->transforms, 1);
-            for (int64_t i = own.first; i < own.first + own.count; i++)
-                transform_factor(round, which, i, round->spectra[which] + (i << log_size),
-                                 together ? group : alone);
+            struct thread_team team = together ? group : alone;
+            for (int64_t i = own.first; i < own.first + own.count && !gives_up(round, team, i); i++)
+                transform_factor(round, which, i, round->spectra[which] + (i << log_size), team);
         }
         team_barrier(group);
         bool together = round->teams == 1;
         uint32_t *scratch = round->scratch + (together ? 0 : (int64_t)group.member << (log_size + 1));
         struct span own =
             team_span(together ? alone : group, poly_product_count(call) * call->plan->segments, 1);
-        for (int64_t i = own.first; i < own.first + own.count; i++)
-            multiply_segment(round, i, scratch, together ? group : alone);
+        struct thread_team team = together ? group : alone;
+        for (int64_t i = own.first; i < own.first + own.count && !gives_up(round, team, i); i++)
+            multiply_segment(round, i, scratch, team);
     }
 }
 
@@ -143,9 +154,10 @@ static void multiply_modulo_primes(struct backend *backend, const struct polymul
         for (int which = 0; which < 2; which++)
             if (round.factors[which].is_shared && call->spectrum)
                 round.spectra[which] = call->spectrum + prime * round.factors[which].transforms * size;
-        round.transform = transform_start(plan, prime, twiddles);
+        round.transform = transform_start(plan, prime, twiddles, backend->deadline);
         round.out = out + prime * products * plan->kept;
         run_round(&round);
+        backend_heed_stop(backend);
     }
 }
 
@@ -157,10 +169,14 @@ static void recombine(const struct backend *backend, const struct polymul_call *
         struct crt_weights weights = {0};
         for (int64_t i = own.first, end = own.first + own.count; i < end;) {
             int64_t problem = i / call->c_length;
+            int64_t first = i % call->c_length;
+            int64_t count = min_size(min_size(call->c_length - first, end - i), UNPOLLED_ELEMENTS);
+            if (deadline_poll(backend->deadline, problem, 16 * call->c_length))
+                break;
             struct modulus m = call->moduli[problem * call->modulus_step];
             if (m.value != weights.m.value)
                 weights = crt_weights_of(&residues.basis, m);
-            for (int64_t degree = i % call->c_length; degree < call->c_length && i < end; degree++, i++)
+            for (int64_t degree = first; degree < first + count; degree++, i++)
                 store_integer(call->c, call->type, i,
                               poly_recombine_at(call, &residues, &weights, problem, degree));
         }
@@ -180,11 +196,17 @@ static void poly_mul_ntt(struct backend *backend, const struct polymul_call *cal
 }
 
 static void poly_mul_schoolbook(struct backend *backend, const struct polymul_call *call) {
-#pragma omp parallel for collapse(2)                                                                         \
-    num_threads(threads_for(backend, call->count * call->a_length * call->b_length))
-    for (int64_t problem = 0; problem < call->count; problem++)
-        for (int64_t degree = 0; degree < call->c_length; degree++)
+#pragma omp parallel num_threads(threads_for(backend, call->count * call->a_length * call->b_length))
+    {
+        struct thread_loop loop = thread_loop(backend, call->count * call->c_length, call->b_length + 8);
+        int64_t problem = (loop.at + 1) / call->c_length;
+        int64_t degree = (loop.at + 1) % call->c_length;
+        while (loop_next(&loop)) {
             poly_schoolbook_at(call, problem, degree);
+            degree = degree + 1 < call->c_length ? degree + 1 : 0;
+            problem += degree == 0;
+        }
+    }
 }
 
 void cpu_polymul(struct backend *backend, const struct polymul_call *call) {
@@ -192,5 +214,6 @@ void cpu_polymul(struct backend *backend, const struct polymul_call *call) {
         return;
     struct allocation *mark = backend_mark(backend);
     (call->plan->method == POLY_TRANSFORMS ? poly_mul_ntt : poly_mul_schoolbook)(backend, call);
+    backend_heed_stop(backend);
     backend_release(backend, mark);
 }

@@ -8,19 +8,20 @@ int64_t transform_twiddle_count(const struct poly_plan *plan) {
     return (int64_t)1 << (plan->log_size - LOG_LONG_LEAF + plan->is_negacyclic);
 }
 
-struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room) {
+struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room,
+                                 struct deadline *deadline) {
     const struct ntt_prime *p = &plan->primes[prime];
     int64_t count = transform_twiddle_count(plan) / 2;
     for (int inverse = 0; inverse < 2; inverse++) {
         struct twiddle *twiddles = room + inverse * count;
         twiddles[0].value = p->one;
-        for (int64_t bit = 0, half = 1; half < count; bit++, half *= 2)
+        for (int64_t bit = 0, half = 1; half < count && !deadline_poll(deadline, 0, half); bit++, half *= 2)
             for (int64_t j = 0; j < half; j++)
                 twiddles[half + j].value = ntt_mul(twiddles[j].value, p->roots[inverse][bit], p->q);
-        for (int64_t j = 0; j < count; j++)
+        for (int64_t j = 0; j < count && !deadline_poll(deadline, j, 4); j++)
             twiddles[j] = ntt_twiddle(plan->is_lazy, twiddles[j].value, p->q);
     }
-    return (struct transform){plan, p, {room, room + count}};
+    return (struct transform){plan, p, {room, room + count}, deadline};
 }
 
 // Some columns of consecutive blocks of a level, each seen as 2 or 4 rows.
@@ -139,14 +140,25 @@ static struct step step_within(uint32_t *x, int64_t size, int64_t index, int64_t
     return (struct step){x, index * blocks, blocks, part, rows, {0, part / rows}};
 }
 
+static inline void take_own_cols(void (*take)(const struct transform *transform, struct step step),
+                                 const struct transform *transform, struct step step,
+                                 struct thread_team team) {
+    struct span own = team_span(team, step.cols.count, LEAF);
+    for (int64_t done = 0; done < own.count; done += UNPOLLED_ELEMENTS) {
+        step.cols = (struct span){own.first + done, min_size(UNPOLLED_ELEMENTS, own.count - done)};
+        if (step.size > CACHED_SIZE && deadline_has_passed(transform->deadline))
+            break;
+        take(transform, step);
+    }
+    team_barrier(team);
+}
+
 // The steps that split a block into that many, and the same backwards.
 static void split(const struct transform *transform, uint32_t *x, int64_t size, int64_t index, int64_t parts,
                   struct thread_team team) {
     for (int64_t blocks = 1; blocks < parts;) {
         struct step step = step_within(x, size, index, blocks);
-        step.cols = team_span(team, step.cols.count, LEAF);
-        step_forward(transform, step);
-        team_barrier(team);
+        take_own_cols(step_forward, transform, step, team);
         blocks *= step.rows;
     }
 }
@@ -155,10 +167,7 @@ static void join(const struct transform *transform, uint32_t *x, int64_t size, i
                  struct thread_team team) {
     while (parts > 1) {
         parts = max_size(parts / 4, 1);
-        struct step step = step_within(x, size, index, parts);
-        step.cols = team_span(team, step.cols.count, LEAF);
-        step_back(transform, step);
-        team_barrier(team);
+        take_own_cols(step_back, transform, step_within(x, size, index, parts), team);
     }
 }
 
@@ -179,7 +188,8 @@ static void forward(const struct transform *transform, uint32_t *x, int64_t size
     int64_t parts = part_count(size, team);
     split(transform, x, size, index, parts, team);
     struct span own = team_span(team, size > CACHED_SIZE ? parts : 0, 1);
-    for (int64_t part = own.first; part < own.first + own.count; part++)
+    for (int64_t part = own.first;
+         part < own.first + own.count && !deadline_poll(transform->deadline, part, size); part++)
         forward(transform, x + part * (size / parts), size / parts, index * parts + part, alone);
     team_barrier(team);
 }
@@ -190,7 +200,9 @@ static void multiply(const struct transform *transform, struct operands x, int64
     struct span own = team_span(team, parts, 1);
     if (size <= CACHED_SIZE)
         multiply_leaves(transform, shifted(x, own.first * LEAF), index * parts + own.first, own.count);
-    for (int64_t part = own.first; part < own.first + own.count && size > CACHED_SIZE; part++)
+    for (int64_t part = own.first; part < own.first + own.count && size > CACHED_SIZE &&
+                                   !deadline_poll(transform->deadline, part, size);
+         part++)
         multiply(transform, shifted(x, part * (size / parts)), size / parts, index * parts + part, alone);
     team_barrier(team);
     join(transform, x.product, size, index, parts, team);

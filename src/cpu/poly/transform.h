@@ -22,10 +22,12 @@ struct transform {
     const struct poly_plan *plan;
     const struct ntt_prime *prime;
     const struct twiddle *twiddles[2]; // forward and inverse, by block
+    struct deadline *deadline;         // past it, threads skip their work but keep their meetings
 };
 
 int64_t transform_twiddle_count(const struct poly_plan *plan);
-struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room);
+struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room,
+                                 struct deadline *deadline);
 
 // The team has met before each of these, and meets at its end.
 void transform_forward(const struct transform *transform, uint32_t *x, struct thread_team team);

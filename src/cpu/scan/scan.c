@@ -26,13 +26,12 @@ SHARED_INLINE bool take_overflows(enum dtype type, enum scan_op op, uint64_t *to
 }
 
 // The total stays in registers. Returns whether a step wrapped, after which it no longer looks.
-SHARED_INLINE bool walk_line(enum dtype type, enum scan_op op, bool exclusive, const struct scan_call *call,
-                             struct tile line, int64_t stride) {
-    struct scan_total total = start_of(type, op, call, line.col);
-    int64_t index = line.row * call->inner + line.col;
+SHARED_INLINE bool walk_stretch(enum dtype type, enum scan_op op, bool exclusive,
+                                const struct scan_call *call, struct scan_total *so_far, int64_t index,
+                                int64_t end, int64_t stride) {
+    struct scan_total total = *so_far;
     const void *x = call->x;
     void *y = call->y;
-    int64_t end = index + line.rows * stride;
     for (; scan_can_overflow(type, op) && index != end; index += stride) {
         struct scan_total next = total;
         if (take_overflows(type, op, &next.integer, scan_load(type, x, index).integer))
@@ -43,12 +42,28 @@ SHARED_INLINE bool walk_line(enum dtype type, enum scan_op op, bool exclusive, c
     bool has_wrapped = scan_can_overflow(type, op) && index != end;
     for (; index != end; index += stride)
         total = step(type, op, exclusive, total, x, y, index);
+    *so_far = total;
+    return has_wrapped;
+}
+
+SHARED_INLINE bool walk_line(enum dtype type, enum scan_op op, bool exclusive, const struct scan_call *call,
+                             struct tile line, int64_t stride, struct deadline *deadline) {
+    struct scan_total total = start_of(type, op, call, line.col);
+    int64_t index = line.row * call->inner + line.col;
+    bool has_wrapped = false;
+    for (int64_t left = line.rows; left > 0; left -= UNPOLLED_ELEMENTS) {
+        int64_t end = index + min_size(left, UNPOLLED_ELEMENTS) * stride;
+        has_wrapped |= walk_stretch(type, op, exclusive, call, &total, index, end, stride);
+        index = end;
+        if (left > UNPOLLED_ELEMENTS && deadline_has_passed(deadline))
+            break;
+    }
     return has_wrapped;
 }
 
 // The two parts of the totals lie apart, to suit vectors. Returns whether a step wrapped.
 SHARED_INLINE bool walk_lines(enum dtype type, enum scan_op op, bool exclusive, const struct scan_call *call,
-                              struct tile lines, int64_t stride) {
+                              struct tile lines, int64_t stride, struct deadline *deadline) {
     const void *x = call->x;
     void *y = call->y;
     uint64_t words[BUNDLE];
@@ -59,7 +74,9 @@ SHARED_INLINE bool walk_lines(enum dtype type, enum scan_op op, bool exclusive, 
         extras[j] = start_of(type, op, call, lines.col + j).extra;
     }
     int64_t index = lines.row * call->inner + lines.col;
-    for (int64_t left = lines.rows; left > 0; left--, index += stride)
+    for (int64_t left = lines.rows;
+         left > 0 && (left % (UNPOLLED_ELEMENTS / BUNDLE) || !deadline_has_passed(deadline));
+         left--, index += stride)
 #pragma GCC ivdep
         for (int64_t j = 0; j < lines.cols; j++) {
             struct scan_total total = {.integer = words[j],
@@ -75,37 +92,38 @@ SHARED_INLINE bool walk_lines(enum dtype type, enum scan_op op, bool exclusive, 
 
 // Inlined with constant `type` and `op`, which leaves plain loops for each pair.
 SHARED_INLINE bool walk(enum dtype type, enum scan_op op, const struct scan_call *call, int64_t slab,
-                        int64_t col, int64_t cols) {
+                        int64_t col, int64_t cols, struct deadline *deadline) {
     int64_t stride = call->reverse ? -call->inner : call->inner;
     struct tile lines = {slab * call->length + (call->reverse ? call->length - 1 : 0), col, call->length,
                          cols};
     if (cols == 1)
-        return call->exclusive ? walk_line(type, op, true, call, lines, stride)
-                               : walk_line(type, op, false, call, lines, stride);
-    return call->exclusive ? walk_lines(type, op, true, call, lines, stride)
-                           : walk_lines(type, op, false, call, lines, stride);
+        return call->exclusive ? walk_line(type, op, true, call, lines, stride, deadline)
+                               : walk_line(type, op, false, call, lines, stride, deadline);
+    return call->exclusive ? walk_lines(type, op, true, call, lines, stride, deadline)
+                           : walk_lines(type, op, false, call, lines, stride, deadline);
 }
 
 SHARED_INLINE bool walk_type(enum dtype type, const struct scan_call *call, int64_t slab, int64_t col,
-                             int64_t cols) {
+                             int64_t cols, struct deadline *deadline) {
     if (call->op == SCAN_SUM)
-        return walk(type, SCAN_SUM, call, slab, col, cols);
+        return walk(type, SCAN_SUM, call, slab, col, cols, deadline);
     if (call->op == SCAN_PROD)
-        return walk(type, SCAN_PROD, call, slab, col, cols);
+        return walk(type, SCAN_PROD, call, slab, col, cols, deadline);
     if (call->op == SCAN_MIN)
-        return walk(type, SCAN_MIN, call, slab, col, cols);
-    return walk(type, SCAN_MAX, call, slab, col, cols);
+        return walk(type, SCAN_MIN, call, slab, col, cols, deadline);
+    return walk(type, SCAN_MAX, call, slab, col, cols, deadline);
 }
 
-VECTORIZED static bool walk_bundle(const struct scan_call *call, int64_t slab, int64_t col) {
+VECTORIZED static bool walk_bundle(const struct scan_call *call, int64_t slab, int64_t col,
+                                   struct deadline *deadline) {
     int64_t cols = min_size(BUNDLE, call->inner - col);
     if (call->type == DTYPE_F32)
-        return walk_type(DTYPE_F32, call, slab, col, cols);
+        return walk_type(DTYPE_F32, call, slab, col, cols, deadline);
     if (call->type == DTYPE_F64)
-        return walk_type(DTYPE_F64, call, slab, col, cols);
+        return walk_type(DTYPE_F64, call, slab, col, cols, deadline);
     if (call->type == DTYPE_I64)
-        return walk_type(DTYPE_I64, call, slab, col, cols);
-    return walk_type(DTYPE_U64, call, slab, col, cols);
+        return walk_type(DTYPE_I64, call, slab, col, cols, deadline);
+    return walk_type(DTYPE_U64, call, slab, col, cols, deadline);
 }
 
 void cpu_scan(struct backend *backend, const struct scan_call *call) {
@@ -113,11 +131,12 @@ void cpu_scan(struct backend *backend, const struct scan_call *call) {
         return;
     int64_t bundles = ceil_div(call->inner, BUNDLE);
     bool has_wrapped = false;
-#pragma omp parallel for num_threads(threads_for(backend, call->outer * call->length * call->inner))         \
-    reduction(|                                                                                              \
-              : has_wrapped)
-    for (int64_t i = 0; i < call->outer * bundles; i++)
-        has_wrapped |= walk_bundle(call, i / bundles, i % bundles * BUNDLE);
+    int threads = threads_for(backend, call->outer * call->length * call->inner);
+    int64_t each = call->length * min_size(call->inner, BUNDLE);
+#pragma omp parallel num_threads(threads) reduction(|| : has_wrapped)
+    for (struct thread_loop loop = thread_loop(backend, call->outer * bundles, each); loop_next(&loop);)
+        has_wrapped |= walk_bundle(call, loop.at / bundles, loop.at % bundles * BUNDLE, backend->deadline);
+    backend_heed_stop(backend);
     if (call->has_wrapped)
         *call->has_wrapped = has_wrapped;
 }
