@@ -2,6 +2,7 @@
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 add_executable(unit ${unit_sources})
 target_link_libraries(unit PRIVATE runtime tools)
+target_link_options(unit PRIVATE LINKER:--wrap=deadline_cause)
 add_executable(traffic mpi/traffic.c)
 target_link_libraries(traffic PRIVATE linalg cpu comm_mpi)
 add_executable(faults mpi/faults.c)
@@ -23,7 +24,8 @@ target_include_directories(faulty_quintet SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_compile_definitions(faulty_quintet PRIVATE H5_USE_110_API MOST_GROUPS=262144)
 target_link_options(faulty_quintet PRIVATE
                     LINKER:--wrap=cpu_backend_open,--wrap=gpu_backend_open,--wrap=pwrite,--wrap=fdatasync
-                    LINKER:--wrap=fallocate,--wrap=stage_begin,--wrap=problem_file_read,--wrap=problem_file_read_tile)
+                    LINKER:--wrap=fallocate,--wrap=stage_begin,--wrap=problem_file_read,--wrap=problem_file_read_tile
+                    LINKER:--wrap=ticker_start)
 
 find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1
@@ -67,7 +69,7 @@ endforeach()
 quintet_test(unit.cpu.faults "unit;cpu" "${mpi_environment}"
              ${MPIEXEC_EXECUTABLE} --oversubscribe -n 3 $<TARGET_FILE:faults>)
 foreach(device cpu gpu)
-  foreach(suite elementwise products panel small scan poly knapsack_rows knapsack)
+  foreach(suite elementwise products panel small scan poly knapsack_rows knapsack deadline)
     quintet_test(unit.${device}.${suite} "unit;${device}" "" unit ${device} ${suite})
   endforeach()
 endforeach()

@@ -62,12 +62,11 @@ static void follow(struct rank_server *server) {
     }
 }
 
-bool serve_batches(struct comm *world, struct backend *backend) {
-    static struct rank_server server; // a worker that is left behind goes on using it
-    server.world = world;
-    server.condition = (struct condition)CONDITION_INITIALIZER;
-    server.pool = (struct buffer_pool){backend->ops, backend->host_memory_limit};
-    server.scratch = malloc(COMM_PIECE_BYTES);
+void serve_batches(struct comm *world, struct backend *backend) {
+    struct rank_server server = {.world = world,
+                                 .condition = CONDITION_INITIALIZER,
+                                 .pool = {backend->ops, backend->host_memory_limit},
+                                 .scratch = malloc(COMM_PIECE_BYTES)};
     bool working =
         server.scratch && worker_start(&server.worker, backend, &server.pool, world, &server.condition);
     if (comm_first_rank(world, !working) < 0 && working)
@@ -75,11 +74,10 @@ bool serve_batches(struct comm *world, struct backend *backend) {
     free(server.scratch);
     if (server.taken > server.returned)
         stop_request(STOP_OTHER_RANK);
-    if (working && !worker_stop(&server.worker))
-        return false;
+    if (working)
+        worker_stop(&server.worker);
     for (int i = 0; i < TASKS_PER_RANK; i++)
         task_release_buffers(&server.tasks[i], &server.pool);
     buffer_release(&server.pool, server.shared);
     buffer_pool_empty(&server.pool);
-    return true;
 }

@@ -53,11 +53,9 @@ void run_state_free(struct run_state *state);
 enum exit_code run_state_finish(struct run_state *state, const struct comm *world,
                                 const struct run_settings *settings);
 
-// The batches, once per process. Rank 0 deals while every other rank follows. At a stop, a worker that is
-// deep in a task is left behind. They then return false, and the process must end without closing the back
-// end.
-bool schedule_batches(struct comm *world, struct backend *backend, struct run_state *state);
-bool serve_batches(struct comm *world, struct backend *backend);
+// The batches. Rank 0 deals while every other rank follows.
+void schedule_batches(struct comm *world, struct backend *backend, struct run_state *state);
+void serve_batches(struct comm *world, struct backend *backend);
 
 // Collective. The problems that stream to rank 0 or span ranks, one at a time, on the main threads.
 void run_spanning_problems(struct comm *world, struct backend *backend, struct run_state *state);

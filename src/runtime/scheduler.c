@@ -125,6 +125,16 @@ static bool deserves_second_try(struct scheduler *scheduler, int rank, struct ta
     return false;
 }
 
+// Writing the blanks of a task that a stop has left without any result would only delay the end.
+static bool was_cancelled(struct task *task) {
+    struct statuses statuses = task_statuses(task);
+    for (int64_t i = 0; i < statuses.count; i++)
+        if (statuses.status_codes[i] != STATUS_PENDING)
+            return false;
+    statuses_reopen(&statuses, STATUS_PENDING);
+    return true;
+}
+
 static bool take_back(struct scheduler *scheduler) {
     int rank = ROOT;
     struct task *task = queue_pop(&scheduler->worker.outbox);
@@ -139,7 +149,8 @@ static bool take_back(struct scheduler *scheduler) {
     remove_load(&scheduler->loads, rank, task);
     if (scheduler->loads.live == 0)
         stop_request(STOP_FAULT);
-    bool goes_again = task->outcome == TASK_NOT_RUN || deserves_second_try(scheduler, rank, task);
+    bool goes_again =
+        task->outcome == TASK_NOT_RUN || was_cancelled(task) || deserves_second_try(scheduler, rank, task);
     scheduler->loads.undealt_weight += goes_again ? task->order.weight : 0;
     queue_push(goes_again ? &scheduler->returned : &scheduler->writer.finished, task);
     return true;
@@ -228,10 +239,8 @@ static bool set_up(struct scheduler *scheduler, struct backend *backend) {
                         &scheduler->condition);
 }
 
-bool schedule_batches(struct comm *world, struct backend *backend, struct run_state *state) {
-    static struct scheduler scheduler; // a worker that is left behind goes on using it
-    scheduler.world = world;
-    scheduler.state = state;
+void schedule_batches(struct comm *world, struct backend *backend, struct run_state *state) {
+    struct scheduler scheduler = {.world = world, .state = state};
     bool working = set_up(&scheduler, backend);
     int unready = comm_first_rank(world, !working);
     if (!working || unready >= 0 || !run_pipeline(&scheduler, backend)) {
@@ -244,9 +253,8 @@ bool schedule_batches(struct comm *world, struct backend *backend, struct run_st
         wire_end(world, rank);
     free(scheduler.carries);
     free(scheduler.loads.of_rank);
-    if (working && !worker_stop(&scheduler.worker))
-        return false;
+    if (working)
+        worker_stop(&scheduler.worker);
     reader_free(&scheduler.reader);
     buffer_pool_empty(&scheduler.pool);
-    return true;
 }

@@ -1,6 +1,5 @@
 #include "runtime/worker.h"
 
-#include "util/clock.h"
 #include "util/stop.h"
 
 static void set_host_memory(struct backend *backend, int64_t bytes) {
@@ -80,18 +79,9 @@ void worker_give(struct worker *worker, struct task *task) {
     queue_push(&worker->inbox, task);
 }
 
-static bool await_end(struct worker *worker) {
-    if (!stop_is_requested())
-        return pthread_join(worker->thread, NULL) == 0;
-    struct timespec until = clock_after(0.1);
-    return pthread_timedjoin_np(worker->thread, NULL, &until) == 0;
-}
-
-bool worker_stop(struct worker *worker) {
+void worker_stop(struct worker *worker) {
     queue_close(&worker->inbox);
-    if (!await_end(worker))
-        return false;
+    pthread_join(worker->thread, NULL);
     backend_release(worker->backend, NULL);
     set_host_memory(worker->backend, worker->pool->limit);
-    return true;
 }

@@ -24,6 +24,5 @@ bool worker_start(struct worker *worker, struct backend *backend, const struct b
 // TASKS_PER_RANK may be with the worker at once.
 void worker_give(struct worker *worker, struct task *task);
 
-// Waits for the tasks in its inbox. At a stop it waits only a moment, and returns false if that is not
-// enough.
-bool worker_stop(struct worker *worker);
+// Waits for the tasks in its inbox, which a stop cuts short.
+void worker_stop(struct worker *worker);

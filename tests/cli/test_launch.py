@@ -72,6 +72,14 @@ def test_another_thread_ends_all_ranks_without_calling_mpi():
     assert "MPI_Abort on" not in done.stderr and read()["small"]["status"] == PENDING
 
 
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_stop_ends_all_ranks_even_if_a_device_hangs(rank):
+    write({"small": SMALL["small"], "other": SMALL["small"]})
+    done = with_fault("hang", rank)
+    assert done.returncode == 1 and "the work still hangs 30 s after the stop by SIGUSR1" in done.stderr
+    assert PENDING in [job["status"] for job in read().values()]
+
+
 def test_a_lone_run_does_not_start_mpi():
     write(SMALL)
     done = quintet(*RUN, env=os.environ | dict(OMPI_MCA_pml="none_such"))

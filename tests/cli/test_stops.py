@@ -68,7 +68,7 @@ def test_mpirun_leaves_time_to_commit_after_sigterm(rng):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_a_problem_that_cannot_be_interrupted_is_left_behind(rng, ranks):
+def test_a_stop_cuts_one_long_kernel_short(rng, ranks):
     write({"a_quick": dict(kind="scan", x=np.arange(9)), "b_slow": endless_knapsack(rng)})
     with Background(ranks=ranks) as background:
         background.wait_for_answer("a_quick")

@@ -6,10 +6,11 @@
 // writes for want of space, and `device` loses the device: a GPU by a real bad access. `journal` breaks
 // nothing, and prints each write and sync. `handler` takes over USR1 as the back end opens, and raises it
 // later. `fallocate` is not supported. `abort` has the worker end the job, and `threads` makes MPI allow
-// none.
+// none. `hang` raises USR1 in a kernel that never ends, and makes a ticker's seconds short.
 #include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
+#include "runtime/ticker.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,6 +34,10 @@ int real_fdatasync(int descriptor) __asm__("__real_fdatasync");
 int faulty_fdatasync(int descriptor) __asm__("__wrap_fdatasync");
 int real_fallocate(int descriptor, int mode, off_t offset, off_t bytes) __asm__("__real_fallocate");
 int faulty_fallocate(int descriptor, int mode, off_t offset, off_t bytes) __asm__("__wrap_fallocate");
+bool real_ticker_start(struct ticker *ticker, double period, void (*tick)(void *context),
+                       void *context) __asm__("__real_ticker_start");
+bool faulty_ticker_start(struct ticker *ticker, double period, void (*tick)(void *context),
+                         void *context) __asm__("__wrap_ticker_start");
 
 // MPI's profiling interface lets a program stand between it and its callers.
 int real_mpi_init(int *argc, char ***argv, int required, int *provided) __asm__("PMPI_Init_thread");
@@ -80,6 +85,8 @@ static void finish(struct backend *backend) {
         raise(SIGUSR1);
     if (strikes("abort"))
         comm_abort("made up");
+    while (strikes("hang") && raise(SIGUSR1) == 0)
+        pause();
     real_ops->finish(backend);
 }
 
@@ -128,6 +135,10 @@ int faulty_fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
         return real_fallocate(descriptor, mode, offset, bytes);
     errno = EOPNOTSUPP;
     return -1;
+}
+
+bool faulty_ticker_start(struct ticker *ticker, double period, void (*tick)(void *context), void *context) {
+    return real_ticker_start(ticker, strikes("hang") ? period / 50 : period, tick, context);
 }
 
 int faulty_mpi_init(int *argc, char ***argv, int required, int *provided) {

@@ -105,6 +105,7 @@ void test_scan(struct test *t);
 void test_poly(struct test *t);
 void test_knapsack_rows(struct test *t);
 void test_knapsack(struct test *t);
+void test_deadline(struct test *t);
 void test_resources(struct test *t);
 void test_placement(struct test *t);
 void test_shared_inputs(struct test *t);

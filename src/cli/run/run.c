@@ -7,11 +7,9 @@
 #include "util/clock.h"
 #include "util/stop.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 static const double COMMIT_SECONDS = 2;
 static const double COMMIT_TICK_SECONDS = 0.05;
+enum { HANG_SECONDS = 30 };
 
 // Rank 0's threads that go on through both phases, however long a problem takes.
 struct attendants {
@@ -40,21 +38,36 @@ static void start_attendants(struct attendants *attendants, struct run_state *st
     stop_request(STOP_FAULT);
 }
 
-// Returns whether this rank's worker has ended.
-static bool work(struct comm *world, struct backend *backend, struct run_state *state) {
+// Called every second. Work heeds a stop within moments, unless a device, a file system or another rank
+// hangs.
+static void abort_if_hung(void *context) {
+    int *seconds = context;
+    if (stop_is_requested() && ++*seconds > HANG_SECONDS)
+        comm_abort(strbuf_format("the work still hangs %d s after the stop by %s; --resume continues",
+                                 HANG_SECONDS, stop_describe().text)
+                       .text);
+}
+
+static void work(struct comm *world, struct backend *backend, struct run_state *state) {
     bool is_root = world->rank == ROOT;
     double start = clock_seconds();
     struct attendants attendants = {0};
     if (is_root)
         start_attendants(&attendants, state);
-    bool has_ended = is_root ? schedule_batches(world, backend, state) : serve_batches(world, backend);
+    struct ticker watchdog;
+    int stopping_seconds = 0;
+    ticker_start(&watchdog, 1, abort_if_hung, &stopping_seconds); // a rank without threads fails below
+    if (is_root)
+        schedule_batches(world, backend, state);
+    else
+        serve_batches(world, backend);
     if (comm_hear_from_root(world, !stop_is_requested()))
         run_spanning_problems(world, backend, state);
+    ticker_stop(&watchdog);
     timeline_set_subject((struct subject){0});
     state->seconds.solving = clock_seconds() - start;
     reporter_stop(&attendants.reporter);
     ticker_stop(&attendants.committer);
-    return has_ended;
 }
 
 static enum exit_code refuse(struct run_state *state) {
@@ -85,8 +98,7 @@ static enum exit_code verify(struct run_state *state, const struct rank_resource
 }
 
 static enum exit_code run_on_devices(struct comm *world, struct devices *devices,
-                                     const struct run_settings *settings, struct run_state *state,
-                                     bool *has_ended) {
+                                     const struct run_settings *settings, struct run_state *state) {
     bool is_root = world->rank == ROOT;
     struct reporter reporter = {0};
     if (is_root)
@@ -95,7 +107,7 @@ static enum exit_code run_on_devices(struct comm *world, struct devices *devices
     reporter_stop(&reporter);
     if (!is_open)
         return is_root ? refuse(state) : EXIT_REFUSED;
-    *has_ended = work(world, &devices->backend, state);
+    work(world, &devices->backend, state);
     enum exit_code code = is_root ? run_state_finish(state, world, settings) : EXIT_ANSWERED;
     bool is_traced = !settings->trace_path || trace_file_write(settings, world, devices, &state->problems);
     if (is_root && settings->verifies)
@@ -119,16 +131,9 @@ enum exit_code run_file(struct comm *world, const struct run_settings *settings)
     struct run_state state = {.seconds.starting = clock_seconds() - settings->start};
     if (!is_open)
         return EXIT_REFUSED;
-    bool has_ended = true;
-    enum exit_code code = run_on_devices(world, &devices, settings, &state, &has_ended);
+    enum exit_code code = run_on_devices(world, &devices, settings, &state);
     run_state_free(&state);
     code = (enum exit_code)comm_hear_from_root(world, (int)code);
-    if (comm_first_rank(world, !has_ended) >=
-        0) { // exit handlers would pull the device from under the worker
-        comm_stop();
-        fflush(NULL);
-        _exit((int)code);
-    }
     devices_close(&devices);
     return code;
 }
