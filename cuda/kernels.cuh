@@ -35,7 +35,7 @@ void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from);
 void gpu_find_nonzero_rows(backend *backend, matrix m, bool *is_nonzero);
 void gpu_factor_real_panel(backend *backend, matrix panel, int64_t *row_of_col);
 void gpu_factor_modular_panel(backend *backend, modulus prime, matrix panel, panel_pivots *pivots);
-// Whether a product takes no arithmetic, in which case this has done it.
+// Whether a product takes no arithmetic, in which case this has done it. It paces the others.
 bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b);
 void gpu_multiply(backend *backend, product product, matrix c, matrix a, matrix b);
 void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b);

@@ -35,7 +35,11 @@ cublasStatus_t solve_with(Trsm trsm, cublasHandle_t blas, triangle triangle, mat
 } // namespace
 
 bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b) {
-    if (matrix_is_empty(c))
+    double flops_each = dtype_is_real(c.type) ? 2
+                        : c.type == DTYPE_U64 ? GPU_WIDE_RESIDUE_FLOPS
+                                              : GPU_RESIDUE_FLOPS;
+    double flops = flops_each * static_cast<double>(c.rows * c.cols) * static_cast<double>(b.rows);
+    if (matrix_is_empty(c) || !pace(backend, flops / GPU_FLOPS))
         return true;
     if (b.rows == 0 && product == PRODUCT_SET)
         gpu_indicator(backend, c, nullptr);

@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import pytest
 from runner import OK, PENDING, messages, quintet, read, write
 
 SMALL = {"small": dict(kind="solve", a=np.eye(3))}

@@ -7,13 +7,14 @@
 #include "tests/unit/made_up_jobs.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
 
 // The linker's --wrap gives the names in quotes their meaning.
 int real_cause(struct deadline *deadline) __asm__("__real_deadline_cause");
 int counted_cause(struct deadline *deadline) __asm__("__wrap_deadline_cause");
 
-static atomic_long looks_left;
+static atomic_long looks_left = LONG_MAX; // other suites look too
 
 int counted_cause(struct deadline *deadline) {
     if (deadline && looks_left-- <= 0)
@@ -206,7 +207,6 @@ static void check_example(struct test *t, int round) {
 
 void test_deadline(struct test *t) {
     struct deadline deadline = {.at = 1e-9};
-    looks_left = INT32_MAX;
     CHECK(t, !deadline_has_passed(NULL) && !deadline_has_passed(&(struct deadline){.at = 1e18}));
     CHECK(t, deadline_has_passed(&deadline));
     deadline_cancel(&deadline, 7);

@@ -131,9 +131,8 @@ void cpu_scan(struct backend *backend, const struct scan_call *call) {
         return;
     int64_t bundles = ceil_div(call->inner, BUNDLE);
     bool has_wrapped = false;
-    int threads = threads_for(backend, call->outer * call->length * call->inner);
     int64_t each = call->length * min_size(call->inner, BUNDLE);
-#pragma omp parallel num_threads(threads) reduction(|| : has_wrapped)
+#pragma omp parallel num_threads(threads_for(backend, call->outer * bundles * each)) reduction(|| : has_wrapped)
     for (struct thread_loop loop = thread_loop(backend, call->outer * bundles, each); loop_next(&loop);)
         has_wrapped |= walk_bundle(call, loop.at / bundles, loop.at % bundles * BUNDLE, backend->deadline);
     backend_heed_stop(backend);
