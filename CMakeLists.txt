@@ -108,5 +108,6 @@ include(packaging/packages.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

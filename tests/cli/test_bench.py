@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from runner import BINARY, DEVICE, quintet
 
-SCRIPTS = Path(__file__).resolve().parents[1] / "bench"
+SCRIPTS = Path(__file__).resolve().parents[2] / "bench"
 
 
 def chart_of(figures):
@@ -85,5 +85,5 @@ def test_peers_are_timed_and_charted():
 
 
 def test_the_manuals_chart_is_drawn_from_its_figures():
-    docs = SCRIPTS.parents[1] / "docs"
+    docs = SCRIPTS.parent / "docs"
     assert chart_of(docs / "peers-h100.json") == (docs / "peers-h100.svg").read_text(encoding="utf-8")

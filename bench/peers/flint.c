@@ -1,5 +1,5 @@
 // FLINT's nmod_mat_rref, on a random matrix that is wider than it is tall.
-#include "tests/bench/peers/timing.h"
+#include "bench/peers/timing.h"
 
 #include <flint/nmod_mat.h>
 #include <omp.h>

@@ -1,7 +1,7 @@
 // What the peers that are CUDA programs share.
 #pragma once
 
-#include "tests/bench/peers/timing.h"
+#include "bench/peers/timing.h"
 
 #include <cuda_runtime.h>
 #include <vector>

@@ -1,5 +1,5 @@
 // CUB's inclusive sum of one line of COLS numbers.
-#include "tests/bench/peers/cuda_arrays.cuh"
+#include "bench/peers/cuda_arrays.cuh"
 
 #include <cstring>
 #include <cub/device/device_scan.cuh>

@@ -1,6 +1,6 @@
 // Convolution by cuFFT's real float64 transforms, on factors that are already padded and in floating point.
 // It is inexact for all but the smallest moduli, and nothing is rounded or reduced.
-#include "tests/bench/peers/cuda_arrays.cuh"
+#include "bench/peers/cuda_arrays.cuh"
 
 #include <cmath>
 #include <cufft.h>

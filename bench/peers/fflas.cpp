@@ -1,6 +1,6 @@
 // FFLAS-FFPACK's ReducedRowEchelonForm over its fastest field, on a random matrix that is wider than it is
 // tall.
-#include "tests/bench/peers/timing.h"
+#include "bench/peers/timing.h"
 
 #include <fflas-ffpack/fflas-ffpack-config.h>
 

@@ -1,5 +1,5 @@
 // FLINT's nmod_poly_mul, COUNT times over on the same random factors.
-#include "tests/bench/peers/timing.h"
+#include "bench/peers/timing.h"
 
 #include <flint/nmod_poly.h>
 #include <omp.h>

@@ -1,5 +1,5 @@
 // cuSOLVER's getrf and getrs with default parameters, on resident data, with the workspace made beforehand.
-#include "tests/bench/peers/random_system.h"
+#include "bench/peers/random_system.h"
 
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>

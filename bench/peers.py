@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any, Union
 
 SOURCES = Path(__file__).resolve().parent / "peers"
-ROOT = SOURCES.parents[2]
+ROOT = SOURCES.parents[1]
 SCALING_ROWS = ["solve-f64-4096", "batch-f64-64x512"]
 
 Row = dict[str, Any]

@@ -1,8 +1,8 @@
 // A random system [A | b] in column-major order, and the check of its solution.
 #pragma once
 
+#include "bench/peers/timing.h"
 #include "core/kernels/accuracy.h"
-#include "tests/bench/peers/timing.h"
 
 struct random_system {
     int64_t order;

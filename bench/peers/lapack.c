@@ -1,5 +1,5 @@
 // dgesv or sgesv, on a matrix that is column-major already.
-#include "tests/bench/peers/random_system.h"
+#include "bench/peers/random_system.h"
 
 void dgesv_(const int *n, const int *sides, void *a, const int *lda, int *pivots, void *b, const int *ldb,
             int *info);
