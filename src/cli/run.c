@@ -1,5 +1,5 @@
-#include "cli/run/run.h"
-
+// `quintet run`, from its flags to its exit code.
+#include "cli/commands.h"
 #include "cli/verify/verify.h"
 #include "runtime/run_state.h"
 #include "runtime/ticker.h"
@@ -115,7 +115,8 @@ static enum exit_code run_on_devices(struct comm *world, struct devices *devices
     return !is_traced && code == EXIT_ANSWERED ? EXIT_INCOMPLETE : code;
 }
 
-enum exit_code run_file(struct comm *world, const struct run_settings *settings) {
+// Collective. Every rank returns the same code.
+static enum exit_code run_file(struct comm *world, const struct run_settings *settings) {
     const double lag = world->rank == ROOT ? 0 : 0.5; // so that rank 0 is the one to notice
     if (settings->time_limit > 0)
         stop_at(settings->start + settings->time_limit + lag);
@@ -137,3 +138,66 @@ enum exit_code run_file(struct comm *world, const struct run_settings *settings)
     devices_close(&devices);
     return code;
 }
+
+static struct run_settings asked;
+static struct texts patterns;
+
+static const struct flag flags[] = {
+    OUTPUT_FLAG("OUT", "the result file", &asked.result_path),
+    {"--force", NULL, "replace OUT, and the trace, if they exist", flag_switch, &asked.force},
+    {"--resume", NULL, "continue OUT if it exists, which needs IN's content unchanged", flag_switch,
+     &asked.resume},
+    {"--time-limit", "TIME", "stop after 90s, 30m, 2h or H:MM:SS, as on USR1, USR2, TERM or INT",
+     flag_duration, &asked.time_limit},
+    {"--memory-limit", "SIZE", "for each rank's data, on the host and on its GPU, as 512M", flag_bytes,
+     &asked.memory_limit},
+    {"--shard", "I/N", "only the I-th of N parts of equal cost, from 0; see quintet merge", flag_shard,
+     &asked.shard},
+    {"--only", "GLOB", "only the jobs whose paths match; may be given more than once", flag_texts, &patterns},
+    {"--device", "WHICH",
+     "auto (default): GPUs if every rank has one, else CPUs\n"
+     "gpu, cpu: that one, or an error",
+     flag_choice, &asked.device, device_choices},
+    {"--distribute", "WHEN",
+     "auto (default): deal a matrix's rows over all ranks if that is estimated to be faster, or it does "
+     "not fit one rank\n"
+     "always: row blocks over all ranks; never: whole problems",
+     flag_choice, &asked.distribution, distribution_choices},
+    {"--transport", "WHICH",
+     "what carries the rows of a matrix that spans ranks\n"
+     "auto (default): NCCL if each rank has its own GPU, else MPI\n"
+     "nccl, mpi: that one, or an error",
+     flag_choice, &asked.transport, transport_choices},
+    {"--verify", NULL, "afterwards check the answers, as quintet verify does", flag_switch, &asked.verifies},
+    {"--trace", "FILE", "write each rank's timeline there, for Perfetto", flag_text, &asked.trace_path},
+    QUIET_FLAG,
+    {""}};
+
+static enum exit_code run(const struct invocation *invocation) {
+    if (invocation->operand_count != 1)
+        return refuse_usage(invocation, "run takes exactly one problem file");
+    if (!asked.result_path || !asked.result_path[0])
+        return refuse_usage(invocation, "run needs a result file, as -o OUT");
+    asked.problem_path = invocation->operands[0];
+    asked.patterns = patterns.items;
+    asked.pattern_count = patterns.count;
+    asked.start = invocation->start;
+    asked.command_line = invocation->command_line;
+    return run_file(invocation->world, &asked);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "solve every job in a problem file",
+    .usage = "[mpirun -n N | srun] quintet run IN -o OUT [flags]",
+    .about = "Solves every job in the HDF5 file IN, and writes the results to OUT.",
+    .flags = flags,
+    .exits = {{EXIT_ANSWERED, "every problem has an answer"},
+              {EXIT_INCOMPLETE,
+               "some problem is invalid, too_large or failed, --verify found a wrong result, "
+               "or the run itself failed"},
+              {EXIT_REFUSED, "bad usage or a malformed file; nothing was written"},
+              {EXIT_STOPPED, "stopped by a signal or --time-limit; --resume continues"}},
+    .run = run,
+    .is_collective = true,
+    .stops_on_signals = true};
