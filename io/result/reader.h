@@ -52,7 +52,7 @@ bool results_open_job(struct result_reader *reader, const struct job_record *rec
 // The same for a listed job. Its kind and size come from the file, and a fault is reported.
 bool results_open_listed_job(struct result_reader *reader, int64_t index);
 
-// The kind that the open job names, or NULL. The caller frees `name`, which may be NULL too.
+// The kind that the open job names, or NULL. A record without a kind gets it. The caller frees `name`.
 const struct schema *results_find_kind(struct result_reader *reader, char **name);
 
 // False if the open job has no such dataset, or if it is refused: external raw storage could be any local
