@@ -69,9 +69,6 @@ target_compile_options(cuda_module PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra,-W
 if(QUINTET_WERROR)
   target_compile_options(cuda_module PRIVATE -Werror=all-warnings -Xcompiler=-Werror)
 endif()
-# CMake takes nvcc's own library folder to be known to the loader, and often it is not.
-get_filename_component(cublas_folder ${CUDA_cublas_LIBRARY} DIRECTORY)
-set_property(TARGET cuda_module PROPERTY BUILD_RPATH ${cublas_folder})
 
 add_dependencies(gpu cuda_module)
 target_compile_definitions(gpu PRIVATE QUINTET_HAS_CUDA=1

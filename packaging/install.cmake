@@ -2,11 +2,34 @@
 include(GNUInstallDirs)
 include(${CMAKE_CURRENT_LIST_DIR}/library_folders.cmake)
 
-quintet_library_folders(library_folders ${NCCL_LIBRARY} ${CUDA_cublas_LIBRARY} ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES}
-                        ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES} ${OpenMP_C_LIBRARIES})
-set_property(TARGET quintet APPEND PROPERTY BUILD_RPATH ${library_folders})
-set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH ${library_folders})
+# Records where a target's libraries are, and adds those folders to `library_folders`.
+macro(quintet_record_folders target)
+  quintet_library_folders(folders ${ARGN})
+  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${folders})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folders})
+  list(APPEND library_folders ${folders})
+  list(REMOVE_DUPLICATES library_folders)
+endmacro()
+
+# The program and the library find the modules beside the library.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
+set_property(TARGET libquintet APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+set_property(TARGET quintet libquintet PROPERTY BUILD_RPATH $ORIGIN)
+
+quintet_record_folders(libquintet ${OPENBLAS_LIBRARY} ${OpenMP_C_LIBRARIES})
+quintet_record_folders(quintet ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES} ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES}
+                       ${OpenMP_C_LIBRARIES})
 install(TARGETS quintet)
+include(${CMAKE_CURRENT_LIST_DIR}/library.cmake)
+if(TARGET cuda_module)
+  quintet_record_folders(cuda_module ${CUDA_cublas_LIBRARY})
+  install(TARGETS cuda_module DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+if(TARGET nccl_module)
+  quintet_record_folders(nccl_module ${NCCL_LIBRARY})
+  install(TARGETS nccl_module DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 
 if(NOT CMAKE_CROSSCOMPILING) # the page is made by running the program
   set(man_template ${CMAKE_CURRENT_LIST_DIR}/quintet.1.in)

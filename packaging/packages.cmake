@@ -8,7 +8,8 @@ set(CPACK_PACKAGE_CONTACT "The quintet authors <authors@quintet.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION
     "quintet solves real linear systems, eliminations over GF(p), prefix scans,
 polynomial products and 0/1 knapsacks, from one HDF5 file into another. Every
-problem gets a status that says whether its answer can be trusted.")
+problem gets a status that says whether its answer can be trusted. libquintet does
+the same for arrays in memory.")
 
 # For what dpkg-shlibdeps cannot name: programs, and NVIDIA's libraries, whose packages do not describe them.
 # A file that came from no package cannot be required, or dpkg would refuse the very machine that has it.
@@ -31,7 +32,7 @@ if(QUINTET_SHLIBDEPS)
     quintet_deb_needs(${CUDA_cublas_LIBRARY}
         "libcublas-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR} | libcublas${CUDAToolkit_VERSION_MAJOR}")
   endif()
-  if(QUINTET_CUDA AND QUINTET_NCCL AND NCCL_LIBRARY)
+  if(TARGET nccl_module)
     quintet_deb_needs(${NCCL_LIBRARY} libnccl2)
   endif()
   if(library_folders)
@@ -42,6 +43,7 @@ if(QUINTET_SHLIBDEPS)
   list(JOIN deb_recommends ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, hdf5-tools, python3-h5py")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian_policy.cmake)

@@ -4,14 +4,18 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from helps import BUILD, SOURCE, VERSION, output
 from main_job import check_answers, check_main_job, write_example
 
+MODULECMD = shutil.which("modulecmd")
 LAYOUT = [
     "bin/quintet",
+    "include/quintet.h",
+    f"share/modulefiles/quintet/{VERSION}",
     "share/bash-completion/completions/quintet",
     "share/doc/quintet/LICENSE",
     "share/doc/quintet/docs/installing.md",
@@ -70,6 +74,65 @@ def test_the_files_are_there(prefix):
         assert not re.search("build/quintet|_CPack", template.read_text())
 
 
+def check_example(*words, **options):
+    assert output(*words, **options).splitlines() == [
+        "solve: x = 1, 1",
+        "solve: singular",
+        "rref: rank = 1, 2",
+        "scan: y = 1, 2, 6",
+        "polymul: c = 1, 1, 2",
+        "knapsack: value = 90",
+    ]
+
+
+def test_the_c_example_builds_with_cmake(prefix, tmp_path):
+    plain = tmp_path / "prefix"  # Make cannot take a $ in a path
+    plain.symlink_to(prefix)
+    source = plain / "share/doc/quintet/examples/library"
+    output(os.environ["CMAKE"], "-S", source, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={plain}")
+    output(os.environ["CMAKE"], "--build", tmp_path / "build")
+    check_example(tmp_path / "build/five_kinds")
+
+
+@pytest.mark.skipif(not (MODULECMD and shutil.which("pkg-config")), reason="it needs Modules and pkg-config")
+def test_the_c_example_builds_with_the_modulefile_and_pkg_config(from_tarball, tmp_path):
+    (tmp_path / "quintet").mkdir()
+    (tmp_path / "quintet" / VERSION).symlink_to(from_tarball / "share/modulefiles/quintet" / VERSION)
+    script = f"""
+        eval "$({MODULECMD} bash load quintet)"
+        [[ $(command -v quintet) == "$1/bin/quintet" && -f $quintet_DIR/quintet-config.cmake ]]
+        c++ -fsyntax-only -Wall -Wextra -Wpedantic -Werror -include quintet.h -x c++ /dev/null
+        unset CPATH LIBRARY_PATH
+        cc -std=c99 -Wall -Wpedantic -Werror "$1/share/doc/quintet/examples/library/five_kinds.c" \\
+            $(pkg-config --cflags --libs quintet)
+        ./a.out"""
+    environment = os.environ | {"MODULEPATH": str(tmp_path)}
+    check_example("bash", "-ec", script, "bash", from_tarball, cwd=tmp_path, env=environment)
+
+
+def test_cuda_is_loaded_only_for_a_gpu_and_from_the_installed_module(prefix, tmp_path):
+    """A driver without a GPU stands in for the real one."""
+    if "no CUDA" in output(prefix / "bin/quintet", "--version"):
+        pytest.skip("this build has no CUDA")
+    driver = "int cuCtxGetCurrent() { return 0; } int cuCtxSetCurrent() { return 0; }"
+    output("cc", "-shared", "-x", "c", "-", "-o", tmp_path / "libcuda.so.1", input=driver)
+    (library,) = prefix.glob("lib*/**/libquintet.so")
+    load = "import ctypes, sys; library = ctypes.CDLL(sys.argv[1]); library.quintet_"
+    for words, loads in [
+        ([prefix / "bin/quintet", "devices", "--device", "cpu"], False),
+        ([prefix / "bin/quintet", "devices"], True),
+        ([sys.executable, "-c", f"{load}open(None, ctypes.byref(ctypes.c_void_p()))", library], False),
+        ([sys.executable, "-c", f"{load}gpu_count()", library], True),
+    ]:
+        environment = os.environ | {"LD_LIBRARY_PATH": str(tmp_path), "LD_DEBUG": "files"}
+        log = subprocess.run(words, env=environment, capture_output=True, text=True, check=True).stderr
+        started = re.findall(r"calling init: (.*)", log)
+        modules = [Path(path).resolve().parent for path in started if "quintet-cuda" in path]
+        assert modules == [library.resolve().parent] * loads
+        assert any("cublas" in path for path in started) == loads
+        assert not any("nccl" in path for path in started)
+
+
 def test_the_links_of_the_manual_hold(installed):
     links = [
         page.parent / target
@@ -104,9 +167,9 @@ def test_an_array_runs_from_the_installed_templates(prefix, installed, tmp_path)
 
 def test_the_deb_requires_the_packages_of_mpirun_and_the_libraries(deb, from_deb):
     depends = set(re.findall(r"(?:^|, )([\w.+-]+)", output("dpkg-deb", "--field", deb, "Depends")))
-    program = from_deb / "bin/quintet"
-    direct = re.findall(r"NEEDED.*\[(lib(?:hdf5|mpi|cublas|nccl).*)\]", output("readelf", "-d", program))
-    places = dict(re.findall(r"(\S+) => (/\S+)", output("ldd", program)))
+    binaries = [from_deb / "bin/quintet", *from_deb.glob("lib*/**/quintet-*.so")]
+    direct = re.findall(r"NEEDED.*\[(lib(?:hdf5|mpi|cublas|nccl).*)\]", output("readelf", "-d", *binaries))
+    places = dict(re.findall(r"(\S+) => (/\S+)", output("ldd", *binaries)))
     assert len(direct) >= 2
     for file in [os.environ["MPIEXEC"], *(places[name] for name in direct)]:
         search = subprocess.run(["dpkg-query", "-S", Path(file).resolve()], capture_output=True, check=False)

@@ -2,6 +2,10 @@ add_library(posing_library SHARED $<TARGET_OBJECTS:api> posing_gpu.c)
 target_link_libraries(posing_library PRIVATE api)
 quintet_seal(posing_library)
 
+add_executable(five_kinds ../../examples/library/five_kinds.c)
+target_link_libraries(five_kinds PRIVATE quintet_settings libquintet)
+quintet_test(library.example "library;cpu" "" five_kinds) # for the sanitizers' check of leaks
+
 if(QUINTET_SANITIZE) # Python loads the library, and was not built with the sanitizer
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
