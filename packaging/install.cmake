@@ -5,17 +5,17 @@ include(${CMAKE_CURRENT_LIST_DIR}/library_folders.cmake)
 # Records where a target's libraries are, and adds those folders to `library_folders`.
 macro(quintet_record_folders target)
   quintet_library_folders(folders ${ARGN})
-  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${folders})
+  # Otherwise CMake pads the path with an empty entry, which the loader takes for the current folder.
+  set_property(TARGET ${target} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folders})
   list(APPEND library_folders ${folders})
   list(REMOVE_DUPLICATES library_folders)
 endmacro()
 
-# The program and the library find the modules beside the library.
+# The modules lie beside the library, and in the build folder so does the program.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(TARGET quintet libquintet APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
-set_property(TARGET libquintet APPEND PROPERTY INSTALL_RPATH $ORIGIN)
-set_property(TARGET quintet libquintet PROPERTY BUILD_RPATH $ORIGIN)
 
 quintet_record_folders(libquintet ${OPENBLAS_LIBRARY} ${OpenMP_C_LIBRARIES})
 quintet_record_folders(quintet ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES} ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES}

@@ -26,8 +26,9 @@ static quintet_job *run(quintet_context *context, const char *kind, const quinte
 static void solve(quintet_context *context) {
     double a[2][2][2] = {{{2, 1}, {1, 3}}, {{1, 2}, {2, 4}}};
     double b[2] = {3, 4};
-    quintet_array inputs[] = {
-        {"a", a, QUINTET_FLOAT64, 3, (int64_t[]){2, 2, 2}}, {"b", b, QUINTET_FLOAT64, 1, (int64_t[]){2}}, {0}};
+    quintet_array inputs[] = {{"a", a, QUINTET_FLOAT64, 3, (int64_t[]){2, 2, 2}},
+                              {"b", b, QUINTET_FLOAT64, 1, (int64_t[]){2}},
+                              {0}};
     quintet_job *job = run(context, "solve", inputs, NULL);
     const double *x = quintet_output(job, "x")->data;
     for (int64_t i = 0; i < quintet_count(job); i++) {
