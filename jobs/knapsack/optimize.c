@@ -43,6 +43,8 @@ static enum search_end search_on_host(const struct knapsack_group *group, struct
     while (end == SEARCH_OUT_OF_STEPS) {
         knapsack_tighten_bound(k);
         search_try_one_more(&search);
+        if (deadline_has_passed(k->deadline))
+            break;
         double limit = knapsack_is_settled(k) ? (double)INFINITY : host_steps(group, k, on_gpu);
         if (search.steps >= limit)
             break;

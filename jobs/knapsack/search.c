@@ -7,14 +7,7 @@
 enum { NOBODY, FIRST_SIDE, SECOND_SIDE, FIXED };
 enum { UNPOLLED_STEPS = 1 << 15 };
 
-static int by_weight(const void *left, const void *right) {
-    const struct candidate *a = left;
-    const struct candidate *b = right;
-    return a->weight != b->weight ? (a->weight > b->weight) * 2 - 1
-                                  : (a->index > b->index) - (a->index < b->index);
-}
-
-// Here a candidate's index is its place.
+// Here a candidate's index is its place, and equal values put the lightest first.
 static bool list_by_weight(struct search *search) {
     struct knapsack *k = search->k;
     knapsack_sort_open(k);
@@ -24,8 +17,8 @@ static bool list_by_weight(struct search *search) {
         return false;
     for (int64_t i = 0; i < count; i++)
         search->by_weight[i] =
-            (struct candidate){k->candidates[k->open_from + i].weight, 0, k->open_from + i};
-    qsort(search->by_weight, (size_t)count, sizeof *search->by_weight, by_weight);
+            (struct candidate){k->candidates[k->open_from + i].weight, 1, k->open_from + i};
+    order_sort(search->by_weight, count, k->deadline);
     search->heaviest = count - 1;
     return true;
 }
@@ -161,6 +154,8 @@ void search_try_one_more(struct search *search) {
     struct state_list list = search->sides[0].list.now;
     struct knapsack_item rest = rest_of(search);
     for (int64_t place = k->open_from; place < k->open_to && !knapsack_is_settled(k); place++) {
+        if (deadline_poll(k->deadline, place, 256))
+            return;
         const struct candidate *item = &k->candidates[place];
         int64_t sign = place < k->packed ? -1 : 1;
         if (search->owners[place] != NOBODY || rest.weight - sign * item->weight < 0)

@@ -93,7 +93,7 @@ static void run_collective(const struct process_group *group, const struct job *
 
 // Those that the kernel left pending go through the general elimination, in runs of neighbours.
 static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *status_codes) {
-    if (statuses_are_ok(&(struct statuses){0, batch->count, status_codes}))
+    if (statuses_are_all(&(struct statuses){0, batch->count, status_codes}, STATUS_OK))
         return;
     bool *is_deferred = NULL;
     if (memchr(status_codes, STATUS_PENDING, (size_t)batch->count))

@@ -70,7 +70,7 @@ static struct fault run_part(struct executor *executor, const struct call *call,
     if (!backend_failed(backend))
         kind_of(job)->run_batch(backend, &part);
     backend_release(backend, staged);
-    bool is_in_doubt = !call->are_inputs_checked && !statuses_are_ok(statuses);
+    bool is_in_doubt = !call->are_inputs_checked && !statuses_are_all(statuses, STATUS_OK);
     for (int input = 0; input < MAX_INPUTS && is_in_doubt; input++)
         if (job->inputs[input].present)
             stage_check_late(backend, call, &part, input);
@@ -126,7 +126,7 @@ void executor_run(struct executor *executor, const struct call *call) {
         report_loss(executor, call->statuses);
     if (is_whole_job(call))
         executor_forget_job(executor);
-    if (statuses_are_ok(call->statuses) ||
+    if (statuses_are_all(call->statuses, STATUS_OK) || statuses_are_all(call->statuses, STATUS_PENDING) ||
         (!call->blanks_if_cancelled && deadline_has_passed(backend->deadline)))
         return;
     stage_blanks(backend, call);

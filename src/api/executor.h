@@ -12,7 +12,7 @@ struct call {
     struct array inputs[MAX_INPUTS];
     struct array outputs[MAX_OUTPUTS]; // of the job's types
     bool are_inputs_checked;           // as a file's are, by its reader
-    bool blanks_if_cancelled;          // which may take long
+    bool blanks_if_cancelled;          // which may take long; never if all problems are left pending
     const struct piece *piece;         // NULL for whole problems
     const void *carry;                 // the piece's
 };

@@ -133,7 +133,7 @@ static quintet_code allocate_outputs(quintet_job *job) {
 
 static quintet_code conclude(quintet_job *job) {
     const struct statuses *statuses = &job->statuses;
-    if (statuses_are_ok(statuses))
+    if (statuses_are_all(statuses, STATUS_OK))
         return QUINTET_SUCCESS;
     int64_t first = statuses_is_open(statuses, 0) ? statuses_run_end(statuses, 0) : 0;
     if (first == statuses->count)

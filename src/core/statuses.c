@@ -41,10 +41,10 @@ int64_t statuses_run_end(const struct statuses *statuses, int64_t index) {
     return index;
 }
 
-bool statuses_are_ok(const struct statuses *statuses) {
+bool statuses_are_all(const struct statuses *statuses, enum status status) {
     const uint8_t *codes = statuses->status_codes;
     return statuses->count == 0 ||
-           (codes[0] == STATUS_OK && memcmp(codes, codes + 1, (size_t)statuses->count - 1) == 0);
+           (codes[0] == status && memcmp(codes, codes + 1, (size_t)statuses->count - 1) == 0);
 }
 
 void statuses_reject(struct statuses *statuses, int64_t index, enum status status, struct strbuf text) {

@@ -35,7 +35,7 @@ static inline struct statuses statuses_slice(const struct statuses *all, int64_t
     return (struct statuses){all->first + index, count, all->status_codes + index, all->errors};
 }
 
-bool statuses_are_ok(const struct statuses *statuses);
+bool statuses_are_all(const struct statuses *statuses, enum status status);
 
 // The end of the problems from `index` on that are all open, or all rejected.
 int64_t statuses_run_end(const struct statuses *statuses, int64_t index);

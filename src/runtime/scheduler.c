@@ -125,12 +125,11 @@ static bool deserves_second_try(struct scheduler *scheduler, int rank, struct ta
     return false;
 }
 
-// Writing the blanks of a task that a stop has left without any result would only delay the end.
+// A task that a stop has left without any result is not written: blanks would only delay the end.
 static bool was_cancelled(struct task *task) {
     struct statuses statuses = task_statuses(task);
-    for (int64_t i = 0; i < statuses.count; i++)
-        if (statuses.status_codes[i] != STATUS_PENDING)
-            return false;
+    if (!statuses_are_all(&statuses, STATUS_PENDING))
+        return false;
     statuses_reopen(&statuses, STATUS_PENDING);
     return true;
 }
