@@ -1,4 +1,4 @@
-// Prints the table of docs/scaling.md: what the cost model expects of made-up clusters. Nothing is timed.
+// Prints the table of bench/scaling.md: what the cost model expects of made-up clusters. Nothing is timed.
 #include "runtime/placement.h"
 #include "tests/unit/made_up_jobs.h"
 

@@ -47,6 +47,8 @@ install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bas
 file(GLOB front_pages CONFIGURE_DEPENDS *.md)
 install(FILES ${front_pages} LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN __pycache__ EXCLUDE PATTERN *.h5 EXCLUDE)
+file(GLOB measurements CONFIGURE_DEPENDS bench/*.md bench/*.json bench/*.svg)
+install(FILES ${measurements} DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
 
 file(GLOB slurm_templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} slurm/*.sbatch)
 set(slurm_folder ${CMAKE_INSTALL_DATADIR}/quintet/slurm)

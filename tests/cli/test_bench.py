@@ -85,5 +85,4 @@ def test_peers_are_timed_and_charted():
 
 
 def test_the_manuals_chart_is_drawn_from_its_figures():
-    docs = SCRIPTS.parent / "docs"
-    assert chart_of(docs / "peers-h100.json") == (docs / "peers-h100.svg").read_text(encoding="utf-8")
+    assert chart_of(SCRIPTS / "peers-h100.json") == (SCRIPTS / "peers-h100.svg").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Runs the commands in each tutorial's console blocks, and compares what they print with the page.
+"""Runs the commands in the manual's console blocks, and compares what they print with the page.
 
 The lines shown must appear in that order, among any others. In them, "..." stands for any text.
 """
@@ -14,7 +14,7 @@ import pytest
 from runner import BINARY
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [*sorted((ROOT / "docs/tutorials").glob("*.md")), ROOT / "README.md"]
+PAGES = [ROOT / "docs/tutorial.md", ROOT / "README.md"]
 STEP = re.compile(r"^\$ (.*<<'EOF'\n(?:.*\n)*?EOF|.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 

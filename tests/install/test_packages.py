@@ -94,6 +94,15 @@ def test_the_c_example_builds_with_cmake(prefix, tmp_path):
     check_example(tmp_path / "build/five_kinds")
 
 
+def test_the_manuals_c_example_runs(installed, tmp_path):
+    page = (installed / "share/doc/quintet/docs/library.md").read_text()
+    (source,) = re.findall(r"^```c\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    (library,) = installed.glob("lib*/**/libquintet.so")
+    output("cc", "-I", installed / "include", "-xc", "-", "-xnone", library, cwd=tmp_path, input=source)
+    environment = os.environ | {"LD_LIBRARY_PATH": str(library.parent)}
+    assert output(tmp_path / "a.out", env=environment).strip() == "ok: 1 2"
+
+
 @pytest.mark.skipif(not (MODULECMD and shutil.which("pkg-config")), reason="it needs Modules and pkg-config")
 def test_the_c_example_builds_with_the_modulefile_and_pkg_config(from_tarball, tmp_path):
     (tmp_path / "quintet").mkdir()
@@ -138,7 +147,7 @@ def test_the_links_of_the_manual_hold(installed):
         page.parent / target
         for page in installed.glob("share/doc/quintet/**/*.md")
         for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())
-        if not re.match(r"(\.\./)*(cuda|io|jobs|src|tests)/", target)  # the source is not installed
+        if not re.match(r"(\.\./)*(cuda|include|io|jobs|src|tests)/", target)  # the source is not installed
     ]
     assert links and [link for link in links if not link.exists()] == []
 

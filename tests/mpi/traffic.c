@@ -1,4 +1,4 @@
-// Runs under mpirun. The forward pass's collectives and bytes are those that docs/scaling.md counts.
+// Runs under mpirun. The forward pass's collectives and bytes are those that bench/scaling.md counts.
 #include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "linalg/elimination.h"

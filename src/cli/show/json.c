@@ -1,4 +1,4 @@
-// One JSON object for the file, with a line for each job. docs/showing.md gives its shape.
+// One JSON object for the file, with a line for each job. docs/commands.md gives its shape.
 #include "util/json.h"
 
 #include "cli/show/show.h"
