@@ -5,7 +5,7 @@
 #include "io/h5/raw.h"
 #include "io/problem/open_inputs.h"
 #include "util/hash.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 #include "util/timeline.h"
 

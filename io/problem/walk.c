@@ -1,7 +1,7 @@
 #include "io/problem/walk.h"
 #include "io/h5/watch.h"
 #include "io/problem/source.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 
 #include <limits.h>

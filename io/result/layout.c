@@ -4,7 +4,7 @@
 #include "io/problem/open_inputs.h"
 #include "io/problem/source.h"
 #include "io/result/columns.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 
 #include <stdlib.h>

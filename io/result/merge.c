@@ -9,7 +9,7 @@
 #include "io/result/layout.h"
 #include "io/result/reader.h"
 #include "io/result/shard_set.h"
-#include "util/stage.h"
+#include "util/report.h"
 
 #include <stdio.h>
 #include <stdlib.h>

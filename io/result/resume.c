@@ -2,7 +2,7 @@
 #include "io/h5/raw.h"
 #include "io/result/reader.h"
 #include "io/result/state.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 
 #include <inttypes.h>

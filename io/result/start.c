@@ -1,7 +1,7 @@
 // Making room for the results, in a new file or in one that is resumed.
 #include "io/h5/raw.h"
 #include "io/result/state.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 #include "util/timeline.h"
 

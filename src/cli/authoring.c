@@ -1,8 +1,8 @@
 #include "cli/authoring.h"
 
 #include "core/options.h"
+#include "util/report.h"
 #include "util/spelling.h"
-#include "util/stage.h"
 #include "util/stop.h"
 
 #include <string.h>

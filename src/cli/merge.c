@@ -1,8 +1,8 @@
 #include "io/result/merge.h"
 
 #include "cli/commands.h"
-#include "runtime/catalogue.h"
 #include "runtime/progress.h"
+#include "runtime/selection.h"
 #include "runtime/status_counts.h"
 #include "util/clock.h"
 

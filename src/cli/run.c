@@ -1,9 +1,8 @@
 // `quintet run`, from its flags to its exit code.
 #include "cli/commands.h"
 #include "cli/verify/verify.h"
+#include "runtime/queue.h"
 #include "runtime/run_state.h"
-#include "runtime/ticker.h"
-#include "runtime/trace_file.h"
 #include "util/clock.h"
 #include "util/stop.h"
 

@@ -1,11 +1,9 @@
 // All that comes before the work, and can refuse the run.
 #include "runtime/run_state.h"
 
-#include "runtime/catalogue.h"
 #include "runtime/selection.h"
-#include "runtime/trace_file.h"
 #include "util/clock.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 #include "util/timeline.h"
 

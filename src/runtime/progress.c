@@ -1,7 +1,6 @@
 #include "runtime/progress.h"
 #include "util/clock.h"
 #include "util/report.h"
-#include "util/stage.h"
 
 #include <inttypes.h>
 #include <math.h>

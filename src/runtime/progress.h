@@ -1,7 +1,7 @@
 // Telling the user how far a run is: by a bar on a terminal, and elsewhere by a line now and then.
 #pragma once
 
-#include "runtime/ticker.h"
+#include "runtime/queue.h"
 
 #include <stdatomic.h>
 

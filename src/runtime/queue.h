@@ -40,3 +40,19 @@ struct task *queue_await(struct queue *queue);
 // No more will be pushed.
 void queue_close(struct queue *queue);
 bool queue_is_drained(struct queue *queue);
+
+// A thread that makes one call again and again, whatever the other threads are busy with.
+
+struct ticker {
+    void (*tick)(void *context);
+    void *context;
+    double period; // in seconds
+    struct condition condition;
+    pthread_t thread;
+    bool is_running;
+};
+
+bool ticker_start(struct ticker *ticker, double period, void (*tick)(void *context), void *context);
+
+// Waits for a call that is under way. It takes a ticker that is all zeros, too.
+void ticker_stop(struct ticker *ticker);

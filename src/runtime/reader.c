@@ -1,4 +1,4 @@
-#include "runtime/reader.h"
+#include "runtime/pipeline.h"
 
 #include "util/stop.h"
 

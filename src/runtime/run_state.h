@@ -2,6 +2,8 @@
 #pragma once
 
 #include "comm/comm.h"
+#include "io/h5/output_lock.h"
+#include "io/problem/file.h"
 #include "io/result/file.h"
 #include "runtime/plan.h"
 #include "runtime/progress.h"
@@ -59,3 +61,12 @@ void serve_batches(struct comm *world, struct backend *backend);
 
 // Collective. The problems that stream to rank 0 or span ranks, one at a time, on the main threads.
 void run_spanning_problems(struct comm *world, struct backend *backend, struct run_state *state);
+
+// --trace: all ranks' timelines, as JSON in the Trace Event Format, which Perfetto opens.
+
+// Whether that file can be written later, and with no loss. It leaves the disk as it was.
+bool trace_file_check(const struct run_settings *settings, const struct output_lock *output_lock);
+
+// Collective. Times count from rank 0's start. On rank 0 it returns whether the file was written.
+bool trace_file_write(const struct run_settings *settings, struct comm *world, const struct devices *devices,
+                      const struct problem_file *problems);

@@ -1,10 +1,9 @@
 // Rank 0's main thread during the batches: it hands tasks to whichever rank has room, its own included.
+#include "runtime/pipeline.h"
 #include "runtime/queue.h"
-#include "runtime/reader.h"
 #include "runtime/run_state.h"
 #include "runtime/wire.h"
 #include "runtime/worker.h"
-#include "runtime/writer.h"
 #include "util/clock.h"
 #include "util/stop.h"
 

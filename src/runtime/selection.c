@@ -2,6 +2,7 @@
 
 #include "runtime/plan.h"
 
+#include "jobs/common/kind.h"
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -88,3 +89,13 @@ bool select_shard(struct problem_file *problems, struct shard shard) {
     free(jobs);
     return true;
 }
+
+static const struct schema *schema_of(int kind) {
+    return kinds[kind] ? &kinds[kind]->schema : NULL;
+}
+
+static bool validate(struct job_record *record) {
+    return kind_of(&record->job)->validate(record);
+}
+
+const struct catalogue kind_catalogue = {schema_of, validate};

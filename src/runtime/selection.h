@@ -1,6 +1,7 @@
-// Which of a file's problems a run takes: --only and --shard.
+// Which of a file's problems a run takes: those of known kinds, by --only and --shard.
 #pragma once
 
+#include "io/problem/file.h"
 #include "io/result/file.h"
 
 #define MOST_SHARDS MIB
@@ -14,3 +15,6 @@ bool select_by_patterns(struct problem_file *problems, const char *const *patter
 
 // Sets each job's `held` to this shard's problems. They depend on the jobs and the number of shards alone.
 bool select_shard(struct problem_file *problems, struct shard shard);
+
+// The registry of kinds, in the form in which io/ takes it.
+extern const struct catalogue kind_catalogue;

@@ -1,4 +1,4 @@
-#include "runtime/trace_file.h"
+#include "runtime/run_state.h"
 
 #include "util/clock.h"
 #include "util/json.h"

@@ -1,4 +1,4 @@
-#include "runtime/work_queue.h"
+#include "runtime/pipeline.h"
 
 #include <math.h>
 #include <stdlib.h>

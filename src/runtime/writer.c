@@ -1,4 +1,4 @@
-#include "runtime/writer.h"
+#include "runtime/pipeline.h"
 
 #include <stdlib.h>
 

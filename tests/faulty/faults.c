@@ -10,7 +10,7 @@
 #include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
-#include "runtime/ticker.h"
+#include "runtime/queue.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 //
 // It creates the file `paused`, and goes on when that is removed.
 #include "io/problem/file.h"
-#include "util/stage.h"
+#include "util/report.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>

@@ -1,9 +1,9 @@
 #include "cli/check/check.h"
 #include "cli/commands.h"
 #include "comm/mpi/world.h"
-#include "runtime/catalogue.h"
 #include "runtime/progress.h"
-#include "util/stage.h"
+#include "runtime/selection.h"
+#include "util/report.h"
 
 #include <inttypes.h>
 #include <omp.h>

@@ -3,7 +3,7 @@
 #include "io/h5/file_order.h"
 #include "runtime/plan.h"
 #include "runtime/status_counts.h"
-#include "util/stage.h"
+#include "util/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

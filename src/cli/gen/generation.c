@@ -2,7 +2,7 @@
 #include "cli/gen/gen.h"
 #include "io/problem/file.h"
 #include "util/draws.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // One file at a time is read, checked and added to the draft.
 #include "cli/import/import.h"
+#include "util/report.h"
 #include "util/spelling.h"
-#include "util/stage.h"
 #include "util/stop.h"
 
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 #include "cli/show/show.h"
 
-#include "runtime/catalogue.h"
 #include "runtime/selection.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 // The summary for people: a paragraph for each job, and then the totals.
 #include "cli/show/show.h"
-#include "runtime/catalogue.h"
+#include "runtime/selection.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

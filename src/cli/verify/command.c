@@ -1,7 +1,6 @@
 #include "cli/verify/verify.h"
 
 #include "cli/commands.h"
-#include "runtime/catalogue.h"
 #include "runtime/selection.h"
 
 static enum recomputing recomputing;

@@ -4,7 +4,7 @@
 
 #include "jobs/common/tools/tools.h"
 #include "util/draws.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "io/problem/file.h"
 #include "runtime/progress.h"
 #include "util/clock.h"
-#include "util/stage.h"
+#include "util/report.h"
 #include "util/stop.h"
 
 #include <string.h>

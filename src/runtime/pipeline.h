@@ -1,0 +1,77 @@
+// Rank 0's side of the batches: the tasks in the order in which they are dealt, and the threads that read and
+// write them.
+#pragma once
+
+#include "runtime/queue.h"
+#include "runtime/run_state.h"
+#include "runtime/task.h"
+
+struct work_queue {
+    struct run_state *state;
+    struct turn {
+        int64_t job;
+        double urgency;
+    } * turns;
+    int64_t turn_count, turn;
+    int64_t next;               // problem or piece of the current job
+    int64_t least_chunk, chunk; // for a job whose chunks are sized by trial
+    double weight;              // of all tasks
+};
+
+// False if memory is short.
+bool work_queue_start(struct work_queue *work, struct run_state *state, int ranks, int threads);
+void work_queue_end(struct work_queue *work);
+
+// Returns whether there is one.
+bool work_queue_next(struct work_queue *work, struct task_order *order);
+
+// Hears how long a task took.
+void work_queue_learn(struct work_queue *work, const struct task *task);
+
+// Rank 0's reading thread, the only one in HDF5. It fills tasks ahead, as far as its ring of buffers allows.
+
+// The inputs that the problems of the job being read share.
+struct shared_buffer {
+    int64_t job_index;
+    struct buffer *buffer;
+    uint8_t status;
+    struct error_list errors;
+};
+
+struct reader {
+    struct run_state *state;
+    const struct backend *backend;
+    int ranks;
+    struct work_queue work;
+    struct queue ready; // it closes this at the end, or at a stop
+    struct queue spent; // tasks that have been written
+    struct buffer_pool *pool;
+    struct task *tasks, *idle;
+    int task_count;
+    struct shared_buffer shared;
+    pthread_t thread;
+};
+
+// The problem file and the pool are the reader's until it stops.
+bool reader_start(struct reader *reader, struct run_state *state, const struct backend *backend,
+                  struct buffer_pool *pool, int ranks, struct condition *condition);
+void reader_stop(struct reader *reader);
+
+// Once no other thread has a task.
+void reader_free(struct reader *reader);
+
+// Rank 0's writing thread. It puts finished tasks into the result file, and counts them.
+
+struct writer {
+    struct run_state *state;
+    struct queue finished;
+    struct queue *spent;
+    int64_t *pieces_done; // per job
+    pthread_t thread;
+};
+
+// The counts and the jobs' times are the writer's until it stops.
+bool writer_start(struct writer *writer, struct run_state *state, struct queue *spent);
+
+// Waits for the tasks that it has been given.
+void writer_stop(struct writer *writer);
