@@ -2,10 +2,10 @@
 //
 // Looks for slow shapes. Times and verifies, as `quintet bench` does, a grid of scans or of products that
 // each have about 2^LOG_ELEMENTS elements, and prints a Markdown table.
+#include "cli/bench/case.h"
 #include "cli/bench/peak.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
-#include "jobs/common/tools/bench_case.h"
 
 #include <inttypes.h>
 #include <math.h>

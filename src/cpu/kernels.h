@@ -6,13 +6,6 @@
 
 #include <omp.h>
 
-// For loops that gain from wide vectors, in a binary that still runs on any x86-64.
-#ifdef __x86_64__
-#define VECTORIZED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORIZED
-#endif
-
 // Waking threads costs more than a little work does. It is all of them or one, because libgomp ends the
 // threads that a smaller team leaves out, and has to create them again for the next large one.
 static inline int threads_for(const struct backend *backend, int64_t operations) {

@@ -26,3 +26,10 @@
 
 typedef __int128 int128;
 typedef unsigned __int128 uint128;
+
+// For loops that gain from wide vectors, in a binary that still runs on any x86-64.
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif

@@ -1,8 +1,8 @@
 // What a job's chunks share is worked out once on a rank. The kernels are wrapped, to count their calls.
+#include "cli/bench/case.h"
 #include "runtime/worker.h"
 #include "tests/unit/harness.h"
 
-#include "jobs/common/tools/tools.h"
 #include <string.h>
 
 enum { TASKS = 4, PER_TASK = 500 };
@@ -21,8 +21,8 @@ static void counting_polymul(struct backend *backend, const struct polymul_call 
 }
 
 // The inputs are those of a benchmark row.
-static struct task *task_of(struct test *t, const struct job *job, const struct bench_row *row,
-                            int64_t first) {
+static struct task *task_of(struct test *t, const struct bench_case *bench, int64_t first) {
+    const struct job *job = bench->job;
     struct task *task = test_alloc(t, 1, sizeof *task);
     task_start(task, &(struct task_order){0, *job, first, PER_TASK});
     task->shared = test_alloc(t, 1, sizeof *task->shared);
@@ -32,10 +32,9 @@ static struct task *task_of(struct test *t, const struct job *job, const struct 
     for (int input = 0; input < MAX_INPUTS; input++) {
         int64_t elements = array_elements(&job->inputs[input]);
         bool is_shared = input_is_shared(job, input);
-        tools_of(kind_of(job))
-            ->bench->generate_run(row, input, is_shared ? 0 : first * elements,
-                                  is_shared ? elements : PER_TASK * elements,
-                                  (is_shared ? task->shared : task->own)->data + task->layout.inputs[input]);
+        struct range own = {is_shared ? 0 : first * elements, is_shared ? elements : PER_TASK * elements};
+        bench_case_generate(bench, input, own,
+                            (is_shared ? task->shared : task->own)->data + task->layout.inputs[input], 1);
     }
     return task;
 }
@@ -43,9 +42,9 @@ static struct task *task_of(struct test *t, const struct job *job, const struct 
 static int passes_for(struct test *t, int kind, const struct bench_row *listed) {
     struct bench_row row = tools_of(kinds[kind])->bench->shrink(*listed, 10);
     row.count = (int64_t)TASKS * PER_TASK;
-    struct job_record record = {"test", (char *)row.name, &kinds[kind]->schema, {kind, 1}};
-    tools_of(kinds[kind])->bench->describe(&row, &record);
-    CHECK(t, kinds[kind]->validate(&record));
+    struct comm alone = comm_alone();
+    struct bench_case bench;
+    CHECK(t, bench_case_open(&bench, t->backend, &alone, kind, row));
 
     struct knapsack_kernels knapsack = *real_ops->knapsack;
     struct backend_ops counting = *real_ops;
@@ -57,15 +56,15 @@ static int passes_for(struct test *t, int kind, const struct bench_row *listed) 
     struct worker worker;
     shared_passes = 0;
     struct buffer_pool pool = {.limit = GIB};
-    struct comm alone = comm_alone();
     CHECK(t, worker_start(&worker, &backend, &pool, &alone, &condition));
     for (int64_t i = 0; i < TASKS; i++)
-        queue_push(&worker.inbox, task_of(t, &record.job, &row, i * PER_TASK));
+        queue_push(&worker.inbox, task_of(t, &bench, i * PER_TASK));
     worker_stop(&worker);
     for (const struct task *task; (task = queue_pop(&worker.outbox));)
         CHECK(t, task->has_outputs && task->errors.count == 0);
     CHECK(t, backend.host_memory_used == 0);
     backend_close(&backend);
+    bench_case_close(&bench);
     return shared_passes;
 }
 

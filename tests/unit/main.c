@@ -19,7 +19,8 @@ static const struct {
               {"poly", test_poly},           {"knapsack_rows", test_knapsack_rows},
               {"knapsack", test_knapsack},   {"resources", test_resources},
               {"placement", test_placement}, {"shared_inputs", test_shared_inputs},
-              {"job_cache", test_job_cache}, {"deadline", test_deadline}};
+              {"job_cache", test_job_cache}, {"bench_rows", test_bench_rows},
+              {"deadline", test_deadline}};
 
 int main(int argc, char **argv) {
     if (argc < 3)

@@ -1,8 +1,8 @@
-// What a kind supplies for `quintet bench`: its rows, how to make their inputs, and how to check their
-// results.
+// What a kind supplies for `quintet bench`: its rows, and what each stands for. The kind's generator makes a
+// row's problems, and its verifier checks the results.
 #pragma once
 
-#include "core/job.h"
+#include "jobs/common/tools/generator.h"
 
 // The lists that a row is in.
 enum bench_list { LIST_GPU = 1, LIST_CPU = 2, LIST_HUGE = 4, LIST_BOTH = LIST_GPU | LIST_CPU };
@@ -18,7 +18,28 @@ struct bench_row {
 };
 
 enum { BENCH_EXCLUSIVE = 1, BENCH_REVERSE = 2 }; // the variants of a scan
-enum { BENCH_RUN = 16384 };                      // elements that a thread makes or checks at a time
+
+// A row's problems. Their inputs must come in the types that the kind computes in.
+struct bench_problems {
+    struct gen_spec spec;
+    struct bench_row row;
+    bool is_shared[MAX_INPUTS]; // by all problems
+    // The value of an input that is a parameter, or its largest if the spec fills it. It starts as the
+    // modulus.
+    uint64_t parameter;
+
+    // Outputs that are known by construction, and must be just so. They vouch for what the verifier cannot
+    // check in time.
+    struct array_spec known[MAX_OUTPUTS];
+    bool recomputes;            // the verifier may take any time, and must leave nothing unchecked
+    enum status allowed_status; // besides `ok`, whose promises it must still keep
+    unsigned host_outputs; // a bit for each that goes to the host, though the kind could leave it on a GPU
+};
+
+// For a fill of the table's own.
+static inline const struct bench_problems *bench_problems_of(const struct gen_instance *instance) {
+    return (const struct bench_problems *)instance->spec;
+}
 
 enum peak { PEAK_COPY, PEAK_F64, PEAK_F32, PEAK_INT8, PEAKS };
 
@@ -30,35 +51,15 @@ struct bench_work {
     const char *unit; // if not NULL, the operations are these, and have no peak
 };
 
-struct bench_case;
-
 struct bench_table {
-    const struct bench_row *rows;       // ended by one without a name
-    bool resident_outputs[MAX_OUTPUTS]; // those that a lone rank can leave in back-end memory
-    unsigned resident_batch_outputs;    // a bit for each that a batch can leave there
-    bool has_host_inputs;               // the kind's work starts on the host
+    const struct bench_row *rows; // ended by one without a name
+
+    // Plans the spec, and sets the job's options. False after reporting that there are no such problems.
+    bool (*describe)(const struct bench_row *row, struct bench_problems *problems);
+
+    // NULL if moving the arrays is all that counts.
+    struct bench_work (*work)(const struct bench_row *row, bool on_gpu);
 
     // Divides the row's sizes by up to `factor`. NULL for rows of matrices.
     struct bench_row (*shrink)(struct bench_row row, int64_t factor);
-
-    // Fills in the sources and options, as a file would.
-    void (*describe)(const struct bench_row *row, struct job_record *record);
-    struct bench_work (*work)(const struct bench_row *row, bool on_gpu);
-
-    // One line of an input: a row of it, counting on through all problems. Safe from any thread.
-    void (*generate)(const struct bench_row *row, int input, int64_t line, void *data);
-    // Instead, for a kind whose inputs are vectors, and whose lines are thus elements.
-    void (*generate_run)(const struct bench_row *row, int input, int64_t first, int64_t count, void *data);
-
-    // Checks this rank's results on the host, without the kernels, and calls bench_case_fail if they are
-    // wrong.
-    void (*verify)(struct bench_case *bench);
 };
-
-// A dataset of `axes` axes per problem, for `describe`.
-static inline struct source bench_source(const struct bench_row *row, enum dtype type, int axes) {
-    if (row->count == 1)
-        return (struct source){.present = true, .type = type, .axes = axes, .shape = {row->rows, row->cols}};
-    return (struct source){
-        .present = true, .type = type, .axes = axes + 1, .shape = {row->count, row->rows, row->cols}};
-}

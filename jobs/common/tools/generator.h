@@ -43,11 +43,14 @@ struct extents {
 
 struct gen_spec;
 
+enum { NO_PROBLEM = -1 };
+
 // One problem, as one thread makes it.
 struct gen_instance {
     const struct gen_spec *spec;
     int input;
-    uint64_t seed; // the same for all its inputs
+    int64_t problem; // NO_PROBLEM at first
+    uint64_t seed;   // the same for all its inputs
     void *scratch;
 };
 
@@ -86,3 +89,18 @@ struct generator {
     // go together.
     bool (*plan)(struct gen_spec *spec);
 };
+
+struct gen_setting {
+    const char *parameter;
+    uint64_t value;
+};
+
+// Plans the spec of its record's kind with just these values, which end at one without a name.
+bool gen_plan(struct gen_spec *spec, const struct gen_setting *settings);
+
+// The dataset of `count` problems; with 0, of one, without a batch axis.
+struct source gen_source(const struct array_spec *array, int64_t count);
+
+// Elements of an array, counting on through problems of `each` elements, whose draws follow from `key`.
+void gen_fill(struct gen_instance *instance, const struct array_spec *array, uint64_t key, int64_t each,
+              struct range elements, void *values);

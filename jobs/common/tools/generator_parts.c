@@ -1,8 +1,47 @@
 #include "jobs/common/tools/generator_parts.h"
 
 #include "jobs/common/shapes.h"
+#include "jobs/common/tools/tools.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+bool gen_plan(struct gen_spec *spec, const struct gen_setting *settings) {
+    const struct generator *generator = tools_of(kind_of(&spec->record.job))->generator;
+    for (; settings->parameter; settings++) {
+        int index = 0;
+        while (strcmp(generator->parameters[index].name, settings->parameter) != 0)
+            index++;
+        spec_default(spec, index, settings->value);
+    }
+    return generator->plan(spec);
+}
+
+struct source gen_source(const struct array_spec *array, int64_t count) {
+    struct source source = {.present = array->fill != NULL, .type = array->type};
+    if (count > 0)
+        source.shape[source.axes++] = count;
+    for (int axis = 0; axis < array->extents.axes; axis++)
+        source.shape[source.axes++] = array->extents.shape[axis];
+    return source;
+}
+
+void gen_fill(struct gen_instance *instance, const struct array_spec *array, uint64_t key, int64_t each,
+              struct range elements, void *values) {
+    int64_t size = dtype_size(array->type);
+    for (int64_t done = 0, count; done < elements.count; done += count) {
+        int64_t problem = (elements.first + done) / each;
+        int64_t first = (elements.first + done) % each;
+        count = min_size(each - first, elements.count - done);
+        if (problem != instance->problem) {
+            instance->problem = problem;
+            instance->seed = draw_word(key, problem);
+            if (array->prepare)
+                array->prepare(instance);
+        }
+        array->fill(instance, first, count, (char *)values + done * size);
+    }
+}
 
 bool spec_default_pair(struct gen_spec *spec, int both) {
     if (spec->has[both]) {

@@ -20,6 +20,11 @@ static inline const struct job_array *array_of(const struct job *job, int array)
 
 enum verify_state { VERIFY_SOUND, VERIFY_WRONG, VERIFY_ABANDONED };
 
+struct verify_buffer {
+    void *data;
+    int64_t bytes;
+};
+
 struct verify_context {
     const struct job *job;
     enum status status; // as the result file has it; always an answer
@@ -28,6 +33,7 @@ struct verify_context {
     struct deadline *deadline; // or NULL
     int64_t memory;            // left for scratch
     double allowance;          // of steps for recomputing: 0, those that the verifier asked for, or infinity
+    unsigned known_outputs;    // a bit for each that is known to be right, and so needs no proof
 
     // Each array lies whole in memory, or else is read by tiles. A read that fails has ended the check.
     const void *whole[MAX_ARRAYS];
@@ -41,10 +47,7 @@ struct verify_context {
     struct strbuf flaw;
 
     struct scratch *scratch;
-    struct {
-        void *data;
-        int64_t bytes;
-    } buffers[MAX_ARRAYS];
+    struct verify_buffer buffers[MAX_ARRAYS]; // for tiles; the caller may lend some
 };
 
 static inline bool verify_is_sound(const struct verify_context *ctx) {

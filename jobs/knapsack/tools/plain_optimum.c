@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { STEPS_PER_STATE = 4, FIRST_ROOM = 64 };
+enum { STEPS_PER_STATE = 4, FIRST_ROOM = 64, LEAST_CELLS_PER_STATE = 128 };
 
 struct item {
     int64_t weight, value;
@@ -125,4 +125,41 @@ struct optimum optimum_from(struct verify_context *ctx, const struct item_list *
         (best.value < target || (items->must_fill && best.weight < items->capacity)))
         best.outcome = OPTIMUM_BELOW_TARGET;
     return best;
+}
+
+bool sparse_profile(struct verify_context *ctx, const struct item_list *items, uint64_t *row, int64_t cells) {
+    struct list list = {0};
+    struct list spare = {0};
+    if (!make_room(ctx, &list, 1))
+        return false;
+    append(&list, (struct state){0});
+    for (int64_t i = 0; i < items->count; i++) {
+        if (items->values[i] <= 0)
+            continue;
+        if (list.count > cells / LEAST_CELLS_PER_STATE || !make_room(ctx, &spare, 2 * list.count) ||
+            !verify_goes_on(ctx))
+            return false;
+        merge(&spare, &list, (struct state){items->values[i], 0, items->weights[i]}, 0, cells - 1);
+        struct list merged = spare;
+        spare = list;
+        list = merged;
+    }
+    for (int64_t cell = 0, state = 0; cell < cells; cell++) {
+        state += state + 1 < list.count && list.states[state + 1].weight == cell;
+        row[cell] = (uint64_t)list.states[state].value;
+    }
+    return true;
+}
+
+// From the top down, in blocks so short that none reads what it writes.
+VECTORIZED void plain_row_add(uint64_t *row, int64_t cells, int64_t weight, int64_t value) {
+    int64_t block = weight > 0 ? weight : cells;
+    for (int64_t end = value > 0 ? cells : 0; end > weight; end -= block) {
+        int64_t first = max_size(end - block, weight);
+#pragma omp simd
+        for (int64_t cell = first; cell < end; cell++) {
+            uint64_t with = row[cell - weight] + (uint64_t)value;
+            row[cell] = with > row[cell] ? with : row[cell];
+        }
+    }
 }

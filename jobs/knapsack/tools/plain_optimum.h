@@ -1,4 +1,4 @@
-// A knapsack's best packing among those that are worth at least some target, by a plain list of states.
+// A knapsack's optima, by a plain list of states or a plain row.
 #pragma once
 
 #include "jobs/common/tools/verify_context.h"
@@ -15,6 +15,13 @@ struct optimum {
     int64_t weight; // of the lightest optimal set, if it is found
 };
 
-// It gives up after about that many steps, or when memory is short.
+// The best packing among those that are worth at least the target. It gives up after about that many steps,
+// or when memory is short.
 struct optimum optimum_from(struct verify_context *ctx, const struct item_list *items, int128 target,
                             double steps);
+
+// Fills in the optimum of each capacity below `cells`, unless so many differ that a plain row is faster.
+bool sparse_profile(struct verify_context *ctx, const struct item_list *items, uint64_t *row, int64_t cells);
+
+// Lets the optima of a row take one more item.
+void plain_row_add(uint64_t *row, int64_t cells, int64_t weight, int64_t value);

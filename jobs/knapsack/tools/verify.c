@@ -54,13 +54,15 @@ static void check_set(struct verify_context *ctx, const struct item_list *items,
     verify_note(ctx, SET_ADDS_UP);
 }
 
+// `found` starts at the first of the cells.
 static void compare_row(struct verify_context *ctx, int array, const uint64_t *found, const uint64_t *row,
-                        int64_t cells, int64_t items) {
-    for (int64_t cell = 0; cell < cells && verify_is_sound(ctx); cell++)
-        if (found[cell] != row[cell])
+                        struct range cells, int64_t items) {
+    for (int64_t i = 0; i < cells.count && verify_is_sound(ctx); i++)
+        if (found[i] != row[cells.first + i])
             verify_refute(ctx, array,
                           "is %" PRId64 " for capacity %" PRId64 " and %s, but the optimum there is %" PRIu64,
-                          (int64_t)found[cell], cell, strbuf_count(items, "item").text, row[cell]);
+                          (int64_t)found[i], cells.first + i, strbuf_count(items, "item").text,
+                          row[cells.first + i]);
 }
 
 // Returns the last row, which it compares with nothing; or NULL.
@@ -68,6 +70,8 @@ static const uint64_t *follow_recurrence(struct verify_context *ctx, const struc
                                          int64_t cells) {
     bool has_table = array_of(ctx->job, TABLE)->present;
     uint64_t *row = has_table ? verify_alloc(ctx, cells, 8) : verify_try_alloc(ctx, cells, 8);
+    if (row && !has_table && sparse_profile(ctx, items, row, cells))
+        return row;
     int64_t most_rows = max_size(1, VERIFY_TILE_ELEMENTS / cells);
     struct matrix table = {0};
     for (int64_t i = 0; row && verify_goes_on(ctx); i++) {
@@ -75,15 +79,17 @@ static const uint64_t *follow_recurrence(struct verify_context *ctx, const struc
             table = verify_view(ctx, TABLE,
                                 (struct tile){i, 0, min_size(most_rows, items->count + 1 - i), cells});
         if (table.data)
-            compare_row(ctx, TABLE, matrix_row(table, i % most_rows), row, cells, i);
+            compare_row(ctx, TABLE, matrix_row(table, i % most_rows), row, (struct range){0, cells}, i);
         if (i == items->count)
             return verify_is_sound(ctx) ? row : NULL;
-        int64_t weight = items->weights[i];
-        uint64_t value = (uint64_t)items->values[i];
-        for (int64_t cell = items->values[i] > 0 ? cells - 1 : -1; cell >= weight; cell--)
-            row[cell] = row[cell - weight] + value > row[cell] ? row[cell - weight] + value : row[cell];
+        plain_row_add(row, cells, items->weights[i], items->values[i]);
     }
     return NULL;
+}
+
+static bool profile_has(struct verify_context *ctx, int64_t capacity, int64_t value) {
+    const int64_t *cell = verify_view(ctx, PROFILE, (struct tile){capacity, 0, 1, 1}).data;
+    return cell && *cell == value;
 }
 
 // Returns the true profile, if it has been worked out.
@@ -92,16 +98,20 @@ static const uint64_t *check_rows(struct verify_context *ctx, const struct item_
     int64_t cells = ctx->job->derived[LARGEST_CAPACITY] + 1;
     bool has_table = array_of(ctx->job, TABLE)->present;
     const uint64_t *row = has_table || ctx->allowance > 0 ? follow_recurrence(ctx, items, cells) : NULL;
-    const int64_t *profile = array_of(ctx->job, PROFILE)->present ? verify_view_all(ctx, PROFILE).data : NULL;
     verify_note(ctx, row ? ROWS_RECOMPUTED : PROFILE_BOUNDED);
-    if (!profile)
+    if (!array_of(ctx->job, PROFILE)->present)
         return row;
-    if (row)
-        compare_row(ctx, PROFILE, (const uint64_t *)profile, row, cells, items->count);
-    for (int64_t cell = 0; cell < cells && verify_is_sound(ctx); cell++)
-        if (profile[cell] < (cell > 0 ? profile[cell - 1] : 0))
-            verify_refute(ctx, PROFILE, "falls at capacity %" PRId64, cell);
-    if (profile[items->capacity] != answer.value || profile[answer.weight] != answer.value)
+    int64_t before = 0;
+    for (struct pass pass = verify_pass(ctx, PROFILE); pass_next(&pass);) {
+        const int64_t *profile = pass.values.data;
+        if (row)
+            compare_row(ctx, PROFILE, pass.values.data, row, (struct range){pass.tile.row, pass.tile.rows},
+                        items->count);
+        for (int64_t i = 0; i < pass.tile.rows && verify_is_sound(ctx); before = profile[i++])
+            if (profile[i] < before)
+                verify_refute(ctx, PROFILE, "falls at capacity %" PRId64, pass.tile.row + i);
+    }
+    if (!profile_has(ctx, items->capacity, answer.value) || !profile_has(ctx, answer.weight, answer.value))
         verify_refute(ctx, VALUE, "is %" PRId64 ", but profile differs at the capacity or the weight",
                       answer.value);
     return row;
@@ -170,7 +180,8 @@ static void verify(struct verify_context *ctx) {
     if (array_of(ctx->job, TAKEN)->present)
         check_set(ctx, &items, answer);
     const uint64_t *row = has_rows(ctx->job) && verify_is_sound(ctx) ? check_rows(ctx, &items, answer) : NULL;
-    if (verify_is_sound(ctx))
+    bool is_settled = array_of(ctx->job, TAKEN)->present && ctx->known_outputs >> KNAPSACK_VALUE & 1;
+    if (verify_is_sound(ctx) && !is_settled)
         check_optimum(ctx, &items, answer, row);
 }
 

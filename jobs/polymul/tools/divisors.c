@@ -17,6 +17,11 @@ static void subtract_multiple(uint64_t *from, const uint64_t *terms, int count, 
         from[i] = mod_sub(from[i], mod_mul(factor, terms[i], m), m);
 }
 
+void remainder_add(const struct divisor *divisor, struct remainder *into, const struct remainder *more) {
+    for (int i = 0; i < divisor->degree; i++)
+        into->terms[i] = mod_add(into->terms[i], more->terms[i], divisor->modulus);
+}
+
 void remainder_multiply(const struct divisor *divisor, struct remainder *into, const struct remainder *by) {
     struct modulus m = divisor->modulus;
     int degree = divisor->degree;

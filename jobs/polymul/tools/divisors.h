@@ -24,6 +24,7 @@ int divisor_degree(uint64_t prime, int64_t length);
 // It is never x, so x has an inverse.
 struct divisor divisor_draw(uint64_t prime, uint64_t power, int degree, uint64_t seed);
 
+void remainder_add(const struct divisor *divisor, struct remainder *into, const struct remainder *more);
 void remainder_multiply(const struct divisor *divisor, struct remainder *into, const struct remainder *by);
 struct remainder remainder_of_x_to(const struct divisor *divisor, uint64_t exponent);
 

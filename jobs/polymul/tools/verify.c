@@ -65,6 +65,11 @@ struct multiplication {
     enum wrap wrap;
 };
 
+static struct multiplication view_product(struct verify_context *ctx) {
+    return (struct multiplication){verify_view_all(ctx, POLYMUL_A), verify_view_all(ctx, POLYMUL_B),
+                                   verify_view_all(ctx, C), (enum wrap)ctx->job->options[POLYMUL_WRAP]};
+}
+
 static void multiply_again(struct verify_context *ctx, const struct multiplication *product,
                            struct modulus m) {
     int64_t a_length = product->a.rows;
@@ -125,27 +130,6 @@ static struct remainder divide(const struct divisor *divisor, struct matrix divi
     return remainder_after(divisor, digits);
 }
 
-// a·b = c + (x^n ∓ 1)·high, where `high` is 0 unless the product wraps.
-static bool agrees_modulo(const struct divisor *divisor, const struct multiplication *product) {
-    struct modulus m = divisor->modulus;
-    bool wraps = product->wrap != WRAP_NONE;
-    struct remainder high = {{0}};
-    struct remainder left = divide(divisor, product->a, NULL, NULL);
-    struct remainder b = divide(divisor, product->b, wraps ? &product->a : NULL, &high);
-    struct remainder right = divide(divisor, product->c, NULL, NULL);
-    remainder_multiply(divisor, &left, &b);
-    if (wraps) {
-        struct remainder ring = remainder_of_x_to(divisor, (uint64_t)product->c.rows);
-        ring.terms[0] = mod_add(ring.terms[0], product->wrap == WRAP_CYCLIC ? m.value - 1 : 1, m);
-        remainder_multiply(divisor, &high, &ring);
-        for (int k = 0; k < divisor->degree; k++)
-            right.terms[k] = mod_add(right.terms[k], high.terms[k], m);
-    }
-    struct remainder shift = remainder_of_x_to(divisor, (uint64_t)divisor->degree);
-    remainder_multiply(divisor, &right, &shift);
-    return memcmp(left.terms, right.terms, (size_t)divisor->degree * sizeof *left.terms) == 0;
-}
-
 struct divisors {
     uint64_t modulus;
     int64_t length;
@@ -168,16 +152,81 @@ static const struct divisors *divisors_for(uint64_t modulus, int64_t length, uin
     return &last;
 }
 
-static void evaluate(struct verify_context *ctx, const struct multiplication *product, uint64_t modulus) {
-    for (int64_t k = 0; k < product->c.rows && verify_is_sound(ctx); k++)
-        if (load_integer(product->c.data, product->c.type, k) >= modulus)
-            verify_refute(ctx, C, "coefficient %" PRId64 " is %" PRIu64 ", which is not below the modulus", k,
-                          load_integer(product->c.data, product->c.type, k));
-    const struct divisors *divisors = divisors_for(modulus, product->c.rows, ctx->seed);
-    for (int i = 0; i < divisors->count && verify_goes_on(ctx); i++)
-        if (!agrees_modulo(&divisors->each[i], product))
+struct division {
+    const struct divisors *divisors;
+    const struct pass *pass;
+    struct remainder *sums; // one for each divisor
+    int64_t unreduced;      // the first coefficient of c that is no residue, by its position in the tile
+};
+
+static void divide_part(void *context, int64_t first, int64_t end) {
+    struct division *division = context;
+    struct matrix part = matrix_rows(division->pass->values, first, end - first);
+    uint64_t lowest = (uint64_t)(division->pass->tile.row + first);
+    for (int64_t k = 0; division->pass->array == C && k < part.rows; k++) {
+        if (load_integer(part.data, part.type, k) >= division->divisors->modulus) {
+            note_first(&division->unreduced, first + k);
+            return;
+        }
+    }
+    for (int i = 0; i < division->divisors->count; i++) {
+        const struct divisor *divisor = &division->divisors->each[i];
+        struct remainder remainder = divide(divisor, part, NULL, NULL);
+        if (lowest > 0) {
+            struct remainder shift = remainder_of_x_to(divisor, lowest);
+            remainder_multiply(divisor, &remainder, &shift);
+        }
+#pragma omp critical(remainder_sums)
+        remainder_add(divisor, &division->sums[i], &remainder);
+    }
+}
+
+// What `divide` gives for each divisor, from parts that are divided side by side. NULL if memory is short.
+static struct remainder *divide_array(struct verify_context *ctx, const struct divisors *divisors,
+                                      int array) {
+    struct pass pass = verify_pass(ctx, array);
+    struct division division = {divisors, &pass, verify_alloc(ctx, divisors->count, sizeof *division.sums),
+                                INT64_MAX};
+    while (pass_next(&pass)) {
+        verify_spread(ctx, pass.tile.rows, 1, divide_part, &division);
+        if (division.unreduced != INT64_MAX)
+            verify_refute(ctx, C, "coefficient %" PRId64 " is %" PRIu64 ", which is not below the modulus",
+                          pass.tile.row + division.unreduced,
+                          load_integer(pass.values.data, pass.values.type, division.unreduced));
+    }
+    return division.sums;
+}
+
+// Turns the remainder of c into that of a·b = c + (x^n ∓ 1)·high.
+static void unwrap(struct verify_context *ctx, const struct divisor *divisor, struct remainder *c) {
+    struct multiplication product = view_product(ctx);
+    if (!verify_is_sound(ctx))
+        return;
+    struct remainder high;
+    divide(divisor, product.b, &product.a, &high);
+    struct remainder ring = remainder_of_x_to(divisor, (uint64_t)product.c.rows);
+    struct modulus m = divisor->modulus;
+    ring.terms[0] = mod_add(ring.terms[0], product.wrap == WRAP_CYCLIC ? m.value - 1 : 1, m);
+    remainder_multiply(divisor, &high, &ring);
+    remainder_add(divisor, c, &high);
+}
+
+static void evaluate(struct verify_context *ctx, uint64_t modulus) {
+    const struct divisors *divisors = divisors_for(modulus, array_of(ctx->job, C)->rows, ctx->seed);
+    struct remainder *c = divide_array(ctx, divisors, C);
+    struct remainder *a = divide_array(ctx, divisors, POLYMUL_A);
+    struct remainder *b = divide_array(ctx, divisors, POLYMUL_B);
+    for (int i = 0; i < divisors->count && verify_goes_on(ctx); i++) {
+        const struct divisor *divisor = &divisors->each[i];
+        if (ctx->job->options[POLYMUL_WRAP] != WRAP_NONE)
+            unwrap(ctx, divisor, &c[i]);
+        struct remainder shift = remainder_of_x_to(divisor, (uint64_t)divisor->degree);
+        remainder_multiply(divisor, &c[i], &shift);
+        remainder_multiply(divisor, &a[i], &b[i]);
+        if (memcmp(a[i].terms, c[i].terms, (size_t)divisor->degree * sizeof *a->terms) != 0)
             verify_refute(ctx, C, "differs from the product at a random point, modulo %" PRIu64,
-                          divisors->each[i].modulus.value);
+                          divisor->modulus.value);
+    }
     verify_note(ctx, EVALUATED);
 }
 
@@ -188,14 +237,14 @@ static void verify(struct verify_context *ctx) {
         verify_refute(ctx, NO_ARRAY, "there is an answer, but the modulus is below 2");
         return;
     }
-    struct multiplication product = {verify_view_all(ctx, POLYMUL_A), verify_view_all(ctx, POLYMUL_B),
-                                     verify_view_all(ctx, C), (enum wrap)ctx->job->options[POLYMUL_WRAP]};
-    if (!verify_is_sound(ctx))
+    if (size_mul(ctx->job->inputs[POLYMUL_A].rows, ctx->job->inputs[POLYMUL_B].rows) >
+        MOST_SCHOOLBOOK_PRODUCTS) {
+        evaluate(ctx, modulus);
         return;
-    if (size_mul(product.a.rows, product.b.rows) <= MOST_SCHOOLBOOK_PRODUCTS)
+    }
+    struct multiplication product = view_product(ctx);
+    if (verify_is_sound(ctx))
         multiply_again(ctx, &product, modulus_make(modulus));
-    else
-        evaluate(ctx, &product, modulus);
 }
 
 const struct verifier polymul_verifier = {

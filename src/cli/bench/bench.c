@@ -67,21 +67,26 @@ static bool time_case(struct bench_case *bench, const struct bench_settings *set
     return true;
 }
 
+static struct bench_work work_of(int kind, const struct bench_row *row, bool on_gpu) {
+    const struct bench_table *table = tools_of(kinds[kind])->bench;
+    return table->work ? table->work(row, on_gpu) : (struct bench_work){0, PEAK_COPY, 1};
+}
+
 static struct bench_result run_row(struct comm *world, struct backend *backend, const struct cursor *cursor) {
     const struct kind *kind = kinds[cursor->kind];
     struct bench_row row = bench_row_shrunk(tools_of(kind)->bench, *cursor->row, cursor->settings->shrink);
     struct bench_result result = {
-        .kind = kind->schema.kind, .row = row, .work = tools_of(kind)->bench->work(&row, backend->is_gpu)};
+        .kind = kind->schema.kind, .row = row, .work = work_of(cursor->kind, &row, backend->is_gpu)};
     struct bench_case bench;
     if (bench_case_open(&bench, backend, world, cursor->kind, row) &&
         time_case(&bench, cursor->settings, &result))
         bench_case_verify(&bench);
     result.outcome = bench.outcome;
     result.work.operations *= (double)row.count;
-    result.bytes = (double)row.count * (double)job_output_bytes(&bench.job);
+    result.bytes = (double)row.count * (double)job_output_bytes(bench.job);
     for (int input = 0; input < MAX_INPUTS; input++)
-        result.bytes += (double)array_bytes(&bench.job.inputs[input]) *
-                        (bench.job.inputs[input].batched ? (double)row.count : 1);
+        result.bytes += (double)array_bytes(&bench.job->inputs[input]) *
+                        (bench.job->inputs[input].batched ? (double)row.count : 1);
     bench_case_close(&bench);
     return result;
 }
@@ -92,8 +97,7 @@ static enum exit_code run_rows(struct comm *world, struct devices *devices,
     const struct cursor start = {settings, backend->is_gpu};
     bool needed[PEAKS] = {0};
     for (struct cursor cursor = start; next_row(&cursor);)
-        needed[PEAK_COPY] =
-            needed[tools_of(kinds[cursor.kind])->bench->work(cursor.row, backend->is_gpu).peak] = true;
+        needed[PEAK_COPY] = needed[work_of(cursor.kind, cursor.row, backend->is_gpu).peak] = true;
     if (!needed[PEAK_COPY]) {
         report_error("none of the rows for %s matches; see quintet bench --help",
                      settings->huge ? "--huge" : rank_device_name(devices, world->rank));

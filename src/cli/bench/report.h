@@ -1,7 +1,7 @@
 // A benchmark's results on standard output, as a table or as JSON, a line at a time. Rank 0 alone prints.
 #pragma once
 
-#include "jobs/common/tools/bench_case.h"
+#include "cli/bench/case.h"
 #include "runtime/devices.h"
 
 struct bench_report {

@@ -1,7 +1,6 @@
 // Two passes over the jobs: the first checks and measures them all, and the second writes them.
 #include "cli/gen/gen.h"
 #include "io/problem/file.h"
-#include "util/draws.h"
 #include "util/report.h"
 #include "util/stop.h"
 
@@ -25,38 +24,22 @@ struct input_stream {
     atomic_bool has_failed, lacks_memory;
 };
 
-// `prepared` is the problem that the instance stands for.
-static void fill_portion(const struct input_stream *stream, struct gen_instance *instance, int64_t *prepared,
-                         struct range portion, char *values) {
-    const struct array_spec *array = &stream->job->spec.arrays[stream->input];
-    for (int64_t done = 0, count; done < portion.count; done += count) {
-        int64_t problem = (portion.first + done) / stream->per_problem;
-        int64_t first = (portion.first + done) % stream->per_problem;
-        count = min_size(stream->per_problem - first, portion.count - done);
-        if (problem != *prepared) {
-            instance->seed = draw_word(stream->job->key.low, stream->job->instances.first + problem);
-            if (array->prepare)
-                array->prepare(instance);
-            *prepared = problem;
-        }
-        array->fill(instance, first, count, values + done * dtype_size(array->type));
-    }
-}
-
 static void work_on(struct input_stream *stream) {
     const struct array_spec *array = &stream->job->spec.arrays[stream->input];
     int64_t size = dtype_size(array->type);
     char *values = malloc((size_t)(stream->per_portion * size));
-    struct gen_instance instance = {&stream->job->spec, stream->input,
+    struct gen_instance instance = {&stream->job->spec, stream->input, NO_PROBLEM,
                                     .scratch = malloc((size_t)max_size(array->scratch_bytes, 1))};
     if (!values || !instance.scratch)
         stream->has_failed = stream->lacks_memory = true;
-    for (int64_t prepared = -1; !stream->has_failed && !stop_is_requested();) {
+    int64_t skipped = stream->job->instances.first * stream->per_problem;
+    while (!stream->has_failed && !stop_is_requested()) {
         int64_t first = atomic_fetch_add(&stream->next, stream->per_portion);
         if (first >= stream->elements)
             break;
         int64_t count = min_size(stream->per_portion, stream->elements - first);
-        fill_portion(stream, &instance, &prepared, (struct range){first, count}, values);
+        gen_fill(&instance, array, stream->job->key.low, stream->per_problem,
+                 (struct range){skipped + first, count}, values);
 #pragma omp critical(problem_writer)
         {
             if (!problem_writer_run(stream->writer, stream->dataset, first, count, values))

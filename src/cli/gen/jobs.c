@@ -109,16 +109,10 @@ static struct hash key_of(const struct sweep *sweep, const struct sweep_job *job
 
 static struct source source_of(const struct sweep_job *job, int input) {
     const struct sweep_list *given = &job->given_inputs[input];
-    const struct array_spec *array = &job->spec.arrays[input];
     if (given->count > 0)
         return (struct source){
             .present = true, .type = DTYPE_U64, .axes = given->count > 1, .shape = {given->count}};
-    struct source source = {.present = array->fill != NULL, .type = array->type};
-    if (job->has_batch_axis)
-        source.shape[source.axes++] = job->instances.count;
-    for (int axis = 0; axis < array->extents.axes; axis++)
-        source.shape[source.axes++] = array->extents.shape[axis];
-    return source;
+    return gen_source(&job->spec.arrays[input], job->has_batch_axis ? job->instances.count : 0);
 }
 
 bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, struct sweep_job *job) {
