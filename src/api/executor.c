@@ -53,7 +53,7 @@ static void stage_shared(struct executor *executor, const struct call *call, str
 }
 
 static struct fault run_part(struct executor *executor, const struct call *call, struct batch part,
-                             struct statuses *statuses) {
+                             struct statuses *statuses, bool *is_ok) {
     struct backend *backend = executor->backend;
     const struct job *job = call->job;
     struct allocation *mark = backend_mark(backend);
@@ -70,8 +70,8 @@ static struct fault run_part(struct executor *executor, const struct call *call,
     if (!backend_failed(backend))
         kind_of(job)->run_batch(backend, &part);
     backend_release(backend, staged);
-    bool is_in_doubt = !call->are_inputs_checked && !statuses_are_all(statuses, STATUS_OK);
-    for (int input = 0; input < MAX_INPUTS && is_in_doubt; input++)
+    *is_ok = statuses_are_all(statuses, STATUS_OK);
+    for (int input = 0; input < MAX_INPUTS && !*is_ok && !call->are_inputs_checked; input++)
         if (job->inputs[input].present)
             stage_check_late(backend, call, &part, input);
     for (int output = 0; output < MAX_OUTPUTS; output++)
@@ -84,12 +84,16 @@ static struct fault run_part(struct executor *executor, const struct call *call,
     return fault;
 }
 
-// Problems that do not fit the memory together may do so in smaller parts.
-static void run_in_parts(struct executor *executor, const struct call *call, const struct batch *whole) {
+// Problems that do not fit the memory together may do so in smaller parts. Returns whether all are
+// surely `ok`, since another pass over a million statuses would show in their time.
+static bool run_in_parts(struct executor *executor, const struct call *call, const struct batch *whole) {
     int64_t most = whole->count;
+    bool are_ok = true;
     for (int64_t first = 0; first < whole->count && !executor->backend->is_lost;) {
         struct statuses part = statuses_slice(whole->statuses, first, min_size(most, whole->count - first));
-        struct fault fault = run_part(executor, call, *whole, &part);
+        bool is_ok;
+        struct fault fault = run_part(executor, call, *whole, &part, &is_ok);
+        are_ok &= is_ok && fault.status == STATUS_OK;
         if (fault.status == STATUS_TOO_LARGE && part.count > 1) {
             statuses_start_over(&part);
             most = ceil_div(part.count, 2);
@@ -99,6 +103,7 @@ static void run_in_parts(struct executor *executor, const struct call *call, con
             reject_all(executor, &part, fault);
         first += part.count;
     }
+    return are_ok;
 }
 
 // Whatever the later steps said, one message stands for the whole call.
@@ -118,15 +123,16 @@ void executor_run(struct executor *executor, const struct call *call) {
     struct batch whole = batch_of(call, call->statuses);
     stage_shared(executor, call, &whole);
     backend->is_lost = false; // so that a loss in that step shows again, with its cause
+    bool are_ok = false;
     if (backend_failed(backend))
         reject_all(executor, call->statuses, backend_take_fault(backend));
     else
-        run_in_parts(executor, call, &whole);
+        are_ok = run_in_parts(executor, call, &whole) && !backend->is_lost;
     if (backend->is_lost)
         report_loss(executor, call->statuses);
     if (is_whole_job(call))
         executor_forget_job(executor);
-    if (statuses_are_all(call->statuses, STATUS_OK) || statuses_are_all(call->statuses, STATUS_PENDING) ||
+    if (are_ok || statuses_are_all(call->statuses, STATUS_PENDING) ||
         (!call->blanks_if_cancelled && deadline_has_passed(backend->deadline)))
         return;
     stage_blanks(backend, call);
