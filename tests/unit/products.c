@@ -162,6 +162,37 @@ static void check_triangle(struct test *t, int round) {
     }
 }
 
+// One thread's tile is cut all three ways, for the deadline's sake. Factors of rank 1 have a known product.
+static void check_real_in_parts(struct test *t, int round) {
+    const int64_t edge = t->rounds_divisor > 1 ? 20 : 1700;
+    const int64_t inner = CPU_UNPOLLED_DEPTH + 30;
+    bool transposed = round;
+    test_context(t, "a product in parts, transposed %d", transposed);
+    struct pair a = pair_matrix(t, DTYPE_F32, transposed ? inner : edge, transposed ? edge : inner);
+    struct pair b = pair_matrix(t, DTYPE_F32, inner, edge);
+    struct pair c = pair_matrix(t, DTYPE_F32, edge, edge);
+    int64_t sum = 0;
+    for (int64_t k = 0; k < inner; k++) {
+        sum += k % 5 * (k % 7);
+        for (int64_t i = 0; i < edge; i++) {
+            set_real(a.host, transposed ? k : i, transposed ? i : k, (double)((1 + i % 11) * (k % 5)));
+            set_real(b.host, k, i, (double)(k % 7 * (1 + i % 13)));
+        }
+    }
+    pair_upload(t, &a);
+    pair_upload(t, &b);
+    fill(t, &c, 0);
+    int threads = t->backend->threads;
+    t->backend->threads = 1;
+    t->backend->ops->elim->multiply(t->backend, transposed ? PRODUCT_SUBTRACT_TRANSPOSED : PRODUCT_SUBTRACT,
+                                    c.device, a.device, b.device);
+    t->backend->threads = threads;
+    pair_download(t, &c);
+    for (int64_t i = 0; i < edge; i++)
+        for (int64_t j = 0; j < edge; j++)
+            CHECK(t, real_at(c.host, i, j) == (double)(-sum * (1 + i % 11) * (1 + j % 13)));
+}
+
 void test_products(struct test *t) {
     test_rounds(t, 90, check_modular_random);
     test_rounds(t, 45, check_modular_deep);
@@ -169,5 +200,6 @@ void test_products(struct test *t) {
     test_rounds(t, 1, check_modular_bands);
     test_rounds(t, 90, check_real);
     test_rounds(t, 60, check_real_in_tiles);
+    test_rounds(t, 2, check_real_in_parts);
     test_rounds(t, 105, check_triangle);
 }
