@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 set(QUINTET_CUDA AUTO CACHE STRING "Build the GPU back end: AUTO (if nvcc is found), ON or OFF")
 set(QUINTET_NCCL AUTO CACHE STRING "Use NCCL between GPUs: AUTO (if it is found), ON or OFF")
+option(QUINTET_PROGRAM "Build the program, which needs MPI and HDF5, and not just the library" ON)
 option(QUINTET_NATIVE "Build kernels only for this machine's GPUs, if it has any" OFF)
 option(QUINTET_WERROR "Treat compiler warnings as errors" OFF)
 option(QUINTET_SANITIZE "Build host code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -16,10 +17,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}) # where test programs find the modules
 
-find_package(MPI REQUIRED COMPONENTS C)
-find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 set(openblas_roots HINTS ENV OPENBLAS_ROOT ENV EBROOTOPENBLAS) # as cluster modules often set them
 find_library(OPENBLAS_LIBRARY openblas ${openblas_roots} PATH_SUFFIXES lib lib64 REQUIRED)
@@ -59,7 +57,6 @@ function(quintet_module name)
 endfunction()
 
 include(cuda/gpu.cmake) # before the other targets, which take their CUDA architectures from it
-include(src/comm/nccl.cmake)
 
 # One library per layer. .ci/layers.py says which may include which.
 function(quintet_layer name folder)
@@ -78,27 +75,49 @@ quintet_layer(util src/util m Threads::Threads)
 quintet_layer(core src/core util)
 add_library(comm STATIC src/comm/comm.c) # without its subfolders, which only the program has
 target_link_libraries(comm PUBLIC quintet_settings PRIVATE core)
-quintet_layer(comm_mpi src/comm/mpi comm MPI::MPI_C ${CMAKE_DL_LIBS} quintet_nccl)
 quintet_layer(cpu src/cpu core OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
 quintet_layer(linalg src/linalg comm)
 quintet_layer(jobs jobs linalg OpenMP::OpenMP_C)
-quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB OpenMP::OpenMP_C)
 quintet_layer(api src/api jobs cpu gpu OpenMP::OpenMP_C)
+target_include_directories(cpu SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
+
+add_library(libquintet SHARED $<TARGET_OBJECTS:api>)
+set_target_properties(libquintet PROPERTIES OUTPUT_NAME quintet)
+target_include_directories(libquintet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(libquintet PRIVATE api)
+quintet_seal(libquintet)
+
+include(packaging/library_folders.cmake)
+set_property(TARGET libquintet APPEND PROPERTY INSTALL_RPATH $ORIGIN) # where the CUDA module is
+quintet_record_folders(libquintet ${OPENBLAS_LIBRARY} ${OpenMP_C_LIBRARIES})
+if(TARGET cuda_module)
+  quintet_record_folders(cuda_module ${CUDA_cublas_LIBRARY})
+endif()
+
+if(SKBUILD) # pip's build
+  include(python/python.cmake)
+  return()
+endif()
+include(packaging/library.cmake)
+if(NOT QUINTET_PROGRAM)
+  return()
+endif()
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+include(src/comm/nccl.cmake)
+
+quintet_layer(comm_mpi src/comm/mpi comm MPI::MPI_C ${CMAKE_DL_LIBS} quintet_nccl)
+quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB OpenMP::OpenMP_C)
 quintet_layer(runtime src/runtime api comm_mpi io OpenMP::OpenMP_C)
 quintet_layer(tools jobs jobs OpenMP::OpenMP_C)
 quintet_layer(cli src/cli runtime tools OpenMP::OpenMP_C)
-target_include_directories(cpu SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_include_directories(io SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_compile_definitions(io PRIVATE H5_USE_110_API) # later versions give the same names other parameters
 if(HDF5_IS_PARALLEL)
   target_link_libraries(io PRIVATE MPI::MPI_C)
 endif()
-
-add_library(libquintet SHARED $<TARGET_OBJECTS:api>)
-set_target_properties(libquintet PROPERTIES OUTPUT_NAME quintet VERSION ${PROJECT_VERSION} SOVERSION 0)
-target_include_directories(libquintet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(libquintet PRIVATE api)
-quintet_seal(libquintet)
 
 add_executable(quintet src/cli/main.c)
 target_link_libraries(quintet PRIVATE cli)
@@ -108,6 +127,8 @@ include(packaging/packages.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
+  find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the tests")
+  include(python/python.cmake)
   add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

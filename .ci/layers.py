@@ -30,6 +30,7 @@ BASES = {
     "io/text": ["src/core"],
     "include": [],
     "src/api": ["include", "jobs/common", "src/cpu", "cuda"],
+    "python": [],
     "src/runtime": ["src/api", "io/result", "src/comm/mpi"],
     "src/cli": ["src/runtime", "jobs/common/tools", "io/text"],
 }
@@ -63,7 +64,9 @@ def faults_of(path: Path) -> Iterator[str]:
 
 def main() -> int:
     paths = [
-        path.relative_to(ROOT) for top in ("src", "cuda", "io", "jobs") for path in (ROOT / top).rglob("*")
+        path.relative_to(ROOT)
+        for top in ("src", "cuda", "io", "jobs", "python")
+        for path in (ROOT / top).rglob("*")
     ]
     faults = [
         fault

@@ -18,16 +18,15 @@
 // A job is what one group of a problem file holds: the same kinds, names, types, shapes, batch axis, options
 // and statuses, which docs/file-format.md defines. In short, with optional ones in brackets:
 //
-//     kind      inputs                     options                      outputs
-//     solve     a, [b]                     rhs                          x, backward_error, inverse, det_sign,
-//                                                                       log_abs_det, rcond
-//     rref      a, [b], modulus            rhs, max_nullity             rank, pivot_cols, pivot_rows, det,
-//                                                                       rref, x, [inverse], [nullspace]
-//     scan      x                          axis, op, exclusive,         y
+//     kind      inputs                     options                 outputs
+//     solve     a, [b]                     rhs                     x, backward_error, inverse, det_sign,
+//                                                                  log_abs_det, rcond
+//     rref      a, [b], modulus            rhs, max_nullity        rank, pivot_cols, pivot_rows, det, rref,
+//                                                                  x, [inverse], [nullspace]
+//     scan      x                          axis, op, exclusive,    y
 //                                          reverse, overflow
-//     polymul   a, b, modulus              wrap                         c
-//     knapsack  weights, values, capacity                               value, weight, taken, [profile],
-//     [table]
+//     polymul   a, b, modulus              wrap                    c
+//     knapsack  weights, values, capacity                          value, weight, taken, [profile], [table]
 //
 // Every kind also has the options `outputs`, which lists those that are wanted, and `order`.
 //
@@ -127,6 +126,9 @@ typedef struct quintet_option {
     const char *name, *value;
 } quintet_option;
 
+// A kind's inputs, from index 0 on; NULL past the last, and for a kind that is unknown.
+QUINTET_API const char *quintet_input_name(const char *kind, int index);
+
 // One problem, or a batch of them with the same shapes.
 typedef struct quintet_job quintet_job;
 
@@ -140,8 +142,19 @@ QUINTET_API quintet_code quintet_prepare(quintet_context *context, const char *k
 // With the outputs that it allocated. It takes NULL too.
 QUINTET_API void quintet_free(quintet_job *job);
 
-// The number of problems.
+// The number of problems; and the leading axes that count them in each output, of which one problem has none.
 QUINTET_API int64_t quintet_count(const quintet_job *job);
+QUINTET_API int quintet_batch_shape(const quintet_job *job, const int64_t **shape);
+
+// For choosing a device. The times may be off by a factor of several.
+typedef struct quintet_forecast {
+    double cpu_seconds;  // with the context's threads
+    double gpu_seconds;  // on a data-centre GPU that is open already, with the copies of arrays on the host
+    int may_take_longer; // it is a search, whose time cannot be foreseen
+    int fits;            // one problem fits the context's memory
+} quintet_forecast;
+
+QUINTET_API quintet_forecast quintet_estimate(const quintet_job *job);
 
 // The outputs that the job has, ended by a NULL name; and one of them, or NULL. Their data is NULL until
 // quintet_set_output supplies it or quintet_run allocates it: on the GPU if an input is there.
@@ -155,6 +168,10 @@ QUINTET_API quintet_code quintet_set_output(quintet_job *job, const quintet_arra
 // Solves the problems, in parts if they do not fit the memory together. A job can be run again on new values
 // in the same arrays.
 QUINTET_API quintet_code quintet_run(quintet_job *job);
+
+// Has quintet_run report the share that is done, from 0 to 1, on its own thread: after each part of a batch,
+// which then take up to about a second, and during a large elimination. NULL ends that.
+QUINTET_API void quintet_set_progress(quintet_job *job, void (*report)(void *user, double share), void *user);
 
 // From any thread or signal handler. Within about 0.1 s this job's run, and any later one, returns
 // QUINTET_CANCELLED. Problems that have an answer keep it, and the others' outputs may hold anything.

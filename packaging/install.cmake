@@ -1,31 +1,11 @@
-# What `cmake --install` puts where.
-include(GNUInstallDirs)
-include(${CMAKE_CURRENT_LIST_DIR}/library_folders.cmake)
-
-# Records where a target's libraries are, and adds those folders to `library_folders`.
-macro(quintet_record_folders target)
-  quintet_library_folders(folders ${ARGN})
-  # Otherwise CMake pads the path with an empty entry, which the loader takes for the current folder.
-  set_property(TARGET ${target} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
-  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folders})
-  list(APPEND library_folders ${folders})
-  list(REMOVE_DUPLICATES library_folders)
-endmacro()
+# Where `cmake --install` puts the program and its files.
 
 # The modules lie beside the library, and in the build folder so does the program.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(TARGET quintet libquintet APPEND PROPERTY INSTALL_RPATH $ORIGIN)
-set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
-
-quintet_record_folders(libquintet ${OPENBLAS_LIBRARY} ${OpenMP_C_LIBRARIES})
+set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
 quintet_record_folders(quintet ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES} ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES}
                        ${OpenMP_C_LIBRARIES})
 install(TARGETS quintet)
-include(${CMAKE_CURRENT_LIST_DIR}/library.cmake)
-if(TARGET cuda_module)
-  quintet_record_folders(cuda_module ${CUDA_cublas_LIBRARY})
-  install(TARGETS cuda_module DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endif()
 if(TARGET nccl_module)
   quintet_record_folders(nccl_module ${NCCL_LIBRARY})
   install(TARGETS nccl_module DESTINATION ${CMAKE_INSTALL_LIBDIR})

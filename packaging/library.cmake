@@ -1,10 +1,14 @@
 # libquintet, and the files by which CMake, pkg-config and `module` find it. All use relative paths, since a
 # package may be unpacked anywhere.
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/quintet)
-set_target_properties(libquintet PROPERTIES EXPORT_NAME quintet)
+set_target_properties(libquintet PROPERTIES EXPORT_NAME quintet VERSION ${PROJECT_VERSION} SOVERSION 0)
 install(TARGETS libquintet EXPORT quintet INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET cuda_module)
+  install(TARGETS cuda_module DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(FILES include/quintet.h TYPE INCLUDE)
 install(EXPORT quintet NAMESPACE quintet:: FILE quintet-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(packaging/quintet-config-version.cmake COMPATIBILITY SameMajorVersion)

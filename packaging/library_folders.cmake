@@ -17,3 +17,13 @@ function(quintet_library_folders result)
   list(REMOVE_DUPLICATES folders)
   set(${result} ${folders} PARENT_SCOPE)
 endfunction()
+
+# Records where a target's libraries are, and adds those folders to `library_folders`.
+macro(quintet_record_folders target)
+  quintet_library_folders(folders ${ARGN})
+  # Otherwise CMake pads the path with an empty entry, which the loader takes for the current folder.
+  set_property(TARGET ${target} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folders})
+  list(APPEND library_folders ${folders})
+  list(REMOVE_DUPLICATES library_folders)
+endmacro()

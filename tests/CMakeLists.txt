@@ -21,7 +21,6 @@ target_link_options(faulty_quintet PRIVATE
                     LINKER:--wrap=fallocate,--wrap=stage_begin,--wrap=problem_file_read,--wrap=problem_file_read_tile
                     LINKER:--wrap=ticker_start)
 
-find_program(QUINTET_PYTHON python3 DOC "A Python with h5py, NumPy and pytest, for the black-box tests")
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PYTHONDONTWRITEBYTECODE=1
     QUINTET=$<TARGET_FILE:quintet> QUINTET_FAULTY=$<TARGET_FILE:faulty_quintet>
     QUINTET_WITH_DOT=$<TARGET_FILE:quintet_with_dot> MPIEXEC=${MPIEXEC_EXECUTABLE})
@@ -36,6 +35,12 @@ if(QUINTET_SANITIZE)
   # Open MPI leaks by design, from plug-ins that are unloaded by the time of the report.
   list(APPEND environment ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1 QUINTET_SANITIZED=1)
   set(mpi_environment LSAN_OPTIONS=detect_leaks=0)
+endif()
+
+if(QUINTET_SANITIZE) # Python loads the library, and was not built with the sanitizer
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(preload LD_PRELOAD=${asan})
 endif()
 
 function(quintet_test name labels extra_environment)
@@ -88,3 +93,4 @@ quintet_test(cli.slurm "cli;slurm" "${mpi_environment}"
 add_subdirectory(fuzz)
 add_subdirectory(install)
 add_subdirectory(library)
+add_subdirectory(python)

@@ -85,11 +85,18 @@ static bool write_to_batch(void *context, int output, struct tile tile, const vo
     return true;
 }
 
+static void advance(void *context, double share) {
+    struct progress_hook hook = ((const struct lone_problem *)context)->batch->progress;
+    if (hook.report)
+        hook.report(hook.user, share);
+}
+
 void lone_problem_start(struct lone_problem *lone, struct backend *backend, const struct batch *batch) {
-    *lone = (struct lone_problem){.batch = batch,
-                                  .comm = comm_alone(),
-                                  .io = {.read = read_from_batch, .write = write_to_batch, .context = lone},
-                                  .group = {.backend = backend, .comm = &lone->comm, .io = &lone->io}};
+    *lone = (struct lone_problem){
+        .batch = batch,
+        .comm = comm_alone(),
+        .io = {.read = read_from_batch, .write = write_to_batch, .context = lone, .advance = advance},
+        .group = {.backend = backend, .comm = &lone->comm, .io = &lone->io}};
 }
 
 void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool copies_inputs) {

@@ -22,6 +22,12 @@ struct job_cache {
     unsigned filled; // the kind's own flags; 0 at first, and again after a fault
 };
 
+// Hears the share of some work that is done.
+struct progress_hook {
+    void (*report)(void *user, double share); // or NULL
+    void *user;
+};
+
 // Consecutive problems of one job, as dense arrays. A problem that is already rejected still has inputs
 // that are safe to compute on, and the caller blanks its outputs afterwards.
 struct batch {
@@ -33,9 +39,10 @@ struct batch {
     const void *resident_inputs[MAX_INPUTS];
     bool resident_outputs[MAX_OUTPUTS]; // those that are in back-end memory, and stay there
     struct statuses *statuses;
-    const struct piece *piece;   // NULL for whole problems
-    const void *carry;           // the piece's
-    struct job_cache *job_cache; // NULL if the rank has no room for one
+    const struct piece *piece;     // NULL for whole problems
+    const void *carry;             // the piece's
+    struct progress_hook progress; // only for a job of one problem
+    struct job_cache *job_cache;   // NULL if the rank has no room for one
 };
 
 // What one elimination takes, for choosing between row blocks and whole problems.

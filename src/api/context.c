@@ -90,7 +90,6 @@ quintet_code quintet_open(const quintet_settings *settings, quintet_context **co
 void quintet_close(quintet_context *context) {
     if (!context)
         return;
-    context->stream = NULL; // it may be gone
     void *entered = context_enter(context);
     backend_close(&context->backend);
     context_leave(context, entered);
@@ -107,11 +106,15 @@ void *context_enter(quintet_context *context) {
         return NULL;
     void *current = gpu_current();
     backend->ops->bind_thread(backend);
-    gpu_await_stream(backend, context->stream);
     return current;
 }
 
 void context_leave(const quintet_context *context, void *entered) {
     if (context->backend.is_gpu)
         gpu_restore(entered);
+}
+
+void context_await_caller(quintet_context *context) {
+    if (context->backend.is_gpu)
+        gpu_await_stream(&context->backend, context->stream);
 }

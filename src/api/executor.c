@@ -2,6 +2,7 @@
 
 #include "api/staging.h"
 #include "jobs/common/batch.h"
+#include "util/clock.h"
 
 static bool is_whole_job(const struct call *call) {
     return !call->piece && call->statuses->count == call->job->count;
@@ -12,7 +13,8 @@ static struct batch batch_of(const struct call *call, struct statuses *statuses)
                           .count = statuses->count,
                           .statuses = statuses,
                           .piece = call->piece,
-                          .carry = call->carry};
+                          .carry = call->carry,
+                          .progress = statuses->count == 1 ? call->progress : (struct progress_hook){0}};
 }
 
 static void reject_all(const struct executor *executor, struct statuses *statuses, struct fault fault) {
@@ -44,7 +46,7 @@ static void stage_shared(struct executor *executor, const struct call *call, str
             stage_input(backend, call, whole, input);
     if (is_new)
         shared_inputs_upload(&executor->shared_inputs, backend, whole);
-    if (is_new && !is_whole_job(call))
+    if (is_new && (!is_whole_job(call) || call->progress.report))
         executor->job_cache = make_job_cache(backend, call->job);
     whole->job_cache = executor->job_cache.memory ? &executor->job_cache : NULL;
     for (int input = 0; input < MAX_INPUTS; input++)
@@ -84,13 +86,18 @@ static struct fault run_part(struct executor *executor, const struct call *call,
     return fault;
 }
 
-// Problems that do not fit the memory together may do so in smaller parts. Returns whether all are
-// surely `ok`, since another pass over a million statuses would show in their time.
+// Problems that do not fit the memory together may do so in smaller parts. For reports of progress, parts
+// start small, and grow until they take a moment. Returns whether all are surely `ok`, since another pass
+// over a million statuses would show in their time.
 static bool run_in_parts(struct executor *executor, const struct call *call, const struct batch *whole) {
+    struct progress_hook progress = call->progress;
     int64_t most = whole->count;
+    int64_t wanted = progress.report ? executor->backend->threads : most;
     bool are_ok = true;
     for (int64_t first = 0; first < whole->count && !executor->backend->is_lost;) {
-        struct statuses part = statuses_slice(whole->statuses, first, min_size(most, whole->count - first));
+        struct statuses part =
+            statuses_slice(whole->statuses, first, min_size(min_size(most, wanted), whole->count - first));
+        double start = clock_seconds();
         bool is_ok;
         struct fault fault = run_part(executor, call, *whole, &part, &is_ok);
         are_ok &= is_ok && fault.status == STATUS_OK;
@@ -99,9 +106,15 @@ static bool run_in_parts(struct executor *executor, const struct call *call, con
             most = ceil_div(part.count, 2);
             continue;
         }
+        if (fault.status == STATUS_PENDING)
+            part.count = whole->count - first;
         if (fault.status != STATUS_OK)
             reject_all(executor, &part, fault);
         first += part.count;
+        if (clock_seconds() - start < TRIAL_CHUNK_SECONDS / 2)
+            wanted = size_mul(wanted, 4);
+        if (progress.report && fault.status != STATUS_PENDING)
+            progress.report(progress.user, (double)first / (double)whole->count);
     }
     return are_ok;
 }

@@ -15,6 +15,7 @@ struct call {
     bool blanks_if_cancelled;          // which may take long; never if all problems are left pending
     const struct piece *piece;         // NULL for whole problems
     const void *carry;                 // the piece's
+    struct progress_hook progress;
 };
 
 // Start with only `backend` and `rank` set.

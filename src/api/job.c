@@ -13,6 +13,11 @@ int64_t quintet_count(const quintet_job *job) {
     return job->record.job.count;
 }
 
+int quintet_batch_shape(const quintet_job *job, const int64_t **shape) {
+    *shape = &job->record.job.count;
+    return job->record.job.batched;
+}
+
 const quintet_array *quintet_outputs(const quintet_job *job) {
     return job->outputs;
 }
@@ -35,21 +40,23 @@ static int64_t bytes_of(const struct array *array) {
 static void release_output(quintet_job *job, int place) {
     struct backend *backend = &job->context->backend;
     struct array *array = array_at(job, place);
-    if (job->details[place].is_allocated && array->on_gpu)
+    if (job->details[place].is_allocated && array->on_gpu) {
+        void *entered = context_enter(job->context);
+        context_await_caller(job->context);
         backend->ops->release(backend, array->data, bytes_of(array));
-    else if (job->details[place].is_allocated)
+        backend->fault.status = STATUS_OK; // a lost device shows again in the next run
+        context_leave(job->context, entered);
+    } else if (job->details[place].is_allocated) {
         free(array->data);
+    }
     job->details[place].is_allocated = false;
 }
 
 void quintet_free(quintet_job *job) {
     if (!job)
         return;
-    void *entered = context_enter(job->context);
     for (int place = 0; job->outputs[place].name; place++)
         release_output(job, place);
-    job->context->backend.fault.status = STATUS_OK; // a lost device shows again in the next run
-    context_leave(job->context, entered);
     for (int input = 0; input < MAX_INPUTS; input++)
         free(job->parameters[input]);
     free(job->statuses.status_codes);
@@ -150,6 +157,7 @@ quintet_code quintet_run(quintet_job *job) {
         return api_fail(QUINTET_BAD_ARGUMENT, "job: is NULL");
     struct backend *backend = &job->context->backend;
     void *entered = context_enter(job->context);
+    context_await_caller(job->context);
     quintet_code code = allocate_outputs(job);
     job->errors.count = 0;
     memset(job->statuses.status_codes, code == QUINTET_SUCCESS ? STATUS_OK : STATUS_PENDING,
@@ -162,6 +170,10 @@ quintet_code quintet_run(quintet_job *job) {
     }
     context_leave(job->context, entered);
     return code;
+}
+
+void quintet_set_progress(quintet_job *job, void (*report)(void *user, double share), void *user) {
+    job->call.progress = (struct progress_hook){report, user};
 }
 
 void quintet_cancel(quintet_job *job) {

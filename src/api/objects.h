@@ -36,6 +36,9 @@ quintet_code api_fail(quintet_code code, const char *format, ...) PRINTF_LIKE(2)
 void *context_enter(quintet_context *context);
 void context_leave(const quintet_context *context, void *entered);
 
+// Before touching an array on the GPU.
+void context_await_caller(quintet_context *context);
+
 // Checks a caller's description, whose data may be NULL.
 quintet_code array_import(quintet_context *context, const quintet_array *given, struct array *array);
 quintet_type type_export(enum dtype type);

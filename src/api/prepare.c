@@ -17,6 +17,13 @@ static int find_name(const char *name, const char *const *names, const char *wha
     return index;
 }
 
+const char *quintet_input_name(const char *kind, int index) {
+    for (int i = 0; kind && kinds[i] && index >= 0 && index < MAX_INPUTS; i++)
+        if (strcasecmp(kinds[i]->schema.kind, kind) == 0)
+            return kinds[i]->schema.inputs[index].name;
+    return NULL;
+}
+
 static quintet_code take_kind(struct job_record *record, const char *name) {
     int count = 0;
     while (kinds[count])
@@ -88,6 +95,8 @@ static quintet_code copy_parameter(quintet_job *job, int input) {
     struct array *array = &job->call.inputs[input];
     const struct input_field *field = &job->record.schema->inputs[input];
     int64_t count = source_elements(source);
+    if (array->on_gpu)
+        context_await_caller(job->context);
     struct allocation *mark = backend_mark(backend);
     const void *values = stage_copy(backend, array, source->type, (struct range){0, count}, true);
     struct fault fault = backend_take_fault(backend);
@@ -206,7 +215,6 @@ quintet_code quintet_prepare(quintet_context *context, const char *kind, const q
     made->record.refusal = &made->cause;
     void *entered = context_enter(context);
     quintet_code code = prepare(made, kind, inputs, options);
-    backend_take_fault(&context->backend); // a lost device shows again when the job runs
     context_leave(context, entered);
     if (code == QUINTET_SUCCESS)
         *job = made;

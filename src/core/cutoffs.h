@@ -95,6 +95,13 @@
 #define NCCL_COLLECTIVE_SECONDS 20e-6
 #define NCCL_START_SECONDS 2.0
 
+// quintet_estimate, in the operations of a kind's `cost`
+#define CPU_OPERATIONS_PER_SECOND 1e10 // of one thread
+#define CPU_OPERATIONS_PER_THREAD 1e7  // that keep one more busy
+#define GPU_OPERATIONS_PER_SECOND 4e12
+#define GPU_CALL_SECONDS 1e-4
+#define PAGEABLE_BYTES_PER_SECOND 8e9 // to or from a GPU
+
 // Scan
 #define SCAN_PIECE_ELEMENTS (2 * MIB)
 #define SCAN_PIECE_COLS (128 * KIB) // so that a piece's carry is small beside it

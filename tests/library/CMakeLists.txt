@@ -6,12 +6,6 @@ add_executable(five_kinds ../../examples/library/five_kinds.c)
 target_link_libraries(five_kinds PRIVATE quintet_settings libquintet)
 quintet_test(library.example "library;cpu" "" five_kinds) # for the sanitizers' check of leaks
 
-if(QUINTET_SANITIZE) # Python loads the library, and was not built with the sanitizer
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
-                  OUTPUT_STRIP_TRAILING_WHITESPACE)
-  set(preload LD_PRELOAD=${asan})
-endif()
-
 function(quintet_library_test name device library)
   quintet_test(library.${name} "library;${device}"
                "QUINTET_CONTEXT=${name};QUINTET_LIBRARY=$<TARGET_FILE:${library}>;${preload};${mpi_environment}"

@@ -1,0 +1,77 @@
+"""Lists, tables and the like as NumPy arrays, with no number changed on the way."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+EXACT_UP_TO = 2**53  # of the integers in a float64
+
+
+def _from_objects(name: str, objects: NDArray[Any]) -> NDArray[Any]:
+    values = objects.ravel().tolist()
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    for value in values:
+        if not isinstance(value, (numbers.Integral, float)):
+            raise TypeError(f"{name}: holds {value!r:.40}; it must hold integers or floats")
+    integers = [int(value) for value in values if not isinstance(value, float)]
+    dtype: type[np.generic] = np.float64
+    if len(integers) == len(values):
+        values = integers
+        low, high = min(integers, default=0), max(integers, default=0)
+        dtype = np.int64 if high < 2**63 else np.uint64
+        if low < np.iinfo(dtype).min or high >= 2**64:
+            raise ValueError(f"{name}: holds integers that fit neither int64 nor uint64")
+    elif any(value.bit_length() > 1023 or float(value) != value for value in integers):
+        raise ValueError(f"{name}: holds floats, and an integer that would be rounded among them")
+    return np.array(values, dtype).reshape(objects.shape)
+
+
+def _from_anything(name: str, value: Any) -> NDArray[Any]:
+    if isinstance(value, np.ma.MaskedArray):
+        if value.dtype.kind != "f" and np.ma.is_masked(value):
+            raise ValueError(f"{name}: has masked values, which only reals can have; they count as NaN")
+        return np.asarray(value.filled(np.nan) if value.dtype.kind == "f" else value.data)
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{name}: is a sparse matrix; pass {name}.toarray()")
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        return np.from_dlpack(value)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    # NumPy makes floats of a list, and pandas of a table, that has integers of both 64-bit types.
+    is_list, is_table = isinstance(value, (list, tuple)), hasattr(value, "columns")
+    if (is_list or is_table) and array.dtype == np.float64 and (abs(array) >= EXACT_UP_TO).any():
+        return np.array(value if is_list else value.astype(object), object)
+    return array
+
+
+def host_array(name: str, value: Any) -> NDArray[Any]:
+    """Aligned, and in this machine's byte order."""
+    array = value if type(value) is np.ndarray else _from_anything(name, value)
+    dtype = array.dtype
+    if dtype.kind == "O":
+        return _from_objects(name, array)
+    if dtype.kind not in "biuf" or dtype.itemsize > 8:
+        raise TypeError(f"{name}: holds {dtype}; it must hold integers or reals of up to 64 bits")
+    return array if dtype.isnative and array.flags.aligned else array.astype(dtype.newbyteorder("="))
+
+
+def option_text(name: str, value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, (bool, np.bool_)):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(operator.index(value))
+    if isinstance(value, Iterable) and getattr(value, "shape", None) != ():
+        words = list(value)
+        if all(isinstance(word, str) for word in words):
+            return ",".join(words)
+    raise TypeError(f"{name}: is no input of this kind, and an option cannot be {type(value).__name__}")

@@ -1,0 +1,155 @@
+"""A function for each kind. They only name its fields; the library checks them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal, Union
+
+from ._call import Progress, solve_fields
+from ._result import Result
+
+Array = Any  # a number, a list, a NumPy array, or a tensor that has __dlpack__
+Names = Union[str, Iterable[str]]
+
+
+def solve(
+    a: Array,
+    b: Array = None,
+    *,
+    rhs: Literal["auto", "vector", "matrix"] | None = None,
+    outputs: Names | None = None,
+    device: object = None,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Result:
+    """Solves a @ x = b over the reals or, without b, inverts a.
+
+    a: (n, n), or a batch (count, n, n). The work is in float32 if a and b both are, and otherwise in float64.
+    b: a vector (n) or a matrix (n, k), or a batch of either.
+    rhs: what b is, where its shape could be read both ways.
+    outputs: which of "x" and "inverse" to compute, or "none".
+
+    Returns x and backward_error, or inverse; and det_sign, log_abs_det and rcond. The status is `singular`
+    or `ill_conditioned` where the answer cannot be trusted.
+
+    `quintet.call` describes the keywords from `device` on.
+    """
+    fields = dict(a=a, b=b, rhs=rhs, outputs=outputs, **options)
+    return solve_fields("solve", fields, device, threads, memory_limit, progress)
+
+
+def rref(
+    a: Array,
+    b: Array = None,
+    *,
+    modulus: Array,
+    rhs: Literal["auto", "vector", "matrix"] | None = None,
+    max_nullity: int | None = None,
+    outputs: Names | None = None,
+    device: object = None,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Result:
+    """Eliminates a over GF(modulus), exactly.
+
+    a: integers (m, n), or a batch (count, m, n).
+    b: a vector (m) or a matrix (m, k), or a batch of either.
+    modulus: a prime below 2**64, or one for each problem.
+    rhs: what b is, where its shape could be read both ways.
+    max_nullity: the rows that nullspace has; by default n. Those past n - rank are blank.
+    outputs: which of "rref", "x", "inverse" and "nullspace" to compute, or "none"; by default rref, and x.
+
+    Returns those, and rank, pivot_cols, pivot_rows and, for a square matrix, det. Residues are uint32 if
+    every modulus allows it, and otherwise uint64.
+
+    `quintet.call` describes the keywords from `device` on.
+    """
+    fields = dict(a=a, b=b, modulus=modulus, rhs=rhs, max_nullity=max_nullity, outputs=outputs, **options)
+    return solve_fields("rref", fields, device, threads, memory_limit, progress)
+
+
+def scan(
+    x: Array,
+    *,
+    axis: int | None = None,
+    op: Literal["sum", "prod", "min", "max"] | None = None,
+    exclusive: bool | None = None,
+    reverse: bool | None = None,
+    overflow: Literal["invalid", "wrap"] | None = None,
+    device: object = None,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Result:
+    """Running sums, products, minima or maxima along one axis of x.
+
+    axis: by default the last.
+    op: by default "sum".
+    exclusive: whether each total leaves out its own element.
+    reverse: whether to run from the end.
+    overflow: what an integer total does that does not fit 64 bits; by default it makes the problem `invalid`.
+
+    Returns y, shaped like x. Integers become 64-bit.
+
+    `quintet.call` describes the keywords from `device` on.
+    """
+    fields = dict(x=x, axis=axis, op=op, exclusive=exclusive, reverse=reverse, overflow=overflow, **options)
+    return solve_fields("scan", fields, device, threads, memory_limit, progress)
+
+
+def polymul(
+    a: Array,
+    b: Array,
+    *,
+    modulus: Array,
+    wrap: Literal["none", "cyclic", "negacyclic"] | None = None,
+    device: object = None,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Result:
+    """Multiplies polynomials modulo any integer, exactly.
+
+    a, b: integer coefficients from the constant one up, or a batch (count, length) of them.
+    modulus: from 2 to 2**64 - 1, or one for each problem.
+    wrap: also reduces modulo t**n - 1 or t**n + 1, where a and b both have n coefficients.
+
+    Returns c: uint32 if every modulus allows it, and otherwise uint64.
+
+    `quintet.call` describes the keywords from `device` on.
+    """
+    fields = dict(a=a, b=b, modulus=modulus, wrap=wrap, **options)
+    return solve_fields("polymul", fields, device, threads, memory_limit, progress)
+
+
+def knapsack(
+    weights: Array,
+    values: Array,
+    capacity: Array,
+    *,
+    outputs: Names | None = None,
+    device: object = None,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Result:
+    """Finds the most valuable set of items that fits, and proves it.
+
+    weights, values: integers (n), or a batch (count, n). No weight is negative.
+    capacity: an integer, or one for each problem.
+    outputs: which of "taken", "profile" and "table" to compute, or "none"; by default taken.
+
+    Returns value and weight, and those. taken has a 0 or 1 for each item, profile the best value at every
+    capacity, and table the same for the first 0 to n items.
+
+    `quintet.call` describes the keywords from `device` on.
+    """
+    fields = dict(weights=weights, values=values, capacity=capacity, outputs=outputs, **options)
+    return solve_fields("knapsack", fields, device, threads, memory_limit, progress)

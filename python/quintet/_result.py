@@ -1,0 +1,123 @@
+"""What a call, or a job of a result file, gives."""
+
+from __future__ import annotations
+
+import enum
+import textwrap
+from collections.abc import KeysView
+from typing import Any, Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._homes import NUMPY, Home
+
+MOST_CAUSES = 32
+
+
+class Status(enum.IntEnum):
+    """Up to `inconsistent` they are answers. From `invalid` on, every output is blank."""
+
+    ok = 0
+    singular = 1
+    ill_conditioned = 2
+    inconsistent = 3
+    invalid = 4
+    too_large = 5
+    failed = 6
+    pending = 255
+
+    def __str__(self) -> str:
+        return self.name
+
+
+MEANINGS = {
+    Status.singular: "the matrix has no inverse",
+    Status.ill_conditioned: "the answer may have no correct digit",
+    Status.inconsistent: "a right-hand side has no solution",
+}
+
+
+class StatusWarning(RuntimeWarning):
+    """Some problem of a call is not `ok`."""
+
+
+class Result:
+    """A job's outputs, as attributes or items, by a result file's names.
+
+    status: each problem's `Status`; for a batch, an array of their numbers.
+    ok: whether every problem is `ok`.
+    causes: why problems have no answer, by their numbers, for the first 32.
+    device: where it was solved, such as "cpu" or "cuda:0".
+    """
+
+    def __init__(
+        self, kind: str, outputs: dict[str, Any], status: NDArray[np.uint8], device: str, home: Home = NUMPY
+    ) -> None:
+        self.kind, self.device = kind, device
+        self.causes: dict[int, str] = {}
+        self._outputs, self._status, self._home = outputs, status, home
+
+    @property
+    def status(self) -> Any:
+        return self._home.from_host(self._status) if self._status.ndim else Status(self._status.item())
+
+    @property
+    def ok(self) -> bool:
+        return not self._status.any()
+
+    def keys(self) -> KeysView[str]:
+        return {**self._outputs, "status": None}.keys()
+
+    def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError(f"a result's outputs go by name, and this one has {', '.join(self.keys())}")
+        return self.status if name == "status" else self._outputs[name]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self._outputs[name]
+        except KeyError:
+            raise AttributeError(
+                f"this result has no {name}, only {', '.join(self.keys())}; the option outputs chooses them"
+            ) from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._outputs]
+
+    def _tally(self) -> str:
+        if not self._status.ndim:
+            return str(self.status)
+        counts = np.bincount(self._status.ravel())
+        return (
+            ", ".join(f"{counts[code]} {Status(code).name}" for code in counts.nonzero()[0].tolist())
+            or "no problems"
+        )
+
+    def _explain(self, cause_of: Callable[[int], str]) -> str:
+        """Notes the causes, and returns the words for the first problem that is not `ok`."""
+        codes = self._status.ravel()
+        unanswered = np.flatnonzero(codes >= Status.invalid)[:MOST_CAUSES].tolist()
+        self.causes = {problem: cause for problem in unanswered if (cause := cause_of(problem))}
+        first = int((codes != Status.ok).argmax())
+        status = Status(codes[first])
+        cause = MEANINGS.get(status) or cause_of(first)
+        words = f"is {status.name}{': ' if cause else ''}{cause}"
+        if not self._status.ndim:
+            return f"{self.kind}: the problem {words}"
+        return f"{self.kind}: problem {first} {words} (in all, {self._tally()})"
+
+    def __repr__(self) -> str:
+        lines = [f"{self.kind} on {self.device}: {self._tally()}"]
+        width = max(map(len, self._outputs), default=0) + 4
+        with np.printoptions(threshold=36, edgeitems=2, precision=6):
+            for name, value in self._outputs.items():
+                shape = tuple(value.shape)
+                if np.prod(shape) > 36 and (len(shape) > 1 or not isinstance(value, np.ndarray)):
+                    text = f"{str(value.dtype).removeprefix('torch.')} of shape {shape}"
+                else:
+                    text = np.array2string(self._home.to_host(name, value))
+                lines.append(f"  {name}".ljust(width) + textwrap.indent(text, " " * width).lstrip())
+        return "\n".join(lines)
