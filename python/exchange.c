@@ -48,11 +48,17 @@ static bool take_capsule(PyObject *capsule, struct borrowed *borrowed) {
                                       .data = tensor->data ? tensor->data + tensor->byte_offset : NULL,
                                       .axes = tensor->axes,
                                       .shape = tensor->shape,
-                                      .strides = tensor->strides,
+                                      .strides = tensor->strides ? borrowed->strides : NULL,
                                       .device = on_gpu ? QUINTET_GPU : QUINTET_CPU};
     Py_INCREF(capsule); // it stays unused, so that its own destructor gives the memory back
     borrowed->capsule = capsule;
-    return take_type(&borrowed->array, tensor->lanes == 1 ? tensor->code : DL_OTHER, tensor->bits / 8);
+    int64_t bytes = tensor->bits / 8;
+    if (!take_type(&borrowed->array, tensor->lanes == 1 ? tensor->code : DL_OTHER, bytes))
+        return false;
+    // CuPy divides a negative stride as if it had no sign. Going back to bytes restores that.
+    for (int axis = 0; tensor->strides && axis < tensor->axes && axis < MOST_AXES; axis++)
+        borrowed->strides[axis] = (int64_t)((uint64_t)tensor->strides[axis] * (uint64_t)bytes) / bytes;
+    return true;
 }
 
 static int code_of(const char *format) {

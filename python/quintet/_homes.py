@@ -99,15 +99,18 @@ class CuPy(Home):
 class Jax(Home):
     """Unless it is told otherwise, JAX cuts 64-bit numbers to 32."""
 
-    def from_host(self, array: NDArray[Any]) -> Any:
+    @staticmethod
+    def _in_64_bits() -> Any:
         jax = sys.modules["jax"]
-        with jax.enable_x64(True):
-            return jax.device_put(array, self.device)
+        return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True)
+
+    def from_host(self, array: NDArray[Any]) -> Any:
+        with self._in_64_bits():
+            return sys.modules["jax"].device_put(array, self.device)
 
     def empty(self, shape: Shape, dtype: str) -> Any:
-        jax = sys.modules["jax"]
-        with jax.enable_x64(True):
-            return jax.numpy.zeros(shape, dtype, device=self.device)
+        with self._in_64_bits():
+            return sys.modules["jax"].numpy.zeros(shape, dtype, device=self.device)
 
 
 NUMPY = Home()
