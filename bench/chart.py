@@ -1,4 +1,4 @@
-"""Draws quintet against its fastest peers as SVG, from the JSON that `peers.py --json` saves."""
+"""Draws quintet against its fastest peers as SVG, from the JSON that frameworks.py saves."""
 
 from __future__ import annotations
 

@@ -1,14 +1,12 @@
 """Runs `quintet bench`, then other libraries on problems of the same sizes, and prints a Markdown table.
 
-On a GPU the peers are cuSOLVER, CUB, cuFFT and PyTorch. On CPUs they are LAPACK from quintet's own OpenBLAS,
-PyTorch, FLINT and FFLAS-FFPACK, with as many threads as quintet has. Any that is missing is named and left
-out.
+On a GPU the peers are cuSOLVER, CUB and cuFFT. On CPUs they are LAPACK from quintet's own OpenBLAS, FLINT and
+FFLAS-FFPACK, with as many threads as quintet has. Any that is missing is named and left out.
 """
 
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import json
 import os
 import re
@@ -128,17 +126,6 @@ def fflas(setting: Setting, rows: list[Row]) -> list[Outcome]:
     return time_program(setting, rows, "fflas.cpp", ["c++", "-march=native", "-fopenmp"], libraries)
 
 
-def pytorch(setting: Setting, rows: list[Row]) -> list[Outcome]:
-    if not importlib.util.find_spec("torch"):
-        raise Unavailable(f"{sys.executable} has no module torch")
-    device = "cuda" if setting.device == "gpu" else "cpu"
-    done = execute(
-        [sys.executable, str(SOURCES / "torch_rows.py"), device, json.dumps(rows)], setting.threads
-    )
-    outcomes = [as_outcome(text) for text in re.findall(r"result: (.*)", done.stdout)]
-    return outcomes + [complaint(done)] * (len(rows) - len(outcomes))
-
-
 @dataclass
 class Peer:
     name: str
@@ -150,11 +137,9 @@ class Peer:
 PEERS = [
     Peer("cuSOLVER getrf + getrs", ["gpu"], ["solve-*"], cusolver),
     Peer("LAPACK gesv", ["cpu"], ["solve-*"], lapack),
-    Peer("PyTorch solve_ex, inv_ex", ["gpu", "cpu"], ["batch-f64-*", "inverse-f64-*"], pytorch),
     Peer("FLINT nmod_mat_rref", ["cpu"], ["rref-p*", "rref-gf2-*"], flint),
     Peer("FFLAS-FFPACK ReducedRowEchelonForm", ["cpu"], ["rref-p16-*"], fflas),
     Peer("CUB InclusiveSum", ["gpu"], ["scan-flat", "scan-flat-?64"], cub),
-    Peer("PyTorch cumsum", ["gpu", "cpu"], ["scan-*-[012]", "scan-flat", "scan-flat-?64"], pytorch),
     Peer("cuFFT float64, inexact", ["gpu"], ["poly-1024-ntt", "poly-2^2?-ntt", "poly-2^26-by-256"], cufft),
     Peer("FLINT nmod_poly_mul", ["cpu"], ["poly-one-*", "poly-1024x1024-ntt"], flint_poly),
 ]
@@ -194,11 +179,6 @@ def print_row(row: Row, peer: str = "", theirs: Outcome = "") -> None:
     print_cells(row["name"], milliseconds(ours), share, peer, milliseconds(theirs), ratio(theirs, ours))
 
 
-def save(report: dict[str, Any], path: Path) -> None:
-    """With a line for each row, as bench prints it."""
-    path.write_text(json.dumps(report).replace('{"name"', '\n  {"name"').replace(" \n", "\n") + "\n")
-
-
 def compare_with_peers(arguments: argparse.Namespace, folder: Path) -> list[Row]:
     report = run_bench(arguments, [])
     setting = Setting(arguments.quintet, report["device"], report["threads"], folder)
@@ -218,8 +198,6 @@ def compare_with_peers(arguments: argparse.Namespace, folder: Path) -> list[Row]
         try:
             for row, theirs in zip(rows, peer.time(setting, rows)):
                 print_row(row, peer.name, theirs)
-                if isinstance(theirs, float):
-                    row.setdefault("peers", {})[peer.name] = theirs
             compared += rows
         except Unavailable as reason:
             missing.append(f"\nMissing: {peer.name} ({reason})")
@@ -227,8 +205,6 @@ def compare_with_peers(arguments: argparse.Namespace, folder: Path) -> list[Row]
         if row not in compared:
             print_row(row)
     print("".join(missing))
-    if arguments.json:
-        save(report, arguments.json)
     return all_rows
 
 
@@ -250,9 +226,6 @@ def main() -> None:
     parser.add_argument("--device", default="auto", choices=["auto", "gpu", "cpu"])
     parser.add_argument("--threads", type=int, help="for quintet and the peers alike")
     parser.add_argument("--shrink", type=int, default=1, help="as for quintet bench")
-    parser.add_argument(
-        "--json", type=Path, metavar="FILE", help="save bench's JSON, with the peers' seconds"
-    )
     parser.add_argument(
         "--scaling", type=int, metavar="RANKS", help="instead of peers, time this many CPU ranks against one"
     )

@@ -9,11 +9,6 @@ from runner import BINARY, DEVICE, quintet
 SCRIPTS = Path(__file__).resolve().parents[2] / "bench"
 
 
-def chart_of(figures):
-    subprocess.run([sys.executable, SCRIPTS / "chart.py", figures, "chart.svg"], check=True)
-    return Path("chart.svg").read_text(encoding="utf-8")
-
-
 def bench(*arguments, ranks=1):
     return quintet("bench", "--device", DEVICE, "--shrink", "5000", *arguments, ranks=ranks)
 
@@ -76,13 +71,12 @@ def test_bad_usage_is_refused(arguments, message):
     assert message in done.stderr
 
 
-def test_peers_are_timed_and_charted():
+def test_peers_are_timed():
     only = ["--device", "cpu", "--shrink", "5000", "--only", "solve-f64-4096"]
-    subprocess.run([sys.executable, SCRIPTS / "peers.py", BINARY, *only, "--json", "peers.json"], check=True)
-    (row,) = json.loads(Path("peers.json").read_text())["rows"]
-    assert row["peers"]["LAPACK gesv"] > 0
-    assert "LAPACK gesv" in chart_of("peers.json")
+    table = subprocess.check_output([sys.executable, SCRIPTS / "peers.py", BINARY, *only], text=True)
+    assert float(table.split("| LAPACK gesv |")[1].split("|")[0]) > 0
 
 
 def test_the_manuals_chart_is_drawn_from_its_figures():
-    assert chart_of(SCRIPTS / "peers-h100.json") == (SCRIPTS / "peers-h100.svg").read_text(encoding="utf-8")
+    subprocess.run([sys.executable, SCRIPTS / "chart.py", SCRIPTS / "peers-h100.json", "new.svg"], check=True)
+    assert Path("new.svg").read_bytes() == (SCRIPTS / "peers-h100.svg").read_bytes()
