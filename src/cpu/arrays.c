@@ -34,7 +34,7 @@ static void gather(struct backend *backend, void *to, enum dtype type, const str
 
 static void scatter(struct backend *backend, const struct array *to, int64_t first, int64_t count,
                     const void *from) {
-    if (backend_failed(backend))
+    if (from && backend_failed(backend)) // blanks are due even after a device is lost
         return;
     int bytes = to->type.bytes;
     int64_t step = to->strides[to->axes - 1];
