@@ -73,7 +73,7 @@ void gpu_transfer(backend *backend, matrix to, matrix from) {
     constexpr int64_t LONGEST_PITCH = INT32_MAX;
     cudaStream_t stream = stream_of(backend);
     int64_t size = dtype_size(to.type);
-    if (to.stride == to.cols && from.stride == to.cols) {
+    if (to.rows == 1 || (to.stride == to.cols && from.stride == to.cols)) {
         check(backend, cudaMemcpyAsync(to.data, from.data, matrix_bytes(to), cudaMemcpyDefault, stream),
               "a copy");
     } else if (max_size(to.stride, from.stride) * size <= LONGEST_PITCH) {
