@@ -115,6 +115,9 @@ void context_leave(const quintet_context *context, void *entered) {
 }
 
 void context_await_caller(quintet_context *context) {
-    if (context->backend.is_gpu)
-        gpu_await_stream(&context->backend, context->stream);
+    struct backend *backend = &context->backend;
+    if (!backend->is_gpu)
+        return;
+    gpu_await_stream(backend, context->stream);
+    backend->ops->finish(backend); // the stream may be filling an array that the host reads
 }

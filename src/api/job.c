@@ -1,5 +1,6 @@
 // A prepared job: its outputs, its runs and its statuses.
 #include "api/objects.h"
+#include "cuda/gpu.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static void release_output(quintet_job *job, int place) {
     struct array *array = array_at(job, place);
     if (job->details[place].is_allocated && array->on_gpu) {
         void *entered = context_enter(job->context);
-        context_await_caller(job->context);
+        gpu_await_stream(backend, job->context->stream); // the host need not wait for this
         backend->ops->release(backend, array->data, bytes_of(array));
         backend->fault.status = STATUS_OK; // a lost device shows again in the next run
         context_leave(job->context, entered);

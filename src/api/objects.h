@@ -36,7 +36,7 @@ quintet_code api_fail(quintet_code code, const char *format, ...) PRINTF_LIKE(2)
 void *context_enter(quintet_context *context);
 void context_leave(const quintet_context *context, void *entered);
 
-// Before touching an array on the GPU.
+// Before touching a caller's array, on either side.
 void context_await_caller(quintet_context *context);
 
 // Checks a caller's description, whose data may be NULL.

@@ -95,8 +95,7 @@ static quintet_code copy_parameter(quintet_job *job, int input) {
     struct array *array = &job->call.inputs[input];
     const struct input_field *field = &job->record.schema->inputs[input];
     int64_t count = source_elements(source);
-    if (array->on_gpu)
-        context_await_caller(job->context);
+    context_await_caller(job->context);
     struct allocation *mark = backend_mark(backend);
     const void *values = stage_copy(backend, array, source->type, (struct range){0, count}, true);
     struct fault fault = backend_take_fault(backend);

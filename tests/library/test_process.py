@@ -99,6 +99,24 @@ def test_it_waits_for_the_callers_stream():
 
 
 @on_a_gpu
+def test_it_waits_for_a_copy_to_the_host_on_that_stream():
+    context, stream, count = Context(), c.c_void_p(), 2**26
+    driver.call("cuStreamCreate", c.byref(stream), 1)
+    lib.quintet_set_stream(context.handle, stream)
+    source, x = Placed(np.zeros(count, "u4"), GPU), np.zeros(2**16, "u4")
+    start, host = c.c_void_p(source.start), c.c_void_p(x.ctypes.data)
+    driver.call("cuMemHostRegister_v2", host, c.c_size_t(x.nbytes), 0)
+    job = Job(context, "scan", x=x, op="min")  # the host widens it first
+    job.run()
+    for value in range(301):
+        driver.call("cuMemsetD32Async", start, value, c.c_size_t(count), stream)
+    driver.call("cuMemcpyDtoHAsync_v2", host, start, c.c_size_t(x.nbytes), stream)
+    code = job.run()
+    driver.call("cuMemHostUnregister", host)
+    assert code == SUCCESS and (job.results()["y"] == 300).all()
+
+
+@on_a_gpu
 def test_it_leaves_the_threads_cuda_context_alone():
     def work():
         Context().solve("scan", x=[1, 2])
