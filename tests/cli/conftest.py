@@ -11,7 +11,7 @@ def pytest_sessionstart():
             [BINARY, "devices", "--device", "gpu"], capture_output=True, text=True, check=False
         )
         if "no usable GPU" in probe.stderr:
-            pytest.exit(probe.stderr, returncode=77)
+            pytest.exit(probe.stderr, returncode=1 if "cannot be loaded" in probe.stderr else 77)
 
 
 @pytest.fixture(autouse=True)

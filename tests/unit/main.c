@@ -31,8 +31,8 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "gpu") != 0) {
         cpu_backend_open(&backend);
     } else if (gpu_count(&why) == 0) {
-        printf("skipped: %s\n", why.text);
-        return EXIT_SKIPPED;
+        printf("no GPU: %s\n", why.text);
+        return strstr(why.text, "cannot be loaded") ? EXIT_FAILURE : EXIT_SKIPPED;
     } else if (!gpu_backend_open(&backend, 0, &gpu, &why)) {
         printf("%s\n", why.text);
         return EXIT_FAILURE;
