@@ -126,8 +126,10 @@ typedef struct quintet_option {
     const char *name, *value;
 } quintet_option;
 
-// A kind's inputs, from index 0 on; NULL past the last, and for a kind that is unknown.
+// A kind's inputs, own options and outputs, from index 0 on; NULL past the last, and for an unknown kind.
 QUINTET_API const char *quintet_input_name(const char *kind, int index);
+QUINTET_API const char *quintet_option_name(const char *kind, int index);
+QUINTET_API const char *quintet_output_name(const char *kind, int index);
 
 // One problem, or a batch of them with the same shapes.
 typedef struct quintet_job quintet_job;

@@ -221,12 +221,24 @@ static PyObject *gpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(noth
     return PyLong_FromLong(count);
 }
 
-static PyObject *input_names(PyObject *Py_UNUSED(module), PyObject *string) {
+static PyObject *list_names(PyObject *string, const char *name_of(const char *kind, int index)) {
     const char *kind = text_of(string);
     PyObject *list = kind ? PyList_New(0) : NULL;
-    for (int i = 0; list && quintet_input_name(kind, i); i++)
-        append(&list, PyUnicode_FromString(quintet_input_name(kind, i)));
+    for (int i = 0; list && name_of(kind, i); i++)
+        append(&list, PyUnicode_FromString(name_of(kind, i)));
     return list;
+}
+
+static PyObject *input_names(PyObject *Py_UNUSED(module), PyObject *kind) {
+    return list_names(kind, quintet_input_name);
+}
+
+static PyObject *option_names(PyObject *Py_UNUSED(module), PyObject *kind) {
+    return list_names(kind, quintet_option_name);
+}
+
+static PyObject *output_names(PyObject *Py_UNUSED(module), PyObject *kind) {
+    return list_names(kind, quintet_output_name);
 }
 
 static PyObject *end_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
@@ -248,6 +260,7 @@ PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier)
     static PyMethodDef functions[] = {
         {"open", open_context, METH_VARARGS},      {"prepare", prepare, METH_VARARGS},
         {"gpu_count", gpu_count, METH_NOARGS},     {"input_names", input_names, METH_O},
+        {"option_names", option_names, METH_O},    {"output_names", output_names, METH_O},
         {"end_threads", end_threads, METH_NOARGS}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "quintet._native", NULL, -1, functions};
     job_type = PyType_FromSpec(&job_spec);

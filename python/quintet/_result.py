@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import textwrap
-from collections.abc import KeysView
+from collections.abc import KeysView, Mapping
 from typing import Any, Callable
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ._homes import NUMPY, Home
 
 MOST_CAUSES = 32
+MOST_PRINTED = 36  # of an output's values
 
 
 class Status(enum.IntEnum):
@@ -39,7 +40,14 @@ MEANINGS = {
 
 
 class StatusWarning(RuntimeWarning):
-    """Some problem of a call is not `ok`."""
+    """Some problem of a call or a result file is not `ok`."""
+
+
+def tally(status: NDArray[np.uint8]) -> str:
+    if not status.ndim:
+        return Status(status.item()).name
+    words = [f"{count} {code.name}" for code in Status if (count := np.count_nonzero(status == code.value))]
+    return ", ".join(words) or "no problems"
 
 
 class Result:
@@ -52,7 +60,12 @@ class Result:
     """
 
     def __init__(
-        self, kind: str, outputs: dict[str, Any], status: NDArray[np.uint8], device: str, home: Home = NUMPY
+        self,
+        kind: str,
+        outputs: Mapping[str, Any],
+        status: NDArray[np.uint8],
+        device: str,
+        home: Home = NUMPY,
     ) -> None:
         self.kind, self.device = kind, device
         self.causes: dict[int, str] = {}
@@ -67,7 +80,7 @@ class Result:
         return not self._status.any()
 
     def keys(self) -> KeysView[str]:
-        return {**self._outputs, "status": None}.keys()
+        return dict.fromkeys([*self._outputs, "status"]).keys()
 
     def __getitem__(self, name: str) -> Any:
         if not isinstance(name, str):
@@ -87,14 +100,18 @@ class Result:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._outputs]
 
-    def _tally(self) -> str:
-        if not self._status.ndim:
-            return str(self.status)
-        counts = np.bincount(self._status.ravel())
-        return (
-            ", ".join(f"{counts[code]} {Status(code).name}" for code in counts.nonzero()[0].tolist())
-            or "no problems"
-        )
+    def to_pandas(self) -> Any:
+        """A row for each problem, with its status, scalar outputs and arrays' sizes. A blank is missing."""
+        from ._files_table import Table  # which needs Status
+
+        table = Table()
+        table.add_job(None, self.kind, self._status)
+        for name, value in self._outputs.items():
+            if value.ndim == self._status.ndim:
+                table.add_output(name, self._home.to_host(name, value))
+            else:
+                table.add_sizes(name, tuple(value.shape[self._status.ndim :]))
+        return table.to_pandas()
 
     def _explain(self, cause_of: Callable[[int], str]) -> str:
         """Notes the causes, and returns the words for the first problem that is not `ok`."""
@@ -107,17 +124,20 @@ class Result:
         words = f"is {status.name}{': ' if cause else ''}{cause}"
         if not self._status.ndim:
             return f"{self.kind}: the problem {words}"
-        return f"{self.kind}: problem {first} {words} (in all, {self._tally()})"
+        return f"{self.kind}: problem {first} {words} (in all, {tally(self._status)})"
+
+    def _text_of(self, name: str) -> str:
+        value = self._outputs[name]
+        shape = tuple(value.shape)
+        if np.prod(shape) > MOST_PRINTED and (len(shape) > 1 or not isinstance(value, np.ndarray)):
+            return f"{str(value.dtype).removeprefix('torch.')} of shape {shape}"
+        return np.array2string(self._home.to_host(name, value))
 
     def __repr__(self) -> str:
-        lines = [f"{self.kind} on {self.device}: {self._tally()}"]
+        lines = [f"{self.kind} on {self.device}: {tally(self._status)}"]
         width = max(map(len, self._outputs), default=0) + 4
-        with np.printoptions(threshold=36, edgeitems=2, precision=6):
-            for name, value in self._outputs.items():
-                shape = tuple(value.shape)
-                if np.prod(shape) > 36 and (len(shape) > 1 or not isinstance(value, np.ndarray)):
-                    text = f"{str(value.dtype).removeprefix('torch.')} of shape {shape}"
-                else:
-                    text = np.array2string(self._home.to_host(name, value))
-                lines.append(f"  {name}".ljust(width) + textwrap.indent(text, " " * width).lstrip())
+        with np.printoptions(threshold=MOST_PRINTED, edgeitems=2, precision=6):
+            for name in self._outputs:
+                text = textwrap.indent(self._text_of(name), " " * width).lstrip()
+                lines.append(f"  {name}".ljust(width) + text)
         return "\n".join(lines)

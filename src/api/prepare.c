@@ -17,11 +17,25 @@ static int find_name(const char *name, const char *const *names, const char *wha
     return index;
 }
 
-const char *quintet_input_name(const char *kind, int index) {
-    for (int i = 0; kind && kinds[i] && index >= 0 && index < MAX_INPUTS; i++)
+// An unknown kind has no fields.
+static const struct schema *schema_named(const char *kind) {
+    static const struct schema none;
+    for (int i = 0; kind && kinds[i]; i++)
         if (strcasecmp(kinds[i]->schema.kind, kind) == 0)
-            return kinds[i]->schema.inputs[index].name;
-    return NULL;
+            return &kinds[i]->schema;
+    return &none;
+}
+
+const char *quintet_input_name(const char *kind, int index) {
+    return index >= 0 && index < MAX_INPUTS ? schema_named(kind)->inputs[index].name : NULL;
+}
+
+const char *quintet_option_name(const char *kind, int index) {
+    return index >= 0 && index < MAX_OPTIONS ? schema_named(kind)->options[index].name : NULL;
+}
+
+const char *quintet_output_name(const char *kind, int index) {
+    return index >= 0 && index < MAX_OUTPUTS ? schema_named(kind)->outputs[index].name : NULL;
 }
 
 static quintet_code take_kind(struct job_record *record, const char *name) {
