@@ -91,13 +91,29 @@ static void run_collective(const struct process_group *group, const struct job *
             group_write(group, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
 }
 
+// Further care would be lost on problems with a NaN or Inf, and there may be millions of them.
+static void give_up_non_finite(struct backend *backend, const struct batch *batch, struct operand operand,
+                               int64_t elements, uint8_t *status_codes) {
+    int64_t runs = operand.step ? batch->count : 1;
+    bool *fails = backend_host_alloc(backend, runs, sizeof *fails);
+    backend->ops->arrays->cast(backend, cast_for(operand.type, operand.type, true), (void *)operand.data,
+                               runs, elements, fails);
+    for (int64_t i = 0; i < batch->count && !backend_failed(backend); i++)
+        if (status_codes[i] == STATUS_PENDING && fails[i % runs])
+            status_codes[i] = STATUS_ILL_CONDITIONED;
+}
+
 // Those that the kernel left pending go through the general elimination, in runs of neighbours.
-static void answer_small(struct backend *backend, const struct batch *batch, uint8_t *status_codes) {
+static void answer_small(struct backend *backend, const struct batch *batch,
+                         const struct small_solve_call *call, uint8_t *status_codes) {
     if (statuses_are_all(&(struct statuses){0, batch->count, status_codes}, STATUS_OK))
         return;
     bool *is_deferred = NULL;
-    if (memchr(status_codes, STATUS_PENDING, (size_t)batch->count))
+    if (memchr(status_codes, STATUS_PENDING, (size_t)batch->count)) {
+        give_up_non_finite(backend, batch, call->a, call->order * call->order, status_codes);
+        give_up_non_finite(backend, batch, call->b, call->order * call->sides, status_codes);
         is_deferred = backend_host_alloc(backend, batch->count, sizeof *is_deferred);
+    }
     if (backend_failed(backend))
         return;
     for (int64_t i = 0; is_deferred && i < batch->count; i++) {
@@ -136,7 +152,7 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
         batch_fetch_result(backend, batch, output, results[output]);
     backend_fetch(backend, status_codes, call.scalars.status_codes, batch->count);
     if (!backend_failed(backend))
-        answer_small(backend, batch, status_codes);
+        answer_small(backend, batch, &call, status_codes);
 }
 
 // A GPU's kernel cannot be cancelled, so each gets a limited share. Its statuses fit a staging buffer.

@@ -110,4 +110,5 @@ void test_resources(struct test *t);
 void test_placement(struct test *t);
 void test_shared_inputs(struct test *t);
 void test_job_cache(struct test *t);
+void test_executor(struct test *t);
 void test_bench_rows(struct test *t);

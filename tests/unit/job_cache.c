@@ -2,7 +2,6 @@
 #include "cli/bench/case.h"
 #include "runtime/worker.h"
 #include "tests/unit/harness.h"
-#include "tests/unit/made_up_jobs.h"
 
 #include <string.h>
 
@@ -80,52 +79,6 @@ static void check_job(struct test *t, int round) {
     CHECK(t, passes == 1);
 }
 
-static void lose_device(struct backend *backend, const struct polymul_call *call) {
-    (void)call;
-    backend_fail(backend, STATUS_FAILED, "made up");
-    backend->is_lost = true;
-}
-
-// As on a GPU, where even freeing memory fails from then on.
-static void release_unless_lost(struct backend *backend, void *memory, int64_t bytes) {
-    real_ops->release(backend, memory, bytes);
-    if (backend->is_lost)
-        backend_fail(backend, STATUS_FAILED, "made up");
-}
-
-static void ignore_progress(void *user, double share) {
-    (void)user;
-    (void)share;
-}
-
-static void check_loss(struct test *t, int round) {
-    (void)round;
-    test_context(t, "a device that is lost while it holds a job cache");
-    real_ops = t->backend->ops;
-    struct backend_ops losing = *real_ops;
-    losing.polymul = lose_device;
-    losing.release = release_unless_lost;
-    struct backend backend = {&losing, .threads = 1, .memory_limit = GIB, .host_memory_limit = GIB};
-    struct comm alone = comm_alone();
-    struct bench_case bench;
-    int kind = made_up_job("polymul", 1).kind;
-    const struct bench_row *row = tools_of(kinds[kind])->bench->rows;
-    while (strcmp(row->name, "poly-1024x1024-shared") != 0)
-        row++;
-    CHECK(t, bench_case_open(&bench, t->backend, &alone, kind,
-                             bench_row_shrunk(tools_of(kinds[kind])->bench, *row, 10)));
-    struct array *c = &bench.call.outputs[0];
-    int64_t bytes = c->shape[0] * c->type.bytes;
-    memset(c->data, 0, (size_t)bytes);
-    bench.call.progress.report = ignore_progress; // with which even a whole job gets a cache
-    executor_run(&(struct executor){&backend, NO_RANK}, &bench.call);
-    CHECK(t, statuses_are_all(&bench.statuses, STATUS_FAILED) && !backend_failed(&backend));
-    CHECK(t, (uint8_t)c->data[0] == UINT8_MAX && memcmp(c->data, c->data + 1, (size_t)bytes - 1) == 0);
-    backend_close(&backend);
-    bench_case_close(&bench);
-}
-
 void test_job_cache(struct test *t) {
     test_rounds(t, 2, check_job);
-    test_rounds(t, 1, check_loss);
 }

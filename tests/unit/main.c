@@ -20,7 +20,7 @@ static const struct {
               {"knapsack", test_knapsack},   {"resources", test_resources},
               {"placement", test_placement}, {"shared_inputs", test_shared_inputs},
               {"job_cache", test_job_cache}, {"bench_rows", test_bench_rows},
-              {"deadline", test_deadline}};
+              {"deadline", test_deadline},   {"executor", test_executor}};
 
 int main(int argc, char **argv) {
     if (argc < 3)
