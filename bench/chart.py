@@ -52,7 +52,8 @@ def draw(report: dict[str, Any]) -> str:
     compared = {row["name"]: row for row in report["rows"] if "peers" in row and "seconds" in row}
     rows = [compared[name] for name in LABELS if name in compared] or list(compared.values())
     height = TOP + ROW * len(rows) + 6
-    note = f"{report['hardware']}. Shorter is faster; each pair has its own scale."
+    caller = ", all called from Python" if "torch" in report else ""
+    note = f"{report['hardware']}{caller}. Shorter is faster; each pair has its own scale."
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
