@@ -8,8 +8,10 @@ DEVICE = os.environ.get("QUINTET_DEVICE", "cpu")
 
 
 def pytest_sessionstart():
-    if DEVICE == "gpu" and quintet.gpu_count() == 0:
-        pytest.exit("there is no usable GPU", returncode=77)
+    try:
+        quintet.scan([1], device=DEVICE)
+    except RuntimeError as error:
+        pytest.exit(str(error), returncode=1 if "cannot be loaded" in str(error) else 77)
 
 
 def pytest_configure(config):
