@@ -110,17 +110,13 @@ static quintet_code copy_parameter(quintet_job *job, int input) {
     const struct input_field *field = &job->record.schema->inputs[input];
     int64_t count = source_elements(source);
     context_await_caller(job->context);
-    struct allocation *mark = backend_mark(backend);
-    const void *values = stage_copy(backend, array, source->type, (struct range){0, count}, true);
-    struct fault fault = backend_take_fault(backend);
-    void *copy = fault.status == STATUS_OK ? malloc((size_t)source_bytes(source) + 1) : NULL;
+    void *copy = job->parameters[input] = malloc((size_t)source_bytes(source) + 1);
     if (copy)
-        memcpy(copy, values, (size_t)source_bytes(source));
-    backend_release(backend, mark);
-    if (!copy)
+        stage_fetch(backend, copy, source->type, array);
+    struct fault fault = backend_take_fault(backend);
+    if (!copy || fault.status != STATUS_OK)
         return api_fail(fault.status == STATUS_FAILED ? QUINTET_NO_DEVICE : QUINTET_NO_MEMORY, "%s: %s",
                         field->name, fault.status == STATUS_OK ? "out of host memory" : fault.text);
-    job->parameters[input] = copy;
     source->largest = largest_parameter(copy, source, field->parameter_limit);
     *array = array_dense(copy, source->type, count, false);
     return QUINTET_SUCCESS;

@@ -1,8 +1,10 @@
 #include "api/staging.h"
 
+#include "api/objects.h"
 #include "cpu/cpu.h"
 
-enum { GPU_ALIGNMENT = 16 }; // of the kernels' widest loads
+enum { GPU_ALIGNMENT = 16 };         // of the kernels' widest loads
+enum { FETCHED_ELEMENTS = 1 << 17 }; // from a GPU at a time
 
 static const struct array_kernels *kernels_for(const struct backend *backend, const struct array *array) {
     return array->on_gpu ? backend->ops->arrays : &host_array_kernels;
@@ -45,12 +47,30 @@ static void *moved(struct backend *backend, const void *data, enum dtype type, i
     return copy;
 }
 
-void *stage_copy(struct backend *backend, const struct array *array, enum dtype type, struct range elements,
-                 bool to_host) {
+// Elements of an array, dense and of the given type: on the host, or else on the array's own side.
+static void *stage_copy(struct backend *backend, const struct array *array, enum dtype type,
+                        struct range elements, bool to_host) {
     struct array simple = simplified(array);
     void *copy = allocate(backend, array->on_gpu, type, elements.count);
     kernels_for(backend, array)->gather(backend, copy, type, &simple, elements.first, elements.count);
     return to_host && array->on_gpu ? moved(backend, copy, type, elements.count, false) : copy;
+}
+
+void stage_fetch(struct backend *backend, void *to, enum dtype type, const struct array *array) {
+    struct array simple = simplified(array);
+    int64_t count = array_count(array);
+    int64_t size = dtype_size(type);
+    if (!array->on_gpu) {
+        host_array_kernels.gather(backend, to, type, &simple, 0, count);
+        return;
+    }
+    for (int64_t first = 0; first < count && !backend_failed(backend); first += FETCHED_ELEMENTS) {
+        struct allocation *mark = backend_mark(backend);
+        struct range range = {first, min_size(FETCHED_ELEMENTS, count - first)};
+        backend_transfer_bytes(backend, (char *)to + first * size,
+                               stage_copy(backend, array, type, range, false), range.count * size);
+        backend_release(backend, mark);
+    }
 }
 
 // The part's share of one of the call's arrays.

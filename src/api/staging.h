@@ -4,9 +4,9 @@
 
 #include "api/executor.h"
 
-// Elements of an array, dense and of the given type: on the host, or else on the array's own side.
-void *stage_copy(struct backend *backend, const struct array *array, enum dtype type, struct range elements,
-                 bool to_host);
+// Copies a whole array to the host, dense and of the given type, with little or none of the back end's
+// memory.
+void stage_fetch(struct backend *backend, void *to, enum dtype type, const struct array *array);
 
 // These are about the problems of `part`, which are some of the call's.
 
