@@ -1,8 +1,13 @@
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from runner import BINARY, DEVICE, SEED
+
+sys.path.append(str(Path(__file__).parents[1]))
+pytest.register_assert_rewrite("references")
 
 
 def pytest_sessionstart():

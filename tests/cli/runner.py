@@ -103,15 +103,6 @@ def assert_same_on_all_layouts(results, layouts, code=0):
         assert_same_bits(read(), results)
 
 
-def is_blank(values):
-    return set(np.asarray(values).tobytes()) <= {0xFF}
-
-
-def member(outputs, index):
-    """One problem of a batch."""
-    return {name: value[index] for name, value in outputs.items() if value.ndim}
-
-
 def flipped(array):
     """A matrix, or a batch of them, as a column-major language stores it."""
     return np.swapaxes(array, -1, -2).copy()

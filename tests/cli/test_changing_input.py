@@ -10,20 +10,8 @@ import h5py
 import numpy as np
 import pytest
 from background import PATIENCE, wait_until
-from runner import (
-    DEVICE,
-    OK,
-    PENDING,
-    assert_same_bits,
-    command,
-    is_blank,
-    messages,
-    quintet,
-    read,
-    resume,
-    run,
-    write,
-)
+from references import is_blank
+from runner import DEVICE, OK, PENDING, assert_same_bits, command, messages, quintet, read, resume, run, write
 
 RUN = ("run", "in.h5", "-o", "out.h5", "--device", DEVICE)
 CHANGED = "changed while it was being read"

@@ -3,7 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from runner import INVALID, OK, assert_same_bits, flipped, is_blank, messages, quintet, read, resume, run
+from references import is_blank
+from runner import INVALID, OK, assert_same_bits, flipped, messages, quintet, read, resume, run
 
 NAN = np.nan
 F4, F8 = np.float32, np.float64

@@ -3,7 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from runner import FAILED, INVALID, OK, assert_same_bits, is_blank, read, run, solve, write
+from references import is_blank
+from runner import FAILED, INVALID, OK, assert_same_bits, read, run, solve, write
 
 X = np.arange(24).reshape(2, 3, 4)
 

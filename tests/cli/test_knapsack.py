@@ -1,29 +1,8 @@
 import itertools
 
 import numpy as np
-from runner import BATCH_LAYOUTS, INVALID, OK, assert_same_on_all_layouts, is_blank, member, solve
-
-
-def rows_of(weights, values, capacity):
-    row = np.zeros(capacity + 1, np.int64)
-    yield row
-    for weight, value in zip(weights, values):
-        shifted = np.concatenate([np.full(min(weight, len(row)), -(2**62)), row])[: len(row)]
-        row = np.maximum(row, shifted + value)
-        yield row
-
-
-def optimum(weights, values, capacity):
-    for row in rows_of(weights, values, capacity):
-        best = row[-1]
-    return best
-
-
-def assert_packed(weights, values, capacity, best, out):
-    chosen = out["taken"] == 1
-    assert out["status"] == OK and (chosen | (out["taken"] == 0)).all() and (values[chosen] > 0).all()
-    assert out["value"] == sum(values[chosen].tolist()) == best
-    assert out["weight"] == sum(weights[chosen].tolist()) <= capacity
+from references import assert_packed, hard_knapsacks, is_blank, member, optimum, optimum_by_states, rows_of
+from runner import BATCH_LAYOUTS, INVALID, OK, assert_same_on_all_layouts, solve
 
 
 def test_classes_of_instances_on_every_layout(rng):
@@ -86,13 +65,17 @@ def test_optima_from_profiles_alone(rng):
         assert (out["value"], out["weight"]) == (profile[capacity], profile.searchsorted(profile[capacity]))
 
 
-def test_huge_capacity(rng):
-    weights = rng.integers(2**56, 2**58, 18)
-    values, capacity = weights + rng.integers(0, 2**50, 18), 2**60
-    sets = (np.arange(2**18)[:, None] >> np.arange(18)) & 1
-    best = (sets @ values)[sets @ weights <= capacity].max()
-    out = solve({"huge": dict(kind="knapsack", weights=weights, values=values, capacity=capacity)})["huge"]
-    assert_packed(weights, values, capacity, best, out)
+def test_capacities_beyond_any_row(rng):
+    weights = rng.integers(2**56, 2**58, (2, 18))
+    jobs = {
+        "huge": dict(weights=weights, values=weights + rng.integers(0, 2**50, (2, 18)), capacity=2**60),
+        "hard": hard_knapsacks(rng, 6, 12),
+    }
+    results = solve({name: dict(job, kind="knapsack") for name, job in jobs.items()})
+    for (name, job), i in itertools.product(jobs.items(), range(2)):
+        problem = job["weights"][i], job["values"][i], job["capacity"]
+        assert_packed(*problem, optimum_by_states(*problem), member(results[name], i))
+    assert_same_on_all_layouts(results, [(2, "auto")])
 
 
 def test_limits():
@@ -143,23 +126,3 @@ def test_sweeps_of_capacities(rng):
                 assert_packed(weights, hard["values"], capacity, best, out)
     assert (results["few"]["profile"] == profile[: capacities[:5].max() + 1]).all()
     assert_same_on_all_layouts(results, BATCH_LAYOUTS, code=1)
-
-
-def optimum_by_states(weights, values, capacity):
-    states = np.zeros((1, 2), np.int64)
-    for item in zip(weights, values):
-        states = np.vstack([states, states[states[:, 0] + item[0] <= capacity] + item])
-        states = states[np.lexsort((-states[:, 1], states[:, 0]))]
-        states = states[np.append(True, states[1:, 1] > np.maximum.accumulate(states[:-1, 1]))]
-    return states[-1, 1]
-
-
-def test_instances_that_defeat_bounds_and_rows(rng):
-    """After Jooken et al.: groups of nearly equal items at a half, a quarter and so on of the capacity."""
-    capacity = 10**11
-    sizes = np.repeat([(capacity >> k) + capacity // 10**4 for k in range(1, 8)] + [0], 22)
-    weights, values = sizes + rng.integers(1, 200, (2, 2, len(sizes)))
-    results = solve({"hard": dict(kind="knapsack", weights=weights, values=values, capacity=capacity)})
-    for i, items in enumerate(zip(weights, values)):
-        assert_packed(*items, capacity, optimum_by_states(*items, capacity), member(results["hard"], i))
-    assert_same_on_all_layouts(results, [(2, "auto")])

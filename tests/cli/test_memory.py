@@ -7,7 +7,8 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from runner import DEVICE, OK, SANITIZED, TOO_LARGE, command, is_blank, quintet, read, resume, run, write
+from references import is_blank
+from runner import DEVICE, OK, SANITIZED, TOO_LARGE, command, quintet, read, resume, run, write
 from sweeps import P, assert_complete, five_kinds
 
 MIB = 2**20

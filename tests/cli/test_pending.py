@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 import pytest
 from background import Background
-from runner import DEVICE, FAILED, PENDING, assert_same_bits, is_blank, quintet, read, resume, run, write
+from references import is_blank
+from runner import DEVICE, FAILED, PENDING, assert_same_bits, quintet, read, resume, run, write
 from sweeps import P, endless, five_kinds, mark
 
 SCALARS = {"det_sign", "log_abs_det", "rcond", "backward_error", "rank", "det", "value", "weight"}

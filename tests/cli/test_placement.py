@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 
 import numpy as np
-from runner import INVALID, OK, is_blank, read, run, write
+from references import is_blank
+from runner import INVALID, OK, read, run, write
 
 
 def test_a_lone_large_problem_streams_to_rank_0(rng):

@@ -1,25 +1,15 @@
 import numpy as np
+from references import MODULI, is_blank, polynomial_product
 from runner import (
     BATCH_LAYOUTS,
     INVALID,
     OK,
     assert_same_on_all_layouts,
-    is_blank,
     run,
     solve,
     tasks_kept_and_dealt,
     write,
 )
-
-MODULI = [2, 103, 12289, 998244353, 10**9 + 7, 2**32, 2**32 + 1, 2**63, 2**64 - 1]
-
-
-def product(a, b, m, wrap="none"):
-    full = np.convolve(a.astype(object) % m, b.astype(object) % m)
-    if wrap != "none":
-        high = np.append(full[len(a) :], 0)
-        full = full[: len(a)] + (high if wrap == "cyclic" else -high)
-    return (full % m).tolist()
 
 
 def test_against_schoolbook_on_every_layout(rng):
@@ -47,7 +37,7 @@ def test_against_schoolbook_on_every_layout(rng):
     for name, job in jobs.items():
         m, c = int(job["modulus"]), results[name]["c"]
         assert c.dtype == (np.uint32 if m <= 2**32 else np.uint64)
-        assert c.tolist() == [product(a, job["b"], m, job["wrap"]) for a in job["a"]], name
+        assert c.tolist() == [polynomial_product(a, job["b"], m, job["wrap"]) for a in job["a"]], name
     assert_same_on_all_layouts(results, BATCH_LAYOUTS)
 
 
@@ -59,16 +49,8 @@ def test_sweep_over_moduli(rng):
     assert out["status"].tolist() == [OK, INVALID, OK, INVALID, OK] * 400
     assert is_blank(out["c"][1::5]) and is_blank(out["c"][3::5])
     for i in (0, 2, 4):
-        assert out["c"][i::5].tolist() == [product(a, b, int(moduli[i]))] * 400
+        assert out["c"][i::5].tolist() == [polynomial_product(a, b, int(moduli[i]))] * 400
     assert_same_on_all_layouts(results, BATCH_LAYOUTS, code=1)
-
-
-def test_long_product_of_the_largest_coefficients():
-    length, m = 200_000, 2**64 - 1
-    a = np.full(length, m - 1, np.uint64)
-    c = solve({"long": dict(kind="polymul", a=a, b=a, modulus=np.uint64(m))})["long"]["c"]
-    degrees = np.arange(2 * length - 1)
-    assert (c == np.minimum(degrees, degrees[::-1]) + 1).all()
 
 
 def test_empty_and_column_major_factors():
@@ -119,13 +101,3 @@ def test_shared_factors_over_several_chunks(rng):
             a, b = (job[x][i] if job[x].ndim == 2 else job[x] for x in "ab")
             assert np.array_equal(c, small_product(a, b, np.broadcast_to(job["modulus"], 14)[i])), name
     assert_same_on_all_layouts(results, [(3, "auto")])
-
-
-def test_wrapped_transforms(rng):
-    a, b = rng.integers(-(2**63), 2**63, (2, 256))
-    cases = [(m, wrap) for m in [3329, 8380417, 2013265921, *MODULI] for wrap in ("cyclic", "negacyclic")]
-    results = solve(
-        {f"{m}_{wrap}": dict(kind="polymul", a=a, b=b, modulus=np.uint64(m), wrap=wrap) for m, wrap in cases}
-    )
-    for m, wrap in cases:
-        assert results[f"{m}_{wrap}"]["c"].tolist() == product(a, b, m, wrap), (m, wrap)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from references import assert_reduced, is_blank, low_rank, member
 from runner import (
     DEVICE,
     ELIMINATION_LAYOUTS,
@@ -9,85 +10,14 @@ from runner import (
     SINGULAR,
     assert_same_on_all_layouts,
     flipped,
-    is_blank,
-    member,
     solve,
 )
 
-PRIMES = [2, 7, 257, 65521, 2**31 - 1, 2**32 - 5, 2**32 + 15, 2**61 - 1, 2**64 - 59]
 EVERYTHING = "rref, x, nullspace"
 
 
-def exact(array, p):
-    return (array.astype(object) % p).astype(np.int64 if p < 2**31 else object)
-
-
-def reduce(matrix, cols, p):
-    """Eliminates the first `cols` columns, taking the first row that will do. Rows stay in place."""
-    m, pivots, product = matrix.copy(), [], 1
-    free = np.ones(len(m), bool)
-    for col in range(cols):
-        usable = np.flatnonzero(free & (m[:, col] != 0))
-        if usable.size:
-            row = usable[0]
-            product = product * int(m[row, col]) % p
-            scaled = m[row] * pow(int(m[row, col]), -1, p) % p
-            m = (m - m[:, col, None] * scaled) % p
-            m[row], free[row] = scaled, False
-            pivots.append((int(row), col))
-    return m, [row for row, _ in pivots], [col for _, col in pivots], product
-
-
-def assert_reduced(a, b, p, out):
-    (m, n), sides = a.shape, b.shape[1]
-    identity = np.eye(m, m if "inverse" in out else 0, dtype=int)
-    reduced, rows, cols, product = reduce(np.hstack([exact(part, p) for part in (a, b, identity)]), n, p)
-    rank, status = len(rows), OK
-    padding = [-1] * (min(m, n) - rank)
-    assert (out["rank"], out["pivot_rows"].tolist(), out["pivot_cols"].tolist()) == (
-        rank,
-        rows + padding,
-        cols + padding,
-    )
-    assert ("det" in out) == (m == n)
-    if m == n:
-        inversions = sum(later < row for i, row in enumerate(rows) for later in rows[i:])
-        assert int(out["det"]) == (product * (-1) ** inversions % p if rank == n else 0)
-    if "rref" in out:
-        assert out["rref"].tolist() == reduced[rows, :n].tolist() + [[0] * n] * (m - rank)
-    if "nullspace" in out:
-        basis = np.zeros((max(n, len(out["nullspace"])), n), object)
-        for i, col in enumerate(np.setdiff1d(np.arange(n), cols)):
-            basis[i, col], basis[i, cols] = 1, -reduced[rows, col] % p
-        assert out["nullspace"].tolist() == basis[: len(out["nullspace"])].tolist()
-    if "inverse" in out:
-        status = OK if rank == n else SINGULAR
-        assert (
-            is_blank(out["inverse"])
-            if status
-            else out["inverse"].tolist() == reduced[rows, n + sides :].tolist()
-        )
-    for j in range(sides if "x" in out else 0):
-        if np.delete(reduced[:, n + j], rows).any():
-            status = INCONSISTENT
-            assert is_blank(out["x"][:, j])
-        else:
-            x = np.zeros(n, object)
-            x[cols] = reduced[rows, n + j]
-            assert out["x"][:, j].tolist() == x.tolist()
-    assert out["status"] == status
-
-
-def low_rank(rng, m, n, rank):
-    """With runs of zero rows and repeated columns, so that pivots are late and scattered."""
-    a = rng.integers(-5, 6, (m, rank)) @ rng.integers(-5, 6, (rank, n))
-    a[rng.random(m) < 0.3] = 0
-    a[: m // 3] = 0
-    return a[:, np.sort(rng.integers(0, n, n))]
-
-
 def matrices(rng):
-    for p in PRIMES:
+    for p in 2, 65521, 2**32 - 5, 2**32 + 15, 2**64 - 59:
         big = p < 2**31
         yield p, rng.integers(0, p, (40, 40), np.uint64), EVERYTHING + ", inverse"
         yield p, rng.integers(-(2**63), 2**63, (270, 300) if big else (67, 270)), EVERYTHING

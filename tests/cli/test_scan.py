@@ -3,12 +3,12 @@ import itertools
 import h5py
 import numpy as np
 import pytest
+from references import UFUNCS, is_blank, scanned
 from runner import (
     BATCH_LAYOUTS,
     INVALID,
     OK,
     assert_same_on_all_layouts,
-    is_blank,
     quintet,
     read,
     run,
@@ -16,18 +16,6 @@ from runner import (
     tasks_kept_and_dealt,
     write,
 )
-
-UFUNCS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
-
-
-def expected(x, dtype, axis=-1, op="sum", exclusive=False, reverse=False):
-    lines = np.flip(x, axis) if reverse else x
-    y = UFUNCS[op].accumulate(lines.astype(dtype), axis, dtype)
-    if exclusive:
-        limits = (-np.inf, np.inf) if y.dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        y = np.roll(y, 1, axis)
-        np.moveaxis(y, axis, 0)[:1] = {"sum": 0, "prod": 1, "max": limits[0], "min": limits[1]}[op]
-    return np.flip(y, axis) if reverse else y
 
 
 def test_every_type_and_mode_on_every_layout(rng):
@@ -53,7 +41,7 @@ def test_every_type_and_mode_on_every_layout(rng):
         options = dict(axis=index % 5 - 2, op=op, exclusive=bool(exclusive), reverse=bool(reverse))
         cases[f"s{index}"] = (
             dict(options, kind="scan", x=x, overflow="wrap"),
-            expected(x, widened[stored], **options),
+            scanned(x, widened[stored], **options),
         )
     results = solve({name: job for name, (job, _) in cases.items()})
     for name, (_, y) in cases.items():
@@ -78,7 +66,7 @@ def test_tensors_that_stream_in_pieces(rng, shape, axis):
     modes = {"forward": dict(axis=axis), "backward": dict(axis=axis, reverse=True, exclusive=True)}
     results = solve({name: dict(options, kind="scan", x=x) for name, options in modes.items()})
     for name, options in modes.items():
-        assert np.array_equal(results[name]["y"], expected(x, "i8", **options))
+        assert np.array_equal(results[name]["y"], scanned(x, "i8", **options))
     assert_same_on_all_layouts(results, [(3, "auto")])
 
 
@@ -105,7 +93,7 @@ def test_special_values_and_empty_axes():
     results = solve(dict(jobs, empty=dict(kind="scan", x=np.zeros((3, 0, 2), "f4"), axis=0)))
     with np.errstate(invalid="ignore"):
         for op in UFUNCS:
-            assert np.array_equal(results[op]["y"], expected(x, "f8", op=op), equal_nan=True)
+            assert np.array_equal(results[op]["y"], scanned(x, "f8", op=op), equal_nan=True)
     assert results["empty"]["y"].shape == (3, 0, 2) and results["empty"]["status"] == OK
 
 
@@ -116,7 +104,7 @@ def test_one_line_is_dealt_to_every_rank(rng, op):
     write({"line": dict(kind="scan", x=x, op=op, reverse=True)})
     kept, dealt = tasks_kept_and_dealt(run(ranks=3))
     assert dealt == 7 and 0 < kept < dealt
-    assert np.array_equal(read()["line"]["y"], expected(x, "f4", op=op, reverse=True))
+    assert np.array_equal(read()["line"]["y"], scanned(x, "f4", op=op, reverse=True))
 
 
 def test_integers_that_do_not_fit_are_invalid():
@@ -143,7 +131,7 @@ def test_integers_that_do_not_fit_are_invalid():
     for name, out in read().items():
         job, place = cases[name]
         if place is None:
-            assert out["status"] == OK and np.array_equal(out["y"], expected(dtype=job["x"].dtype, **job)), (
+            assert out["status"] == OK and np.array_equal(out["y"], scanned(dtype=job["x"].dtype, **job)), (
                 name
             )
         else:

@@ -7,7 +7,8 @@ import h5py
 import numpy as np
 import pytest
 from background import Background
-from runner import INVALID, PENDING, assert_same_bits, is_blank, messages, quintet, read, resume, run, write
+from references import is_blank
+from runner import INVALID, PENDING, assert_same_bits, messages, quintet, read, resume, run, write
 from sweeps import assert_complete, assert_finished_ones_agree, endless, five_kinds, statuses
 
 

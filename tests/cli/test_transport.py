@@ -5,9 +5,8 @@ import subprocess
 
 import numpy as np
 import pytest
+from references import assert_reduced, assert_solved
 from runner import BINARY, DEVICE, OK, SINGULAR, read, write
-from test_rref import assert_reduced
-from test_solve import assert_solved
 
 ONE_CARD = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 LOOPBACK = dict(os.environ, CUDA_VISIBLE_DEVICES=ONE_CARD, NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")

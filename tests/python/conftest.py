@@ -1,8 +1,13 @@
 import os
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import quintet
+
+sys.path.append(str(Path(__file__).parents[1]))
+pytest.register_assert_rewrite("calls", "references")
 
 DEVICE = os.environ.get("QUINTET_DEVICE", "cpu")
 
@@ -26,3 +31,10 @@ def device():
 @pytest.fixture
 def rng():
     return np.random.default_rng(int(os.environ.get("QUINTET_SEED", "1")))
+
+
+@pytest.fixture
+def call(rng, device):
+    from calls import Caller  # only now is its folder's parent on the path
+
+    return Caller(rng, device)
