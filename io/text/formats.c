@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
-const char *const format_choices[] = {
-    [FORMAT_AUTO] = "auto",           [FORMAT_MATRIX_MARKET] = "mtx", [FORMAT_SMS] = "sms",
-    [FORMAT_ITEM_LISTS] = "knapsack", [FORMAT_TABLE] = "table",       NULL};
+const char *const format_choices[] = {[FORMAT_AUTO] = "auto",   [FORMAT_MATRIX_MARKET] = "mtx",
+                                      [FORMAT_SMS] = "sms",     [FORMAT_ALIST] = "alist",
+                                      [FORMAT_BITS] = "bits",   [FORMAT_ITEM_LISTS] = "knapsack",
+                                      [FORMAT_TABLE] = "table", NULL};
 
 // Two columns of numbers are a table, or else "n capacity" and then the items.
 static enum text_format format_of_pairs(struct text text, enum format_hint hint) {
@@ -40,8 +41,16 @@ enum text_format find_format(struct text text, const struct text_settings *setti
         return FORMAT_MATRIX_MARKET;
     if (is_sms(text))
         return FORMAT_SMS;
-    if (settings->delimiter || settings->skips_lines || settings->columns)
+    if (settings->delimiter || settings->columns)
         return FORMAT_TABLE;
+    if (is_bits(text, settings))
+        return FORMAT_BITS;
+    if (settings->skips_lines)
+        return FORMAT_TABLE;
+    if (is_alist(text))
+        return FORMAT_ALIST;
+    if (is_matrix_market_body(text))
+        return FORMAT_MATRIX_MARKET;
     enum item_layout layout = item_layout_of(text);
     if (layout == LAYOUT_PAIRS)
         return format_of_pairs(text, hint);
@@ -53,7 +62,12 @@ bool read_matrix(struct text *text, enum text_format format, const struct text_s
     if (format == FORMAT_ITEM_LISTS)
         return text_error(text, "holds a list of items, but a matrix or a vector is needed");
     if (format == FORMAT_TABLE)
-        return read_table(text, settings, request, matrix);
+        return read_table(text, settings, request, matrix) &&
+               table_hides_no_bits(text->path, settings, &matrix->store);
+    if (format == FORMAT_BITS)
+        return read_bits(text, settings, request, matrix);
+    if (format == FORMAT_ALIST)
+        return read_alist(text, request.need, matrix);
     return (format == FORMAT_SMS ? read_sms : read_matrix_market)(text, settings, request.need, matrix);
 }
 
@@ -61,6 +75,9 @@ bool read_items(struct text *text, enum text_format format, const struct text_se
                 struct items *items) {
     if (format == FORMAT_ITEM_LISTS)
         return read_item_lists(text, items);
-    return format == FORMAT_TABLE ? read_item_table(text, settings, items)
-                                  : text_error(text, "holds a matrix, but a list of items is needed");
+    return format == FORMAT_TABLE
+               ? read_item_table(text, settings, items)
+               : text_error(text,
+                            "holds a matrix (%s), but a list of items is needed; --format names another",
+                            format_choices[format]);
 }

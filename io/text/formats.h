@@ -61,11 +61,21 @@ enum item_layout {
 // By the first two lines.
 enum item_layout item_layout_of(struct text text);
 
-enum text_format { FORMAT_AUTO, FORMAT_MATRIX_MARKET, FORMAT_SMS, FORMAT_ITEM_LISTS, FORMAT_TABLE };
+enum text_format {
+    FORMAT_AUTO,
+    FORMAT_MATRIX_MARKET,
+    FORMAT_SMS,
+    FORMAT_ALIST,
+    FORMAT_BITS,
+    FORMAT_ITEM_LISTS,
+    FORMAT_TABLE
+};
 
 // What the user says of a file.
 struct text_settings {
     enum text_format format;
+    bool is_second; // the file of --b
+    bool has_modulus_2, is_modulo_2_alone;
     bool sums_duplicates;
     char decimal_mark; // 0 if it is not given
     // For tables.
@@ -74,6 +84,11 @@ struct text_settings {
     int64_t skipped_lines;
     const char *columns; // names or numbers, separated by commas; or NULL
 };
+
+// The one that names this file's format.
+static inline const char *format_flag(const struct text_settings *settings) {
+    return settings->is_second ? "--b-format" : "--format";
+}
 
 static inline char decimal_mark(const struct text_settings *settings) {
     return settings->decimal_mark == ',' ? ',' : '.';
@@ -96,6 +111,9 @@ bool read_matrix_market(struct text *text, const struct text_settings *settings,
                         struct parsed_matrix *matrix);
 bool read_sms(struct text *text, const struct text_settings *settings, enum number_need need,
               struct parsed_matrix *matrix);
+bool read_alist(struct text *text, enum number_need need, struct parsed_matrix *matrix);
+bool read_bits(struct text *text, const struct text_settings *settings, struct matrix_request request,
+               struct parsed_matrix *matrix);
 bool read_table(struct text *text, const struct text_settings *settings, struct matrix_request request,
                 struct parsed_matrix *matrix);
 
@@ -109,4 +127,11 @@ bool read_items(struct text *text, enum text_format format, const struct text_se
                 struct items *items);
 
 bool is_matrix_market(struct text text);
+bool is_matrix_market_body(struct text text); // without its banner
 bool is_sms(struct text text);
+bool is_alist(struct text text);
+bool is_bits(struct text text, const struct text_settings *settings);
+
+// Refuses a table whose numbers could all be strings of bits, if 2 is a modulus and no format is named.
+bool table_hides_no_bits(const char *path, const struct text_settings *settings,
+                         const struct number_store *store);

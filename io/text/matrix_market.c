@@ -7,11 +7,14 @@
 #include <string.h>
 
 struct banner {
-    bool is_array, is_pattern, is_real;
+    bool is_vector; // with one index in place of two
+    bool is_array, is_pattern, is_real, is_integer;
     bool is_mirrored, is_skew;
+    bool has_warned; // of a pattern's values
 };
 
 enum { BANNER_WORDS = 5 };
+static const char symmetries[] = "general symmetric skew-symmetric hermitian";
 
 // A damaged or misplaced banner is a mistake to report, and no comment above a table.
 bool is_matrix_market(struct text text) {
@@ -26,33 +29,84 @@ bool is_matrix_market(struct text text) {
     return false;
 }
 
+// What the lines under a missing banner show of it. They must be as many as the first announces, and in
+// range.
+static bool infer_banner(struct text text, struct banner *banner) {
+    struct slice line, words[3];
+    struct numeral sizes[3], numeral;
+    int64_t size_count = text_next_line(&text, &line) ? slice_split(line, words, 3) : 0;
+    if (size_count != 2 && size_count != 3)
+        return false;
+    for (int i = 0; i < size_count; i++)
+        if (!slice_is_digits(words[i]) || !numeral_scan(words[i], '.', &sizes[i]) || sizes[i].is_wide ||
+            sizes[i].magnitude > INT64_MAX)
+            return false;
+    *banner = (struct banner){.is_array = size_count == 2};
+    uint64_t count = 0;
+    for (int64_t width = 0; text_next_line(&text, &line); count++) {
+        int64_t found = slice_split(line, words, 2);
+        if (found != (width ? width : found) || (banner->is_array ? found != 1 : found < 2 || found > 3))
+            return false;
+        width = found;
+        banner->is_pattern = width == 2;
+        for (int i = 0; !banner->is_array && i < 2; i++)
+            if (!slice_is_digits(words[i]) || !numeral_scan(words[i], '.', &numeral) || numeral.is_zero ||
+                numeral.magnitude > sizes[i].magnitude)
+                return false;
+    }
+    return count > 0 &&
+           count == (banner->is_array ? (int128)sizes[0].magnitude * sizes[1].magnitude : sizes[2].magnitude);
+}
+
+bool is_matrix_market_body(struct text text) {
+    struct banner banner;
+    return infer_banner(text, &banner);
+}
+
+static bool do_without_banner(const struct text *text, const struct text_settings *settings,
+                              struct banner *banner) {
+    struct text top = *text;
+    struct slice line;
+    text_next_line(&top, &line);
+    return settings->format == FORMAT_MATRIX_MARKET ||
+           text_error(
+               &top,
+               "%s could be a row of a table, or the size of %s Matrix Market matrix that lacks its "
+               "banner; give %s table, or %s mtx if the matrix is general (a symmetric one needs its banner)",
+               slice_quote(line).text, banner->is_array ? "a dense" : "a sparse", format_flag(settings),
+               format_flag(settings));
+}
+
 static bool check_word(const struct text *text, struct slice word, const char *list, const char *needed) {
     return slice_is_among(word, list) ||
            text_error(text, "the banner says %s; quintet needs %s", slice_quote(word).text, needed);
 }
 
 static bool read_banner(struct text *text, struct banner *banner) {
-    struct slice words[BANNER_WORDS];
+    struct slice words[BANNER_WORDS + 1] = {[BANNER_WORDS] = slice_of("")}; // any others are a remark
     struct slice line = slice_of("");
     while (slice_length(slice_trim(line)) == 0 && text_next_raw_line(text, &line))
         ;
-    if (slice_split(line, words, BANNER_WORDS) != BANNER_WORDS ||
+    if (slice_split(line, words, BANNER_WORDS + 1) < BANNER_WORDS ||
         !slice_is_among(words[0], "%%MatrixMarket %MatrixMarket"))
         return text_refuse_line(text, line, "%%MatrixMarket matrix layout field symmetry");
-    *banner = (struct banner){.is_array = slice_is_among(words[2], "array"),
+    *banner = (struct banner){.is_vector = slice_is_among(words[1], "vector"),
+                              .is_array = slice_is_among(words[2], "array"),
                               .is_pattern = slice_is_among(words[3], "pattern"),
                               .is_real = slice_is_among(words[3], "real double"),
+                              .is_integer = !slice_is_among(words[3], "real double"),
                               .is_mirrored = !slice_is_among(words[4], "general"),
                               .is_skew = slice_is_among(words[4], "skew-symmetric")};
     if (banner->is_pattern && (banner->is_array || banner->is_skew))
         return text_error(text,
                           "the banner says pattern, which must be coordinate, and general or symmetric");
-    return check_word(text, words[1], "matrix", "matrix") &&
+    if (slice_is_among(words[BANNER_WORDS], symmetries))
+        return text_error(text, "the banner names two symmetries; remove one");
+    return check_word(text, words[1], "matrix vector", "matrix or vector") &&
            check_word(text, words[2], "coordinate array", "coordinate or array") &&
            check_word(text, words[3], "real double integer unsigned-integer pattern",
                       "real, integer or pattern") &&
-           check_word(text, words[4], "general symmetric skew-symmetric",
-                      "general, symmetric or skew-symmetric");
+           check_word(text, words[4], symmetries, "general, symmetric, skew-symmetric or hermitian");
 }
 
 // Of an array's column.
@@ -60,11 +114,23 @@ static int64_t first_stored_row(const struct banner *banner, int64_t col) {
     return banner->is_mirrored ? col + banner->is_skew : 0;
 }
 
-static bool read_sizes(struct text *text, const struct banner *banner, struct parsed_matrix *matrix,
+static void add_column_1(struct slice words[3]) {
+    words[2] = words[1];
+    words[1] = slice_of("1");
+}
+
+// Some programs give a vector the two sizes and indices of a matrix.
+static bool read_sizes(struct text *text, struct banner *banner, struct parsed_matrix *matrix,
                        int64_t *count) {
     const char *form = banner->is_array ? "rows columns" : "rows columns entries";
-    struct slice words[3];
-    if (!text_next_words(text, form, words) || !parsed_matrix_read_size(matrix, text, words))
+    struct slice line, words[3] = {0};
+    if (!text_need_line(text, form, &line))
+        return false;
+    banner->is_vector &= slice_split(line, words, 2) == (banner->is_array ? 1 : 2);
+    if (banner->is_vector)
+        add_column_1(words);
+    if ((!banner->is_vector && !text_split(text, line, form, words)) ||
+        !parsed_matrix_read_size(matrix, text, words))
         return false;
     int64_t rows = matrix->rows;
     if (banner->is_mirrored && rows != matrix->cols)
@@ -78,7 +144,7 @@ static bool read_sizes(struct text *text, const struct banner *banner, struct pa
 static bool read_value(const struct text *text, const struct banner *banner, struct slice word, char point,
                        struct numeral *value) {
     return numeral_read(text, word, point, value) &&
-           (banner->is_real || value->is_whole ||
+           (!banner->is_integer || value->is_whole ||
             text_error(text, "%s is not a whole number, but the banner says integer",
                        slice_quote(word).text));
 }
@@ -89,12 +155,36 @@ static bool add_mirrored(const struct text *text, const struct banner *banner, s
     return number_store_add(store, text, &value);
 }
 
-static bool read_entry(const struct text *text, const struct banner *banner, struct slice line, char point,
+// As in SciPy, a pattern's entries are 1 even if they have values.
+static bool split_entry(const struct text *text, struct banner *banner, struct slice line, char point,
+                        struct slice words[3]) {
+    static const char *const forms[2][2] = {{"row column", "row column value"}, {"row", "row value"}};
+    bool has_value = !banner->is_pattern || slice_split(line, NULL, 0) == 3 - banner->is_vector;
+    if (!text_split(text, line, forms[banner->is_vector][has_value], words))
+        return false;
+    if (banner->is_vector)
+        add_column_1(words);
+    if (!banner->is_pattern)
+        return true;
+    struct numeral value;
+    if (has_value && !numeral_read(text, words[2], point, &value))
+        return false;
+    if (has_value && !banner->has_warned && (!value.is_whole || value.is_negative || value.magnitude != 1)) {
+        report_warning("%s:%" PRId64 ": %s and all other values are read as 1, since the banner says "
+                       "pattern; make it say real or integer to keep them",
+                       text->path, text->line, slice_quote(words[2]).text);
+        banner->has_warned = true;
+    }
+    words[2] = slice_of("1");
+    return true;
+}
+
+static bool read_entry(const struct text *text, struct banner *banner, struct slice line, char point,
                        struct parsed_matrix *matrix) {
-    struct slice words[] = {line, line, slice_of("1")};
+    struct slice words[3] = {0};
     int64_t row, col;
     struct numeral value;
-    if (!text_split(text, line, banner->is_pattern ? "row column" : "row column value", words) ||
+    if (!split_entry(text, banner, line, point, words) ||
         !parsed_matrix_read_place(matrix, text, words, &row, &col) ||
         !read_value(text, banner, words[2], point, &value))
         return false;
@@ -148,7 +238,9 @@ bool read_matrix_market(struct text *text, const struct text_settings *settings,
                         struct parsed_matrix *matrix) {
     struct banner banner = {0};
     int64_t count = 0;
-    if (!read_banner(text, &banner) || !read_sizes(text, &banner, matrix, &count))
+    bool is_bare = !is_matrix_market(*text) && infer_banner(*text, &banner);
+    if (!(is_bare ? do_without_banner(text, settings, &banner) : read_banner(text, &banner)) ||
+        !read_sizes(text, &banner, matrix, &count))
         return false;
     matrix->store = number_store_start(need, banner.is_real);
     int64_t size_line = text->line;
@@ -159,8 +251,8 @@ bool read_matrix_market(struct text *text, const struct text_settings *settings,
                               "the file ends after %" PRId64 " of the %" PRId64 " entries that line %" PRId64
                               " announces; it may be cut short",
                               i, count, size_line);
-        if (!(banner.is_array ? read_element : read_entry)(text, &banner, line, decimal_mark(settings),
-                                                           matrix))
+        if (banner.is_array ? !read_element(text, &banner, line, decimal_mark(settings), matrix)
+                            : !read_entry(text, &banner, line, decimal_mark(settings), matrix))
             return false;
     }
     if (text_next_line(text, &line))

@@ -51,9 +51,17 @@ static int compare_entries(const void *left, const void *right) {
     return (difference > 0) - (difference < 0);
 }
 
+void parsed_matrix_sort(struct parsed_matrix *matrix) {
+    if (matrix->entry_count > 0)
+        qsort(matrix->entries, (size_t)matrix->entry_count, sizeof *matrix->entries, compare_entries);
+}
+
 static bool join_entries(struct parsed_matrix *matrix, const char *path, const struct entry *first,
                          const struct entry *again, bool sums_duplicates) {
     bool are_opposite = first->is_mirrored != again->is_mirrored;
+    // After a zero it is all the same whether the entry adds to it or replaces it.
+    union number so_far = matrix->store.numbers[first->index];
+    sums_duplicates |= matrix->store.type == DTYPE_F64 ? so_far.real == 0 : so_far.bits == 0;
     if (!are_opposite && sums_duplicates && number_store_sum(&matrix->store, first->index, again->index))
         return true;
     const struct text at = {.path = path, .line = again->line};
@@ -67,7 +75,9 @@ static bool join_entries(struct parsed_matrix *matrix, const char *path, const s
                           name.text, first->line);
     if (sums_duplicates)
         return text_error(&at, "the sum for %s does not fit 64 bits", name.text);
-    return text_error(&at, "%s was given on line %" PRId64 " too; remove one, or give --sum-duplicates",
+    return text_error(&at,
+                      "%s was given on line %" PRId64
+                      " too; remove one, or give --sum-duplicates to add them, as SciPy does",
                       name.text, first->line);
 }
 
@@ -75,7 +85,7 @@ bool parsed_matrix_settle(struct parsed_matrix *matrix, const struct text *text,
     matrix->is_sparse = true;
     if (matrix->entry_count == 0)
         return true;
-    qsort(matrix->entries, (size_t)matrix->entry_count, sizeof *matrix->entries, compare_entries);
+    parsed_matrix_sort(matrix);
     struct entry *kept = matrix->entries;
     for (const struct entry *next = kept + 1; next < matrix->entries + matrix->entry_count; next++) {
         if (next->position != kept->position)

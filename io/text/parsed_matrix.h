@@ -33,6 +33,8 @@ bool parsed_matrix_read_place(const struct parsed_matrix *matrix, const struct t
 bool parsed_matrix_place(struct parsed_matrix *matrix, const struct text *text, int64_t row, int64_t col,
                          bool is_mirrored);
 
+void parsed_matrix_sort(struct parsed_matrix *matrix);
+
 // Sorts the entries, and refuses or sums those that share a place.
 bool parsed_matrix_settle(struct parsed_matrix *matrix, const struct text *text, bool sums_duplicates);
 

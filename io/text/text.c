@@ -3,14 +3,12 @@
 #include "util/host_memory.h"
 #include "util/sizes.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <zlib.h>
 
 struct slice slice_of(const char *string) {
     return (struct slice){string, string + strlen(string)};
@@ -112,44 +110,14 @@ bool text_reserve(const struct text *text, void *array_address, int64_t *room, i
     return true;
 }
 
-static bool read_to_end(const struct text *text, gzFile file, char **bytes, int64_t *size) {
-    enum { STRETCH = 1 << 16 };
-    int64_t room = 0;
-    int error = Z_OK;
-    for (bool goes_on = true; goes_on && error == Z_OK;) {
-        if (!text_reserve(text, bytes, &room, *size + STRETCH, 1))
-            return false;
-        int count = gzread(file, *bytes + *size, STRETCH);
-        // A zero byte settles that it is not text, however much follows.
-        goes_on = count > 0 && !memchr(*bytes + *size, 0, (size_t)count);
-        *size += max_size(count, 0);
-        gzerror(file, &error); // after each read, since zlib 1.3.2 forgets it at the next
-    }
-    if (error == Z_ERRNO)
-        return text_error(text, "cannot be read: %s", strerror(errno));
-    return error == Z_OK || text_error(text, "its gzip data is %s; fetch or pack the file again",
-                                       error == Z_BUF_ERROR ? "cut short" : "damaged");
-}
-
-bool text_load(const char *path, char **bytes, int64_t *size) {
-    *bytes = NULL;
-    *size = 0;
-    gzFile file = gzopen(path, "rb");
-    if (!file)
-        return report_error("%s: cannot be read: %s", path, strerror(errno));
-    bool is_read = read_to_end(&(struct text){.path = path}, file, bytes, size);
-    gzclose(file);
-    return is_read;
-}
-
 bool text_start(struct text *text, const char *path, const char *bytes, int64_t size) {
     static const char mark[] = "\xEF\xBB\xBF";
     *text = (struct text){path, {bytes, bytes + size}};
     if (size >= 3 && memcmp(bytes, mark, 3) == 0)
         text->rest.start += 3;
     return !slice_has(text->rest, '\0') ||
-           text_error(text, "holds zero bytes, as UTF-16 text, workbooks, archives and HDF5 files do; import "
-                            "needs ASCII or UTF-8 text, plain or in gzip");
+           text_error(text, "is binary, or text with null characters; if it is UTF-16, as Excel's Unicode "
+                            "text and PowerShell's output are, give --encoding utf-16");
 }
 
 bool text_next_raw_line(struct text *text, struct slice *line) {

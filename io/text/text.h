@@ -46,8 +46,6 @@ struct text {
     int64_t line; // the number of the one last taken, from 1
 };
 
-// The contents of a file or pipe, unpacked if they are gzip. The caller frees `bytes` whatever this returns.
-bool text_load(const char *path, char **bytes, int64_t *size);
 bool text_start(struct text *text, const char *path, const char *bytes, int64_t size);
 
 // Each takes a line without the spaces at its end, if there is one. The second passes over empty lines and

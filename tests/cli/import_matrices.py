@@ -1,9 +1,9 @@
-"""Matrix Market and SMS files, and the numbers in them."""
+"""Matrix Market, SMS and alist files, rows of bits, and the numbers in them."""
 
 import gzip
 
 import numpy as np
-from imports import assert_faults, assert_inputs, market
+from imports import assert_array, assert_faults, assert_inputs, imported, market, refusal, save
 
 REAL = "coordinate real general"
 
@@ -24,6 +24,11 @@ def test_every_matrix_market_variety():
         (market("array real skew-symmetric", "3 3", *"123"), skew),
         (market("array real skew-symmetric", "1 1"), [[0]]),
         (market("array real general", "0 0"), np.zeros((0, 0))),
+        (market("coordinate integer hermitian", "2 2 2", "1 1 4", "2 1 3"), [[4, 3], [3, 0]]),
+        (market("array real hermitian", "3 3", *"123456"), symmetric),
+        (market(REAL + " (made from a symmetric one)", "1 1 1", "1 1 2"), [[2]]),
+        (market("coordinate pattern general", "2 2 2", "1 2 1.0", "2 2"), [[0, 1], [0, 1]]),
+        (market(REAL, "1 1 3", "1 1 0", "1 1 -0.0", "1 1 2.5"), [[2.5]]),
         (market(REAL, "2 2 0"), np.zeros((2, 2))),
     ]
     assert_inputs(cases, "a", np.float64)
@@ -103,7 +108,9 @@ def test_malformed_matrices():
     packed = gzip.compress(market("array real general", "1 1", "1").encode())
     cases = [
         (market("coordinate complex general", "1 1 0"), 1, '"complex"'),
-        (market("coordinate real hermitian", "1 1 0"), 1, '"hermitian"'),
+        (market("coordinate complex hermitian", "1 1 0"), 1, '"complex"'),
+        (market("coordinate pattern general", "1 1 1", "1 1 x"), 3, "is not a number"),
+        (market(REAL + " symmetric", "1 1 0"), 1, "two symmetries"),
         (market("array pattern general", "1 1"), 1, "must be coordinate"),
         (market("coordinate\u00a0real general", "1 1 1", "1 1 1"), 1, r"\xC2\xA0"),
         ("% above\n" + market(REAL, "1 1 1", "1 1 1"), 1, "%%MatrixMarket matrix"),
@@ -115,6 +122,7 @@ def test_malformed_matrices():
         (market(REAL, "2 2 1", "0 1 1"), 3, 'the row is "0"; it must be an integer from 1 to 2'),
         (market(REAL, "2 2 1", f"1 {2**64 + 1} 1"), 3, "the column is"),
         (market(REAL, "2 2 2", "1 2 1", "", "1 2 1"), 5, "(1, 2) was given on line 3"),
+        (market(REAL, "2 2 2", "1 2 5", "1 2 0"), 4, "--sum-duplicates"),
         (market("coordinate real symmetric", "2 3 0"), 2, "must be square"),
         (market("coordinate real symmetric", "2 2 2", "2 1 5", "1 2 5"), 4, "(1, 2) mirrors that of line 3"),
         (market("coordinate real skew-symmetric", "2 2 1", "1 1 5"), 3, "on the diagonal"),
@@ -130,7 +138,16 @@ def test_malformed_matrices():
         (packed[:-4], None, "gzip data is cut short"),
         (packed[:20], None, "gzip data is cut short"),
         (packed[:-8] + bytes(4) + packed[-4:], None, "gzip data is damaged"),
-        ("1,2\n3,4\n".encode("utf-16"), None, "UTF-16"),
+        (packed + b"\n2\n", None, "gzip data is followed by 2 bytes"),
+        (packed + bytes(9) + packed, None, "gzip data is followed by"),
+        (packed + packed[:5], None, "gzip data is cut short"),
+        ("1,2\n3,4\n".encode("utf-16"), None, "give --encoding utf-16"),
+        ("1;2\n3;4\u00a0000\n".encode("cp1252"), None, "give its --encoding"),
+        (b"CDF\x01" + bytes(28), None, "is a NetCDF file"),
+        (b"\xd0\xcf\x11\xe0" + bytes(28), None, "is a workbook"),
+        (b"PK\x03\x04" + bytes(26) + b"xl/workbook.xml", None, "is a workbook"),
+        (b"PK\x03\x04" + bytes(26) + b"a.csv", None, "is a zip archive; unpack it"),
+        (bytes(range(256)), None, "is binary"),
         ("", None, "without a row of numbers"),
     ]
     assert_faults(cases)
@@ -149,3 +166,98 @@ def test_duplicates_are_summed_on_request():
     ]
     assert_faults(faults, "--sum-duplicates", "--modulus", "5")
     assert_faults([(market(REAL, "1 1 2", "1 1 1e308", "1 1 1e308"), 4, "does not fit")], "--sum-duplicates")
+
+
+def test_matrix_market_vectors():
+    bodies = ["array real general\n3\n1.5\n0\n4", "array real general\n3 1\n1.5\n0\n4"]
+    bodies += ["coordinate real general\n3 2\n3 4\n1 1.5", "coordinate real general\n3 1 2\n3 1 4\n1 1 1.5"]
+    cases = [(body, [1.5, 0, 4]) for body in bodies] + [("coordinate pattern general\n2 1\n2", [0, 1])]
+    cases = [(f"%%MatrixMarket vector {body}", x) for body, x in cases]
+    assert_inputs(cases[:-1], "x", np.float64, "--kind", "scan")
+    assert_inputs(cases[-1:], "x", np.int64, "--kind", "scan")
+    assert_faults([("%%MatrixMarket vector coordinate real general\n2 1\n3 1", 3, "from 1 to 2")])
+
+
+def test_a_pattern_ignores_its_values_aloud():
+    text = market("coordinate pattern symmetric", "2 2 2", "2 1 7.5", "2 2 0")
+    assert imported({"p": text}, warning='p:3: "7.5" and all other')["p"]["a"].tolist() == [[0, 1], [1, 1]]
+
+
+def test_a_body_without_a_banner():
+    cases = [
+        ("% note\n2 2 2\n1 1 5\n2 1 7\n", [[5, 0], [7, 0]]),
+        ("2 3 2\n1 3\n2 1\n", [[0, 0, 1], [1, 0, 0]]),
+        ("2 2\n1\n2\n3\n4\n", [[1, 3], [2, 4]]),
+    ]
+    part = "lacks its banner; give --format table, or --format mtx"
+    assert_faults([(text, 1 + text.startswith("%"), part) for text, _ in cases], "--modulus", "11")
+    assert_inputs(cases, "a", np.int64, "--modulus", "11", "--format", "mtx")
+    table = [[2, 2, 2], [1, 1, 5], [2, 1, 7]]
+    assert_inputs([(cases[0][0], table)], "a", np.float64, "--format", "table")
+    assert_inputs([("2 2 2\n1 3 5\n2 1 7\n", [[2, 2, 2], [1, 3, 5], [2, 1, 7]])], "a", np.float64)
+    save({"a": "2 1\n1 3\n", "b": cases[0][0]})
+    assert "--b-format mtx" in refusal("a", "--b", "b")[0]
+    assert imported({}, "a", "--b", "b", "--b-format", "mtx")["a"]["b"].tolist() == cases[0][1]
+
+
+def alist(matrix, is_padded):
+    sides = [[list(np.flatnonzero(line) + 1) for line in side] for side in (matrix.T, matrix)]
+    weights = [[len(ones) for ones in side] for side in sides]
+    lines = [matrix.T.shape, map(max, weights), *weights]
+    for side, most in zip(sides, map(max, weights), strict=True):
+        lines += [ones[::-1] + [0] * (most - len(ones)) * is_padded for ones in side]
+    return "".join(" ".join(map(str, line)) + " \n" for line in lines)
+
+
+def test_alist(rng):
+    matrices = [rng.random(shape) < 0.2 for shape in [(30, 70), (9, 4), (2, 3), (1, 5), (3, 3)]]
+    matrices[0][4] = matrices[0][:, 0] = matrices[0][-1] = False
+    cases = [(alist(matrix, is_padded), matrix) for matrix in matrices for is_padded in (False, True)]
+    assert_inputs(cases, "a", np.int64, "--modulus", "2")
+    small = imported({"h.alist": alist(np.eye(2), False)}, "--modulus", "2")["h"]
+    assert_array(small["a"], np.eye(2), np.int64)
+    top = "3 2\n2 2\n1 2 1\n2 2\n"
+    faults = [
+        (top + "1\n1 2\n2\n1 2\n1 3\n", 9, "entry (2, 1) is in the list of its row alone"),
+        (top + "1\n1 2\n2\n1 3\n2 3\n", 6, "entry (1, 2) is in the list of its column alone"),
+        (top + "1\n1 1\n2\n1 2\n2 3\n", 6, "twice"),
+        (top + "1\n1 0\n2\n1 2\n2 3\n", 6, "column 2 lists 1 one, but its weight is 2"),
+        (top + "3\n", 5, "from 0 to 2"),
+        (top + "1\n1 2\n2\n1 2\n", 8, "before the list of row 2"),
+        (top + "1\n1 2\n2\n1 2\n2 3\n1\n", 10, "where the file should end"),
+    ]
+    assert_faults(faults, "--modulus", "2")
+
+
+def test_rows_of_bits(rng):
+    wide = rng.integers(0, 2, (5, 1500))
+    cases = [
+        ("1101\n0110\n", [[1, 1, 0, 1], [0, 1, 1, 0]]),
+        ("# H\n2 3\n 110\n\n 101\n", [[1, 1, 0], [1, 0, 1]]),
+        ("10", [[1, 0]]),
+        ("1\n0\n", [[1], [0]]),
+        ("\n".join("".join(map(str, row)) for row in wide), wide),
+    ]
+    assert_inputs(cases, "a", np.int64, "--modulus", "2")
+    assert_inputs([("H\n011\n", [[0, 1, 1]])], "a", np.int64, "--modulus", "2", "--skip-lines", "1")
+    assert_inputs([("01 10\n", [[0, 1, 1, 0]])], "a", np.int64, "--modulus", "3", "--format", "bits")
+    assert_inputs([("011\n101\n", [[11], [101]])], "a", np.int64, "--modulus", "2", "--format", "table")
+    save({"b": "11\n01\n"})
+    assert imported({"a": "10\n11\n"}, "--modulus", "2", "--b", "b")["a"]["b"].tolist() == [[1, 1], [0, 1]]
+
+
+def test_bits_are_not_mistaken_for_numbers():
+    both = "could be bits or a decimal number; give --format bits or --format table"
+    faults = [
+        ("1101\n110\n1011\n", 2, "has 3 bits, but the first row has 4"),
+        ("1101\n0120\n1011\n", 2, "is not a row of bits"),
+        ("H\n1101\n1011\n", 1, "--skip-lines"),
+        ("1101 0011\n1011 1000\n", None, both),
+        (",word\n0,1101\n1,1011\n", None, both),
+    ]
+    assert_faults(faults, "--modulus", "2")
+    assert_faults([("110\n101\n", 1, both)], "--modulus", "2,3")
+    assert_faults([("110\n011\n", 1, both)], "--modulus", "3")
+    assert_inputs([("10\n11\n", [10, 11])], "x", np.int64, "--kind", "scan")
+    save({"a": "10\n11\n", "b": "10\n11\n"})
+    assert "--b-format bits" in refusal("a", "--b", "b", "--modulus", "2")[0]

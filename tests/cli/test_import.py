@@ -25,6 +25,7 @@ DISGUISES = {
     "blank": lambda text: "\n" + text.replace("\n", " \n\t\n\n"),
     "unended": str.rstrip,
     "gzip": lambda text: gzip.compress(text.encode()),
+    "padded": lambda text: gzip.compress(text.encode()) + b"\n" + bytes(512),
     "members": lambda text: gzip.compress(text[:5].encode()) + gzip.compress(text[5:].encode()),
 }
 
@@ -45,6 +46,17 @@ def test_the_way_a_file_was_saved_changes_nothing(texts, flags):
     for name, job in jobs.items():
         for key, value in jobs[f"plain{name[-1]}"].items():
             assert key in ("user_file", "user_names") or np.array_equal(job[key], value), (name, key)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16be", "utf-32", "cp1252"])
+def test_encodings(encoding):
+    rows = np.arange(30000)
+    text = "größe,€\r\n" + "".join(f"{row},1\r\n" for row in rows)
+    files = {"plain": text.encode(encoding), "packed": gzip.compress(text.encode(encoding), 1)}
+    for job in imported(files, "--encoding", encoding, "--kind", "scan", "--columns", "größe").values():
+        assert_array(job["x"], rows, np.int64)
+    save({"bad": "1\n".encode(encoding) + b"\x81"})
+    assert f"is not {encoding} from byte" in refusal("bad", "--encoding", encoding)[0]
 
 
 def test_jobs_are_named_by_stems():
@@ -121,6 +133,7 @@ def test_options_choose_and_steer_the_kind():
         ("t --kind solve --modulus 7", "--modulus is not a flag of solve"),
         ("t --kind scan --b u", "--b is not a flag of scan"),
         ("t --kind sort", "solve, rref, scan, polymul or knapsack"),
+        ("t u --encoding klingon", "iconv -l"),
         ("t --b t --b u", "once for each"),
         ("t --format sms", 't:1: found "2,1"'),
         ("t --kind scan --axis 2 --delimiter comma", "from -2 to 1"),

@@ -2,6 +2,7 @@
 // running under the sanitizers, it must read the same with a byte-order mark and CRLF.
 #include "text_formats.h"
 
+#include "io/text/file.h"
 #include "io/text/formats.h"
 #include "util/sizes.h"
 
@@ -17,6 +18,7 @@ struct trial {
     struct text_settings settings;
     enum format_hint hint;
     struct matrix_request request;
+    const char *encoding;
 };
 
 static void require(bool holds, const char *output_lock) {
@@ -43,6 +45,9 @@ static struct trial trial_of(const uint8_t *bytes) {
     trial.settings.sums_duplicates = take_choice(&choices[1], 2);
     trial.settings.decimal_mark = take_choice(&choices[1], 2) ? ',' : '\0';
     trial.settings.format = (enum text_format)take_choice(&choices[1], FORMAT_TABLE + 1);
+    trial.settings.has_modulus_2 = take_choice(&choices[1], 2);
+    trial.settings.is_modulo_2_alone = trial.settings.has_modulus_2 && take_choice(&choices[1], 2);
+    trial.encoding = take_choice(&choices[0], 2) ? "utf-16" : NULL;
     trial.settings.columns = columns[take_choice(&choices[2], COUNT_OF(columns))];
     trial.settings.delimiter = (enum delimiter)take_choice(&choices[2], DELIMITER_SPACE + 1);
     trial.settings.skipped_lines = take_choice(&choices[2], 3);
@@ -133,16 +138,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct trial trial = trial_of(data);
     const char *file = (const char *)data + FLAG_BYTES;
     int64_t length = (int64_t)size - FLAG_BYTES;
-    if (length == 0 || file[0] != '\x1F') { // not gzip
-        try_text(&trial, file, min_size(length, LONGEST_TEXT));
-        return 0;
-    }
     int descriptor = memfd_create("input", 0);
     require(write(descriptor, file, (size_t)length) == length, "the input is in a file");
-    char *bytes;
-    if (text_load(strbuf_format("/dev/fd/%d", descriptor).text, &bytes, &length))
-        try_text(&trial, bytes, min_size(length, LONGEST_TEXT));
-    free(bytes);
+    struct strbuf path = strbuf_format("/dev/fd/%d", descriptor);
+    struct file_bytes loaded;
+    if (file_load(&loaded, path.text, trial.encoding != NULL) && !foreign_format_of(&loaded) &&
+        (!trial.encoding || file_decode(&loaded, trial.encoding))) {
+        file_is_utf8(&loaded);
+        try_text(&trial, loaded.bytes, min_size(loaded.size, LONGEST_TEXT));
+    }
+    free(loaded.bytes);
     close(descriptor);
     return 0;
 }

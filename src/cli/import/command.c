@@ -2,6 +2,8 @@
 #include "util/clock.h"
 #include "util/spelling.h"
 
+#include <string.h>
+
 static struct new_file file;
 static struct import_request request;
 
@@ -39,19 +41,35 @@ static bool flag_skip_lines(const struct flag *flag, const char *text) {
     return request.settings.skips_lines;
 }
 
+static bool flag_encoding(const struct flag *flag, const char *text) {
+    request.encoding = text;
+    return encoding_is_known(text) ||
+           report_error("%s is \"%s\"; it must be one that iconv -l lists, such as utf-16 or cp1252",
+                        flag->name, text);
+}
+
 // One list serves all such flags, since no kind takes two.
 static bool flag_parameters(const struct flag *flag, const char *text) {
-    return flag_keep_list(flag, text) &&
-           parse_number_list(flag->name, text, 0, UINT64_MAX, &request.parameters);
+    struct number_list *list = &request.parameters;
+    if (!flag_keep_list(flag, text) || !parse_number_list(flag->name, text, 0, UINT64_MAX, list))
+        return false;
+    int64_t twos = 0;
+    for (int64_t i = 0; strcmp(flag->name, "--modulus") == 0 && i < list->count; i++)
+        twos += list->values[i] == 2;
+    request.settings.has_modulus_2 = twos > 0;
+    request.settings.is_modulo_2_alone = twos > 0 && twos == list->count;
+    return true;
 }
 
 static const struct flag flags[] = {
     OUTPUT_FLAG("OUT", "the problem file", &file.path),
     {"--kind", "KIND", "one of those below (default: by the format and the flags)", flag_kind},
-    {"--format", "FORMAT", "mtx, sms, knapsack, table or auto (default: by the content)", flag_choice,
-     &request.settings.format, format_choices},
+    {"--format", "FORMAT", "mtx, sms, alist, bits, knapsack, table or auto (default: by the content)",
+     flag_choice, &request.settings.format, format_choices},
     {"--b", "FILE", "the second input; once for all FILEs, or once for each", flag_texts,
      &request.second_files},
+    {"--b-format", "FORMAT", "its format, likewise", flag_choice, &request.second_format, format_choices},
+    {"--encoding", "NAME", "of all files, such as utf-16 or cp1252 (default: UTF-8)", flag_encoding},
     {"--sum-duplicates", NULL, "add up entries that a sparse matrix gives more than once", flag_switch,
      &request.settings.sums_duplicates},
     {"--delimiter", "WORD", "a table's: comma, semicolon, tab, space or auto (default: by the content)",
@@ -99,8 +117,8 @@ const struct command import_command = {
     .name = "import",
     .summary = "make a problem file of Matrix Market, SMS, knapsack or CSV files",
     .usage = "quintet import FILE... -o OUT [flags]",
-    .about = "Makes a problem file of text files, plain or gzipped: Matrix Market, SMS, knapsack\n"
-             "instances and tables of numbers. Each becomes a job, named by its stem.",
+    .about = "Makes a problem file of text files, plain or gzipped: Matrix Market, SMS, alist, rows of\n"
+             "bits, knapsack instances and tables of numbers. Each becomes a job, named by its stem.",
     .examples = {"quintet import west0479.mtx --b rhs.csv -o system.h5",
                  "quintet import *.sms --modulus 2,3,primes:65521:10 --outputs none -o ranks.h5",
                  "quintet import items.csv --capacity 100:1000:100 -o packs.h5"},

@@ -9,16 +9,10 @@
 #include <string.h>
 
 struct loaded_text {
-    char *bytes;
+    struct file_bytes file;
     struct text text;
     bool is_sound;
 };
-
-static void load(struct loaded_text *loaded, const char *path) {
-    int64_t size;
-    loaded->is_sound =
-        text_load(path, &loaded->bytes, &size) && text_start(&loaded->text, path, loaded->bytes, size);
-}
 
 // A flag that is given, and that the kind has no use for; or NULL.
 static const char *stray_flag(const struct import_request *request, const struct kind *kind) {
@@ -75,7 +69,8 @@ static bool can_take(const struct kind *kind, enum text_format format) {
 
 // The format's usual kind, unless the flags belong to another that can take it.
 static const struct kind *choose_kind(const struct import_request *request, enum text_format format) {
-    enum import_content content = format == FORMAT_SMS          ? CONTENT_EXACT_MATRIX
+    enum import_content content = format == FORMAT_SMS || format == FORMAT_ALIST || format == FORMAT_BITS
+                                      ? CONTENT_EXACT_MATRIX
                                   : format == FORMAT_ITEM_LISTS ? CONTENT_ITEMS
                                                                 : CONTENT_MATRIX;
     const struct kind *const *usual = kinds;
@@ -87,6 +82,26 @@ static const struct kind *choose_kind(const struct import_request *request, enum
         if (can_take(*kind, format) && !stray_flag(request, *kind))
             return *kind;
     return *usual;
+}
+
+static void load(const struct import_request *request, const char *out, const char *path, bool is_second,
+                 struct loaded_text *loaded) {
+    struct file_bytes *file = &loaded->file;
+    loaded->is_sound = false;
+    if (!file_load(file, path, request->encoding != NULL))
+        return;
+    const struct foreign_format *format = foreign_format_of(file);
+    struct handover handover = {out, choose_kind(request, FORMAT_TABLE), &request->parameters, is_second};
+    loaded->is_sound = (!format || refuse_foreign(&handover, file, format)) &&
+                       (!request->encoding || file_decode(file, request->encoding)) &&
+                       text_start(&loaded->text, path, file->bytes, file->size);
+}
+
+// Returns false. Such bytes often do no harm, in a header or a comment.
+static bool doubt_encoding(const struct file_bytes *file) {
+    return !file_is_utf8(file) &&
+           report_error("%s: is not UTF-8; if that is the cause, give its --encoding, such as cp1252",
+                        file->path);
 }
 
 static enum format_hint hint_of(const struct import_request *request) {
@@ -119,13 +134,15 @@ static bool import_as_items(const struct import_request *request, const struct i
 static bool read_second(const struct import_request *request, const struct import_file *file,
                         struct loaded_text *second, struct parsed_matrix *matrix) {
     struct text_settings settings = request->settings;
-    settings.format = FORMAT_AUTO;
+    settings.format = request->second_format;
+    settings.is_second = true;
     settings.columns = NULL;
     struct text text = second->text;
     second->is_sound =
         second->is_sound &&
-        read_matrix(&text, find_format(text, &settings, HINT_MATRIX), &settings,
-                    (struct matrix_request){tools_of(file->kind)->importer->need, true}, matrix);
+        (read_matrix(&text, find_format(text, &settings, HINT_MATRIX), &settings,
+                     (struct matrix_request){tools_of(file->kind)->importer->need, true}, matrix) ||
+         doubt_encoding(&second->file));
     return second->is_sound;
 }
 
@@ -161,18 +178,19 @@ static void import_each(const struct import_request *request, struct import_targ
     for (int i = 0; i < request->file_count && !stop_is_requested(); i++) {
         struct import_file file = {target, &request->parameters, request->files[i], names[i]};
         struct loaded_text first = {0};
-        load(&first, file.path);
+        load(request, target->file->path, file.path, false, &first);
         if (i < request->second_files.count) {
-            free(second.bytes);
-            load(&second, request->second_files.items[i]);
+            free(second.file.bytes);
+            load(request, target->file->path, request->second_files.items[i], true, &second);
         }
         if (!first.is_sound ||
-            !import_text(request, &file, &first.text, request->second_files.count ? &second : NULL))
+            (!import_text(request, &file, &first.text, request->second_files.count ? &second : NULL) &&
+             !doubt_encoding(&first.file)))
             target->is_sound = false;
-        free(first.bytes);
+        free(first.file.bytes);
         stage_reach(i + 1);
     }
-    free(second.bytes);
+    free(second.file.bytes);
 }
 
 // The writer refuses to replace any of the inputs.

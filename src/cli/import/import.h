@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/authoring.h"
+#include "io/text/file.h"
 #include "io/text/formats.h"
 #include "jobs/common/tools/tools.h"
 
@@ -10,6 +11,8 @@ struct import_request {
     int file_count;
     struct texts second_files; // none, one for all, or one for each
     struct text_settings settings;
+    enum text_format second_format;
+    const char *encoding;    // or NULL
     const struct kind *kind; // NULL if each file's format is to decide
     struct kept_flags kept;
     struct number_list parameters; // the moduli or capacities, if they are given
@@ -44,6 +47,18 @@ bool import_files(const struct import_request *request, struct new_file *file);
 bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
                      const struct parsed_matrix *second);
 bool import_items(const struct import_file *file, struct items *items); // it reorders the instances
+
+// What the flags say of the job that a file was meant for.
+struct handover {
+    const char *out;
+    const struct kind *kind;
+    const struct number_list *parameters;
+    bool is_second;
+};
+
+// handover.c: names the format, and gives the Python that reads it. Returns false.
+bool refuse_foreign(const struct handover *handover, const struct file_bytes *file,
+                    const struct foreign_format *format);
 
 // names.c: a job's path for each file: its stem, with folders and then the extension where stems are equal.
 // NULL after reporting why not.
