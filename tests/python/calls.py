@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import warnings
 
 import numpy as np
@@ -10,6 +11,7 @@ from references import TOO_LARGE, is_blank
 
 INTEGER_TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 REAL_TYPES = ["f2", "f4", "f8"]
+MANY = 100_003 if "QUINTET_SANITIZED" in os.environ else 1_100_003  # problems
 
 
 def whole_numbers(rng, dtype, shape):

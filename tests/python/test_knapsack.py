@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from calls import INTEGER_TYPES, REAL_TYPES, sharings
+from calls import INTEGER_TYPES, MANY, REAL_TYPES, sharings
 from references import (
     INVALID,
     OK,
@@ -118,7 +118,7 @@ def test_shared_inputs_and_empty_axes(rng, call, n):
 
 @pytest.mark.parametrize("is_sweep", [False, True])
 def test_a_million_problems(rng, call, is_sweep):
-    count = 1_000_003
+    count = MANY
     weights, values = rng.integers(0, 30, (2, 1 if is_sweep else count, 3), np.int8)
     capacity = rng.integers(-1, 60, count, np.int8)
     out, good = call("knapsack", weights=weights, values=values, capacity=capacity), capacity >= 0

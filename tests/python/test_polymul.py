@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from calls import INTEGER_TYPES, REAL_TYPES, assert_same, sharings, whole_numbers
+from calls import INTEGER_TYPES, MANY, REAL_TYPES, assert_same, sharings, whole_numbers
 from references import INVALID, MODULI, OK, is_blank, polynomial_product
 
 WITH_ROOTS = [3329, 8380417, 2013265921, 2**64 - 2**32 + 1]  # of unity, for transforms of their own
@@ -91,7 +91,7 @@ def test_shared_inputs_and_empty_axes(rng, call, la, lb):
                 assert np.array_equal(out["c"][i], np.convolve(*factors) % np.broadcast_to(m, batch)[i])
 
 
-@pytest.mark.parametrize(("count", "n"), [(1_100_003, 2), (70_001, 16), (2001, 128)])
+@pytest.mark.parametrize(("count", "n"), [(MANY, 2), (70_001, 16), (2001, 128)])
 def test_large_batches(rng, call, count, n):
     a, b = rng.integers(-99, 100, (2, count, n), np.int8)
     true = np.zeros((count, 2 * n - 1), np.int32)

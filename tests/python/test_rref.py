@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from calls import INTEGER_TYPES, REAL_TYPES, assert_same, sharings, whole_numbers
+from calls import INTEGER_TYPES, MANY, REAL_TYPES, assert_same, sharings, whole_numbers
 from references import INVALID, OK, PRIMES, assert_reduced, exact, is_blank, low_rank, member
 
 EVERYTHING = "rref, x, nullspace"
@@ -123,7 +123,7 @@ def test_shared_inputs_and_empty_axes(rng, call, m, n):
 
 
 def test_a_million_matrices(rng, call):
-    a = rng.integers(-4, 5, (1_100_003, 2, 2), np.int8)
+    a = rng.integers(-4, 5, (MANY, 2, 2), np.int8)
     out = call("rref", a=a, modulus=5, outputs="inverse")
     det = (a[:, 0, 0] * a[:, 1, 1] - a[:, 0, 1] * a[:, 1, 0]) % 5
     assert np.array_equal(out["det"], det) and np.array_equal(out["status"], det == 0)

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from calls import INTEGER_TYPES, REAL_TYPES, sharings
+from calls import INTEGER_TYPES, MANY, REAL_TYPES, sharings
 from references import (
     ILL_CONDITIONED,
     INVALID,
@@ -114,7 +114,7 @@ def test_shared_inputs_and_empty_axes(rng, call, n):
             assert np.allclose(out["log_abs_det"], np.linalg.slogdet(a)[1])
 
 
-@pytest.mark.parametrize(("count", "n"), [(1_200_001, 2), (40_003, 9), (301, 40), (11, 135)])
+@pytest.mark.parametrize(("count", "n"), [(MANY, 2), (40_003, 9), (301, 40), (11, 135)])
 def test_bad_members_of_a_large_batch(rng, call, count, n):
     a, b = regular(rng, (count, n)), rng.normal(size=(count, n))
     status = np.zeros(count, int)
