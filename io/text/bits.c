@@ -95,8 +95,11 @@ bool read_bits(struct text *text, const struct text_settings *settings, struct m
 }
 
 bool table_hides_no_bits(const char *path, const struct text_settings *settings,
-                         const struct number_store *store) {
-    if (!settings->has_modulus_2 || settings->format != FORMAT_AUTO || store->type == DTYPE_F64)
+                         struct matrix_request request, const struct parsed_matrix *matrix) {
+    const struct number_store *store = &matrix->store;
+    bool is_odd_column = !request.may_be_vector && matrix->cols == 1 && matrix->rows > 1;
+    if ((!settings->has_modulus_2 && !is_odd_column) || settings->format != FORMAT_AUTO ||
+        store->type == DTYPE_F64)
         return true;
     uint64_t longest = 0;
     for (const union number *number = store->numbers; number < store->numbers + store->count; number++) {

@@ -63,7 +63,7 @@ bool read_matrix(struct text *text, enum text_format format, const struct text_s
         return text_error(text, "holds a list of items, but a matrix or a vector is needed");
     if (format == FORMAT_TABLE)
         return read_table(text, settings, request, matrix) &&
-               table_hides_no_bits(text->path, settings, &matrix->store);
+               table_hides_no_bits(text->path, settings, request, matrix);
     if (format == FORMAT_BITS)
         return read_bits(text, settings, request, matrix);
     if (format == FORMAT_ALIST)

@@ -132,6 +132,7 @@ bool is_sms(struct text text);
 bool is_alist(struct text text);
 bool is_bits(struct text text, const struct text_settings *settings);
 
-// Refuses a table whose numbers could all be strings of bits, if 2 is a modulus and no format is named.
+// Refuses a table whose numbers could all be strings of bits, if 2 is a modulus or they are a lone column
+// where a matrix is needed. Naming the format settles it.
 bool table_hides_no_bits(const char *path, const struct text_settings *settings,
-                         const struct number_store *store);
+                         struct matrix_request request, const struct parsed_matrix *matrix);

@@ -63,12 +63,14 @@ bool is_matrix_market_body(struct text text) {
     return infer_banner(text, &banner);
 }
 
-static bool do_without_banner(const struct text *text, const struct text_settings *settings,
-                              struct banner *banner) {
+// An array of one column has the same numbers if it is a table under its size.
+static bool may_lack_banner(const struct text *text, const struct text_settings *settings,
+                            const struct banner *banner) {
     struct text top = *text;
-    struct slice line;
+    struct slice line, sizes[2];
     text_next_line(&top, &line);
-    return settings->format == FORMAT_MATRIX_MARKET ||
+    slice_split(line, sizes, 2);
+    return settings->format == FORMAT_MATRIX_MARKET || (banner->is_array && slice_is_among(sizes[1], "1")) ||
            text_error(
                &top,
                "%s could be a row of a table, or the size of %s Matrix Market matrix that lacks its "
@@ -239,7 +241,7 @@ bool read_matrix_market(struct text *text, const struct text_settings *settings,
     struct banner banner = {0};
     int64_t count = 0;
     bool is_bare = !is_matrix_market(*text) && infer_banner(*text, &banner);
-    if (!(is_bare ? do_without_banner(text, settings, &banner) : read_banner(text, &banner)) ||
+    if (!(is_bare ? may_lack_banner(text, settings, &banner) : read_banner(text, &banner)) ||
         !read_sizes(text, &banner, matrix, &count))
         return false;
     matrix->store = number_store_start(need, banner.is_real);

@@ -195,6 +195,7 @@ def test_a_body_without_a_banner():
     table = [[2, 2, 2], [1, 1, 5], [2, 1, 7]]
     assert_inputs([(cases[0][0], table)], "a", np.float64, "--format", "table")
     assert_inputs([("2 2 2\n1 3 5\n2 1 7\n", [[2, 2, 2], [1, 3, 5], [2, 1, 7]])], "a", np.float64)
+    assert_inputs([("2 1\n5\n7\n", [5, 7])], "x", np.int64, "--kind", "scan")
     save({"a": "2 1\n1 3\n", "b": cases[0][0]})
     assert "--b-format mtx" in refusal("a", "--b", "b")[0]
     assert imported({}, "a", "--b", "b", "--b-format", "mtx")["a"]["b"].tolist() == cases[0][1]
@@ -257,7 +258,7 @@ def test_bits_are_not_mistaken_for_numbers():
     ]
     assert_faults(faults, "--modulus", "2")
     assert_faults([("110\n101\n", 1, both)], "--modulus", "2,3")
-    assert_faults([("110\n011\n", 1, both)], "--modulus", "3")
+    assert_faults([("110\n011\n", 1, both), ("110\n101\n", None, both)], "--modulus", "3")
     assert_inputs([("10\n11\n", [10, 11])], "x", np.int64, "--kind", "scan")
     save({"a": "10\n11\n", "b": "10\n11\n"})
     assert "--b-format bits" in refusal("a", "--b", "b", "--modulus", "2")[0]
