@@ -2,32 +2,10 @@
 // has read for the caller to free whatever it returns.
 #pragma once
 
+#include "io/text/cells.h"
 #include "io/text/numbers.h"
 #include "io/text/parsed_matrix.h"
 #include "io/text/text.h"
-
-// The cells of one line of a table.
-
-// A space stands for any run of spaces and tabs.
-enum delimiter { DELIMITER_AUTO, DELIMITER_COMMA, DELIMITER_SEMICOLON, DELIMITER_TAB, DELIMITER_SPACE };
-
-struct cells {
-    struct slice *slices; // without blanks and quotes around them; the caller frees it
-    int64_t count, room;
-    int64_t filled; // the count without the empty ones at the end
-};
-
-// The delimiter that the line uses. A semicolon or a tab counts only if the table's first line has one too.
-enum delimiter delimiter_of(struct slice line, struct slice first_line, char decimal_mark);
-
-bool cells_split(struct cells *cells, const struct text *text, struct slice line, enum delimiter delimiter);
-
-// Whether it could head a column.
-bool cell_is_name(struct slice cell);
-
-// Whether a line with commas could as well be one number, with thousands in groups or a decimal comma.
-bool could_be_grouped(const struct cells *cells);
-bool could_be_decimal(const struct cells *cells);
 
 // Lists of items, each with a value and a weight.
 
@@ -43,6 +21,7 @@ struct items {
     struct instance *instances;
     int64_t count, room;
     bool has_capacities, is_named;
+    struct omissions omissions;
 };
 
 struct items items_start(void);
@@ -51,25 +30,21 @@ void items_free(struct items *items);
 // Makes an instance of the items since the last one.
 bool items_close_instance(struct items *items, const struct text *text, struct instance instance);
 
-enum item_layout {
-    LAYOUT_NONE,
-    LAYOUT_PAIRS,    // "n capacity", and "value weight" lines
-    LAYOUT_NUMBERED, // "n", "id value weight" lines, and "capacity"
-    LAYOUT_NAMED     // many instances, each with a name and an optimum
-};
-
-// By the first two lines.
-enum item_layout item_layout_of(struct text text);
-
 enum text_format {
     FORMAT_AUTO,
     FORMAT_MATRIX_MARKET,
     FORMAT_SMS,
     FORMAT_ALIST,
     FORMAT_BITS,
+    FORMAT_TRIPLETS,
     FORMAT_ITEM_LISTS,
     FORMAT_TABLE
 };
+
+// What a table may have that could be data or not, and what --keep and --drop say of it.
+enum table_part { PART_HEADER, PART_INDEX, PART_TOTAL, PART_COMMENTS, PART_BLANKS, PARTS };
+enum verdict { VERDICT_NONE, VERDICT_KEEP, VERDICT_DROP };
+extern const char *const part_choices[];
 
 // What the user says of a file.
 struct text_settings {
@@ -83,6 +58,7 @@ struct text_settings {
     bool skips_lines; // even if none
     int64_t skipped_lines;
     const char *columns; // names or numbers, separated by commas; or NULL
+    enum verdict verdicts[PARTS];
 };
 
 // The one that names this file's format.
@@ -105,6 +81,10 @@ extern const char *const format_choices[];
 struct matrix_request {
     enum number_need need;
     bool may_be_vector; // so that a line "1,5" could well be one number
+    // What decides between a table's readings.
+    bool is_square, is_items, is_triplets;
+    bool may_be_items; // since no flag names the kind
+    int64_t rows;      // if it holds the right-hand sides of so many; or 0
 };
 
 bool read_matrix_market(struct text *text, const struct text_settings *settings, enum number_need need,
@@ -117,6 +97,9 @@ bool read_bits(struct text *text, const struct text_settings *settings, struct m
 bool read_table(struct text *text, const struct text_settings *settings, struct matrix_request request,
                 struct parsed_matrix *matrix);
 
+bool read_triplets(struct text *text, const struct text_settings *settings, enum number_need need,
+                   struct parsed_matrix *matrix);
+
 bool read_item_lists(struct text *text, struct items *items);
 bool read_item_table(struct text *text, const struct text_settings *settings, struct items *items);
 
@@ -128,6 +111,7 @@ bool read_items(struct text *text, enum text_format format, const struct text_se
 
 bool is_matrix_market(struct text text);
 bool is_matrix_market_body(struct text text); // without its banner
+bool is_item_lists(struct text text, enum format_hint hint);
 bool is_sms(struct text text);
 bool is_alist(struct text text);
 bool is_bits(struct text text, const struct text_settings *settings);

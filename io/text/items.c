@@ -1,8 +1,9 @@
-// The layouts in which Pisinger's and Jooken's instances are published.
+// The layouts in which Pisinger's, Jooken's and kplib's instances are published.
 #include "io/text/formats.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct items items_start(void) {
     return (struct items){number_store_start(NEED_INT64, false), number_store_start(NEED_NATURAL, false)};
@@ -36,17 +37,104 @@ static bool next_unpadded_line(struct text *text, struct slice *line) {
     return false;
 }
 
-enum item_layout item_layout_of(struct text text) {
-    struct slice line, first[2], second[3];
-    int64_t first_count = text_next_line(&text, &line) ? slice_split(line, first, 2) : 0;
-    int64_t second_count = next_unpadded_line(&text, &line) ? slice_split(line, second, 3) : 0;
-    if (second_count == 2 && slice_is_among(second[0], "n"))
+// Like slice_split, for lines that may have passed through a spreadsheet.
+static int64_t split_fields(struct slice line, struct slice *fields, int most) {
+    char mark = slice_has(line, ';') ? ';' : ',';
+    if (!slice_has(line, mark))
+        return slice_split(line, fields, most);
+    int64_t count = 0, filled = 0;
+    for (const char *at = line.start; at < line.end; count++) {
+        const char *end = memchr(at, mark, (size_t)(line.end - at));
+        struct slice field = slice_trim((struct slice){at, end ? end : line.end});
+        if (count < most)
+            fields[count] = field;
+        filled = slice_length(field) > 0 ? count + 1 : filled;
+        at = end ? end + 1 : line.end;
+    }
+    return filled;
+}
+
+static bool take_fields(const struct text *text, struct slice line, const char *form, struct slice *fields) {
+    int count = (int)slice_split(slice_of(form), NULL, 0);
+    return split_fields(line, fields, count) == count || text_refuse_line(text, line, form);
+}
+
+enum item_layout {
+    LAYOUT_NONE,
+    LAYOUT_PAIRS,    // "n capacity", and "value weight" lines
+    LAYOUT_KPLIB,    // "n", "capacity", and "value weight" lines
+    LAYOUT_NUMBERED, // "n", "id value weight" lines, and "capacity"
+    LAYOUT_NAMED     // many instances, each with a name and an optimum
+};
+
+// By the first three lines.
+static enum item_layout item_layout_of(struct text text) {
+    struct slice lines[3], starts[3] = {0};
+    int64_t counts[3] = {0};
+    for (int i = 0; i < 3 && next_unpadded_line(&text, &lines[i]); i++)
+        counts[i] = split_fields(lines[i], &starts[i], 1);
+    if (counts[1] == 2 && slice_is_among(starts[1], "n") && !slice_has(lines[1], ','))
         return LAYOUT_NAMED;
-    if (first_count == 0 || !slice_is_digits(first[0]))
+    if (counts[0] == 0 || !slice_is_digits(starts[0]))
         return LAYOUT_NONE;
-    if (first_count == 1 && second_count == 3 && slice_is_digits(second[0]))
+    if (counts[0] == 1 && counts[1] == 3 && slice_is_digits(starts[1]))
         return LAYOUT_NUMBERED;
-    return first_count == 2 ? LAYOUT_PAIRS : LAYOUT_NONE;
+    if (counts[0] == 1 && counts[1] == 1 && counts[2] == 2)
+        return LAYOUT_KPLIB;
+    return counts[0] == 2 && counts[1] <= 2 ? LAYOUT_PAIRS : LAYOUT_NONE;
+}
+
+static bool is_flag_line(struct slice line, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (!slice_is_among(slice_take_word(&line), "0 1"))
+            return false;
+    return slice_split(line, NULL, 0) == 0;
+}
+
+// Whether the first line's second number stands well above that of every other line. Single digits may by
+// chance.
+static bool starts_with_capacity(struct text text) {
+    struct slice line, words[2];
+    struct numeral first = {0}, weight;
+    for (int64_t i = 0; text_next_line(&text, &line); i++)
+        if (slice_split(line, words, 2) != 2 || !numeral_scan(words[1], '.', i == 0 ? &first : &weight) ||
+            (i > 0 && 1.5 * (double)weight.magnitude > (double)first.magnitude))
+            return false;
+    return first.magnitude >= 10;
+}
+
+// The layouts of numbers alone could also be tables, perhaps under a size line.
+bool is_item_lists(struct text text, enum format_hint hint) {
+    const struct text top = text;
+    enum item_layout layout = item_layout_of(text);
+    struct slice first, line, last = slice_of(""), fields[2] = {0};
+    struct numeral count;
+    if (layout == LAYOUT_NONE || layout == LAYOUT_NAMED || !next_unpadded_line(&text, &first))
+        return layout == LAYOUT_NAMED;
+    if (hint == HINT_MATRIX && layout != LAYOUT_NUMBERED)
+        return false;
+    uint64_t rows = 0;
+    for (; next_unpadded_line(&text, &line); rows++)
+        last = line;
+    split_fields(first, fields, 2);
+    bool has_count = numeral_scan(fields[0], '.', &count) && !count.is_wide;
+    bool is_spaced = delimiter_of(last, '.') >= DELIMITER_TAB;
+    if (layout != LAYOUT_PAIRS)
+        return (is_spaced && hint >= HINT_ITEMS) ||
+               (layout == LAYOUT_KPLIB ? is_spaced || (has_count && count.magnitude + 1 == rows)
+                                       : split_fields(last, NULL, 0) == 1);
+    // A line of two flags could be an item.
+    if (has_count && count.magnitude + 1 == rows && is_flag_line(last, (int64_t)count.magnitude) &&
+        (count.magnitude != 2 || hint != HINT_CAPACITY_IS_GIVEN))
+        return true;
+    bool is_counted = has_count && count.magnitude == rows;
+    if (hint == HINT_CAPACITY_IS_GIVEN) // the table's reader doubts any other first row that counts the rest
+        return is_counted && rows > 2 && starts_with_capacity(top);
+    if (hint == HINT_ITEMS)
+        return is_spaced || is_counted;
+    // Two rows are a square matrix, also under the header "0 1" of pandas, and perhaps under the size "2 2".
+    bool may_be_size = rows == 2 && is_counted && slice_is_among(fields[1], "2");
+    return rows != 1 && !may_be_size && (is_counted || (is_spaced && count.magnitude > 0));
 }
 
 static bool read_natural(const struct text *text, struct slice word, const char *what, int64_t *value) {
@@ -58,16 +146,16 @@ static bool read_item(const struct text *text, const struct slice words[2], stru
            number_store_read(&items->weights, text, words[1], '.');
 }
 
-static bool read_item_lines(struct text *text, int64_t count, bool are_numbered, struct items *items) {
-    int64_t count_line = text->line;
+static bool read_item_lines(struct text *text, int64_t count, int64_t count_line, bool are_numbered,
+                            struct items *items) {
     for (int64_t i = 0, id; i < count; i++) {
-        struct slice line, words[3];
-        if (!text_next_line(text, &line))
+        struct slice line, words[3] = {0};
+        if (!next_unpadded_line(text, &line))
             return text_error(text,
                               "the file ends after %" PRId64 " of the %s that line %" PRId64 " announces; "
                               "it is cut short, or is a table and needs --format table",
                               i, strbuf_count(count, "item").text, count_line);
-        if (!text_split(text, line, are_numbered ? "id value weight" : "value weight", words) ||
+        if (!take_fields(text, line, are_numbered ? "id value weight" : "value weight", words) ||
             (are_numbered && !read_natural(text, words[0], "the id", &id)) ||
             !read_item(text, words + are_numbered, items))
             return false;
@@ -75,20 +163,21 @@ static bool read_item_lines(struct text *text, int64_t count, bool are_numbered,
     return true;
 }
 
-static bool is_flag_line(struct slice line, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        if (!slice_is_among(slice_take_word(&line), "0 1"))
-            return false;
-    return slice_split(line, NULL, 0) == 0;
+static bool next_fields(struct text *text, const char *form, struct slice *fields) {
+    struct slice line;
+    return text_need_line(text, form, &line) && take_fields(text, line, form, fields);
 }
 
-static bool read_pairs(struct text *text, struct items *items) {
-    struct slice line, words[2];
+static bool read_pairs(struct text *text, bool is_kplib, struct items *items) {
+    struct slice line, words[2] = {0};
     struct instance instance = {0};
-    if (!text_next_words(text, "n capacity", words) ||
-        !read_natural(text, words[0], "the number of items", &instance.count) ||
+    if (!next_fields(text, is_kplib ? "n" : "n capacity", words) ||
+        !read_natural(text, words[0], "the number of items", &instance.count))
+        return false;
+    int64_t count_line = text->line;
+    if ((is_kplib && !next_fields(text, "capacity", &words[1])) ||
         !read_natural(text, words[1], "the capacity", &instance.capacity) ||
-        !read_item_lines(text, instance.count, false, items))
+        !read_item_lines(text, instance.count, count_line, false, items))
         return false;
     if (text_next_line(text, &line) && !is_flag_line(line, instance.count))
         return text_error(text,
@@ -99,11 +188,12 @@ static bool read_pairs(struct text *text, struct items *items) {
 }
 
 static bool read_numbered(struct text *text, struct items *items) {
-    struct slice word;
+    struct slice word = {0};
     struct instance instance = {0};
-    return text_next_words(text, "n", &word) &&
+    return next_fields(text, "n", &word) &&
            read_natural(text, word, "the number of items", &instance.count) &&
-           read_item_lines(text, instance.count, true, items) && text_next_words(text, "capacity", &word) &&
+           read_item_lines(text, instance.count, text->line, true, items) &&
+           next_fields(text, "capacity", &word) &&
            read_natural(text, word, "the capacity", &instance.capacity) &&
            text_expect_end(text, "the capacity") && items_close_instance(items, text, instance);
 }
@@ -161,7 +251,8 @@ bool read_item_lists(struct text *text, struct items *items) {
     items->has_capacities = true;
     items->is_named = layout == LAYOUT_NAMED;
     if (!items->is_named)
-        return layout == LAYOUT_NUMBERED ? read_numbered(text, items) : read_pairs(text, items);
+        return layout == LAYOUT_NUMBERED ? read_numbered(text, items)
+                                         : read_pairs(text, layout == LAYOUT_KPLIB, items);
     struct cells cells = {0};
     bool is_read = true;
     for (struct slice name; is_read && next_unpadded_line(text, &name);)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/text/numbers.h"
+#include "io/text/omissions.h"
 
 struct entry {
     int64_t position; // row-major
@@ -17,7 +18,17 @@ struct parsed_matrix {
     bool is_sparse;
     struct entry *entries;
     int64_t entry_count, entry_room;
+    bool has_header; // so its columns are series
+    struct omissions omissions;
 };
+
+// One of the store's numbers, perhaps rounded.
+static inline double parsed_matrix_real(const struct parsed_matrix *matrix, int64_t index) {
+    union number number = matrix->store.numbers[index];
+    return matrix->store.type == DTYPE_F64   ? number.real
+           : matrix->store.type == DTYPE_U64 ? (double)number.bits
+                                             : (double)number.integer;
+}
 
 void parsed_matrix_free(struct parsed_matrix *matrix);
 

@@ -138,9 +138,10 @@ bool text_next_raw_line(struct text *text, struct slice *line) {
 }
 
 // A spreadsheet's error values look like comments, but stand where a number should.
-static bool is_comment(struct slice line) {
-    if (*line.start != '#')
-        return *line.start == '%';
+bool slice_is_comment(struct slice line) {
+    line = slice_trim(line);
+    if (slice_length(line) == 0 || *line.start != '#')
+        return slice_length(line) > 0 && *line.start == '%';
     struct slice cell = {line.start, line.start};
     while (cell.end < line.end && !strchr(",; \t", *cell.end))
         cell.end++;
@@ -150,7 +151,7 @@ static bool is_comment(struct slice line) {
 bool text_next_line(struct text *text, struct slice *line) {
     while (text_next_raw_line(text, line)) {
         struct slice trimmed = slice_trim(*line);
-        if (slice_length(trimmed) > 0 && !is_comment(trimmed))
+        if (slice_length(trimmed) > 0 && !slice_is_comment(trimmed))
             return true;
     }
     return false;

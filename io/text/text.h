@@ -25,6 +25,7 @@ struct slice slice_of(const char *string);
 struct slice slice_trim(struct slice slice);
 bool slice_has(struct slice slice, char letter);
 bool slice_is_digits(struct slice slice);
+bool slice_is_comment(struct slice line);
 
 // These ignore letter case. The words of a list are separated by spaces.
 bool slice_equals(struct slice slice, struct slice other);

@@ -1,10 +1,12 @@
 """The published layouts of knapsack instances, and tables of items."""
 
 import numpy as np
-from imports import assert_array, assert_faults, imported
+import pytest
+from imports import assert_array, assert_faults, assert_readings, imported
 from runner import read, run
 
 PAIRS = "3 10\n5 4\n4 6\n7 3\n"
+KPLIB = "\n3\n10\n\n5 4\n4 6\n7 3\n"
 NUMBERED = "3\n0 5 4\n1 4 6\n2 7 3\n10\n"
 
 
@@ -26,10 +28,11 @@ def assert_items(job, capacity):
     assert_array(job["capacity"], capacity, np.int64)
 
 
-def test_the_three_layouts():
+def test_the_published_layouts():
     padded = FIRST.replace("\n", ",,\n")
-    jobs = imported({"a": PAIRS, "b": PAIRS + "1 0 1 \n", "c": NUMBERED, "d": FIRST, "e": padded})
-    assert len(jobs) == 5
+    files = {"a": PAIRS, "b": PAIRS + "1 0 1 \n", "c": NUMBERED, "d": FIRST, "e": padded}
+    jobs = imported(files | {"f": KPLIB, "g": PAIRS.replace(" ", ","), "h": NUMBERED.replace(" ", ";")})
+    assert len(jobs) == 8
     assert jobs["d"]["user_name"] == "first"
     for job in jobs.values():
         assert_items(job, 10)
@@ -64,17 +67,51 @@ def test_capacities_from_the_flag():
     assert read()["headed"]["value"].tolist() == [7, 7, 12, 16]
 
 
-def test_a_first_line_that_could_be_an_item():
-    table = "5 4\n4 6\n7 3\n"
-    assert_items(imported({"k": PAIRS}, "--capacity", "7", warning="is read as the number of items")["k"], 7)
-    assert_items(imported({"k": table}, "--capacity", "7", warning='k:1: "5 4" is read as an item')["k"], 7)
-    assert imported({"k": PAIRS}, "--capacity", "7", "--format", "table")["k"]["values"].tolist() == [
-        3,
-        5,
-        4,
-        7,
+def test_tables_of_items_in_every_dress():
+    texts = [
+        KPLIB,
+        PAIRS,
+        "5 4\n4 6\n7 3\n",
+        "wt,val\n4,5\n6,4\n3,7\n",
+        "Item,Weight (kg),Value ($),Value per kg\nsaw,4,5,1.25\nnet,6,4,0.67\npan,3,7,2.33\n",
+        "# Weight (kg) Value ($)\n# run 4\n4 5\n6 4\n3 7\n",
+        "weight value\n4,5\n6,4\n3,7\n",
+        "Packing list\nsaw,5,4\nnet,4,6\npan,7,3\n",
+        "Owner,Ann,\nBags,2,\n,,\nItem,Weight,Value\n,kg,EUR\nsaw,4,5\nDim sum,6,4\npan,3,7\n,,\nNo more,,\n",
+        '"weight" "value"\n"1" 4 5\n"2" 6 4\n"3" 3 7\n',
+        "Details,Values,\nitem,weight,value\nsaw,4,5\nnet,6,4\npan,3,7\n",
+        "1,5,4\n2,4,6\n3,7,3\n",
     ]
+    jobs = imported({f"case{index}": text for index, text in enumerate(texts)}, "--capacity", "7")
+    assert len(jobs) == len(texts)
+    for job in jobs.values():
+        assert_items(job, 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "other", "flag", "other_flag"),
+    [
+        (PAIRS.replace("10", "5"), [3, 5, 4, 7], "--format knapsack", "--format table"),
+        (PAIRS.replace(" ", ","), [3, 5, 4, 7], "--format knapsack", "--format table"),
+        ("0,1\n5,4\n4,6\n7,3\n", [0, 5, 4, 7], "--drop header", "--keep header"),
+        ("5,4\n4,6\n7,3\n16,13\n", [5, 4, 7, 16], "--drop total", "--keep total"),
+        ("item,v,w\na,5,4\nb,4,6\nc,7,3\nGrand Total,9,9\n", [5, 4, 7, 9], "--drop total", "--keep total"),
+        (
+            "item,v,w\n#2 pencils,9,1\na,5,4\nb,4,6\nc,7,3\n",
+            [9, 5, 4, 7],
+            "--drop comments",
+            "--keep comments",
+        ),
+    ],
+)
+def test_a_row_that_could_be_an_item(text, other, flag, other_flag):
+    assert_readings(text, "values", {flag: [5, 4, 7], other_flag: other}, "--capacity", "7")
+
+
+def test_a_first_line_that_could_be_a_matrix():
     assert imported({"k": "1 9\n5 4\n"}, "--kind", "knapsack")["k"]["capacity"] == 9
+    assert_faults([("2 2\n4 1\n3 5\n", 1, "the size of a matrix, or the number of items")])
+    assert imported({"k": "2 2\n4 1\n3 5\n"}, "--format", "table")["k"]["a"].tolist() == [[4, 1], [3, 5]]
 
 
 def test_malformed_instances():
@@ -94,6 +131,10 @@ def test_malformed_instances():
         (FIRST + "third\nn 2\n", 12, "cut short"),
         ("5,4\n4,6\n", None, "give --capacity"),
         ("1,5,4\n2,4,6\n", 1, "found 3 columns"),
+        ("item weight in kg value\nsaw 4 5\n", 1, "the weight before the value"),
+        ("item,weight,value\nsaw,tbd,tbd\nnet,6,4\n", 2, '"tbd" is not a number'),
+        (KPLIB.replace("7 3\n", ""), 6, "that line 2 announces"),
+        ('w,v\n4,"1,500"\n', 2, "or group thousands"),
         ("cost,mass\n5,4\n", 1, "--columns"),
         ("1 1 M\n0 0 0\n", None, "a list of items is needed"),
     ]

@@ -1,7 +1,9 @@
 """Delimited tables, as people and programs save them."""
 
 import numpy as np
-from imports import assert_array, assert_faults, assert_inputs, imported
+import pytest
+from imports import assert_array, assert_faults, assert_inputs, assert_readings, imported, save
+from runner import quintet, read, run
 
 MATRIX = [[1.5, -2], [3, 4000]]
 
@@ -20,6 +22,22 @@ def test_tables_in_every_dress():
         "# made by hand\n% x y\n1.5 -2\n# between\n3 4000\n",
         ",0,1\n0,1.5,-2\n1,3,4000\n",
         '"","V1","V2"\n"r1",1.5,-2\n"r2",3,4000\n',
+        '"V1" "V2"\n"1" 1.5 -2\n"2" 3 4000\n',
+        "V1 V2\n1 1.5 -2\n2 3 4000\n",
+        "     0     1\n0  1.5    -2\n1  3.0  4000\n",
+        "0,1\n1.5,-2\n3,4000\n",
+        "0,1,2\nx,1.5,-2\ny,3,4000\n",
+        "0,1.5,-2\n1,3,4000\n",
+        "year,x,y\n1990,1.5,-2\n2000,3,4000\n",
+        "node,1,2\nx,1.5,-2\ny,3,4000\n",
+        "2024-01-31 06:00,1.5,-2\n1.2.2024,3,4000\n",
+        ",a,b\nx,1.5,-2\ny,3,4000\nTotal,4.5,3998\n",
+        "1,5;-2\n3;4000\n",
+        "1,5\t-2\n3\t4000\n",
+        '"1,5",-2\n3,4000\n',
+        "sep=;\n2x2 matrix;;\n;;\n;1,5;-2\n;;\n;3;4000\n\nSource: a book\n",
+        "Measured on 3 May\n1.5 -2\n3 4000\n",
+        "2\n1.5 -2\n3 4000\n",
     ]
     assert_inputs([(text, MATRIX) for text in texts] + [("1 2\n3 4\n", [[1, 2], [3, 4]])], "a", np.float64)
 
@@ -39,21 +57,24 @@ def test_doubtful_tables_are_refused_with_the_fix():
         ("1,5\n2,25\n", 1, '"1,5", like every row, could be one number'),
         ("1,234.5\n12,345\n", 1, "--delimiter comma"),
         ("7,1,000\n8,2,500\n", 1, '"000" looks like part of a number'),
-        ("1;2\n3,5;4\n", 2, "--decimal comma"),
-        ("1,5 2\n3,5 4\n", 1, "--decimal comma"),
-        ("7\n1,234\n", 2, "group thousands"),
+        ("7\n1,234\n", 1, "group thousands"),
+        ("x\n1,5\n2,25\n", 2, "could be one number"),
+        ("1,500 2\n3 4\n", 1, "--decimal comma"),
+        ("1,5;2\n3.5;4\n", 2, "differ in their decimal marks"),
+        ("1\n#DIV/0!\n2\n", 2, '"#DIV/0!" is not a number'),
+        ("month,cost\nMay,$3\nJune,$4\n", 2, '"$3" is not a number'),
+        ("5 kg\n600 g\n", 1, '"kg" is not a number'),
+        ("a,b\n1,2\nx,y\n3,4\n", 3, '"x" is not a number'),
+        ("1\n2\nthree\n", 3, '"three" is not a number'),
+        ("7 2\n3.5,4,1\n5,6,1\n", 1, '"7 2" is not a number'),
+        (",1,2\n1,5,6\n2,7,9\n", 1, "--keep header"),
+        ("about 4,1,2\n3,5,6\n", 1, '"about 4" is not a number'),
+        ("3 3\n1 2 3\n4 5 6\n", 1, "not the table's size, 2 x 3"),
         ("1;2\n1.500;4\n", 2, "--decimal point"),
         ("1,2,3\n4,5\n", 2, "has 2 cells, but line 1 has 3"),
-        ("1,2,3\n4,,6\n", 2, "column 2 is empty"),
-        ("1\t2\t3\n\t5\t6\n", 2, "column 1 is empty"),
-        ('x\n1\n""\n2\n', 3, "column 1 is empty"),
-        ("NA\n1\n", 1, '"NA" is not a number'),
-        ("1\n#N/A\n2\n", 2, '"#N/A" is not a number'),
         ("1O\n2\n", 1, '"1O" is not a number'),
         ("\u22125\n2\n", 1, "is not a number"),
         ("\uff15\n2\n", 1, "is not a number"),
-        ("Title\na,b\n1,2\n", 2, "--skip-lines 1"),
-        ("name,x\npear,2\n", 2, "--columns"),
         (",a,b\nr,1,2\nTotal,1,2\n", 3, "row of totals"),
         ('1,"2\n', 1, "not closed"),
         ("a,b\n", 1, "without a row of numbers"),
@@ -64,13 +85,110 @@ def test_doubtful_tables_are_refused_with_the_fix():
     assert_faults([*columns, ("x\n1\n", 1, "from 1 to 1")], "--kind", "scan", "--columns", "x,2")
 
 
-def test_rows_that_may_not_be_data_get_a_warning():
-    jobs = imported({"t": "0,1,2\n5,6,7\n"}, "--kind", "scan", warning="t:1: this row is read as data")
-    assert_array(jobs["t"]["x"], [[0, 1, 2], [5, 6, 7]], np.int64)
-    imported({"t.csv": "0\n5\n"}, "--kind", "scan", warning="--skip-lines 1")
-    assert imported({"t.csv": "0\n5\n"}, "--kind", "scan", "--skip-lines", "0")["t"]["x"].tolist() == [0, 5]
-    jobs = imported({"t": "1,2\n,\n3,4\n"}, warning="t:2: this row has only empty cells")
-    assert_array(jobs["t"]["a"], [[1, 2], [3, 4]], np.float64)
+def test_only_a_scan_takes_missing_values():
+    gaps = ["a,b\n1.5,\nNA,4\n", "1.5\t\n#N/A\t4\n", "day;a;b\nMon;1,5;\nTue;;4\n"]
+    assert_inputs([(text, [[1.5, np.nan], [np.nan, 4]]) for text in gaps], "x", np.float64, "--kind", "scan")
+    lines = ['x\n""\n1\n', "NA\n1\n", "day,x\n2024-01-01,\n2024-01-02,1\n"]
+    assert_inputs([(text, [np.nan, 1]) for text in lines], "x", np.float64, "--kind", "scan")
+    assert_faults([("1,2\n,4\n", 2, "column 1 is empty"), ("1,2\nNA,4\n", 2, '"NA" is not a number')])
+
+
+SCAN, RREF = "--kind=scan", "--modulus=7"
+BODY = [[4, 1, 2], [1, 5, 3], [2, 0, 7]]
+
+
+def csv(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("kind", "head", "part", "kept", "dropped"),
+    [
+        (RREF, "", "header", [[0, 1, 2], *BODY], BODY),
+        (SCAN, "", "header", [[2020, 2021, 2022], *BODY], BODY),
+        (SCAN, "", "header", [[0], [5], [3]], [5, 3]),
+        (RREF, "", "header", [[3, 2], [1, 2], [3, 4], [5, 6]], [[1, 2], [3, 4], [5, 6]]),
+        (RREF, "", "index", [[i, *row] for i, row in enumerate(BODY)], BODY),
+        (RREF, "n,x,y,z\n", "index", [[i + 1, *row] for i, row in enumerate(BODY)], BODY),
+        (SCAN, "year,rain\n", "index", [[1990, 3], [2000, 8]], [3, 8]),
+        (SCAN, "", "total", [*BODY, [7, 6, 12]], BODY),
+        (RREF, "x,y,z\n", "total", [*BODY, [7, 6, 12]], BODY),
+    ],
+)
+def test_numbers_that_could_be_no_data(kind, head, part, kept, dropped):
+    readings = {f"--keep {part}": np.squeeze(kept), f"--drop {part}": dropped}
+    assert_readings(head + csv(kept), "x" if kind == SCAN else "a", readings, kind)
+
+
+def test_a_header_of_numbers_is_doubted_whichever_columns_are_taken():
+    readings = {"--keep header": [2, 2, 3, 7], "--drop header": [2, 3, 7]}
+    assert_readings(csv([[0, 1, 2], *BODY]), "x", readings, SCAN, "--columns=3")
+
+
+def test_empty_lines_that_could_be_missing_values():
+    for text, row in {"1\n2\n\n4\n": 1, "a,b\n1,1\n2,2\n,\n4,4\n": np.ones(2)}.items():
+        kept, dropped = (np.multiply.outer(x, row) for x in ([1, 2, np.nan, 4], [1, 2, 4]))
+        assert_readings(text, "x", {"--keep blanks": kept, "--drop blanks": dropped}, SCAN)
+    assert_inputs([("1\n\n2\n\n4\n\n", [1, 2, 4])], "x", np.int64, SCAN)
+
+
+def test_triplets():
+    rows = [[1, 1, 4], [1, 2, 5], [2, 1, 6], [3, 3, 1]]
+    sparse = np.array([[4, 5, 0], [6, 0, 0], [0, 0, 1]])
+    assert_readings(csv(rows), "a", {"--format table": rows, "--format triplets": sparse}, RREF)
+    octave = "# nnz: 1\n# rows: 2\n# columns: 3\n1 2 5\n"
+    assert_readings(octave, "a", {"--format triplets": [[0, 5, 0], [0, 0, 0]]}, RREF)
+    assert_readings("row,col,value\n0,1,5\n", "a", {"--format triplets": [[0, 5]]}, RREF)
+    faults = [("1 1 2\n1 1 3\n", 2, "line 1 too"), ("1 1 2\n-1 1 3\n", 2, "no row"), ("1 1\n", None, "three")]
+    assert_faults(faults, RREF, "--format", "triplets")
+
+
+def test_structured_matrices_are_taken_as_they_stand():
+    matrices = [[[0, 1], [1, 0], [1, 1]], [[1, 2, 3], [4, 5, 6], [5, 7, 9]], [*BODY, [7, 6, 12]]]
+    for n in range(2, 7):
+        i, j = np.indices((n, n))
+        matrices += [i == j, i + j, abs(i - j), (j - i) % n, (i + 1) * (j + 1), (i + 1) ** j, n * i + j + 1]
+        matrices += [(i + 1) ** (j + 1), ((i + 1) ** (j + 1))[:, :3], ((i + 1) ** j)[:, :3]]
+    matrices = [np.array(matrix, int) for matrix in matrices]
+    cases = [(csv(matrix).replace(",", mark), matrix) for matrix in matrices for mark in ", "]
+    assert_inputs(cases, "a", np.int64, RREF)
+    assert_inputs([(",0,1\n0,True,False\n1,FALSE,TRUE\n", np.eye(2))], "a", np.int64, "--modulus=2")
+
+
+def test_the_matrix_decides_how_its_sides_are_read():
+    for sides in ["0\n4\n7\n", "2\n4\n7\n", "4\n\n7\n"]:
+        save({"b.csv": sides})
+        assert imported({"t": "2,1\n1,3\n"}, "--b", "b.csv")["t"]["b"].tolist() == [4, 7]
+    save({"b.csv": "0\n7\n"})
+    assert imported({"t": "2,1\n1,3\n"}, "--b", "b.csv")["t"]["b"].tolist() == [0, 7]
+
+
+def test_a_table_with_a_header_is_scanned_down_its_columns():
+    files = {
+        "bare": "5 2\n3 4\n",
+        "named": "a,b\n5,2\n3,4\n",
+        "noted": "# a b\n5 2\n3 4\n",
+        "row": "a,b\n5,2\n",
+    }
+    down = [[5, 2], [8, 6]]
+    for texts, flags, sums in [
+        (files, [], {"bare": [[5, 7], [3, 7]], "named": down, "noted": down, "row": [[5, 2]]}),
+        ({"t": files["named"]}, ["--axis=1"], {"t": [[5, 7], [3, 7]]}),
+        ({"t": "0,1\n5 ,2\n3 ,4\n"}, ["--skip-lines=1"], {"t": down}),
+    ]:
+        imported(texts, SCAN, *flags)
+        run()
+        assert {name: job["y"].tolist() for name, job in read().items()} == sums
+
+
+def test_the_summary_accounts_for_every_line():
+    save({"t": "old\nRain\n# mm\nday,,x,y\nMon,,1,2\n\nTue,,3,9\nTotal,,4,11\n\nThe end\n"})
+    done = quintet("import", "t", SCAN, "--skip-lines=1", "--drop=total", "--columns=x", "-o", "in.h5")
+    assert (
+        "  left out of t: line 1 (skipped), line 2 (title), line 4 (header), line 3 (comment), "
+        "lines 6 and 9 (empty), line 8 (total), line 10 (footer), "
+        "column 1 (labels), column 2 (empty), column 4 (not used)\n"
+    ) in done.stdout
 
 
 def test_a_scan_keeps_integers_and_takes_lines_as_vectors():

@@ -67,3 +67,12 @@ def assert_inputs(cases, name, dtype, *flags):
     jobs = imported({f"case{index}": case[0] for index, case in enumerate(cases)}, *flags)
     for index, (_, expected) in enumerate(cases):
         assert_array(jobs[f"case{index}"][name], expected, dtype)
+
+
+def assert_readings(text, name, readings, *flags):
+    """The file is refused with the flag of each reading, and that flag gives the input that it maps to."""
+    (message,) = refusal(*save({"doubt.csv": text}), *flags)
+    for flag, expected in readings.items():
+        assert flag in message
+        found = imported({"doubt.csv": text}, *flags, *flag.split())["doubt"][name]
+        assert np.array_equal(found, expected, equal_nan=True), (flag, found)

@@ -137,6 +137,8 @@ def test_options_choose_and_steer_the_kind():
         ("t --b t --b u", "once for each"),
         ("t --format sms", 't:1: found "2,1"'),
         ("t --kind scan --axis 2 --delimiter comma", "from -2 to 1"),
+        ("t --keep totals", "header, index, total, comments or blanks"),
+        ("t --keep index,total --drop total", "both have total"),
         ("t u --b bad", "bad:2: "),
     ],
 )

@@ -52,6 +52,11 @@ static struct trial trial_of(const uint8_t *bytes) {
     trial.settings.delimiter = (enum delimiter)take_choice(&choices[2], DELIMITER_SPACE + 1);
     trial.settings.skipped_lines = take_choice(&choices[2], 3);
     trial.settings.skips_lines = trial.settings.skipped_lines > 0;
+    trial.request.is_square = !trial.request.may_be_vector && trial.request.need == NEED_FINITE;
+    trial.request.may_be_items = trial.request.is_square && trial.hint == HINT_NONE;
+    enum verdict verdict = (enum verdict)take_choice(&choices[2], VERDICT_DROP + 1);
+    for (int part = 0; part < PARTS; part++)
+        trial.settings.verdicts[part] = verdict;
     return trial;
 }
 

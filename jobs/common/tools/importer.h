@@ -13,7 +13,9 @@ struct importer {
     // A kind takes either a matrix from each file, and perhaps one from a second file...
     const char *input, *second_input;
     enum number_need need;
-    bool takes_vectors; // in `input`
+    bool takes_vectors;      // in `input`
+    bool is_square;          // `input` must be
+    const char *axis_option; // optional: it becomes 0 for a table with a header, whose columns are series
     // Both come as sources with two axes. This makes vectors of those that are.
     void (*shape)(struct source *first, struct source *second, const struct job_record *record);
 

@@ -91,4 +91,5 @@ const struct importer scan_importer = {.summary = "one row or column of numbers,
                                        .input = "x",
                                        .need = NEED_ANY,
                                        .takes_vectors = true,
+                                       .axis_option = "axis",
                                        .shape = import_shape_vectors};

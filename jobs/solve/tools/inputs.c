@@ -174,4 +174,5 @@ const struct importer solve_importer = {.summary = "a square matrix; --b has rig
                                         .input = "a",
                                         .second_input = "b",
                                         .need = NEED_FINITE,
+                                        .is_square = true,
                                         .shape = import_shape_system};

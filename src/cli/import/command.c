@@ -41,6 +41,22 @@ static bool flag_skip_lines(const struct flag *flag, const char *text) {
     return request.settings.skips_lines;
 }
 
+static bool flag_verdicts(const struct flag *flag, const char *text) {
+    enum verdict verdict = strcmp(flag->name, "--keep") == 0 ? VERDICT_KEEP : VERDICT_DROP;
+    for (;; text++) {
+        int length = (int)strcspn(text, ",");
+        int part = parse_choice(flag->name, strbuf_format("%.*s", length, text).text, flag->choices);
+        if (part < 0)
+            return false;
+        if (request.settings.verdicts[part] && request.settings.verdicts[part] != verdict)
+            return report_error("--keep and --drop both have %s; give it to one", part_choices[part]);
+        request.settings.verdicts[part] = verdict;
+        text += length;
+        if (!*text)
+            return true;
+    }
+}
+
 static bool flag_encoding(const struct flag *flag, const char *text) {
     request.encoding = text;
     return encoding_is_known(text) ||
@@ -64,8 +80,9 @@ static bool flag_parameters(const struct flag *flag, const char *text) {
 static const struct flag flags[] = {
     OUTPUT_FLAG("OUT", "the problem file", &file.path),
     {"--kind", "KIND", "one of those below (default: by the format and the flags)", flag_kind},
-    {"--format", "FORMAT", "mtx, sms, alist, bits, knapsack, table or auto (default: by the content)",
-     flag_choice, &request.settings.format, format_choices},
+    {"--format", "FORMAT",
+     "mtx, sms, alist, bits, triplets, knapsack, table or auto (default: by the content)", flag_choice,
+     &request.settings.format, format_choices},
     {"--b", "FILE", "the second input; once for all FILEs, or once for each", flag_texts,
      &request.second_files},
     {"--b-format", "FORMAT", "its format, likewise", flag_choice, &request.second_format, format_choices},
@@ -74,11 +91,14 @@ static const struct flag flags[] = {
      &request.settings.sums_duplicates},
     {"--delimiter", "WORD", "a table's: comma, semicolon, tab, space or auto (default: by the content)",
      flag_delimiter, .choices = delimiter_choices},
-    {"--decimal", "WORD", "the decimal mark: point (default) or comma", flag_decimal,
+    {"--decimal", "WORD", "the decimal mark: point or comma (default: by the content)", flag_decimal,
      .choices = decimal_choices},
     {"--skip-lines", "N", "pass over the first N lines of each table", flag_skip_lines},
     {"--columns", "LIST", "take these columns of a table, by name or by number from 1", flag_text,
      &request.settings.columns},
+    {"--keep", "LIST", "if in doubt, these are data: header, index, total, comments, blanks", flag_verdicts,
+     .choices = part_choices},
+    {"--drop", "LIST", "if in doubt, these are not", flag_verdicts, .choices = part_choices},
     {"--force", NULL, "replace OUT if it exists", flag_switch, &file.replace},
     QUIET_FLAG,
     {""}};

@@ -121,28 +121,37 @@ static bool has_parameter(const struct import_file *file, bool is_in_file) {
                         schema->kind, schema->inputs[input].name);
 }
 
+static void describe_omissions(const struct import_file *file, const struct omissions *omissions,
+                               const char *path) {
+    if (file->target->is_sound && file->target->file->jobs <= MOST_DESCRIBED)
+        omissions_report(omissions, path);
+}
+
 static bool import_as_items(const struct import_request *request, const struct import_file *file,
                             struct text *text) {
     struct items items = items_start();
     bool is_imported = read_items(text, file->format, &request->settings, &items) &&
                        has_parameter(file, items.has_capacities) && import_items(file, &items);
+    if (is_imported)
+        describe_omissions(file, &items.omissions, file->path);
     items_free(&items);
     return is_imported;
 }
 
 // The fault of a second file that all share is reported once.
 static bool read_second(const struct import_request *request, const struct import_file *file,
-                        struct loaded_text *second, struct parsed_matrix *matrix) {
+                        struct loaded_text *second, int64_t rows, struct parsed_matrix *matrix) {
+    const struct importer *importer = tools_of(file->kind)->importer;
+    struct matrix_request wanted = {importer->need, true,
+                                    .rows = importer->shape == import_shape_system ? rows : 0};
     struct text_settings settings = request->settings;
     settings.format = request->second_format;
     settings.is_second = true;
     settings.columns = NULL;
     struct text text = second->text;
-    second->is_sound =
-        second->is_sound &&
-        (read_matrix(&text, find_format(text, &settings, HINT_MATRIX), &settings,
-                     (struct matrix_request){tools_of(file->kind)->importer->need, true}, matrix) ||
-         doubt_encoding(&second->file));
+    second->is_sound = second->is_sound && (read_matrix(&text, find_format(text, &settings, HINT_MATRIX),
+                                                        &settings, wanted, matrix) ||
+                                            doubt_encoding(&second->file));
     return second->is_sound;
 }
 
@@ -152,10 +161,15 @@ static bool import_as_matrices(const struct import_request *request, const struc
     struct parsed_matrix matrices[2] = {0};
     bool is_imported =
         read_matrix(text, file->format, &request->settings,
-                    (struct matrix_request){importer->need, importer->takes_vectors}, &matrices[0]);
-    is_imported &= !second || read_second(request, file, second, &matrices[1]);
+                    (struct matrix_request){importer->need, importer->takes_vectors, importer->is_square,
+                                            .may_be_items = hint_of(request) == HINT_NONE},
+                    &matrices[0]);
+    is_imported &=
+        !second || read_second(request, file, second, is_imported ? matrices[0].rows : 0, &matrices[1]);
     is_imported = is_imported && has_parameter(file, false) &&
                   import_matrices(file, &matrices[0], second ? &matrices[1] : NULL);
+    for (int i = 0; is_imported && i <= (second != NULL); i++)
+        describe_omissions(file, &matrices[i].omissions, (i == 0 ? text : &second->text)->path);
     parsed_matrix_free(&matrices[0]);
     parsed_matrix_free(&matrices[1]);
     return is_imported;

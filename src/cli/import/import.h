@@ -6,6 +6,8 @@
 #include "io/text/formats.h"
 #include "jobs/common/tools/tools.h"
 
+enum { MOST_DESCRIBED = 20 }; // jobs in the summary
+
 struct import_request {
     char **files;
     int file_count;

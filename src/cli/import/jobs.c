@@ -42,7 +42,6 @@ static bool has_room(const struct import_file *file, const struct job_record *re
 
 // It shows how the first files were understood.
 static void describe_job(const struct import_file *file, const struct job_record *record) {
-    enum { MOST_DESCRIBED = 20 };
     struct strbuf inputs = {""};
     for (int i = 0; i < MAX_INPUTS; i++) {
         const struct source *source = &record->sources[i];
@@ -111,6 +110,19 @@ static struct source source_of(const struct parsed_matrix *matrix) {
         .present = true, .type = matrix->store.type, .axes = 2, .shape = {matrix->rows, matrix->cols}};
 }
 
+// Even a single row keeps its two axes, so that no column meets its neighbour.
+static void work_down_columns(struct job_record *record, const char *axis_option, int input,
+                              const struct parsed_matrix *matrix) {
+    int option = 0;
+    while (strcmp(record->schema->options[option].name, axis_option) != 0)
+        option++;
+    if (record->option_given[option])
+        return;
+    record->sources[input] = source_of(matrix);
+    record->option_given[option] = true;
+    record->job.options[option] = 0;
+}
+
 bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
                      const struct parsed_matrix *second) {
     const struct importer *importer = tools_of(file->kind)->importer;
@@ -122,6 +134,8 @@ bool import_matrices(const struct import_file *file, const struct parsed_matrix 
         record.sources[second_input] = source_of(second);
     importer->shape(&record.sources[first_input],
                     second ? &record.sources[second_input] : &(struct source){0}, &record);
+    if (importer->axis_option && first->has_header && first->cols > 1)
+        work_down_columns(&record, importer->axis_option, first_input, first);
     struct problem_dataset datasets[MAX_INPUTS];
     if (!import_begin_job(file, &record, datasets))
         return false;
