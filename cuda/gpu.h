@@ -34,8 +34,6 @@ C_LINKAGE void gpu_await_stream(struct backend *backend, void *stream);
 // Whether the back end's GPU, or else the host, can work on that memory.
 C_LINKAGE bool gpu_is_within_reach(const struct backend *backend, const void *memory, bool of_gpu);
 
-C_LINKAGE bool gpu_is_built_in(void);
-
 // "CUDA 13.0", or "no CUDA".
 C_LINKAGE const char *gpu_toolkit(void);
 

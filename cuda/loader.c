@@ -11,7 +11,7 @@ static int (*get_current)(void **context);
 static int (*set_current)(void *context);
 
 static void load(void) {
-    if (!gpu_is_built_in())
+    if (!QUINTET_HAS_CUDA)
         return;
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     if (!driver) {
@@ -40,10 +40,6 @@ struct gpu_uuid gpu_identify(int ordinal) {
 
 bool gpu_backend_open(struct backend *backend, int ordinal, struct gpu_info *info, struct fault *why) {
     return gpu_count(why) > 0 && module->open(backend, ordinal, info, why);
-}
-
-bool gpu_is_built_in(void) {
-    return QUINTET_HAS_CUDA;
 }
 
 const char *gpu_toolkit(void) {

@@ -72,7 +72,7 @@ def test_flags(offers, command):
         *((f"{command} --device ", "auto gpu cpu") for command in ("run", "check", "bench", "devices")),
         *((f"{command} --distribute ", "auto always never") for command in ("run", "check")),
         *((f"{command} --transport ", "auto nccl mpi") for command in ("run", "bench")),
-        ("import --format ", "auto mtx sms knapsack table"),
+        ("import --format ", "auto mtx sms alist bits triplets knapsack table"),
         ("gen rref --batch ", "auto count list"),
         ("verify --recompute ", "auto always never"),
         ("import --decimal ", "point comma"),

@@ -172,7 +172,7 @@ static struct peak peak_of(const struct forecast *forecast, int64_t first, int64
     // The buffers are gone by the time that problems stream.
     int64_t data = min_size(max_size(size_add(pool, batch_work), streamed_work),
                             size_add(cluster->host_memory, beside_limit));
-    int64_t program = (cluster->on_gpu || gpu_is_built_in() ? GPU_PROGRAM_BYTES : CPU_PROGRAM_BYTES) +
+    int64_t program = (cluster->on_gpu ? GPU_PROGRAM_BYTES : CPU_PROGRAM_BYTES) +
                       cluster->threads * THREAD_BYTES + count * JOB_BYTES;
     peak.buffers = min_size(min_size(pool, ring), max_size(data - streamed_work, 0));
     peak.host = size_add(data, size_add(cache, program));
