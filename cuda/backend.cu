@@ -244,6 +244,9 @@ bool open_device(backend *backend, int ordinal, gpu_info *info, fault *why) {
 }
 
 void await_stream(backend *backend, void *stream) {
+    if (cudaStreamQuery(static_cast<cudaStream_t>(stream)) == cudaSuccess)
+        return;
+    cudaGetLastError();
     cudaEvent_t event = device_of(backend).events[0];
     if (check(backend, cudaEventRecord(event, static_cast<cudaStream_t>(stream)), "the caller's stream"))
         check(backend, cudaStreamWaitEvent(stream_of(backend), event), "the caller's stream");

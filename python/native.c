@@ -91,10 +91,11 @@ static PyObject *run_and_report(struct job *self) {
         return raise_for(code);
     const int64_t *shape;
     int axes = quintet_batch_shape(self->job, &shape);
-    return Py_BuildValue(
-        "NN",
-        PyByteArray_FromStringAndSize((const char *)quintet_statuses(self->job), quintet_count(self->job)),
-        tuple_of(axes, shape));
+    const char *statuses = (const char *)quintet_statuses(self->job);
+    int64_t count = quintet_count(self->job);
+    if (count == 0 || (statuses[0] == QUINTET_OK && memcmp(statuses, statuses + 1, (size_t)count - 1) == 0))
+        return Py_BuildValue("ON", Py_None, tuple_of(axes, shape));
+    return Py_BuildValue("NN", PyByteArray_FromStringAndSize(statuses, count), tuple_of(axes, shape));
 }
 
 static PyObject *job_run(PyObject *object, PyObject *arguments) {

@@ -58,7 +58,7 @@ void sweep_trace(struct backend *backend, const struct batch *batch, const struc
     const struct knapsack *k = &sweep->knapsack;
     struct allocation *mark = backend_mark(backend);
     struct knapsack_query *queries = backend_host_alloc(backend, count, sizeof *queries);
-    uint8_t *flags = backend_host_scratch(backend, count, k->count);
+    uint8_t *flags = backend_host_mirror(backend, count, k->count);
     uint8_t *traced = backend_output(backend, flags, count * k->count);
     int64_t listed = 0;
     for (int64_t i = 0; i < count && queries; i++) {

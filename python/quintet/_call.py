@@ -19,7 +19,8 @@ from ._host import option_text
 from ._result import Result, StatusWarning
 
 Progress = Union[bool, Callable[[float], object]]
-SHORT_SECONDS = 0.02  # by the estimate; a longer job goes to a helper thread, so that signals are handled
+# A longer job goes to a helper thread, so that signals are handled. The estimate for CPUs is the rougher.
+SHORT_CPU_SECONDS, SHORT_GPU_SECONDS = 0.02, 0.1
 POLL_SECONDS = 0.1
 GPU_MARGIN = 1.5  # by which a GPU must seem faster, for host arrays to go there
 
@@ -70,7 +71,7 @@ class _Line:
 
 def _run_aside(
     context: _contexts.Context, job: _native.Job, outputs: list[object], kind: str, progress: Progress
-) -> tuple[bytearray, tuple[int, ...]]:
+) -> tuple[bytearray | None, tuple[int, ...]]:
     line = _Line(kind)
     report = progress if callable(progress) else line if progress else None
     running = []
@@ -152,8 +153,9 @@ def solve_fields(
         made = lent = [np.empty(shape, dtype) for _, shape, dtype in listed]
     else:
         lent = [home.lend("", array, OWN_STREAM) for array in made]
+    is_long = cpu_seconds > SHORT_CPU_SECONDS if ordinal == HOST else gpu_seconds > SHORT_GPU_SECONDS
     # A context is not given back after an exception, since a second Ctrl-C can leave its job running.
-    if progress or may_take_longer or (cpu_seconds if ordinal == HOST else gpu_seconds) > SHORT_SECONDS:
+    if progress or may_take_longer or is_long:
         statuses, shape = _run_aside(context, job, lent, kind, progress)
     else:
         statuses, shape = job.run(lent, False)
@@ -162,9 +164,9 @@ def solve_fields(
     outputs = {
         name: home.from_host(array) if lent is made else array for (name, _, _), array in zip(listed, made)
     }
-    status = np.ndarray(shape, np.uint8, statuses)
+    status = np.ndarray(shape, np.uint8, statuses) if statuses else np.zeros(shape, np.uint8)
     result = Result(kind, outputs, status, "cpu" if ordinal == HOST else f"cuda:{ordinal}", home)
-    if statuses.count(0) < len(statuses):
+    if statuses:
         warnings.warn(result._explain(job.cause), StatusWarning, stacklevel=3)
     return result
 

@@ -10,8 +10,10 @@ class Job:
     def estimate(self) -> tuple[float, float, bool, bool]:
         """The seconds on CPUs and on a GPU, whether it may take far longer, and whether it fits."""
 
-    def run(self, outputs: list[object], tracks_progress: bool, /) -> tuple[bytearray, tuple[int, ...]]:
-        """Returns the statuses and the batch's shape."""
+    def run(
+        self, outputs: list[object], tracks_progress: bool, /
+    ) -> tuple[bytearray | None, tuple[int, ...]]:
+        """Returns the statuses, or None if all are `ok`, and the batch's shape."""
 
     def cancel(self) -> None: ...
     def progress(self) -> float: ...

@@ -26,8 +26,8 @@ quintet_forecast quintet_estimate(const quintet_job *prepared) {
     // Pivots are chosen one after another, whatever else goes on at the same time.
     double pivots = kind->cost_model ? kind->cost_model(job, true).pivots : 0;
     return (quintet_forecast){
-        .cpu_seconds =
-            (operations / CPU_OPERATIONS_PER_SECOND + bytes / PAGEABLE_BYTES_PER_SECOND / 2) / cpu_threads,
+        .cpu_seconds = pivots * CPU_COLUMN_SECONDS + operations / CPU_OPERATIONS_PER_SECOND / cpu_threads +
+                       bytes / PAGEABLE_BYTES_PER_SECOND / 2,
         .gpu_seconds = GPU_CALL_SECONDS + pivots * GPU_COLUMN_SECONDS +
                        operations / GPU_OPERATIONS_PER_SECOND + bytes / PAGEABLE_BYTES_PER_SECOND,
         .may_take_longer = kind->is_unpredictable && kind->is_unpredictable(job),

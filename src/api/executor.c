@@ -131,7 +131,7 @@ static void report_loss(const struct executor *executor, struct statuses *status
     statuses_reject_all(statuses, STATUS_FAILED, text);
 }
 
-void executor_run(struct executor *executor, const struct call *call) {
+bool executor_run(struct executor *executor, const struct call *call) {
     struct backend *backend = executor->backend;
     struct batch whole = batch_of(call, call->statuses);
     stage_shared(executor, call, &whole);
@@ -147,9 +147,10 @@ void executor_run(struct executor *executor, const struct call *call) {
         executor_forget_job(executor);
     if (are_ok || statuses_are_all(call->statuses, STATUS_PENDING) ||
         (!call->blanks_if_cancelled && deadline_has_passed(backend->deadline)))
-        return;
+        return are_ok;
     stage_blanks(backend, call);
     backend_take_fault(backend);
+    return false;
 }
 
 void executor_forget_job(struct executor *executor) {

@@ -33,7 +33,8 @@ struct executor {
 enum { NO_RANK = -1 };
 
 // Every problem gets a status, and no fault is left in the back end. All work is complete on return.
-void executor_run(struct executor *executor, const struct call *call);
+// Returns true only if all are `ok`.
+bool executor_run(struct executor *executor, const struct call *call);
 
 // Call it before turning to another job, unless the last call was for a whole one.
 void executor_forget_job(struct executor *executor);

@@ -141,8 +141,6 @@ static quintet_code allocate_outputs(quintet_job *job) {
 
 static quintet_code conclude(quintet_job *job) {
     const struct statuses *statuses = &job->statuses;
-    if (statuses_are_all(statuses, STATUS_OK))
-        return QUINTET_SUCCESS;
     int64_t first = statuses_is_open(statuses, 0) ? statuses_run_end(statuses, 0) : 0;
     if (first == statuses->count)
         return QUINTET_SUCCESS;
@@ -165,9 +163,9 @@ quintet_code quintet_run(quintet_job *job) {
            (size_t)job->statuses.count);
     if (code == QUINTET_SUCCESS) {
         backend->deadline = &job->deadline;
-        executor_run(&(struct executor){backend, NO_RANK}, &job->call);
+        bool are_ok = executor_run(&(struct executor){backend, NO_RANK}, &job->call);
         backend->deadline = NULL;
-        code = conclude(job);
+        code = are_ok ? QUINTET_SUCCESS : conclude(job);
     }
     context_leave(job->context, entered);
     return code;

@@ -38,7 +38,7 @@ static void *in_place(const struct array *simple, enum dtype type, int64_t first
 }
 
 static void *allocate(struct backend *backend, bool on_gpu, enum dtype type, int64_t count) {
-    return (on_gpu ? backend_alloc : backend_host_scratch)(backend, count, dtype_size(type));
+    return (on_gpu ? backend_alloc : backend_host_mirror)(backend, count, dtype_size(type));
 }
 
 static void *moved(struct backend *backend, const void *data, enum dtype type, int64_t count, bool to_gpu) {

@@ -8,11 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum place { ON_BACKEND, ON_HOST, ON_HOST_ZEROED, ON_PINNED_STACK };
+
 struct allocation {
     struct allocation *older;
     void *memory;
     int64_t bytes;
-    bool on_host;
+    enum place place;
 };
 
 void backend_close(struct backend *backend) {
@@ -22,6 +24,7 @@ void backend_close(struct backend *backend) {
     backend_release(backend, NULL);
     for (int i = 0; i < STAGING_BUFFERS; i++)
         backend->ops->release_pinned(backend->staging[i]);
+    backend->ops->release_pinned(backend->pinned_stack);
     backend->ops->close(backend);
 }
 
@@ -80,7 +83,10 @@ bool backend_has_room(const struct backend *backend, int64_t bytes) {
     return bytes <= backend_free_bytes(backend);
 }
 
-enum place { ON_BACKEND, ON_HOST, ON_HOST_ZEROED };
+static void *push_pinned(struct backend *backend, int64_t bytes) {
+    backend->pinned_used += bytes;
+    return backend->pinned_stack + backend->pinned_used - bytes;
+}
 
 static void *push(struct backend *backend, int64_t wanted, enum place place) {
     bool on_host = place != ON_BACKEND;
@@ -92,9 +98,10 @@ static void *push(struct backend *backend, int64_t wanted, enum place place) {
     struct allocation *node = bytes <= limit - *used ? malloc(sizeof *node) : NULL;
     void *memory = NULL;
     if (node)
-        memory = place == ON_HOST_ZEROED ? calloc(1, (size_t)bytes)
-                 : on_host               ? malloc((size_t)bytes)
-                                         : backend->ops->allocate(backend, bytes);
+        memory = place == ON_HOST_ZEROED    ? calloc(1, (size_t)bytes)
+                 : place == ON_PINNED_STACK ? push_pinned(backend, bytes)
+                 : on_host                  ? malloc((size_t)bytes)
+                                            : backend->ops->allocate(backend, bytes);
     if (!memory) {
         free(node);
         backend_fail(backend, STATUS_TOO_LARGE, "cannot get %s of %s memory; the rank has %s and is using %s",
@@ -103,7 +110,7 @@ static void *push(struct backend *backend, int64_t wanted, enum place place) {
         return NULL;
     }
     *used += bytes;
-    *node = (struct allocation){backend->newest, memory, bytes, on_host};
+    *node = (struct allocation){backend->newest, memory, bytes, place};
     backend->newest = node;
     return memory;
 }
@@ -111,11 +118,13 @@ static void *push(struct backend *backend, int64_t wanted, enum place place) {
 void backend_release(struct backend *backend, const struct allocation *mark) {
     while (backend->newest != mark) {
         struct allocation *node = backend->newest;
-        if (node->on_host)
-            free(node->memory);
-        else
+        if (node->place == ON_BACKEND)
             backend->ops->release(backend, node->memory, node->bytes);
-        *usage(backend, node->on_host) -= node->bytes;
+        else if (node->place == ON_PINNED_STACK)
+            backend->pinned_used -= node->bytes;
+        else
+            free(node->memory);
+        *usage(backend, node->place != ON_BACKEND) -= node->bytes;
         backend->newest = node->older;
         free(node);
     }
@@ -131,6 +140,16 @@ void *backend_host_alloc(struct backend *backend, int64_t count, int64_t size) {
 
 void *backend_host_scratch(struct backend *backend, int64_t count, int64_t size) {
     return push(backend, size_mul(count, size), ON_HOST);
+}
+
+void *backend_host_mirror(struct backend *backend, int64_t count, int64_t size) {
+    int64_t bytes = size_mul(count, size);
+    bool pins =
+        backend->is_gpu && bytes >= LEAST_PINNED_BYTES && bytes <= PINNED_STACK_BYTES - backend->pinned_used;
+    if (pins && !backend->pinned_stack)
+        backend->pinned_stack = backend->ops->allocate_pinned(PINNED_STACK_BYTES);
+    return pins && backend->pinned_stack ? push(backend, round_up(bytes, LEAST_PINNED_BYTES), ON_PINNED_STACK)
+                                         : push(backend, bytes, ON_HOST);
 }
 
 struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols) {

@@ -76,6 +76,8 @@ struct backend {
     double transfer_seconds;
     struct allocation *newest;
     void *staging[STAGING_BUFFERS];
+    char *pinned_stack;
+    int64_t pinned_used;
     struct backend *siblings;
     int sibling_count;
 };
@@ -117,9 +119,11 @@ C_LINKAGE bool backend_has_room(const struct backend *backend, int64_t bytes);
 C_LINKAGE void *backend_alloc(struct backend *backend, int64_t count, int64_t size);
 C_LINKAGE struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols);
 
-// Host memory. The first zeroes it.
+// Host memory. The first zeroes it. The last is for copies to or from a GPU, and is pinned while there is
+// room.
 C_LINKAGE void *backend_host_alloc(struct backend *backend, int64_t count, int64_t size);
 C_LINKAGE void *backend_host_scratch(struct backend *backend, int64_t count, int64_t size);
+C_LINKAGE void *backend_host_mirror(struct backend *backend, int64_t count, int64_t size);
 
 // Pinned buffers of STAGING_BYTES that last as long as the back end.
 C_LINKAGE void *backend_staging(struct backend *backend, int which);

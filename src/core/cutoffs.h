@@ -7,10 +7,12 @@
 #include "util/sizes.h"
 
 // Dealing work
-#define CHUNK_BYTES (32 * MIB)   // inputs and outputs of one chunk, unless a single problem is larger
-#define RING_BYTES (768 * MIB)   // all chunks in flight on rank 0, likewise
-#define STAGING_BYTES (16 * MIB) // one tile of a matrix on its way between file, ranks and device
-#define CPU_CHUNK_OPERATIONS 4e9 // per thread
+#define CHUNK_BYTES (32 * MIB)        // inputs and outputs of one chunk, unless a single problem is larger
+#define RING_BYTES (768 * MIB)        // all chunks in flight on rank 0, likewise
+#define STAGING_BYTES (16 * MIB)      // one tile of a matrix on its way between file, ranks and device
+#define PINNED_STACK_BYTES (32 * MIB) // for the host's copies of a GPU's arrays,
+#define LEAST_PINNED_BYTES (4 * KIB)  // and the least that is worth it
+#define CPU_CHUNK_OPERATIONS 4e9      // per thread
 #define GPU_CHUNK_OPERATIONS 4e11
 #define CHUNK_SHRINK_LIMIT 4096.0 // balancing ranks may make a chunk this many times cheaper, no more
 #define TRIAL_CHUNK_SECONDS 0.5   // that a chunk should take, where its cost cannot be foreseen

@@ -51,7 +51,7 @@ def test_a_rows_failure_does_not_end_the_calls(rows, monkeypatch):
     rows["rows"][0].update(result="skipped", reason="no room")
     arguments = [os.environ["QUINTET"], "rows.json", "--json", "out.json", "--only", "small", "rows"]
     names = ["solve-f64-1024", "knapsack-weak"]
-    code, (*small, failed, last) = run_script("calls", rows, names, *arguments, monkeypatch=monkeypatch)
+    code, (*small, failed, last) = run_script("call_costs", rows, names, *arguments, monkeypatch=monkeypatch)
     assert code == 1 and "no room" in failed["failure"]
     assert [row["seconds"] > 0 for row in [*small, last]] == [True] * 3
 
