@@ -93,11 +93,12 @@ def time_small(report: Report, device: str) -> None:
         compare(figures, ours, "torch.linalg.solve", theirs, theirs)
 
 
-def time_row(figures: dict[str, Any], row: Row, device: str) -> None:
+def time_row(figures: dict[str, Any], row: Row, device: str, threads: int) -> None:
+    """As bench does, it times the call alone, which returns when the work is done."""
     if row["result"] != "verified":
         raise RuntimeError(f"bench has no time for it: {row['reason']}")
     problem, theirs = problem_of(row, device), row["seconds"]
-    ours, _ = time_quintet(problem, problem.fields, device)
+    ours, _ = time_quintet(problem, {**problem.fields, "threads": threads}, "cpu")
     compare(figures, ours, "quintet bench", theirs, max(1.1 * theirs, theirs + 1e-4))
 
 
@@ -137,7 +138,7 @@ def main() -> None:
         time_small(report, device)
     for row in bench["rows"] if "rows" in arguments.only else []:
         with report.row(row["name"]) as figures:
-            time_row(figures, row, device)
+            time_row(figures, row, device, bench["threads"])
     if "devices" in arguments.only:
         print_line("NumPy arrays", "cpu", "estimate", "gpu", "estimate", "default", "ran on")
         for row in HOST_ROWS:

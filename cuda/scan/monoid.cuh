@@ -11,6 +11,7 @@ struct Monoid {
         std::conditional_t<TYPE == DTYPE_F32, float, std::conditional_t<TYPE == DTYPE_F64, double, uint64_t>>;
 
     static constexpr bool IS_REAL = TYPE == DTYPE_F32 || TYPE == DTYPE_F64;
+    static constexpr bool CAN_WRAP = !IS_REAL && (OP == SCAN_SUM || OP == SCAN_PROD);
     // 64-bit words in a total; see scan_uses_extra.
     static constexpr int PARTS =
         (TYPE == DTYPE_F64 && OP == SCAN_SUM) || (IS_REAL && OP == SCAN_PROD) ? 2 : 1;

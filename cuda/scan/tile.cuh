@@ -81,6 +81,8 @@ __device__ scan_total scan_run(const scan_call &call, Run<typename M::Word> run,
         typename M::Word result;
         typename M::Word word = run.words[i * run.step];
         wraps = wraps << 1 | M::wraps(total, word);
+        if constexpr (M::CAN_WRAP) // or the compiler keeps every row's operands for the end, and spills them
+            asm volatile("" : "+r"(wraps)::"memory");
         total = M::step(call.exclusive, total, word, &result);
         write(i, result);
     }

@@ -51,11 +51,10 @@ static bool has_negatives(struct backend *backend, const struct batch *batch, in
     const int64_t *numbers = batch->inputs[input];
     int64_t count = array->rows * (array->batched ? batch->count : 1);
     int64_t signs = 0;
-    int threads = backend->threads;
     int64_t step = UNPOLLED_BYTES / sizeof *numbers;
     for (int64_t first = 0; first < count && backend_goes_on(backend, 0, first); first += step) {
         int64_t end = min_size(first + step, count);
-#pragma omp parallel for num_threads(count >= CPU_THREADED_OPERATIONS ? threads : 1) reduction(| : signs)
+#pragma omp parallel for num_threads(backend->threads) if (end > CPU_THREADED_OPERATIONS) reduction(| : signs)
         for (int64_t i = first; i < end; i++)
             signs |= numbers[i];
     }

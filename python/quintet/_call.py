@@ -152,7 +152,7 @@ def solve_fields(
     if made[0] is None:
         made = lent = [np.empty(shape, dtype) for _, shape, dtype in listed]
     else:
-        lent = [home.lend("", array, OWN_STREAM) for array in made]
+        lent = list(map(home.lend_new, made))
     is_long = cpu_seconds > SHORT_CPU_SECONDS if ordinal == HOST else gpu_seconds > SHORT_GPU_SECONDS
     # A context is not given back after an exception, since a second Ctrl-C can leave its job running.
     if progress or may_take_longer or is_long:
@@ -164,7 +164,7 @@ def solve_fields(
     outputs = {
         name: home.from_host(array) if lent is made else array for (name, _, _), array in zip(listed, made)
     }
-    status = np.ndarray(shape, np.uint8, statuses) if statuses else np.zeros(shape, np.uint8)
+    status = np.ndarray(shape, np.uint8, statuses or b"\0", 0, None if statuses else (0,) * len(shape))
     result = Result(kind, outputs, status, "cpu" if ordinal == HOST else f"cuda:{ordinal}", home)
     if statuses:
         warnings.warn(result._explain(job.cause), StatusWarning, stacklevel=3)

@@ -40,6 +40,10 @@ class Home:
     def to_host(self, name: str, array: Any) -> NDArray[Any]:
         return host_array(name, array)
 
+    def lend_new(self, array: Any) -> object:
+        """One that `empty` has just made."""
+        return self.lend("", array, OWN_STREAM)
+
     def from_host(self, array: NDArray[Any]) -> Any:
         return array if array.ndim else array[()]
 
@@ -56,13 +60,17 @@ class Torch(Home):
     def _plain(name: str, array: Any) -> Any:
         if array.layout != sys.modules["torch"].strided:
             raise TypeError(f"{name}: is a sparse tensor; pass {name}.to_dense()")
-        return (array.detach() if array.requires_grad else array).resolve_neg()
+        array = array.detach() if array.requires_grad else array
+        return array.resolve_neg() if array.is_neg() else array
 
     def lend(self, name: str, array: Any, stream: int) -> object:
         array = self._plain(name, array)
         if self.ordinal == HOST or stream == OWN_STREAM:  # __dlpack__ takes ten times as long
             return sys.modules["torch"].utils.dlpack.to_dlpack(array)
         return array.__dlpack__(stream=stream)
+
+    def lend_new(self, array: Any) -> object:
+        return sys.modules["torch"].utils.dlpack.to_dlpack(array)
 
     def to_host(self, name: str, array: Any) -> NDArray[Any]:
         return host_array(name, self._plain(name, array).cpu().numpy())

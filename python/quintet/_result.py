@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import textwrap
 from collections.abc import KeysView, Mapping
 from typing import Any, Callable
@@ -71,9 +72,9 @@ class Result:
         self.causes: dict[int, str] = {}
         self._outputs, self._status, self._home = outputs, status, home
 
-    @property
+    @functools.cached_property
     def status(self) -> Any:
-        return self._home.from_host(self._status) if self._status.ndim else Status(self._status.item())
+        return self._home.from_host(self._status.copy()) if self._status.ndim else Status(self._status.item())
 
     @property
     def ok(self) -> bool:

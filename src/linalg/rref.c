@@ -61,9 +61,8 @@ static void backward_pass(const struct elimination *e, const struct echelon *ech
 static void deliver_rref(const struct elimination *e, const struct echelon *echelon,
                          struct matrix remainder) {
     struct matrix reduced = matrix_cols(e->a, 0, e->cols);
-    for (int64_t i = 0; i < e->rows; i++)
-        e->indices[i] = i < e->rank ? e->pivot_cols[i] : -1;
-    e->kernels->indicator(e->backend, reduced, e->indices);
+    e->kernels->indicator(e->backend, matrix_rows(reduced, 0, e->rank), e->pivot_cols);
+    e->kernels->indicator(e->backend, matrix_rows(reduced, e->rank, e->rows - e->rank), NULL);
     e->kernels->select(e->backend, reduced, matrix_cols(remainder, 0, e->cols - e->rank),
                        (struct selection){.rows = e->rank, .to_cols = echelon->remainder_cols});
     group_deliver(e->group, RREF_RREF, 0, reduced);

@@ -9,9 +9,11 @@ enum { BALLOT_FAULT = -1 };
 
 int64_t tournament_list_candidates(const struct elimination *e, const bool *is_eligible) {
     int64_t count = 0;
-    for (int64_t i = 0; i < e->a.rows; i++)
-        if (e->position_of[i] >= e->top && (!is_eligible || is_eligible[e->position_of[i] - e->top]))
-            e->indices[count++] = e->position_of[i];
+    int64_t top = e->top; // in locals, or each store would make the loop read them again
+    const int64_t *end = e->position_of + e->a.rows;
+    for (const int64_t *position = e->position_of; position < end; position++)
+        if (*position >= top && (!is_eligible || is_eligible[*position - top]))
+            e->indices[count++] = *position;
     return count;
 }
 

@@ -132,9 +132,9 @@ void cpu_scan(struct backend *backend, const struct scan_call *call) {
     int64_t bundles = ceil_div(call->inner, BUNDLE);
     bool has_wrapped = false;
     int64_t each = call->length * min_size(call->inner, BUNDLE);
-    int64_t elements = call->outer * bundles * each;
-#pragma omp parallel num_threads(threads_for(backend, elements)) reduction(|| : has_wrapped)
-    for (struct thread_loop loop = thread_loop(backend, call->outer * bundles, each); loop_next(&loop);)
+    int64_t walks = call->outer * bundles;
+#pragma omp parallel num_threads(threads_for(backend, (walks * each))) reduction(|| : has_wrapped)
+    for (struct thread_loop loop = thread_loop(backend, walks, each); loop_next(&loop);)
         has_wrapped |= walk_bundle(call, loop.at / bundles, loop.at % bundles * BUNDLE, backend->deadline);
     backend_heed_stop(backend);
     if (call->has_wrapped)
