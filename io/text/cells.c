@@ -22,7 +22,7 @@ enum delimiter delimiter_of(struct slice line, char decimal_mark) {
         struct slice blanks = {at, at};
         while (is_blank(*blanks.end))
             blanks.end++;
-        is_quoted ^= *at == '"';
+        is_quoted ^= *at == '"' && (is_quoted || at == line.start || strchr(",; \t\"", at[-1]));
         if (!is_quoted && *at == ';')
             return DELIMITER_SEMICOLON;
         has_comma |= !is_quoted && *at == ',';
@@ -86,8 +86,8 @@ struct slice take_letters(struct slice *rest) {
     return (struct slice){start, rest->start};
 }
 
-// Of a cell that starts with a digit: 2024-01, 2024Q1, 1/2/24, 1.2.2024, 12:30 or 1 May, but not 1/2.
-static bool is_date(struct slice cell) {
+// Of a cell that starts with a digit: 2024-01, 2024Q1, 1/2/24, 1.2.2024, 12:30, 1 May or 5-9, but not 1/2.
+static bool is_period(struct slice cell) {
     int64_t year = 0, dashes = 0, points = 0;
     while (year < slice_length(cell) && is_digit(cell.start[year]))
         year++;
@@ -98,8 +98,8 @@ static bool is_date(struct slice cell) {
     struct slice rest = cell, month = take_letters(&rest);
     month.end = slice_length(month) > 3 ? month.start + 3 : month.end;
     return dashes == 2 || slice_has(cell, ':') || (points == 2 && !is_grouped(cell, '.')) ||
-           (year == 4 && slice_length(cell) > 5 && slice_length(cell) < 8 + slice_has(cell, 'W') &&
-            strchr("-/QW", cell.start[4])) ||
+           (slice_length(cell) > year + 1 && slice_length(cell) < year + 4 + slice_has(cell, 'W') &&
+            strchr(year == 4 ? "-/QW" : "-", cell.start[year])) ||
            slice_is_among(month, "jan feb mar apr may jun jul aug sep oct nov dec");
 }
 
@@ -109,6 +109,11 @@ static bool starts_with_digit(struct slice rest) {
     return is_digit(*rest.start) ||
            (slice_length(rest) > 1 && at[0] == 0xD9 && at[1] >= 0xA0 && at[1] <= 0xA9) ||
            (slice_length(rest) > 2 && at[0] == 0xEF && at[1] == 0xBC && at[2] >= 0x90 && at[2] <= 0x99);
+}
+
+bool is_bracketed(struct slice cell) {
+    return slice_length(cell) > 2 && strchr("([", *cell.start) && strchr(")]", cell.end[-1]) &&
+           !(*cell.start == '(' && is_digit(cell.end[-2]) && cell.end[-1] == ')');
 }
 
 enum cell_class cell_class(struct slice cell) {
@@ -122,13 +127,20 @@ enum cell_class cell_class(struct slice cell) {
         return CELL_MISSING;
     if (slice_is_among(cell, "- ? #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!"))
         return CELL_BROKEN;
+    if (is_bracketed(cell))
+        return CELL_TEXT;
+    struct slice whole = cell; // of which the first line decides
+    for (cell.end = cell.start + 1; cell.end < whole.end && *cell.end != '\n' && *cell.end != '\r';)
+        cell.end++;
+    if (*cell.start == '\n' || *cell.start == '\r')
+        return CELL_BROKEN;
     // A sign or a currency's symbol is short; a word in another script is longer.
     struct slice rest = cell;
     while (rest.start < rest.end && !starts_with_digit(rest) && !isalpha((unsigned char)*rest.start))
         rest.start++;
     bool is_numeric = rest.start < rest.end && starts_with_digit(rest) && rest.start - cell.start < 6;
-    return is_numeric && *cell.start != '#' && !(is_digit(*cell.start) && is_date(cell)) ? CELL_BROKEN
-                                                                                         : CELL_TEXT;
+    return is_numeric && *cell.start != '#' && !(is_digit(*cell.start) && is_period(cell)) ? CELL_BROKEN
+                                                                                           : CELL_TEXT;
 }
 
 bool cells_have(const struct cells *cells, enum cell_class class) {

@@ -34,6 +34,9 @@ enum cell_class {
 
 enum cell_class cell_class(struct slice cell);
 
+// As a unit or an interval is, but not an accountant's negative number.
+bool is_bracketed(struct slice cell);
+
 bool cells_have(const struct cells *cells, enum cell_class class);
 
 // Takes the next run of ASCII letters off `rest`; it is empty if there is none.

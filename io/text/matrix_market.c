@@ -10,7 +10,6 @@ struct banner {
     bool is_vector; // with one index in place of two
     bool is_array, is_pattern, is_real, is_integer;
     bool is_mirrored, is_skew;
-    bool has_warned; // of a pattern's values
 };
 
 enum { BANNER_WORDS = 5 };
@@ -158,7 +157,7 @@ static bool add_mirrored(const struct text *text, const struct banner *banner, s
 }
 
 // As in SciPy, a pattern's entries are 1 even if they have values.
-static bool split_entry(const struct text *text, struct banner *banner, struct slice line, char point,
+static bool split_entry(const struct text *text, const struct banner *banner, struct slice line, char point,
                         struct slice words[3]) {
     static const char *const forms[2][2] = {{"row column", "row column value"}, {"row", "row value"}};
     bool has_value = !banner->is_pattern || slice_split(line, NULL, 0) == 3 - banner->is_vector;
@@ -168,20 +167,13 @@ static bool split_entry(const struct text *text, struct banner *banner, struct s
         add_column_1(words);
     if (!banner->is_pattern)
         return true;
-    struct numeral value;
-    if (has_value && !numeral_read(text, words[2], point, &value))
+    if (has_value && !numeral_read(text, words[2], point, &(struct numeral){0}))
         return false;
-    if (has_value && !banner->has_warned && (!value.is_whole || value.is_negative || value.magnitude != 1)) {
-        report_warning("%s:%" PRId64 ": %s and all other values are read as 1, since the banner says "
-                       "pattern; make it say real or integer to keep them",
-                       text->path, text->line, slice_quote(words[2]).text);
-        banner->has_warned = true;
-    }
     words[2] = slice_of("1");
     return true;
 }
 
-static bool read_entry(const struct text *text, struct banner *banner, struct slice line, char point,
+static bool read_entry(const struct text *text, const struct banner *banner, struct slice line, char point,
                        struct parsed_matrix *matrix) {
     struct slice words[3] = {0};
     int64_t row, col;

@@ -22,9 +22,9 @@ static struct strbuf tally_describe(struct tally tally, const char *noun) {
 }
 
 void omissions_report(const struct omissions *omissions, const char *path) {
-    static const char *const reasons[OMISSIONS] = {"skipped", "title", "size",    "header",
-                                                   "comment", "empty", "total",   "footer",
-                                                   "labels",  "empty", "not used"};
+    static const char *const reasons[OMISSIONS] = {"skipped", "title", "size",  "header",
+                                                   "comment", "empty", "total", "footer",
+                                                   "labels",  "empty", "total", "not used"};
     char list[OMISSIONS * sizeof(struct strbuf)];
     int length = 0;
     for (int i = 0; i < OMISSIONS; i++)

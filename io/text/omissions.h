@@ -14,6 +14,7 @@ enum omission {
     OMIT_FOOTER,
     OMIT_LABELS, // from here on they are columns, not lines
     OMIT_EMPTY_COLUMN,
+    OMIT_TOTAL_COLUMN,
     OMIT_UNUSED,
     OMISSIONS
 };

@@ -20,23 +20,21 @@ static bool is_at_end(struct table *table) {
 
 // Any row may be labelled "Total", and the last one "Grand total" or "Total weight".
 static bool is_labelled_total(struct table *table) {
-    static const char words[] = "total totals subtotal sum";
     for (int64_t i = 0; table->row.count > 1 && i < table->row.filled; i++) {
-        struct slice rest = table->row.slices[i];
-        if (slice_length(rest) < 3 || is_digit(*rest.start) || *rest.start == '-')
-            continue;
-        struct slice first = take_letters(&rest), second = take_letters(&rest);
-        if (slice_length(second) == 0
-                ? slice_is_among(first, words)
-                : (slice_is_among(first, words) || slice_is_among(second, "total totals")) &&
-                      is_at_end(table))
+        struct slice cell = table->row.slices[i];
+        if (slice_length(cell) > 2 && !is_digit(*cell.start) && *cell.start != '-' && names_total(cell) &&
+            (!slice_has(cell, ' ') || is_at_end(table)))
             return true;
     }
     return false;
 }
 
+// Without a gap above it, only a colon tells "Source: a book" from the label of a row with no values.
 static bool is_footer(struct table *table) {
-    return table->follows_gap && table->row_count > 0 && cell_class(table->row.slices[0]) == CELL_TEXT &&
+    struct slice first = table->row.slices[0];
+    bool is_note = memmem(first.start, (size_t)slice_length(first), ": ", 2) ||
+                   (slice_length(first) > 0 && first.end[-1] == ':');
+    return (table->follows_gap || is_note) && table->row_count > 0 && cell_class(first) == CELL_TEXT &&
            !cells_have(&table->row, CELL_NUMBER) && is_at_end(table);
 }
 
@@ -74,9 +72,7 @@ enum row_outcome table_next_row(struct table *table) {
             table->first_line = table->row_count++ ? table->first_line : table->text->line;
             table->last_line = table->text->line;
             table->follows_gap = false;
-            return !table->row.has_open_quote || text_error(table->text, "a quote is not closed on its line")
-                       ? ROW_READ
-                       : ROW_FAULTY;
+            return table_quotes_close(table) ? ROW_READ : ROW_FAULTY;
         }
         table_omit(table, role, table->text->line);
         table->follows_gap |= role == OMIT_BLANK;
@@ -221,6 +217,7 @@ static bool read_rows(struct table *table) {
             return false;
         if (table->row_count == 1) {
             first_row = whole_row(&table->row);
+            table->starts_with_digits = slice_is_digits(cell_at(&table->row, table->columns[0]));
             table->starts_with_numbering = table_row_is_numbering(table);
             struct slice label = cell_at(&table->row, table->matrix->omissions.of[OMIT_LABELS].first - 1);
             table->lacks_first_label = table->has_labels && slice_length(label) == 0;

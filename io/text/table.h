@@ -15,13 +15,15 @@ struct table {
     struct text top;
     struct cells model; // a row well inside the body, which tells the lines above from it
     int64_t model_numbers;
-    int64_t last_text_line; // above the model, as wide as it and without a number; or 0
+    bool quotes_first_alone; // of the model's cells, as R does with a row's name
+    int64_t last_text_line;  // above the model, as wide as it and without a number; or 0
     struct cells header;
-    int64_t header_line;   // or 0
-    int64_t header_shift;  // 1 if the first column has no name, as R writes it
-    bool is_header_sure;   // not a comment or the like, whose words may only happen to be as many
-    bool is_header_wanted; // for a name that --columns or the kind asks for
-    int64_t names_line;    // of a title or comment that has a weight before a value; or 0
+    int64_t header_line;     // or 0
+    int64_t header_shift;    // 1 if the first column has no name, as R writes it
+    bool is_header_sure;     // not a comment or the like, whose words may only happen to be as many
+    bool is_header_indented; // as pandas' empty corner is between spaces
+    bool is_header_wanted;   // for a name that --columns or the kind asks for
+    int64_t names_line;      // of a title or comment that has a weight before a value; or 0
     struct text size_place;
     struct slice size_line; // or empty
 
@@ -36,6 +38,7 @@ struct table {
     int64_t row_count, first_line, last_line;
     int64_t next_number_line;   // known to hold one, so that no footer starts before it
     bool starts_with_numbering; // in all columns, taken or not
+    bool starts_with_digits;    // alone, as a header of numbers does
     bool is_past_numbers, follows_gap;
     struct tally doubted[PARTS]; // lines left out that could be data
 };
@@ -62,6 +65,11 @@ static inline struct slice table_name(const struct table *table, int64_t column)
     return cell_at(&table->header, column - table->header_shift);
 }
 
+static inline bool table_quotes_close(const struct table *table) {
+    return !table->row.has_open_quote ||
+           text_error(table->text, "a quote is not closed at the end of its cell");
+}
+
 // table_head.c: finds the delimiter and the header, and leaves the text at the start of the body.
 bool table_read_head(struct table *table);
 bool is_year(double number);
@@ -75,6 +83,9 @@ bool table_choose_columns(struct table *table);
 // Whether the header has a name that --columns or the kind asks for.
 bool table_wants_names(const struct table *table, const struct cells *header);
 bool has_weight_before_value(struct slice line);
+bool names_total(struct slice name);
+// Whether the header ends in names that only number their columns, as V1 and V2 or 0 and 1 do.
+bool table_has_serial_names(const struct table *table);
 
 // table.c: splits the next row of the body into `table->row`, and accounts for the lines before it.
 enum row_outcome table_next_row(struct table *table);

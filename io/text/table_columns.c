@@ -41,6 +41,20 @@ bool has_weight_before_value(struct slice line) {
     return role < VALUE;
 }
 
+bool names_total(struct slice name) {
+    struct slice first = take_letters(&name), second = take_letters(&name);
+    return (slice_is_among(first, "total totals subtotal sum mean average") &&
+            (first.end == name.end || !is_digit(*first.end))) ||
+           slice_is_among(second, "total totals");
+}
+
+bool table_has_serial_names(const struct table *table) {
+    struct slice last = cell_at(&table->header, table->header.filled - 1);
+    struct slice before = cell_at(&table->header, table->header.filled - 2);
+    return slice_length(before) > 0 && is_digit(before.end[-1]) && is_digit(last.end[-1]) &&
+           slice_equals(take_letters(&before), take_letters(&last));
+}
+
 static int64_t add_match(int64_t found, bool matches, int64_t column) {
     return !matches ? found : found == NO_COLUMN ? column : SEVERAL_COLUMNS;
 }
@@ -172,7 +186,8 @@ static bool choose_columns(struct table *table, const struct survey *survey) {
             table->width = i + 1;
     }
     const struct text top = table_place(table, table->header_line ? table->header_line : table->first_line);
-    bool is_named = table->settings->columns || (table->request.is_items && table->header_line);
+    bool is_named = table->settings->columns ||
+                    (table->request.is_items && table->header_line && !table_has_serial_names(table));
     if (is_named && !(table->settings->columns ? take_listed_columns : take_item_columns)(table, &top))
         return false;
     if (!is_named && table->request.is_items && table->names_line) {

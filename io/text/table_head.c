@@ -67,12 +67,17 @@ static bool find_model(struct table *table, bool with_comments) {
     return cells_split(&table->model, &text, model, table->delimiter);
 }
 
+// A label such as 3M looks like a broken number.
+static bool is_label(struct slice cell) {
+    return cell_class(cell) >= CELL_TEXT;
+}
+
 // "#1,2" is a row put out of use, and between spaces "# run 4" is a remark.
 bool table_comment_could_be_row(const struct table *table) {
     const struct cells *row = &table->row, *model = &table->model;
     struct slice label = row->slices[0];
-    if (cell_class(cell_at(model, 0)) != CELL_TEXT || row->count < model->filled ||
-        row->filled > model->count || (table->delimiter == DELIMITER_SPACE && slice_length(label) == 1))
+    if (!is_label(cell_at(model, 0)) || row->count < model->filled || row->filled > model->count ||
+        (table->delimiter == DELIMITER_SPACE && slice_length(label) == 1))
         return false;
     for (int64_t i = 1; i < model->filled; i++)
         if (cell_class(model->slices[i]) == CELL_NUMBER && cell_class(cell_at(row, i)) == CELL_TEXT)
@@ -83,39 +88,40 @@ bool table_comment_could_be_row(const struct table *table) {
 // A line's cells, compared with the model's.
 struct profile {
     int64_t of[CELL_CLASSES];
-    int64_t names;      // texts where the model has none
-    bool starts_named;  // its first cell is such
-    bool counts;        // its numbers go up by 1
-    int64_t count_from; // the first of them
+    int64_t names;     // texts where the model has no label
+    bool starts_named; // its first cell is such
+    bool counts;       // its numbers go up by 1 from 0 or 1, or are rising years
+    double first;      // of them
 };
 
 static struct profile profile_of(const struct cells *row, const struct cells *model) {
     struct profile profile = {.counts = true};
+    double last = 0;
     for (int64_t i = 0; i < row->filled; i++) {
         enum cell_class class = cell_class(row->slices[i]);
-        bool is_name = class == CELL_TEXT && cell_class(cell_at(model, i)) != CELL_TEXT;
+        bool is_name = class == CELL_TEXT && !is_label(cell_at(model, i));
         profile.names += is_name;
         profile.starts_named |= is_name && i == 0;
         struct numeral numeral;
         if (class == CELL_NUMBER) {
-            profile.counts &= numeral_scan(row->slices[i], '.', &numeral) &&
-                              slice_is_digits(row->slices[i]) && slice_length(row->slices[i]) < 10;
-            if (profile.counts && profile.of[class] == 0)
-                profile.count_from = (int64_t)numeral.magnitude;
-            profile.counts =
-                profile.counts && (int64_t)numeral.magnitude == profile.count_from + profile.of[class];
+            profile.counts &= numeral_scan(row->slices[i], '.', &numeral) && slice_is_digits(row->slices[i]);
+            double number = (double)numeral.magnitude;
+            if (profile.of[class] == 0)
+                profile.first = number;
+            else
+                profile.counts &= number == last + 1 || (is_year(number) && number > last && is_year(last));
+            last = number;
         }
         profile.of[class]++;
     }
-    int64_t numbers = profile.of[CELL_NUMBER];
-    profile.counts &= numbers > 0 && (profile.count_from == 0 || is_year((double)profile.count_from) ||
-                                      (profile.count_from == 1 && numbers > 1));
+    profile.counts &=
+        profile.of[CELL_NUMBER] > (profile.first == 1) && (profile.first <= 1 || is_year(profile.first));
     return profile;
 }
 
 bool table_row_is_numbering(const struct table *table) {
     struct profile profile = profile_of(&table->row, &table->model);
-    return profile.counts && profile.count_from != 1 && table->row.filled == table->model.filled;
+    return profile.counts && profile.first != 1 && table->row.filled == table->model.filled;
 }
 
 // A title may start with a digit, as "3x3 matrix" does.
@@ -126,57 +132,69 @@ static bool has_word(struct slice cell) {
     return false;
 }
 
-// Between spaces, pandas' empty corner is only an indent.
-static bool is_indented_count(const struct table *table, struct slice line) {
-    struct profile profile = profile_of(&table->row, &table->model);
-    return table->delimiter == DELIMITER_SPACE && is_blank(*line.start) && profile.counts &&
-           profile.count_from == 0 && table->row.filled == table->model.filled - 1;
-}
-
 static bool is_quoted(struct slice cell, const struct text *text) {
     return slice_length(cell) > 0 && cell.end < text->rest.end && *cell.end == '"';
 }
 
-enum head_line { LINE_OF_BODY, LINE_OF_TEXT, LINE_OF_SIZE };
+enum head_line { LINE_OF_BODY, LINE_OF_TEXT, LINE_OF_UNITS, LINE_OF_SIZE };
 
-static enum head_line classify_line(const struct table *table, struct slice line) {
+// Under a full header, a line with a label is a row, however bad its values, unless it shows units.
+static enum head_line classify_words(const struct table *table, struct profile profile) {
+    const struct cells *row = &table->row, *model = &table->model;
+    bool is_under_header =
+        table->is_header_sure && table->header.filled + table->header_shift == model->filled;
+    int64_t first = 0;
+    while (first < model->filled && slice_length(model->slices[first]) == 0)
+        first++;
+    struct slice label = cell_at(row, first), last = row->slices[row->filled - 1];
+    bool lacks_label = slice_length(label) == 0 && slice_length(table_name(table, first)) > 0;
+    if (is_under_header && ((lacks_label && (profile.names || slice_is_among(last, "-"))) ||
+                            slice_is_among(label, "unit units -") || is_bracketed(last)))
+        return LINE_OF_UNITS;
+    bool is_header_open =
+        !table->is_header_wanted && (!is_under_header || table->delimiter == DELIMITER_SPACE);
+    bool may_head = profile.names && (is_header_open || table_wants_names(table, row));
+    if (table->is_header_sure && is_label(label) && is_label(cell_at(model, first)) && !may_head)
+        return LINE_OF_BODY;
+    bool is_lone = row->filled == 1 && model->filled > 1 && has_word(row->slices[0]);
+    return profile.names || is_lone || profile.of[CELL_TEXT] + profile.of[CELL_EMPTY] == row->filled
+               ? LINE_OF_TEXT
+               : LINE_OF_BODY;
+}
+
+// A line that counts is a header if it cannot be a row: it is one cell short, or a cell is of another class.
+static bool is_header_of_numbers(const struct table *table, struct profile profile) {
+    const struct cells *row = &table->row, *model = &table->model;
+    struct slice corner = row->slices[0], below = cell_at(model, 0);
+    if (!profile.counts || row->filled != model->filled)
+        return profile.counts && profile.first == 0 && row->count == model->filled - 1 &&
+               profile.of[CELL_NUMBER] == row->count;
+    bool may_be_missing = table_takes_missing(table) && profile.first == 1 &&
+                          cell_class(below) == CELL_NUMBER && !is_quoted(below, table->text);
+    if (slice_length(corner) == 0 && slice_length(below) > 0 && !may_be_missing)
+        return true;
+    if (profile.names)
+        return profile.first != 1 || !has_digit(corner); // not "about 5,1,2"
+    return slice_is_among(corner, "0") &&
+           (cell_class(below) == CELL_TEXT || slice_is_among(below, "true false"));
+}
+
+static enum head_line classify_line(const struct table *table) {
     const struct cells *row = &table->row, *model = &table->model;
     struct profile profile = profile_of(row, model);
     int64_t numbers = profile.of[CELL_NUMBER];
-    bool is_under_header = table->is_header_sure;
     if (row->filled == 0) // "" is a missing value
         return LINE_OF_BODY;
-    if (numbers == 0) {
-        bool has_label = cell_class(row->slices[0]) == CELL_TEXT && !profile.starts_named;
-        bool is_past_names = table->is_header_wanted && !table_wants_names(table, row);
-        if (is_under_header && has_label && (profile.names == 0 || is_past_names))
-            return LINE_OF_BODY;
-        bool is_lone =
-            row->filled == 1 && model->filled > 1 && profile.of[CELL_BROKEN] && has_word(row->slices[0]);
-        return profile.names || is_lone || profile.of[CELL_TEXT] + profile.of[CELL_EMPTY] == row->filled
-                   ? LINE_OF_TEXT
-                   : LINE_OF_BODY;
-    }
-    bool is_unlike =
-        profile.names || (row->filled != model->filled && cell_class(row->slices[0]) == CELL_TEXT);
+    if (numbers == 0)
+        return classify_words(table, profile);
+    bool is_other_width = row->filled != model->filled;
+    bool is_unlike = profile.names || (is_other_width && cell_class(row->slices[0]) == CELL_TEXT);
     if (is_unlike && table->text->line < table->last_text_line) // as "Samples,100" above a header
         return LINE_OF_TEXT;
-    if (is_under_header)
+    if (table->is_header_sure)
         return LINE_OF_BODY;
-    bool is_named =
-        profile.names && (profile.count_from != 1 || !has_digit(row->slices[0])); // not "about 5,1,2"
-    enum cell_class below = cell_class(cell_at(model, 0));
-    bool may_be_missing = table_takes_missing(table) && profile.count_from == 1 && below == CELL_NUMBER &&
-                          !is_quoted(model->slices[0], table->text);
-    bool has_corner = slice_length(row->slices[0]) == 0 && below != CELL_EMPTY && !may_be_missing;
-    if (profile.counts && row->filled == model->filled && (has_corner || is_named))
-        return LINE_OF_TEXT;
-    bool heads_labels =
-        below == CELL_TEXT && slice_equals(row->slices[0], slice_of("0")) && table_row_is_numbering(table);
-    if (heads_labels || is_indented_count(table, line))
-        return LINE_OF_TEXT;
-    if (profile.names && row->filled != model->filled &&
-        (profile.starts_named || numbers < table->model_numbers))
+    if (is_header_of_numbers(table, profile) ||
+        (profile.names && is_other_width && (profile.starts_named || numbers < table->model_numbers)))
         return LINE_OF_TEXT;
     bool is_short = (table_takes_missing(table) ? row->count : row->filled) < model->filled;
     return is_short && row->filled <= 2 && numbers == row->filled && slice_length(table->size_line) == 0
@@ -187,24 +205,20 @@ static enum head_line classify_line(const struct table *table, struct slice line
 // How good a header a line would be. Later lines win ties.
 enum { RANK_NONE, RANK_POSSIBLE, RANK_SURE, RANK_WANTED };
 
-struct candidate {
-    struct slice line;
-    enum delimiter delimiter;
-};
-
-static bool consider_header(struct table *table, struct candidate candidate, bool is_plain, int *best) {
+static bool consider_header(struct table *table, struct slice line, enum delimiter delimiter, bool is_plain,
+                            int *best) {
     struct cells *names = &table->ahead;
     const struct cells *model = &table->model;
-    if (!cells_split(names, table->text, candidate.line, candidate.delimiter))
+    if (!cells_split(names, table->text, line, delimiter))
         return false;
     struct profile profile = profile_of(names, model);
-    bool is_full = names->filled == model->filled ||
-                   (candidate.delimiter != DELIMITER_SPACE && profile.of[CELL_TEXT] > 1 &&
-                    names->count >= model->filled && names->filled <= model->count);
+    bool is_full =
+        names->filled == model->filled || (delimiter != DELIMITER_SPACE && profile.of[CELL_TEXT] > 1 &&
+                                           names->count >= model->filled && names->filled <= model->count);
     bool is_short = !is_full && names->filled == model->filled - 1 && names->count < model->count;
     if (names->filled == 0 || !(is_full || is_short) || (profile.of[CELL_NUMBER] && !profile.counts))
         return true;
-    bool has_labels = cell_class(model->slices[0]) == CELL_TEXT || is_quoted(model->slices[0], table->text);
+    bool has_labels = is_label(model->slices[0]) || is_quoted(model->slices[0], table->text);
     bool is_sure = is_plain && (is_full || has_labels || profile.counts);
     int rank = table_wants_names(table, names) ? RANK_WANTED : is_sure ? RANK_SURE : RANK_POSSIBLE;
     if (rank < *best || (rank == RANK_POSSIBLE && (table->request.is_items || (is_short && !is_plain))))
@@ -215,6 +229,7 @@ static bool consider_header(struct table *table, struct candidate candidate, boo
     table->header_line = table->text->line;
     table->header_shift = is_short;
     table->is_header_sure = is_sure;
+    table->is_header_indented = is_blank(*line.start);
     table->is_header_wanted = rank == RANK_WANTED;
     *best = rank;
     return true;
@@ -222,8 +237,8 @@ static bool consider_header(struct table *table, struct candidate candidate, boo
 
 // NumPy writes a header as a comment, and with any delimiter.
 static bool read_text_line(struct table *table, struct slice line, bool is_comment, int *best) {
-    if (!is_comment && table->row.has_open_quote)
-        return text_error(table->text, "a quote is not closed on its line; --skip-lines passes over a title");
+    if (!is_comment && !table_quotes_close(table))
+        return false;
     if (*best == RANK_POSSIBLE) { // that counts only just above the body
         *best = RANK_NONE;
         table->header_line = table->header.count = table->header.filled = table->header_shift = 0;
@@ -232,12 +247,11 @@ static bool read_text_line(struct table *table, struct slice line, bool is_comme
         line.start = slice_trim(line).start + 1;
     if (has_weight_before_value(line))
         table->names_line = table->text->line;
-    struct candidate own = {.line = line, .delimiter = delimiter_of(line, '.')};
-    struct candidate usual = {.line = line, .delimiter = table->delimiter};
-    bool has_own = own.delimiter != usual.delimiter &&
-                   (own.delimiter != DELIMITER_SPACE || table->request.is_items || table->settings->columns);
-    return (!has_own || consider_header(table, own, false, best)) &&
-           consider_header(table, usual, !is_comment, best);
+    enum delimiter own = delimiter_of(line, '.');
+    bool has_own = own != table->delimiter &&
+                   (own != DELIMITER_SPACE || table->request.is_items || table->settings->columns);
+    return (!has_own || consider_header(table, line, own, false, best)) &&
+           consider_header(table, line, table->delimiter, !is_comment, best);
 }
 
 // Leaves `table->body` after the last line of the head.
@@ -250,7 +264,7 @@ static bool find_body(struct table *table) {
         if (slice_length(slice_trim(line)) == 0 || (table->row.filled == 0 && table->row.count > 1))
             continue;
         bool is_comment = slice_is_comment(line);
-        enum head_line class = !is_comment                         ? classify_line(table, line)
+        enum head_line class = !is_comment                         ? classify_line(table)
                                : table_comment_could_be_row(table) ? LINE_OF_BODY
                                                                    : LINE_OF_TEXT;
         if (class == LINE_OF_BODY)
@@ -258,7 +272,7 @@ static bool find_body(struct table *table) {
         if (class == LINE_OF_SIZE) {
             table->size_place = *table->text;
             table->size_line = line;
-        } else if (!read_text_line(table, line, is_comment, &best)) {
+        } else if (class == LINE_OF_TEXT && !read_text_line(table, line, is_comment, &best)) {
             return false;
         }
         table->body = *table->text;
@@ -274,8 +288,9 @@ static bool skip_lines(struct table *table) {
     if (!find_model(table, false) || (table->model.filled == 0 && !find_model(table, true)) ||
         !cells_split(&table->row, table->text, line, table->delimiter))
         return false;
-    for (int64_t i = 0; i < table->model.filled; i++)
-        table->model_numbers += cell_class(table->model.slices[i]) == CELL_NUMBER;
+    table->model_numbers = profile_of(&table->model, &table->model).of[CELL_NUMBER];
+    table->quotes_first_alone = is_quoted(cell_at(&table->model, 0), table->text) &&
+                                !is_quoted(cell_at(&table->model, table->model.filled - 1), table->text);
     table->matrix->has_header =
         table->row.filled == table->model.filled && profile_of(&table->row, &table->model).counts;
     return true;
@@ -287,16 +302,18 @@ bool table_read_head(struct table *table) {
     struct text top = *table->text;
     if (!find_body(table))
         return false;
+    int64_t number = top.line;
     for (struct slice line; top.line < table->body.line && text_next_raw_line(&top, &line);) {
         if (!cells_split(&table->row, &top, line, table->delimiter))
             return false;
-        if (top.line != table->header_line)
-            table_omit(table,
-                       top.line == table->size_place.line ? OMIT_SIZE
-                       : table->row.filled == 0           ? OMIT_BLANK
-                       : slice_is_comment(line)           ? OMIT_COMMENT
-                                                          : OMIT_TITLE,
-                       top.line);
+        enum omission why = top.line == table->size_place.line                     ? OMIT_SIZE
+                            : table->row.filled == 0                               ? OMIT_BLANK
+                            : slice_is_comment(line)                               ? OMIT_COMMENT
+                            : table->header_line && top.line >= table->header_line ? OMIT_HEADER
+                                                                                   : OMIT_TITLE;
+        while (number < top.line) // a cell may span lines
+            if (++number != table->header_line)
+                table_omit(table, why, number);
     }
     *table->text = table->body;
     return true;

@@ -1,5 +1,5 @@
-// A table's first row, first column and last row may be numbers and yet no data. Each way of leaving such
-// parts out is a reading. One that alone fits the kind is taken; if two are likely, the table is refused.
+// A table's first and last rows and columns may be numbers and yet no data. Each way of leaving such edges
+// out is a reading. One that alone fits the kind is taken; if two are likely, the table is refused.
 #include "io/text/table.h"
 
 #include <inttypes.h>
@@ -8,37 +8,56 @@
 
 const char *const part_choices[] = {"header", "index", "total", "comments", "blanks", NULL};
 
-// How much a part looks like no data. A faint sign counts only if the table does not fit the kind otherwise.
-enum sign { SIGN_NONE, SIGN_FAINT, SIGN_CLEAR };
+// How much an edge looks like no data. A faint sign counts only if the table does not fit the kind otherwise.
+enum sign { SIGN_NONE = -1000, SIGN_FAINT = -1, SIGN_CLEAR, SIGN_SURE };
 
-enum { SLIGHT_ODDS = 30, STRONG_ODDS = 10000 }; // against a sign being chance
-enum { EDGES = PART_TOTAL + 1 };                // the parts that are found by their numbers
+enum { SLIGHT_ODDS = 10, FAIR_ODDS = 30, STRONG_ODDS = 10000 }; // against a sign being chance
+enum edge { TOP, LEFT, BOTTOM, RIGHT, EDGES }; // a reading has a bit for each that it leaves out
+
+static const enum table_part part_of[EDGES] = {PART_HEADER, PART_INDEX, PART_TOTAL, PART_TOTAL};
+
+static bool leaves_out(unsigned reading, enum edge edge) {
+    return reading >> edge & 1;
+}
 
 static double at(const struct table *table, int64_t row, int64_t col) {
     return parsed_matrix_real(table->matrix, row * table->matrix->cols + col);
 }
 
-// Whether a row or column goes up by 1.
-static bool counts(const struct table *table, int64_t row, int64_t col, bool is_down) {
-    int64_t length = is_down ? table->matrix->rows - row : table->matrix->cols - col;
-    for (int64_t i = 1; i < length; i++)
-        if (at(table, row + i * is_down, col + i * !is_down) != at(table, row, col) + (double)i)
+// A line is a column if it runs down, and otherwise a row.
+static double along(const struct table *table, bool is_down, int64_t line, int64_t i) {
+    return is_down ? at(table, i, line) : at(table, line, i);
+}
+
+static int64_t length_of(const struct table *table, bool is_down) {
+    return is_down ? table->matrix->rows : table->matrix->cols;
+}
+
+// Whether a line goes up by 1 from its entry `start` on, which is `first`.
+static bool counts(const struct table *table, bool is_down, int64_t line, int64_t start, double first) {
+    for (int64_t i = start; i < length_of(table, is_down); i++)
+        if (along(table, is_down, line, i) != first + (double)(i - start))
             return false;
-    return at(table, row, col) == floor(at(table, row, col));
+    return first == floor(first);
 }
 
-// Whether the second row goes on where the first ends, as arange does.
-static bool counts_on(const struct table *table) {
-    int64_t cols = table->matrix->cols;
-    return cols > 2 && at(table, 1, 0) == at(table, 0, cols - 1) + 1 && counts(table, 1, 0, false);
+// The mean step of a first line that lists years in order; or 0.
+static double step_of_years(const struct table *table, bool is_down) {
+    int64_t last = length_of(table, is_down) - 1;
+    double first = at(table, 0, 0), span = along(table, is_down, 0, last) - first;
+    for (int64_t i = 1; i <= last; i++) {
+        double year = along(table, is_down, 0, i);
+        if (!is_year(year) || year != floor(year) || (year - along(table, is_down, 0, i - 1)) * span < 0)
+            return 0;
+    }
+    return span != 0 && is_year(first) ? fmax(1, fabs(span) / (double)last) : 0;
 }
 
-// Against random entries like the rest, the odds of `length` given whole numbers from `least` to `most`.
-static double odds_against(const struct table *table, int64_t row, int64_t col, double least, double most,
-                           int64_t length) {
+// The odds against whole numbers from `least` to `most` in a first line, for each, if it is like the rest.
+static double odds_against(const struct table *table, bool is_down, double least, double most) {
     double low = INFINITY, high = -INFINITY;
-    for (int64_t i = row; i < table->matrix->rows; i++) {
-        for (int64_t j = col; j < table->matrix->cols; j++) {
+    for (int64_t i = !is_down; i < table->matrix->rows; i++) {
+        for (int64_t j = is_down; j < table->matrix->cols; j++) {
             double entry = at(table, i, j);
             if (entry != floor(entry))
                 return INFINITY;
@@ -47,29 +66,47 @@ static double odds_against(const struct table *table, int64_t row, int64_t col, 
         }
     }
     bool are_bits = fmin(low, least) >= 0 && fmax(high, most) <= 1;
-    return are_bits ? 1 : least < low || most > high ? INFINITY : pow(high - low + 1, (double)length);
+    return are_bits ? 1 : least < low || most > high ? INFINITY : high - low + 1;
 }
 
-// pandas numbers rows and columns from 0 by default, so in a CSV file slight odds will do.
+// Whether a first line counts because the matrix is arange's, Hankel, Toeplitz or Vandermonde.
+static bool is_structured(const struct table *table, bool is_down) {
+    int64_t length = length_of(table, is_down);
+    double first = at(table, 0, 0), last = along(table, is_down, 0, length - 1);
+    if (length > 2 && !is_down && counts(table, false, 1, 0, last + 1))
+        return true;
+    if ((table->matrix->rows == table->matrix->cols ||
+         (!table->request.may_be_vector && length_of(table, !is_down) > 2)) &&
+        (counts(table, !is_down, 0, 0, first) || (length > 2 && counts(table, is_down, 1, 1, first))))
+        return true;
+    return !table->request.may_be_vector && length > 2 && along(table, is_down, 1, length - 1) == last * last;
+}
+
+// pandas numbers rows and columns from 0 by default, so in a CSV file fair odds will do.
 static enum sign sign_of_count(const struct table *table, bool is_down) {
-    const struct parsed_matrix *matrix = table->matrix;
-    int64_t length = is_down ? matrix->rows : matrix->cols;
-    double first = at(table, 0, 0);
-    bool is_csv =
-        table->delimiter != DELIMITER_SPACE || (table->width == 1 && strcasestr(table->text->path, ".csv"));
-    if (is_year(first) && length > 1)
-        return odds_against(table, !is_down, is_down, first, first, length) >= STRONG_ODDS ? SIGN_CLEAR
-                                                                                           : SIGN_FAINT;
-    if (first != 0 || (length == 1 && !is_csv))
+    double length = (double)length_of(table, is_down), first = at(table, 0, 0),
+           step = step_of_years(table, is_down);
+    if (step > 0)
+        return pow(odds_against(table, is_down, first, first) / step, length) >= STRONG_ODDS ? SIGN_CLEAR
+                                                                                             : SIGN_FAINT;
+    bool is_csv = table->delimiter != DELIMITER_SPACE || table->has_labels ||
+                  (table->width == 1 && strcasestr(table->text->path, ".csv"));
+    bool may_count = is_down      ? length > 1 + (first != 0) + (first > 1)
+                     : first == 0 ? table->starts_with_digits && (length > 1 || is_csv)
+                                  : first == 1 && length > 1 && table->has_labels;
+    if (!may_count || !counts(table, is_down, 0, 0, first))
         return SIGN_NONE;
-    // Hankel and Toeplitz matrices count both ways, and a circulant one again in its second row.
-    bool counts_again =
-        counts(table, 0, 0, !is_down) ||
-        (length > 2 && matrix->rows == matrix->cols && at(table, 1, 1) == 0 && counts(table, 1, 1, is_down));
-    bool is_pattern = (matrix->rows == matrix->cols && counts_again) || (!is_down && counts_on(table));
-    double odds = odds_against(table, !is_down, is_down, 0, (double)length - 1, length > 1 ? length : 2);
-    bool is_long = length > 2 || (is_csv && !is_down);
-    return !is_pattern && is_long && odds >= (is_csv ? SLIGHT_ODDS : STRONG_ODDS) ? SIGN_CLEAR : SIGN_FAINT;
+    if (first == 0 && table->has_labels && !is_down)
+        return SIGN_CLEAR;
+    // The small square matrices of textbooks often start so.
+    bool is_long = table->matrix->rows == table->matrix->cols
+                       ? length > 2 + (first != 0 && !table->request.may_be_vector)
+                       : first == 0 || length > 2;
+    double odds = pow(odds_against(table, is_down, first, first + length - 1), fmax(length, 2));
+    return is_long && !is_structured(table, is_down) &&
+                   odds >= (is_csv && first == 0 && (length > 2 || !is_down) ? FAIR_ODDS : STRONG_ODDS)
+               ? SIGN_CLEAR
+               : SIGN_FAINT;
 }
 
 // Whether the first row could give the number of rows after it: with the columns' or a capacity, or alone.
@@ -81,8 +118,8 @@ static bool counts_rows(const struct table *table) {
 
 // ",1,2" starts with a missing value, or with the empty corner between a header and labels.
 static bool may_have_corner(const struct table *table) {
-    return !table->header_line && table->matrix->cols > 2 && isnan(at(table, 0, 0)) && at(table, 0, 1) == 1 &&
-           counts(table, 0, 1, false);
+    return !table->header_line && table->matrix->cols > 2 && isnan(at(table, 0, 0)) &&
+           counts(table, false, 0, 1, 1);
 }
 
 static enum sign sign_of_header(const struct table *table) {
@@ -91,98 +128,88 @@ static enum sign sign_of_header(const struct table *table) {
         return SIGN_NONE;
     if (table->settings->columns && table->width > 1)
         return table->starts_with_numbering && table->delimiter != DELIMITER_SPACE ? SIGN_CLEAR : SIGN_NONE;
-    double first = at(table, 0, 0), width = (double)matrix->cols;
+    double first = at(table, 0, 0);
     if (counts_rows(table) && !table->request.is_items) {
         // One number alone must lie far from the rest.
-        bool is_unlikely = matrix->cols == 1
-                               ? odds_against(table, 1, 0, 2 * first, first / 2, 1) >= STRONG_ODDS
-                               : odds_against(table, 1, 0, 2, first, 2) >= SLIGHT_ODDS;
+        bool is_unlikely = matrix->cols == 1 ? isinf(odds_against(table, false, 2 * first, first / 2))
+                                             : pow(odds_against(table, false, 2, first), 2) >= FAIR_ODDS;
         return matrix->rows > 3 && is_unlikely ? SIGN_CLEAR : SIGN_FAINT;
     }
-    if (table->lacks_first_label || may_have_corner(table))
-        return SIGN_CLEAR;
-    if (!counts(table, 0, 0, false))
-        return SIGN_NONE;
-    if (first != 1 || !table->has_labels || matrix->cols < 2)
-        return sign_of_count(table, false);
-    return matrix->cols > 2 && !counts_on(table) &&
-                   odds_against(table, 1, 0, width, width, matrix->cols) >= STRONG_ODDS
-               ? SIGN_CLEAR
-               : SIGN_FAINT;
+    return table->lacks_first_label || may_have_corner(table) ? SIGN_CLEAR : sign_of_count(table, false);
 }
 
-// As V1 and V2, or 0 and 1.
-static bool are_of_a_series(struct slice name, struct slice next) {
-    return slice_length(name) > 0 && slice_length(name) == slice_length(next) && is_digit(name.end[-1]) &&
-           memcmp(name.start, next.start, (size_t)slice_length(name) - 1) == 0;
-}
-
-static bool is_in_order(const struct table *table, int64_t col) {
-    bool rises = true, falls = true;
-    for (int64_t i = 1; i < table->matrix->rows; i++) {
-        rises &= at(table, i, col) >= at(table, i - 1, col);
-        falls &= at(table, i, col) <= at(table, i - 1, col);
-    }
-    return rises || falls;
+static bool names_index(struct slice name) {
+    struct slice rest = name, word = take_letters(&rest), second = take_letters(&rest);
+    return slice_is_among(name, "# row") || slice_is_among(word, "unnamed") ||
+           (slice_length(name) > 0 && !is_digit(name.end[-1]) &&
+            slice_is_among(slice_length(second) > 0 ? second : word, "id index idx no nr year years date"));
 }
 
 static enum sign sign_of_index(const struct table *table) {
-    const struct parsed_matrix *matrix = table->matrix;
-    if (table->settings->columns || matrix->cols < 2 || matrix->rows < 2)
+    if (table->settings->columns || table->matrix->cols < 2 || table->matrix->rows < 2)
         return SIGN_NONE;
-    struct slice name = table_name(table, table->columns[0]);
-    if (may_have_corner(table) || slice_is_among(name, "id index idx row no no. nr # year years") ||
-        slice_equals(name, slice_of("Unnamed: 0")))
-        return SIGN_CLEAR;
-    if (!counts(table, 0, 0, true) || are_of_a_series(name, table_name(table, table->columns[1])))
-        return table->header_shift && !table->is_header_sure && table->delimiter != DELIMITER_SPACE &&
-                       table->header.filled > 1
-                   ? SIGN_CLEAR
-                   : SIGN_NONE;
     double first = at(table, 0, 0);
-    if (table->header_line && (table->header.filled > 1 || first <= 1))
-        return matrix->rows > 2 || first == 0 || is_year(first) || table->header_shift ? SIGN_CLEAR
-                                                                                       : SIGN_NONE;
-    if (first != 1)
-        return sign_of_count(table, true);
-    // Vandermonde matrices and multiplication tables are square, or their next column is in order too.
-    bool is_pattern = matrix->rows == matrix->cols || is_in_order(table, 1);
-    bool is_unlikely = odds_against(table, 0, 1, 1, 1, matrix->rows) >= STRONG_ODDS;
-    return matrix->rows < 3                                 ? SIGN_NONE
-           : matrix->rows > 3 && !is_pattern && is_unlikely ? SIGN_CLEAR
-                                                            : SIGN_FAINT;
-}
-
-// A last row of sums. Small numbers add up by chance, and a bare matrix may be meant to be singular.
-static enum sign sign_of_total(const struct table *table, int64_t first_row, int64_t first_col) {
-    const struct parsed_matrix *matrix = table->matrix;
-    int64_t last = matrix->rows - 1;
-    double largest_total = 0, largest_entry = 0;
-    for (int64_t j = first_col; j < matrix->cols; j++) {
-        double sum = 0, total = at(table, last, j);
-        for (int64_t i = first_row; i < last; i++) {
-            sum += isnan(at(table, i, j)) ? 0 : at(table, i, j);
-            largest_entry = fmax(largest_entry, fabs(at(table, i, j)));
-        }
-        if (!(fabs(sum - total) <= 1e-12 * fabs(sum)) || isinf(sum))
-            return SIGN_NONE;
-        largest_total = fmax(largest_total, fabs(total));
+    bool is_count = counts(table, true, 0, 0, first), is_serial = table_has_serial_names(table);
+    if (is_count && first == 1 && table->quotes_first_alone && table->columns[0] == 0)
+        return SIGN_SURE;
+    if (table->header_shift && table->columns[0] == 0 &&
+        table->header.filled + table->is_header_indented > 1) {
+        // R's header is one name short, but between spaces so may the words of a title be.
+        bool has_names = is_serial || table->delimiter != DELIMITER_SPACE;
+        if (has_names || is_count || table->is_header_indented)
+            return has_names && is_count && first <= 1 ? SIGN_SURE : SIGN_CLEAR;
     }
-    bool is_dressed = table->header_line || table->has_labels;
-    int64_t terms = (last - first_row) * (matrix->cols - first_col);
-    if (last - first_row < 2 || largest_total <= largest_entry || terms < (is_dressed ? 3 : 4) ||
-        (largest_total < 10 && !is_dressed && matrix->store.type != DTYPE_F64))
+    struct slice name = table_name(table, table->columns[0]), next = table_name(table, table->columns[1]);
+    if (may_have_corner(table) || names_index(name))
+        return SIGN_CLEAR;
+    if (is_serial && slice_length(name) > 0 && is_digit(name.end[-1]) &&
+        slice_equals(take_letters(&name), take_letters(&next)))
         return SIGN_NONE;
-    return table->request.is_items || table_takes_missing(table) ||
-                   (is_dressed && matrix->rows != matrix->cols)
-               ? SIGN_CLEAR
-           : is_dressed ? SIGN_FAINT
-                        : SIGN_NONE;
+    if (is_count && table->header_line && (table->header.filled > 1 || first <= 1))
+        return table->matrix->rows > 2 || first == 0 || is_year(first) || table->header_shift ? SIGN_CLEAR
+                                                                                              : SIGN_NONE;
+    return sign_of_count(table, true);
 }
 
-// A reading has a bit for each part that it leaves out.
-static bool leaves_out(unsigned reading, enum table_part part) {
-    return reading >> part & 1;
+// The odds against a line's last entry being the sum of those from `start` on, as closely as it is; or 0.
+// Each may have been rounded to the last decimal that they show.
+static double odds_against_sum(const struct table *table, bool is_down, int64_t line, int64_t start) {
+    int64_t last = length_of(table, is_down) - 1;
+    double error = 0, size = 0, unit = 1;
+    for (int64_t i = start; i <= last; i++) {
+        double entry = along(table, is_down, line, i);
+        entry = isnan(entry) && i < last ? 0 : entry;
+        error += i < last ? entry : -entry;
+        size += fabs(entry) / 2;
+        while (unit > 1e-12 * size &&
+               fabs(entry / unit - rint(entry / unit)) > 1e-3 * fmin(1, fabs(entry / unit)))
+            unit /= 10;
+    }
+    double rounding = fmin(unit * sqrt((double)(last - start + 1)), size / (unit < 1 ? 30 : 300));
+    return isfinite(size) && fabs(error) <= rounding + 1e-12 * size ? (size + unit) / (2 * fabs(error) + unit)
+                                                                    : 0;
+}
+
+// A last row or column of sums. A bare matrix may be meant to be singular, or end in the right-hand side A 1.
+static enum sign sign_of_total(const struct table *table, unsigned reading, bool is_down) {
+    const struct matrix_request *request = &table->request;
+    int64_t start = leaves_out(reading, is_down ? TOP : LEFT),
+            first = leaves_out(reading, is_down ? LEFT : TOP);
+    int64_t terms = length_of(table, is_down) - start - 1, lines = length_of(table, !is_down) - first;
+    bool is_report =
+        table->header_line || table->has_labels || request->is_items || table_takes_missing(table);
+    if (is_down ? table->doubted[PART_TOTAL].count > 0
+                : !is_report || table->settings->columns || request->is_items)
+        return SIGN_NONE;
+    if (!is_down && terms > 1 && names_total(table_name(table, table->columns[table->column_count - 1])))
+        return SIGN_CLEAR;
+    if (terms < 2 || terms * lines < (table->header_line || table->has_labels ? 3 : 4) ||
+        (!is_report && (terms < 3 || terms + 1 == lines)))
+        return SIGN_NONE;
+    double odds = 1;
+    for (int64_t line = first; odds > 0 && line < first + lines; line++)
+        odds = fmin(odds, STRONG_ODDS) * odds_against_sum(table, is_down, line, start);
+    return odds >= (is_report ? SLIGHT_ODDS : FAIR_ODDS * FAIR_ODDS) ? SIGN_CLEAR : SIGN_NONE;
 }
 
 static bool fits_kind(const struct table *table, int64_t rows, int64_t cols) {
@@ -192,7 +219,7 @@ static bool fits_kind(const struct table *table, int64_t rows, int64_t cols) {
     return !request->rows || rows == request->rows || (rows == 1 && cols == request->rows);
 }
 
-static bool refuse_part(const struct table *table, enum table_part part, int64_t line) {
+static bool refuse_part(const struct table *table, enum table_part part, int64_t line, bool is_column) {
     static const char *const doubts[PARTS] = {
         "this row could be data, or a header of numbers or a size line, which --skip-lines also passes over",
         "the first column of numbers could be data, or labels (--columns also leaves those out)",
@@ -201,60 +228,65 @@ static bool refuse_part(const struct table *table, enum table_part part, int64_t
         "this empty line could be a missing value, which a scan takes as NaN, or only a gap"};
     const struct text place = table_place(table, line);
     return text_error(&place, "%s; give --keep %s for the first reading, or --drop %s for the second",
-                      doubts[part], part_choices[part], part_choices[part]);
+                      is_column ? "the last column of numbers could be data, or totals" : doubts[part],
+                      part_choices[part], part_choices[part]);
 }
 
 // Of the readings that fit, the best leaves out what --drop names, and nothing for a faint sign.
 static bool choose_reading(const struct table *table, unsigned *best) {
     enum sign signs[EDGES] = {sign_of_header(table), sign_of_index(table)};
-    int best_score = INT32_MIN;
+    int best_score = -EDGES - 1;
     unsigned rival = *best = 0;
     for (unsigned reading = 0; reading < 1 << EDGES; reading++) {
-        int64_t top = leaves_out(reading, PART_HEADER), left = leaves_out(reading, PART_INDEX);
-        int64_t bottom = leaves_out(reading, PART_TOTAL);
-        if ((top && !signs[PART_HEADER]) || (left && !signs[PART_INDEX]) ||
-            !fits_kind(table, table->matrix->rows - top - bottom, table->matrix->cols - left))
-            continue;
-        signs[PART_TOTAL] =
-            bottom && !table->doubted[PART_TOTAL].count ? sign_of_total(table, top, left) : SIGN_NONE;
-        int score = 0;
-        for (enum table_part part = 0; part < (int)EDGES; part++)
-            if (leaves_out(reading, part))
-                score += !signs[part] || table_keeps(table, part)          ? -1000
-                         : table->settings->verdicts[part] == VERDICT_DROP ? EDGES
-                                                                           : -(signs[part] == SIGN_FAINT);
-        if (score < -(int)EDGES || score < best_score || (score == best_score && rival != *best))
+        int score =
+            fits_kind(table, table->matrix->rows - leaves_out(reading, TOP) - leaves_out(reading, BOTTOM),
+                      table->matrix->cols - leaves_out(reading, LEFT) - leaves_out(reading, RIGHT))
+                ? 0
+                : SIGN_NONE;
+        for (enum edge edge = TOP; edge < EDGES && score > -EDGES; edge++) {
+            if (!leaves_out(reading, edge))
+                continue;
+            enum verdict verdict = table->settings->verdicts[part_of[edge]];
+            enum sign sign = edge < BOTTOM ? signs[edge] : sign_of_total(table, reading, edge == BOTTOM);
+            score += sign == SIGN_NONE || verdict == VERDICT_KEEP ? SIGN_NONE
+                     : verdict == VERDICT_DROP                    ? EDGES
+                                                                  : sign;
+        }
+        if (score < best_score || (score == best_score && rival != *best))
             continue;
         *best = score > best_score ? reading : *best;
         rival = reading;
         best_score = score;
     }
-    for (enum table_part part = 0; part < (int)EDGES; part++)
-        if (leaves_out(*best ^ rival, part))
-            return refuse_part(table, part, part == PART_TOTAL ? table->last_line : table->first_line);
+    for (enum edge edge = TOP; edge < EDGES; edge++)
+        if (leaves_out(*best ^ rival, edge))
+            return refuse_part(table, part_of[edge], edge == BOTTOM ? table->last_line : table->first_line,
+                               edge == RIGHT);
     return true;
 }
 
 static void take_reading(struct table *table, unsigned reading) {
     struct parsed_matrix *matrix = table->matrix;
-    int64_t top = leaves_out(reading, PART_HEADER), left = leaves_out(reading, PART_INDEX);
+    int64_t top = leaves_out(reading, TOP), left = leaves_out(reading, LEFT);
     bool is_size = top && counts_rows(table) && !table->request.is_items;
     if (top)
         table_omit(table, is_size ? OMIT_SIZE : OMIT_HEADER, table->first_line);
     if (left)
         table_omit(table, OMIT_LABELS, table->columns[0] + 1);
-    if (leaves_out(reading, PART_TOTAL))
+    if (leaves_out(reading, BOTTOM))
         table_omit(table, OMIT_TOTAL, table->last_line);
+    if (leaves_out(reading, RIGHT))
+        table_omit(table, OMIT_TOTAL_COLUMN, table->columns[matrix->cols - 1] + 1);
     // A line that is one name short is a header only if the first column is left out.
     bool is_header = table->header_line && (!table->header_shift || table->columns[0] > 0 || left);
     if (table->header_line)
         table_omit(table, is_header ? OMIT_HEADER : OMIT_TITLE, table->header_line);
     matrix->has_header |= is_header || (top && !is_size);
-    matrix->rows -= top + leaves_out(reading, PART_TOTAL);
-    matrix->cols -= left;
-    for (int64_t i = 0; (top || left) && i < matrix->rows; i++)
+    matrix->rows -= top + leaves_out(reading, BOTTOM);
+    matrix->cols -= left + leaves_out(reading, RIGHT);
+    for (int64_t i = 0; reading && i < matrix->rows; i++)
         memmove(matrix->store.numbers + i * matrix->cols,
-                matrix->store.numbers + (i + top) * (matrix->cols + left) + left,
+                matrix->store.numbers + (i + top) * table->column_count + left,
                 (size_t)matrix->cols * sizeof *matrix->store.numbers);
     matrix->store.count = matrix->rows * matrix->cols;
 }
@@ -269,7 +301,7 @@ bool table_settle_lines(const struct table *table) {
         bool is_settled = fits_kind(table, matrix->rows, matrix->cols) &&
                           !fits_kind(table, matrix->rows + lines.count, matrix->cols);
         if (lines.count > 0 && !table->settings->verdicts[part] && !is_spacing && !is_settled)
-            return refuse_part(table, part, lines.first);
+            return refuse_part(table, part, lines.first, false);
     }
     return true;
 }
@@ -293,30 +325,39 @@ static bool has_given_size(struct table *table) {
                           : "");
 }
 
-// Published instances have spaces. In other files, a capacity would at least hold an average item.
+// A capacity holds an average item. In a file that is cut short or miscounted, it towers over the weights, or
+// the number of items is round, as in the published instances.
 static bool may_start_with_capacity(const struct table *table) {
-    int64_t count = table->matrix->rows - 1;
+    double count = (double)table->matrix->rows - 1, announced = at(table, 0, 0), capacity = at(table, 0, 1);
     if (!table->request.is_items)
         return table->request.may_be_items && count == 2 && counts_rows(table);
-    if (table->delimiter == DELIMITER_SPACE) // two items may have a line of two flags
-        return counts_rows(table) ||
-               (count == 3 && at(table, 0, 0) == 2 && fmax(at(table, 3, 0), at(table, 3, 1)) <= 1);
-    double weight = 0;
-    for (int64_t i = 1; i <= count; i++)
+    double weight = 0, heaviest = 0;
+    for (int64_t i = 1; i < table->matrix->rows; i++) {
         weight += at(table, i, 1);
-    return counts_rows(table) && at(table, 0, 1) * (double)count > weight;
+        heaviest = fmax(heaviest, at(table, i, 1));
+    }
+    double margin = announced > 5 * count && fmod(announced, 10) != 0 ? 4 : 1.5; // by how likely that n is
+    if (announced > count || (announced > 0 && announced < count && capacity > fmax(2 * heaviest, 9)))
+        return table->width == 2 && slice_is_digits(table->model.slices[0]) && !table->header_line &&
+               (capacity > fmax(margin * heaviest, 9) || (count >= 10 && capacity * count > weight &&
+                                                          (capacity > heaviest || fmod(announced, 50) == 0)));
+    if (table->delimiter == DELIMITER_SPACE) // as published; two items may have a line of two flags
+        return counts_rows(table) ||
+               (count == 3 && announced == 2 && fmax(at(table, 3, 0), at(table, 3, 1)) <= 1);
+    return counts_rows(table) && capacity * count > weight;
 }
 
 static bool hides_no_capacity(const struct table *table) {
     const struct text top = table_place(table, table->first_line);
     const struct text_settings *settings = table->settings;
     return settings->format == FORMAT_TABLE || settings->skips_lines || settings->columns ||
-           table->is_header_sure || table->matrix->rows < 2 || table->matrix->cols != 2 ||
-           !may_start_with_capacity(table) ||
-           text_error(&top,
-                      "this row could be %s, or the number of items and a capacity; give --format table for "
-                      "the first reading, or --format knapsack for the second",
-                      table->request.is_items ? "an item" : "the size of a matrix");
+           table->is_header_sure || table->matrix->cols != 2 || !may_start_with_capacity(table) ||
+           text_error(
+               &top,
+               "this row could be %s, or the number of items and a capacity%s; give --format table for "
+               "the first reading, or --format knapsack for the second",
+               table->request.is_items ? "an item" : "the size of a matrix",
+               at(table, 0, 0) >= (double)table->matrix->rows ? " in a file that is cut short" : "");
 }
 
 bool table_settle(struct table *table) {

@@ -115,9 +115,23 @@ bool text_start(struct text *text, const char *path, const char *bytes, int64_t 
     *text = (struct text){path, {bytes, bytes + size}};
     if (size >= 3 && memcmp(bytes, mark, 3) == 0)
         text->rest.start += 3;
+    if (slice_length(text->rest) == 0)
+        return text_error(text, "is empty");
     return !slice_has(text->rest, '\0') ||
            text_error(text, "is binary, or text with null characters; if it is UTF-16, as Excel's Unicode "
                             "text and PowerShell's output are, give --encoding utf-16");
+}
+
+// The quote that closes the cell which the one at `open` starts; or `open`, if it starts none.
+static const char *closing_quote(struct slice rest, const char *open) {
+    static const char edges[] = ",; \t\r\n";
+    bool is_ditto = open + 1 == rest.end || strchr(",;\t", open[1]);
+    if (is_ditto || (open > rest.start && !strchr(edges, open[-1])))
+        return open;
+    for (const char *at = open + 1; (at = memchr(at, '"', (size_t)(rest.end - at))); at += 2)
+        if (at + 1 == rest.end || at[1] != '"')
+            return at + 1 == rest.end || strchr(edges, at[1]) ? at : open;
+    return open;
 }
 
 bool text_next_raw_line(struct text *text, struct slice *line) {
@@ -125,8 +139,11 @@ bool text_next_raw_line(struct text *text, struct slice *line) {
     const char *end = text->rest.end;
     if (at == end)
         return false;
-    while (at < end && *at != '\n' && *at != '\r')
-        at++;
+    bool may_quote = *at != '#' && *at != '%';
+    for (; at < end && *at != '\n' && *at != '\r'; at++)
+        for (const char *close = *at == '"' && may_quote ? closing_quote(text->rest, at) : at; at < close;
+             at++)
+            text->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
     *line = (struct slice){text->rest.start, at};
     while (line->end > line->start && line->end[-1] == ' ')
         line->end--;

@@ -49,8 +49,8 @@ struct text {
 
 bool text_start(struct text *text, const char *path, const char *bytes, int64_t size);
 
-// Each takes a line without the spaces at its end, if there is one. The second passes over empty lines and
-// comments, which start with # or %.
+// Each takes a line without the spaces at its end, if there is one; a quoted cell may make it span
+// several. The second passes over empty lines and comments, which start with # or %.
 bool text_next_raw_line(struct text *text, struct slice *line);
 bool text_next_line(struct text *text, struct slice *line);
 

@@ -81,6 +81,9 @@ def test_tables_of_items_in_every_dress():
         '"weight" "value"\n"1" 4 5\n"2" 6 4\n"3" 3 7\n',
         "Details,Values,\nitem,weight,value\nsaw,4,5\nnet,6,4\npan,3,7\n",
         "1,5,4\n2,4,6\n3,7,3\n",
+        ",0,1\n0,5,4\n1,4,6\n2,7,3\n",
+        '"V1","V2"\n5,4\n4,6\n7,3\n',
+        'Item,"Weight\n(kg)",Value\nUnit,kg,EUR\nsaw,4,5\nnet,6,4\npan,3,7\n',
     ]
     jobs = imported({f"case{index}": text for index, text in enumerate(texts)}, "--capacity", "7")
     assert len(jobs) == len(texts)
@@ -106,6 +109,13 @@ def test_tables_of_items_in_every_dress():
 )
 def test_a_row_that_could_be_an_item(text, other, flag, other_flag):
     assert_readings(text, "values", {flag: [5, 4, 7], other_flag: other}, "--capacity", "7")
+
+
+def test_an_instance_that_is_cut_short_is_no_table():
+    texts = [PAIRS.removesuffix("7 3\n"), "4,10\n5,4\n4,6\n", "100 995\n", "100 995\n" + "7 999\n5 20\n" * 6]
+    assert_faults([(text, 1, "cut short; give --format table") for text in texts], "--capacity", "7")
+    assert_faults([("2 50\n5 4\n4 6\n7 3\n", 1, "--format knapsack")], "--capacity", "7")
+    assert imported({"t": "120 30\n100 20\n60 10\n"}, "--capacity", "7")["t"]["values"].size == 3
 
 
 def test_a_first_line_that_could_be_a_matrix():

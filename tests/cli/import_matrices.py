@@ -148,7 +148,7 @@ def test_malformed_matrices():
         (b"PK\x03\x04" + bytes(26) + b"xl/workbook.xml", None, "is a workbook"),
         (b"PK\x03\x04" + bytes(26) + b"a.csv", None, "is a zip archive; unpack it"),
         (bytes(range(256)), None, "is binary"),
-        ("", None, "without a row of numbers"),
+        ("", None, "is empty"),
     ]
     assert_faults(cases)
 
@@ -178,9 +178,9 @@ def test_matrix_market_vectors():
     assert_faults([("%%MatrixMarket vector coordinate real general\n2 1\n3 1", 3, "from 1 to 2")])
 
 
-def test_a_pattern_ignores_its_values_aloud():
+def test_a_pattern_ignores_its_values():
     text = market("coordinate pattern symmetric", "2 2 2", "2 1 7.5", "2 2 0")
-    assert imported({"p": text}, warning='p:3: "7.5" and all other')["p"]["a"].tolist() == [[0, 1], [1, 1]]
+    assert imported({"p": text})["p"]["a"].tolist() == [[0, 1], [1, 1]]
 
 
 def test_a_body_without_a_banner():

@@ -37,6 +37,16 @@ def test_tables_in_every_dress():
         '"1,5",-2\n3,4000\n',
         "sep=;\n2x2 matrix;;\n;;\n;1,5;-2\n;;\n;3;4000\n\nSource: a book\n",
         "Measured on 3 May\n1.5 -2\n3 4000\n",
+        '"x\n(m)","y\r\n""net"""\n1.5,-2\n3,4000\n',
+        'part,x,y\n"two\nlines",1.5,-2\n5" nail,3,4000\n',
+        "part,x,y\nsum1,1.5,-2\n3M,3,4000\nSource: a book,,\n",
+        "age,x,y\nunit,1/s,kg\n0-4,1.5,-2\n5-9,3,4000\n",
+        "part,x,y\n,-,-\na,1.5,-2\nb,3,4000\n",
+        "x,y\n,kg\n1.5,-2\n3,4000\n",
+        '"(0, 1]",1.5,-2\n"(1, 2]",3,4000\n',
+        "0,1\n0,1.5,-2\n1,3,4000\n",
+        '"1" 1.5 -2\n"2" 3 4000\n',
+        "x,y,Total\n1.5,-2,-0.5\n3,4000,4003\n",
         "2\n1.5 -2\n3 4000\n",
     ]
     assert_inputs([(text, MATRIX) for text in texts] + [("1 2\n3 4\n", [[1, 2], [3, 4]])], "a", np.float64)
@@ -77,6 +87,10 @@ def test_doubtful_tables_are_refused_with_the_fix():
         ("\uff15\n2\n", 1, "is not a number"),
         (",a,b\nr,1,2\nTotal,1,2\n", 3, "row of totals"),
         ('1,"2\n', 1, "not closed"),
+        ('part,x\n"two\nlines",1\nnail,2O\n', 4, '"2O" is not a number'),
+        ('part,x\nnail,1\n",2\n",3\n', 3, "not closed"),
+        ("day,rain\nMon,lost\nTue,3\n", 2, '"lost" is not a number'),
+        ("a,b\n(5),3\n(6),4\n", 2, '"(5)" is not a number'),
         ("a,b\n", 1, "without a row of numbers"),
         (f"{2**53 + 1}\n0.5\n", 2, "would round an integer of line 1"),
     ]
@@ -111,6 +125,14 @@ def csv(rows):
         (RREF, "", "index", [[i, *row] for i, row in enumerate(BODY)], BODY),
         (RREF, "n,x,y,z\n", "index", [[i + 1, *row] for i, row in enumerate(BODY)], BODY),
         (SCAN, "year,rain\n", "index", [[1990, 3], [2000, 8]], [3, 8]),
+        (SCAN, "", "header", [[2020, 2015, 2005], *BODY], BODY),
+        (SCAN, "", "index", [[1, 0.5], [2, 0.7], [3, 0.9]], [0.5, 0.7, 0.9]),
+        (SCAN, "", "index", [[101, 5], [102, -3], [103, 8], [104, 1]], [5, -3, 8, 1]),
+        (RREF, "", "index", [[1, 1, 0], [2, 0, 0], [3, 1, 1], [4, 0, 1]], [[1, 0], [0, 0], [1, 1], [0, 1]]),
+        (RREF, "Item No,x\n", "index", [[7, 3], [4, 8]], [[3], [8]]),
+        (SCAN, "x\n", "total", [[1.33], [2.33], [4.33], [8.0]], [1.33, 2.33, 4.33]),
+        (RREF, "x,y,z,all\n", "total", [[*row, sum(row)] for row in BODY], BODY),
+        (RREF, "", "total", [[12, 70], [35, 9], [8, 28], [55, 107]], [[12, 70], [35, 9], [8, 28]]),
         (SCAN, "", "total", [*BODY, [7, 6, 12]], BODY),
         (RREF, "x,y,z\n", "total", [*BODY, [7, 6, 12]], BODY),
     ],
@@ -118,6 +140,19 @@ def csv(rows):
 def test_numbers_that_could_be_no_data(kind, head, part, kept, dropped):
     readings = {f"--keep {part}": np.squeeze(kept), f"--drop {part}": dropped}
     assert_readings(head + csv(kept), "x" if kind == SCAN else "a", readings, kind)
+
+
+def test_margins_of_a_square_matrix():
+    rows = [[*row, sum(row)] for row in [*BODY, [7, 6, 12]]]
+    assert_readings("x,y,z,all\n" + csv(rows), "a", {"--keep total": rows, "--drop total": BODY})
+
+
+def test_a_header_that_is_one_name_short():
+    rows = [[1, 4, 9], [2, 1, 5], [3, 2, 7]]
+    cases = ["x,y\n" + csv(rows), "V1 V2\n" + csv(rows).replace(",", " ")]
+    assert_inputs([(text, [[4, 9], [1, 5], [2, 7]]) for text in cases], "a", np.int64, RREF)
+    readings = {"--keep index": [[9, 4, 1], [3, 2, 5]], "--drop index": [[4, 1], [2, 5]]}
+    assert_readings(" x y\n9 4 1\n3 2 5\n", "a", readings, RREF)
 
 
 def test_a_header_of_numbers_is_doubted_whichever_columns_are_taken():
@@ -148,11 +183,18 @@ def test_structured_matrices_are_taken_as_they_stand():
     for n in range(2, 7):
         i, j = np.indices((n, n))
         matrices += [i == j, i + j, abs(i - j), (j - i) % n, (i + 1) * (j + 1), (i + 1) ** j, n * i + j + 1]
-        matrices += [(i + 1) ** (j + 1), ((i + 1) ** (j + 1))[:, :3], ((i + 1) ** j)[:, :3]]
+        matrices += [
+            (i + 1) ** (j + 1),
+            ((i + 1) ** (j + 1))[:, :3],
+            ((i + 1) ** j)[:, :3],
+            (i + j + 1)[:, :3],
+        ]
     matrices = [np.array(matrix, int) for matrix in matrices]
     cases = [(csv(matrix).replace(",", mark), matrix) for matrix in matrices for mark in ", "]
     assert_inputs(cases, "a", np.int64, RREF)
-    assert_inputs([(",0,1\n0,True,False\n1,FALSE,TRUE\n", np.eye(2))], "a", np.int64, "--modulus=2")
+    truths = [",0,1\n0,True,False\n1,FALSE,TRUE\n", "0,1\nTrue,False\nFalse,True\n"]
+    assert_inputs([(text, np.eye(2)) for text in truths], "a", np.int64, "--modulus=2")
+    assert imported({"x.csv": "0.0\n1.5\n"}, SCAN)["x"]["x"].tolist() == [0, 1.5]
 
 
 def test_the_matrix_decides_how_its_sides_are_read():
@@ -189,6 +231,8 @@ def test_the_summary_accounts_for_every_line():
         "lines 6 and 9 (empty), line 8 (total), line 10 (footer), "
         "column 1 (labels), column 2 (empty), column 4 (not used)\n"
     ) in done.stdout
+    save({"t": ',part,"x\nnet"\n,,kg\n,nail,5\n'})
+    assert "t: lines 1 to 3 (header)," in quintet("import", "t", "-o", "units.h5").stdout
 
 
 def test_a_scan_keeps_integers_and_takes_lines_as_vectors():

@@ -32,10 +32,10 @@ def jobs_of(path="in.h5"):
     return jobs
 
 
-def imported(files, *flags, warning=None):
+def imported(files, *flags):
     done = quintet("import", *save(files), "-o", "in.h5", "--force", *flags)
     assert done.returncode == 0, done.stderr
-    assert warning in done.stderr if warning else done.stderr == "", done.stderr
+    assert done.stderr == ""
     return jobs_of()
 
 
