@@ -106,10 +106,11 @@ endif()
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
+find_package(Iconv REQUIRED) # conda has its own, apart from the C library
 include(src/comm/nccl.cmake)
 
 quintet_layer(comm_mpi src/comm/mpi comm MPI::MPI_C ${CMAKE_DL_LIBS} quintet_nccl)
-quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB OpenMP::OpenMP_C)
+quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB Iconv::Iconv OpenMP::OpenMP_C)
 quintet_layer(runtime src/runtime api comm_mpi io OpenMP::OpenMP_C)
 quintet_layer(tools jobs jobs OpenMP::OpenMP_C)
 quintet_layer(cli src/cli runtime tools OpenMP::OpenMP_C)
