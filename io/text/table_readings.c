@@ -82,6 +82,27 @@ static bool is_structured(const struct table *table, bool is_down) {
     return !table->request.may_be_vector && length > 2 && along(table, is_down, 1, length - 1) == last * last;
 }
 
+static bool rises_evenly(const struct table *table, int64_t row) {
+    double step = at(table, row, 1) - at(table, row, 0);
+    for (int64_t j = 2; j < table->matrix->cols; j++)
+        if (!(fabs(at(table, row, j) - at(table, row, j - 1) - step) <= 1e-9 * step))
+            return false;
+    return step > 0;
+}
+
+// As in "Depth,10,20,30" over labelled rows: even steps, or rising whole numbers over fractions.
+static bool heads_with_scale(const struct table *table) {
+    int64_t cols = table->matrix->cols;
+    if (!table->has_labels || cols < 2)
+        return false;
+    bool rises = table->starts_with_digits, has_fraction = false;
+    for (int64_t j = 0; j < cols; j++) {
+        rises &= j == 0 || at(table, 0, j) > at(table, 0, j - 1);
+        has_fraction |= at(table, 1, j) > floor(at(table, 1, j));
+    }
+    return (rises && has_fraction) || (cols > 2 && rises_evenly(table, 0) && !rises_evenly(table, 1));
+}
+
 // pandas numbers rows and columns from 0 by default, so in a CSV file fair odds will do.
 static enum sign sign_of_count(const struct table *table, bool is_down) {
     double length = (double)length_of(table, is_down), first = at(table, 0, 0),
@@ -135,7 +156,9 @@ static enum sign sign_of_header(const struct table *table) {
                                              : pow(odds_against(table, false, 2, first), 2) >= FAIR_ODDS;
         return matrix->rows > 3 && is_unlikely ? SIGN_CLEAR : SIGN_FAINT;
     }
-    return table->lacks_first_label || may_have_corner(table) ? SIGN_CLEAR : sign_of_count(table, false);
+    return table->lacks_first_label || may_have_corner(table) || heads_with_scale(table)
+               ? SIGN_CLEAR
+               : sign_of_count(table, false);
 }
 
 static bool names_index(struct slice name) {

@@ -160,6 +160,14 @@ def test_a_header_of_numbers_is_doubted_whichever_columns_are_taken():
     assert_readings(csv([[0, 1, 2], *BODY]), "x", readings, SCAN, "--columns=3")
 
 
+@pytest.mark.parametrize(("scale", "first"), [([10, 20, 30], 4), ([0.5, 1, 1.5], 4), ([5, 20, 50], 4.5)])
+def test_a_scale_over_labelled_rows(scale, first):
+    body = [[first, 1, 2], *BODY[1:]]
+    text = csv([label, *row] for label, row in zip(["Depth", "clay", "silt", "sand"], [scale, *body]))
+    assert_readings(text, "x", {"--keep header": [scale, *body], "--drop header": body}, SCAN)
+    assert_inputs([(text, body)], "a", np.float64)
+
+
 def test_empty_lines_that_could_be_missing_values():
     for text, row in {"1\n2\n\n4\n": 1, "a,b\n1,1\n2,2\n,\n4,4\n": np.ones(2)}.items():
         kept, dropped = (np.multiply.outer(x, row) for x in ([1, 2, np.nan, 4], [1, 2, 4]))
