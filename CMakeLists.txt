@@ -29,7 +29,7 @@ target_include_directories(quintet_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PR
 target_compile_definitions(quintet_settings INTERFACE _GNU_SOURCE QUINTET_VERSION="${PROJECT_VERSION}")
 # Contracting a·b + c into one instruction would make results depend on the compiler's choices.
 set(c_options -std=c17 -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
-    -Wno-missing-field-initializers)
+    -Wno-missing-field-initializers -Wno-psabi) # vectors are passed only to functions that are inlined
 if(QUINTET_WERROR)
   list(APPEND c_options -Werror)
 endif()

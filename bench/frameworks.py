@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 from chart import draw
-from problems import Problem, Row, Tensor, problem_of, require, signed
+from problems import Problem, Row, Tensor, as_columns, problem_of, require, signed
 from timing import DEVICES, Report, measure, print_line, time_quintet
 
 NTT = 998244353
@@ -44,9 +44,10 @@ def solve(library: Any, problem: Problem) -> tuple[str, float]:
     inverts = "b" not in problem.fields
     name = ("inv" if inverts else "solve") + ("_ex" if library is torch else "")
     function = getattr(library.linalg, name)
-    inputs = [problem.fields["a"], *([] if inverts else [problem.fields["b"][..., None]])]
+    a, b, rhs = (problem.fields.get(key) for key in ("a", "b", "rhs"))
+    inputs = [a] if inverts else [a, as_columns(a, b, str(rhs))]
     seconds, x = timed(library, (lambda *a: function(*a)[0]) if library is torch else function, *inputs)
-    problem.check({"inverse": x, "x": x[..., 0]})
+    problem.check({"inverse": x} if inverts else {"x": x if rhs == "matrix" else x.mT.reshape_as(b)})
     return name, seconds
 
 

@@ -63,25 +63,43 @@ def batch_of(row: Row) -> tuple[int, ...]:
 
 def type_of(row: Row) -> Any:
     words = row["name"].split("-")
-    return torch.float64 if "f64" in words else torch.int64 if "i64" in words else torch.float32
+    types = {"f64": torch.float64, "i64": torch.int64, "c64": torch.complex64, "c128": torch.complex128}
+    return next((types[word] for word in words if word in types), torch.float32)
+
+
+def uniform(shape: tuple[int, ...], dtype: Any, device: str) -> Tensor:
+    tensor = torch.empty(shape, dtype=dtype, device=device)
+    (torch.view_as_real(tensor) if dtype.is_complex else tensor).uniform_(-1, 1)
+    return tensor
+
+
+def as_columns(a: Tensor, b: Tensor, rhs: str) -> Tensor:
+    """Right-hand sides or solutions as matrices. The vectors of a shared matrix make one."""
+    return b if rhs == "matrix" else b.mT if b.ndim == a.ndim else b[..., None]
 
 
 def solve(row: Row, device: str) -> Problem:
+    """`inner` is the number of right-hand sides, if they are matrices."""
     n, dtype, inverts = row["rows"], type_of(row), row["name"].startswith("inverse")
-    a = torch.empty((*batch_of(row), n, n), dtype=dtype, device=device).uniform_(-1, 1)
-    b = torch.empty_like(a[..., 0]).uniform_(-1, 1)
+    sides, rhs = ((row["inner"],), "matrix") if "inner" in row else ((), "vector")
+    a = uniform((*(() if row["name"].startswith("shared") else batch_of(row)), n, n), dtype, device)
+    b = uniform((*batch_of(row), n, *sides), dtype, device)
+    wide = torch.promote_types(dtype, torch.float64)
 
     def norm(matrix: Tensor) -> Tensor:
-        return torch.linalg.vector_norm(matrix, 1, -1).amax(-1)
+        return torch.linalg.vector_norm(matrix, 1, -1).amax(-1, keepdim=True)
+
+    def largest(columns: Tensor) -> Tensor:
+        return columns.abs().amax(-2)
 
     def examine(output: Outputs) -> None:
-        column = b.double()[..., None]
-        x = output("inverse").double() @ column if inverts else output("x").double()[..., None]
-        scale = norm(a) * (norm(output("inverse")) if inverts else norm(x)) + norm(column)
-        error = float((norm(column - a.double() @ x) / scale).max())
+        columns = as_columns(a, b, rhs).to(wide)
+        x = output("inverse").to(wide) @ columns if inverts else as_columns(a, output("x"), rhs).to(wide)
+        scale = norm(a) * (norm(output("inverse")) if inverts else largest(x)) + largest(columns)
+        error = float((largest(columns - a.to(wide) @ x) / scale).max())
         require(error <= max(n, 16) * torch.finfo(dtype).eps, f"the backward error is {error:.1e}")
 
-    return Problem("solve", {"a": a} if inverts else {"a": a, "b": b}, device, examine)
+    return Problem("solve", {"a": a} if inverts else {"a": a, "b": b, "rhs": rhs}, device, examine)
 
 
 def scan(row: Row, device: str) -> Problem:

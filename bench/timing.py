@@ -45,9 +45,9 @@ def time_quintet(problem: Problem, fields: dict[str, Any], device: str, most: in
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", quintet.StatusWarning)
         seconds, result = measure(lambda: function(**fields), device, most)
-    is_single = problem.kind == "solve" and problem.fields["a"].dtype == torch.float32
-    allowed = is_single and result.status == quintet.Status.ill_conditioned
-    require(result.ok or allowed, repr(result).splitlines()[0])
+    is_single = problem.kind == "solve" and torch.finfo(problem.fields["a"].dtype).bits == 32
+    allowed = (result.status == quintet.Status.ok) | (result.status == quintet.Status.ill_conditioned)
+    require(result.ok or (is_single and bool(torch.as_tensor(allowed).all())), repr(result).splitlines()[0])
     problem.check(result)
     return seconds, result.device
 

@@ -6,12 +6,18 @@ namespace {
 
 __global__ void gather(void *to, dtype type, const array from, int64_t first, int64_t count) {
     for (int64_t i = grid_thread(); i < count; i += grid_threads())
-        number_widen(to, type, i, from.data, from.type, array_offset(&from, first + i));
+        if (dtype_is_complex(type))
+            number_widen_to_complex(to, type, i, from.data, from.type, array_offset(&from, first + i));
+        else
+            number_widen(to, type, i, from.data, from.type, array_offset(&from, first + i));
 }
 
 __global__ void scatter(const array to, int64_t first, int64_t count, const void *from) {
     for (int64_t i = grid_thread(); i < count; i += grid_threads())
-        number_place(to.data, array_offset(&to, first + i), from, i, to.type.bytes);
+        if (to.type.sort == NUMBER_COMPLEX)
+            number_place_complex(to.data, array_offset(&to, first + i), from, i, to.type.bytes);
+        else
+            number_place(to.data, array_offset(&to, first + i), from, i, to.type.bytes);
 }
 
 template <typename Word>
@@ -41,6 +47,8 @@ void launch_scatter(backend *backend, const array *to, int64_t first, int64_t co
 void launch_cast(backend *backend, cast cast, void *data, int64_t count, int64_t each, bool *fails) {
     Scratch scratch(backend);
     bool *marks = scratch.filled<bool>(count, 0);
+    each *= dtype_parts(cast.read);
+    cast = cast_of_parts(cast);
     int64_t total = count * each;
     if (dtype_size(cast.read) == 4)
         launch(backend, "checking an array", cast_words<uint32_t>, striding_grid(backend, total), cast,

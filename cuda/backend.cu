@@ -90,6 +90,7 @@ const elim_kernels elim = {
     .rescale = gpu_rescale,
     .measure = gpu_measure,
     .steer = gpu_steer,
+    .combine = gpu_combine,
     .factor_modular_panel = factor_modular_panel,
     .multiply_modular = gpu_multiply_modular,
     .reduce = gpu_reduce,

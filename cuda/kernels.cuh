@@ -30,6 +30,7 @@ void gpu_select(backend *backend, matrix to, matrix from, selection selection);
 void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row);
 void gpu_rescale(backend *backend, matrix to, matrix from, scaling scaling);
 void gpu_measure(backend *backend, matrix a, norms host);
+void gpu_combine(backend *backend, const combination *sum);
 void gpu_steer(backend *backend, matrix vectors, steering steering);
 void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from);
 void gpu_find_nonzero_rows(backend *backend, matrix m, bool *is_nonzero);

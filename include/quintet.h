@@ -19,8 +19,8 @@
 // and statuses, which docs/file-format.md defines. In short, with optional ones in brackets:
 //
 //     kind      inputs                     options                 outputs
-//     solve     a, [b]                     rhs                     x, backward_error, inverse, det_sign,
-//                                                                  log_abs_det, rcond
+//     solve     a, or terms and            rhs                     x, backward_error, inverse, det_sign,
+//               coefficients; [b]                                  log_abs_det, rcond
 //     rref      a, [b], modulus            rhs, max_nullity        rank, pivot_cols, pivot_rows, det, rref,
 //                                                                  x, [inverse], [nullspace]
 //     scan      x                          axis, op, exclusive,    y
@@ -104,7 +104,9 @@ typedef enum quintet_type {
     QUINTET_UINT64,
     QUINTET_FLOAT16,
     QUINTET_FLOAT32,
-    QUINTET_FLOAT64
+    QUINTET_FLOAT64,
+    QUINTET_COMPLEX64, // a real and then an imaginary part, as in C's float complex; aligned as those are
+    QUINTET_COMPLEX128
 } quintet_type;
 
 // An input may have any type whose numbers the kind can take without rounding, and any strides. It is used

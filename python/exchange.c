@@ -12,18 +12,26 @@ struct dl_tensor {
 };
 
 enum { DL_CUDA = 2, DL_CUDA_MANAGED = 13 };
-enum { DL_SIGNED = 0, DL_UNSIGNED = 1, DL_REAL = 2, DL_BOOL = 6, DL_OTHER = 255 };
+enum { DL_SIGNED = 0, DL_UNSIGNED = 1, DL_REAL = 2, DL_COMPLEX = 5, DL_BOOL = 6, DL_OTHER = 255 };
 
 static const struct {
     const char *name;
     int code;
     int64_t bytes;
-} types[] = {[QUINTET_BOOL] = {"bool", DL_BOOL, 1},         [QUINTET_INT8] = {"int8", DL_SIGNED, 1},
-             [QUINTET_INT16] = {"int16", DL_SIGNED, 2},     [QUINTET_INT32] = {"int32", DL_SIGNED, 4},
-             [QUINTET_INT64] = {"int64", DL_SIGNED, 8},     [QUINTET_UINT8] = {"uint8", DL_UNSIGNED, 1},
-             [QUINTET_UINT16] = {"uint16", DL_UNSIGNED, 2}, [QUINTET_UINT32] = {"uint32", DL_UNSIGNED, 4},
-             [QUINTET_UINT64] = {"uint64", DL_UNSIGNED, 8}, [QUINTET_FLOAT16] = {"float16", DL_REAL, 2},
-             [QUINTET_FLOAT32] = {"float32", DL_REAL, 4},   [QUINTET_FLOAT64] = {"float64", DL_REAL, 8}};
+} types[] = {[QUINTET_BOOL] = {"bool", DL_BOOL, 1},
+             [QUINTET_INT8] = {"int8", DL_SIGNED, 1},
+             [QUINTET_INT16] = {"int16", DL_SIGNED, 2},
+             [QUINTET_INT32] = {"int32", DL_SIGNED, 4},
+             [QUINTET_INT64] = {"int64", DL_SIGNED, 8},
+             [QUINTET_UINT8] = {"uint8", DL_UNSIGNED, 1},
+             [QUINTET_UINT16] = {"uint16", DL_UNSIGNED, 2},
+             [QUINTET_UINT32] = {"uint32", DL_UNSIGNED, 4},
+             [QUINTET_UINT64] = {"uint64", DL_UNSIGNED, 8},
+             [QUINTET_FLOAT16] = {"float16", DL_REAL, 2},
+             [QUINTET_FLOAT32] = {"float32", DL_REAL, 4},
+             [QUINTET_FLOAT64] = {"float64", DL_REAL, 8},
+             [QUINTET_COMPLEX64] = {"complex64", DL_COMPLEX, 8},
+             [QUINTET_COMPLEX128] = {"complex128", DL_COMPLEX, 16}};
 
 const char *type_name(quintet_type type) {
     return types[type].name;
@@ -34,7 +42,8 @@ static bool take_type(quintet_array *array, int code, int64_t bytes) {
         if (types[type].code == code && types[type].bytes == bytes)
             array->type = (quintet_type)type;
     if (!array->type)
-        PyErr_Format(PyExc_TypeError, "%s: must hold integers, or reals as float16, float32 or float64",
+        PyErr_Format(PyExc_TypeError,
+                     "%s: must hold integers, float16, float32, float64, complex64 or complex128",
                      array->name);
     return array->type;
 }
@@ -63,6 +72,8 @@ static bool take_capsule(PyObject *capsule, struct borrowed *borrowed) {
 
 static int code_of(const char *format) {
     format += strspn(format, PY_LITTLE_ENDIAN ? "@=<" : "@=>");
+    if (strcmp(format, "Zf") == 0 || strcmp(format, "Zd") == 0)
+        return DL_COMPLEX;
     if (strlen(format) != 1)
         return DL_OTHER;
     return strchr("bhilq", *format)   ? DL_SIGNED
@@ -72,7 +83,7 @@ static int code_of(const char *format) {
                                       : DL_OTHER;
 }
 
-// The strides of an aligned array are whole elements, along every axis that is longer than one.
+// The strides of what host_array gives are whole elements, along every axis that is longer than one.
 static bool take_buffer(PyObject *object, bool writes, struct borrowed *borrowed) {
     Py_buffer *buffer = &borrowed->buffer;
     if (PyObject_GetBuffer(object, buffer, writes ? PyBUF_RECORDS : PyBUF_RECORDS_RO) != 0 ||

@@ -18,8 +18,23 @@ def member(outputs, index):
     return {name: value[index] for name, value in outputs.items() if value.ndim}
 
 
+def normal(rng, shape, dtype="f8"):
+    real = rng.normal(size=shape)
+    return (real + 1j * rng.normal(size=shape) if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+def regular(rng, shape, dtype="f8"):
+    """Well conditioned, but only with pivoting. `shape` ends in the order."""
+    n = shape[-1]
+    return normal(rng, (*shape, n), dtype) + ((3 * np.sqrt(n) + 5) * rng.permutation(np.eye(n))).astype(dtype)
+
+
+def widened(array, least=np.float64):
+    return np.asarray(array, np.result_type(array, least))
+
+
 def backward_error(a, x, b):
-    a, x, b = (np.asarray(m, np.float64).reshape(len(a), -1) for m in (a, x, b))
+    a, x, b = (widened(m).reshape(len(a), -1) for m in (a, x, b))
     scale = np.linalg.norm(a, np.inf) * np.abs(x).max(axis=0) + np.abs(b).max(axis=0)
     return np.max(np.abs(b - a @ x).max(axis=0) / np.where(scale > 0, scale, 1))
 
@@ -34,11 +49,11 @@ def assert_solved(a, b, out):
         assert out["backward_error"] == pytest.approx(error, abs=4 * np.finfo(float).eps)
     if "inverse" in out:
         assert backward_error(a, out["inverse"], np.eye(n)) <= max(n, 16) * eps
-    a = a.astype(np.float64)
+    a = widened(a)
     sign, log = np.linalg.slogdet(a)
-    assert out["det_sign"] == sign
+    assert abs(out["det_sign"] - sign) <= (1e3 * eps if a.dtype.kind == "c" else 0)
     assert out["log_abs_det"] == pytest.approx(log, abs=max(1e5 * eps, 1e-5))
-    assert 0.9 <= out["rcond"] * np.linalg.cond(a, 1) <= 10
+    assert 0.9 <= out["rcond"] * abs(np.linalg.cond(a, 1)) <= 10
 
 
 def of_any_condition(rng, n):
@@ -77,7 +92,7 @@ def absorbed(rng, n):
 
 
 def extended_backward_error(a, x, b):
-    a, x, b = (np.asarray(m, np.longdouble).reshape(len(a), -1) for m in (a, x, b))
+    a, x, b = (widened(m, np.longdouble).reshape(len(a), -1) for m in (a, x, b))
     scale = np.abs(a).sum(axis=1).max() * np.abs(x).max(axis=0) + np.abs(b).max(axis=0)
     return float(np.max(np.abs(b - a @ x).max(axis=0) / scale))
 
@@ -85,12 +100,13 @@ def extended_backward_error(a, x, b):
 def assert_solved_stably(a, b, out, name):
     """By QR, as NumPy's own solvers pivot partially."""
     n, eps = len(a), float(np.finfo(a.dtype).eps)
-    q, r = np.linalg.qr(a.astype(float))
-    inverse = np.linalg.solve(r, q.T)
+    q, r = np.linalg.qr(widened(a))
+    inverse = np.linalg.solve(r, q.conj().T)
     condition = np.linalg.norm(a, 1) * np.linalg.norm(inverse, 1)
     tolerance = max(n, 16) * eps * condition
     assert out["status"] == OK, name
-    assert out["det_sign"] == np.linalg.slogdet(q)[0] * np.prod(np.sign(np.diag(r))), name
+    sign = np.linalg.slogdet(q)[0] * np.prod(np.diag(r) / np.abs(np.diag(r)))
+    assert abs(out["det_sign"] - sign) <= (tolerance if a.dtype.kind == "c" else 0), name
     assert abs(out["log_abs_det"] - np.log(np.abs(np.diag(r))).sum()) <= tolerance + 1e-13, name
     assert 0.99 <= out["rcond"] * condition <= 4, name
     assert extended_backward_error(a, out["x"], b) <= max(n, 16) * eps, name

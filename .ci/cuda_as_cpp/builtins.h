@@ -11,7 +11,7 @@
 void __syncthreads();
 int __syncthreads_count(int vote);
 void __barrier_sync(unsigned barrier);
-void __syncwarp();
+void __syncwarp(unsigned lanes = ~0U);
 void __nanosleep(unsigned nanoseconds);
 int __syncthreads_or(int vote);
 int __clz(unsigned bits);

@@ -1,4 +1,5 @@
-// Real products and triangular solves by cuBLAS, which sees each row-major matrix as its transpose.
+// Real and complex products and triangular solves by cuBLAS, which sees each row-major matrix as its
+// transpose.
 #include "cuda/kernels.cuh"
 
 #include <climits>
@@ -11,33 +12,38 @@ bool fits_blas(backend *backend, matrix m) {
     return !backend_failed(backend);
 }
 
-template <typename Real, typename Gemm>
-cublasStatus_t multiply_with(Gemm gemm, cublasHandle_t blas, product product, matrix c, matrix a, matrix b) {
-    const Real alpha = product == PRODUCT_SET ? 1 : -1;
-    const Real beta = product == PRODUCT_SET ? 0 : 1;
-    return gemm(blas, CUBLAS_OP_N, product == PRODUCT_SUBTRACT_TRANSPOSED ? CUBLAS_OP_T : CUBLAS_OP_N, c.cols,
-                c.rows, b.rows, &alpha, static_cast<Real *>(b.data), b.stride, static_cast<Real *>(a.data),
-                a.stride, &beta, static_cast<Real *>(c.data), c.stride);
+// Conjugating commutes with the transpose that cuBLAS sees.
+cublasOperation_t operation_on(matrix m, bool transposed) {
+    return !transposed ? CUBLAS_OP_N : dtype_is_complex(m.type) ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
-template <typename Real, typename Trsm>
+template <typename T, typename Gemm>
+cublasStatus_t multiply_with(Gemm gemm, cublasHandle_t blas, product product, matrix c, matrix a, matrix b) {
+    const T alpha = {product == PRODUCT_SET ? 1.0F : -1.0F};
+    const T beta = {product == PRODUCT_SET ? 0.0F : 1.0F};
+    return gemm(blas, CUBLAS_OP_N, operation_on(a, product == PRODUCT_SUBTRACT_TRANSPOSED), c.cols, c.rows,
+                b.rows, &alpha, static_cast<T *>(b.data), b.stride, static_cast<T *>(a.data), a.stride, &beta,
+                static_cast<T *>(c.data), c.stride);
+}
+
+template <typename T, typename Trsm>
 cublasStatus_t solve_with(Trsm trsm, cublasHandle_t blas, triangle triangle, matrix factors, matrix x) {
-    const Real one = 1;
+    const T one = {1};
     bool lower = triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED;
     bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
     return trsm(blas, triangle == TRIANGLE_UPPER_FROM_RIGHT ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-                lower ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
-                transposed ? CUBLAS_OP_T : CUBLAS_OP_N, lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
-                x.cols, x.rows, &one, static_cast<Real *>(factors.data), factors.stride,
-                static_cast<Real *>(x.data), x.stride);
+                lower ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER, operation_on(factors, transposed),
+                lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, x.cols, x.rows, &one,
+                static_cast<T *>(factors.data), factors.stride, static_cast<T *>(x.data), x.stride);
 }
 
 } // namespace
 
 bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b) {
-    double flops_each = dtype_is_real(c.type) ? 2
-                        : c.type == DTYPE_U64 ? GPU_WIDE_RESIDUE_FLOPS
-                                              : GPU_RESIDUE_FLOPS;
+    double flops_each = dtype_is_real(c.type)      ? 2
+                        : dtype_is_complex(c.type) ? 8
+                        : c.type == DTYPE_U64      ? GPU_WIDE_RESIDUE_FLOPS
+                                                   : GPU_RESIDUE_FLOPS;
     double flops = flops_each * static_cast<double>(c.rows * c.cols) * static_cast<double>(b.rows);
     if (matrix_is_empty(c) || !pace(backend, flops / GPU_FLOPS))
         return true;
@@ -54,8 +60,10 @@ void gpu_multiply(backend *backend, product product, matrix c, matrix a, matrix 
     } else if (fits_blas(backend, a) && fits_blas(backend, b) && fits_blas(backend, c) && blas_of(backend)) {
         cublasHandle_t blas = blas_of(backend);
         check(backend,
-              c.type == DTYPE_F32 ? multiply_with<float>(cublasSgemm, blas, product, c, a, b)
-                                  : multiply_with<double>(cublasDgemm, blas, product, c, a, b),
+              c.type == DTYPE_F32   ? multiply_with<float>(cublasSgemm, blas, product, c, a, b)
+              : c.type == DTYPE_F64 ? multiply_with<double>(cublasDgemm, blas, product, c, a, b)
+              : c.type == DTYPE_C64 ? multiply_with<cuComplex>(cublasCgemm, blas, product, c, a, b)
+                                    : multiply_with<cuDoubleComplex>(cublasZgemm, blas, product, c, a, b),
               "a product");
     }
 }
@@ -76,7 +84,9 @@ void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, mat
         return;
     cublasHandle_t blas = blas_of(backend);
     check(backend,
-          x.type == DTYPE_F32 ? solve_with<float>(cublasStrsm, blas, triangle, factors, x)
-                              : solve_with<double>(cublasDtrsm, blas, triangle, factors, x),
+          x.type == DTYPE_F32   ? solve_with<float>(cublasStrsm, blas, triangle, factors, x)
+          : x.type == DTYPE_F64 ? solve_with<double>(cublasDtrsm, blas, triangle, factors, x)
+          : x.type == DTYPE_C64 ? solve_with<cuComplex>(cublasCtrsm, blas, triangle, factors, x)
+                                : solve_with<cuDoubleComplex>(cublasZtrsm, blas, triangle, factors, x),
           "a triangular solve");
 }

@@ -1,8 +1,10 @@
-// Scaling and factoring a real matrix of order up to 512 in one block, with a thread for each row.
+// Scaling and factoring a matrix of order up to 512 in one block, with a thread for each row.
 //
 // The matrix is padded with the identity to whole warps. It is factored a strip at a time, in registers: the
 // strip is brought up to date with the factors left of it, and then pivoted. The factors lie column-major in
 // global memory, where the caches hold them. Speed: latency, which several blocks on one multiprocessor hide.
+//
+// The threads whose rows end up as one strip's pivot rows are a team: a warp, or half of one if complex.
 #pragma once
 
 #include "core/kernels/accuracy.h"
@@ -17,22 +19,30 @@ constexpr int FACTOR_STRIDE = BLOCK_SOLVE_ORDER + WARP;
 template <typename T>
 struct alignas(16) BlockStore {
     struct Factoring {
-        T lower[STRIP][STRIP];
-        T upper[2][STRIP][STRIP + 16 / sizeof(T)];
+        T lower[STRIP_OF<T>][STRIP_OF<T>];
+        T upper[2][STRIP_OF<T>][STRIP_OF<T> + 16 / sizeof(T)];
         Offer<T> offers[2][STRIP_WARPS];
         int winners[STRIP], holes[STRIP];
     };
     struct Solving {
-        double vectors[NARROW_COLS][BLOCK_SOLVE_ORDER];
-        double known[2][STRIP][NARROW_COLS];
+        Wide<T> vectors[NARROW_COLS][BLOCK_SOLVE_ORDER];
+        Wide<T> known[2][WARP][NARROW_COLS];
+    };
+    struct alignas(16) Strips {
+        union {
+            T known[2][WARP][STRIP_OF<T>];
+            Wide<T> tile[WARP][STRIP_OF<T> + 2 / PARTS_OF<T>];
+        };
+        unsigned long long b_norms[WARP], x_norms[WARP], residual_norms[WARP]; // as bits
     };
     union {
         Factoring factoring;
+        Strips strips;
         Solving solving;
     };
     scaled_norm row_norm;
     double col_norm, scaled_col_norm;
-    T growth_limit;
+    Part<T> growth_limit;
     bool has_grown;
     int row_at[BLOCK_SOLVE_ORDER], row_exponents[BLOCK_SOLVE_ORDER], col_exponents[BLOCK_SOLVE_ORDER];
 };
@@ -52,10 +62,20 @@ struct BlockSystem {
         return (factors + row)[col * FACTOR_STRIDE];
     }
     __device__ double magnitude(int row, int col) const {
-        return fabs(static_cast<double>(given[row * n + col]));
+        return magnitude_of(given[row * n + col]);
     }
     __device__ bool has_row() const {
         return static_cast<int>(threadIdx.x) < n;
+    }
+
+    __device__ static int team() {
+        return threadIdx.x / STRIP_OF<T>;
+    }
+    __device__ static int member() {
+        return threadIdx.x % STRIP_OF<T>;
+    }
+    __device__ static void sync_team() {
+        __syncwarp(ALL_LANES >> (WARP - STRIP_OF<T>) << (lane_id() - member()));
     }
 };
 
@@ -97,7 +117,7 @@ __device__ void scale_rows(const BlockSystem<T> &s) {
     double norm = block_max_magnitude(own_sum);
     if (threadIdx.x == 0) {
         s.store().row_norm = {norm, top};
-        s.store().growth_limit = static_cast<T>(growth_limit(s.n));
+        s.store().growth_limit = static_cast<Part<T>>(growth_limit(s.n));
         s.store().has_grown = false;
     }
     __syncthreads();
@@ -134,95 +154,105 @@ __device__ void scale_cols(const BlockSystem<T> &s) {
 }
 
 template <typename T>
-__device__ void load_strip(const BlockSystem<T> &s, int col, T (&entries)[STRIP]) {
+__device__ void load_strip(const BlockSystem<T> &s, int col, T (&entries)[STRIP_OF<T>]) {
     int row = s.store().row_at[threadIdx.x];
     int row_exponent = s.store().row_exponents[row];
     const T *from = s.given + row * s.n + col;
     int cols = row < s.n ? s.n - col : 0;
 #pragma unroll
-    for (int j = 0; j < STRIP; j++)
+    for (int j = 0; j < STRIP_OF<T>; j++)
         entries[j] = j < cols ? from[j] : 0;
 #pragma unroll
-    for (int j = 0; j < STRIP; j++)
+    for (int j = 0; j < STRIP_OF<T>; j++)
         entries[j] = row >= s.n && row - col == j
                          ? 1
                          : static_cast<T>(times_power_of_two(
                                entries[j], row_exponent + s.store().col_exponents[col + j]));
 }
 
-// By the warp that has an earlier strip's pivot rows. It solves them with a column to a lane.
+// By the team that has an earlier strip's pivot rows. It solves them with a column to a lane.
 template <typename T>
-__device__ void finish_pivot_rows(const BlockSystem<T> &s, int col, T (&entries)[STRIP]) {
+__device__ void finish_pivot_rows(const BlockSystem<T> &s, int col, T (&entries)[STRIP_OF<T>]) {
     auto &shared = s.store().factoring;
-    auto &upper = shared.upper[warp_id() % 2];
+    auto &upper = shared.upper[s.team() % 2];
 #pragma unroll
-    for (int j = 0; j < STRIP; j++) {
-        upper[lane_id()][j] = entries[j];
-        entries[j] = s.factor(threadIdx.x, warp_id() * WARP + j);
+    for (int j = 0; j < STRIP_OF<T>; j++) {
+        upper[s.member()][j] = entries[j];
+        entries[j] = s.factor(threadIdx.x, s.team() * STRIP_OF<T> + j);
     }
-    __syncwarp();
+    s.sync_team();
 #pragma unroll
-    for (int k = 0; k < STRIP; k++) {
-        shared.lower[k][lane_id()] = entries[k];
-        entries[k] = upper[k][lane_id()];
+    for (int k = 0; k < STRIP_OF<T>; k++) {
+        shared.lower[k][s.member()] = entries[k];
+        entries[k] = upper[k][s.member()];
     }
-    __syncwarp();
+    s.sync_team();
     solve_unit_lower(entries, shared.lower);
     bool has_grown = false;
 #pragma unroll
-    for (int k = 0; k < STRIP; k++) {
-        upper[k][lane_id()] = entries[k];
-        has_grown |= fabs(entries[k]) > s.store().growth_limit;
+    for (int k = 0; k < STRIP_OF<T>; k++) {
+        upper[k][s.member()] = entries[k];
+        has_grown |= rough_magnitude(entries[k]) > s.store().growth_limit;
     }
     if (has_grown)
         s.store().has_grown = true;
-    __syncwarp();
+    s.sync_team();
 #pragma unroll 8
-    for (int j = 0; j < STRIP; j++)
-        s.factor(threadIdx.x, col + j) = upper[lane_id()][j];
+    for (int j = 0; j < STRIP_OF<T>; j++)
+        s.factor(threadIdx.x, col + j) = upper[s.member()][j];
 }
 
-// A warp subtracts the pivot rows of the warps above it, and then, if its own rows are pivot rows, finishes
-// those.
+// A team subtracts the pivot rows of the teams above it, and then, if its own rows are pivot rows, finishes
+// those. A warp keeps together, so the first of two teams computes on, and drops the results.
 template <typename T>
-__device__ void update_strip(const BlockSystem<T> &s, int col, T (&entries)[STRIP]) {
-    constexpr int AT_ONCE = 8;
-    int strips = col / STRIP;
-    int depth = min(warp_id(), strips) * STRIP;
+__device__ void update_strip(const BlockSystem<T> &s, int col, T (&entries)[STRIP_OF<T>]) {
+    constexpr int WIDTH = STRIP_OF<T>;
+    constexpr int AT_ONCE = WIDTH / 4;
+    int strips = col / WIDTH;
+    int last_team = s.team() | (WARP / WIDTH - 1); // of this warp
+    int depth = min(last_team, strips) * WIDTH;
     T multipliers[AT_ONCE];
 #pragma unroll
     for (int k = 0; k < AT_ONCE; k++)
         multipliers[k] = depth > 0 ? s.factor(threadIdx.x, k) : 0;
 #pragma unroll 1
     for (int first = 0; first < depth; first += AT_ONCE) {
-        if (first % STRIP == 0)
+        if constexpr (WIDTH < WARP) {
+            if (first == s.team() * WIDTH)
+                finish_pivot_rows(s, col, entries);
+            __syncwarp();
+        }
+        if (first % WIDTH == 0)
             block_barrier();
-        const auto *upper = s.store().factoring.upper[first / STRIP % 2] + first % STRIP;
+        const auto *upper = s.store().factoring.upper[first / WIDTH % 2] + first % WIDTH;
         const T *next = &s.factor(threadIdx.x, min(first + AT_ONCE, depth - AT_ONCE));
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++) {
 #pragma unroll
-            for (int j = 0; j < STRIP; j++)
-                entries[j] -= multipliers[k] * upper[k][j];
+            for (int j = 0; j < STRIP_OF<T>; j++)
+                subtract_product(entries[j], multipliers[k], upper[k][j]);
             multipliers[k] = next[k * FACTOR_STRIDE];
         }
     }
-    if (warp_id() < strips)
+    if (s.team() == last_team && last_team < strips)
         finish_pivot_rows(s, col, entries);
-    for (int turn = warp_id(); turn < strips; turn++)
+    if constexpr (WIDTH < WARP)
+        __syncwarp();
+    for (int turn = last_team; turn < strips; turn++)
         block_barrier();
 }
 
 // `place` becomes the column of this thread's pivot, if it gets one. Returns false at a column without a
 // pivot.
 template <int LIVE, typename T>
-__device__ bool pivot_columns(const BlockSystem<T> &s, int col, T (&entries)[STRIP], int &place) {
+__device__ bool pivot_columns(const BlockSystem<T> &s, int col, T (&entries)[STRIP_OF<T>], int &place) {
     auto &shared = s.store().factoring;
-    int first_warp = col / STRIP;
+    int first_warp = col / WARP;
+    bool is_live = s.team() >= col / STRIP_OF<T>;
 #pragma unroll 1
-    for (int step = STRIP - LIVE; step < STRIP - LIVE + STRIP / 2; step++) {
+    for (int step = STRIP_OF<T> - LIVE; step < STRIP_OF<T> - LIVE + STRIP_OF<T> / 2; step++) {
         if (warp_id() >= first_warp) {
-            unsigned strength = place == NO_PIVOT ? strength_of(entries[0]) : 0;
+            unsigned strength = is_live && place == NO_PIVOT ? strength_of(entries[0]) : 0;
             if (strongest_lane(strength) == lane_id())
                 make_offer<LIVE>(shared.offers[step % 2][warp_id()], entries, strength, threadIdx.x);
         }
@@ -235,9 +265,9 @@ __device__ bool pivot_columns(const BlockSystem<T> &s, int col, T (&entries)[STR
             place = col + step;
             shared.winners[step] = pivot.row;
         }
-        if (warp_id() >= first_warp && fabs(entries[0]) > s.store().growth_limit)
+        if (is_live && rough_magnitude(entries[0]) > s.store().growth_limit)
             s.store().has_grown = true;
-        if (warp_id() >= first_warp)
+        if (is_live)
             s.factor(threadIdx.x, col + step) = clear_and_shift<LIVE>(entries, pivot, place == NO_PIVOT);
     }
     return true;
@@ -245,30 +275,31 @@ __device__ bool pivot_columns(const BlockSystem<T> &s, int col, T (&entries)[STR
 
 // Pivot rows go to their places, and the rows that were there go where those came from.
 template <typename T>
-__device__ void move_rows(const BlockSystem<T> &s, int col, int place, T (&held)[STRIP]) {
+__device__ void move_rows(const BlockSystem<T> &s, int col, int place, T (&held)[STRIP_OF<T>]) {
     auto &shared = s.store().factoring;
     int row = s.store().row_at[threadIdx.x];
     __syncthreads();
-    if (warp_id() == col / STRIP) {
+    if (warp_id() == col / WARP) {
+        bool is_in_strip = s.team() == col / STRIP_OF<T>;
         unsigned before = (1U << lane_id()) - 1;
-        bool from_below = shared.winners[lane_id()] >= col + STRIP;
+        bool from_below = is_in_strip && shared.winners[s.member()] >= col + STRIP_OF<T>;
         int hole = __popc(__ballot_sync(ALL_LANES, from_below) & before);
-        int displaced = __popc(__ballot_sync(ALL_LANES, place == NO_PIVOT) & before);
+        int displaced = __popc(__ballot_sync(ALL_LANES, is_in_strip && place == NO_PIVOT) & before);
         if (from_below)
-            shared.holes[hole] = shared.winners[lane_id()];
+            shared.holes[hole] = shared.winners[s.member()];
         __syncwarp();
-        place = place == NO_PIVOT ? shared.holes[displaced] : place;
+        place = is_in_strip && place == NO_PIVOT ? shared.holes[displaced] : place;
     }
     bool moves = place != NO_PIVOT && place != static_cast<int>(threadIdx.x);
     if (moves)
         s.store().row_at[place] = row;
-    for (int first = 0; first <= col; first += STRIP) {
+    for (int first = 0; first <= col; first += STRIP_OF<T>) {
 #pragma unroll
-        for (int j = 0; j < STRIP; j++)
+        for (int j = 0; j < STRIP_OF<T>; j++)
             held[j] = moves ? s.factor(threadIdx.x, first + j) : 0;
         __syncthreads();
 #pragma unroll
-        for (int j = 0; j < STRIP; j++)
+        for (int j = 0; j < STRIP_OF<T>; j++)
             if (moves)
                 s.factor(place, first + j) = held[j];
     }
@@ -277,11 +308,12 @@ __device__ void move_rows(const BlockSystem<T> &s, int col, int place, T (&held)
 
 template <typename T>
 __device__ bool factor_strip(const BlockSystem<T> &s, int col) {
-    T entries[STRIP];
+    T entries[STRIP_OF<T>];
     int place = NO_PIVOT;
     load_strip(s, col, entries);
     update_strip(s, col, entries);
-    if (!pivot_columns<STRIP>(s, col, entries, place) || !pivot_columns<STRIP / 2>(s, col, entries, place))
+    if (!pivot_columns<STRIP_OF<T>>(s, col, entries, place) ||
+        !pivot_columns<STRIP_OF<T> / 2>(s, col, entries, place))
         return false;
     move_rows(s, col, place, entries);
     return true;
@@ -292,15 +324,19 @@ template <typename T>
 __device__ void scale_and_factor(const BlockSystem<T> &s, solve_report &report) {
     scale_rows(s);
     scale_cols(s);
-    for (int col = 0; col < s.n; col += STRIP)
+    int end = STRIP_OF<T> < WARP ? blockDim.x : s.n; // the padding may have a strip to itself
+    for (int col = 0; col < end; col += STRIP_OF<T>)
         if (!factor_strip(s, col))
             return;
-    double pivot = s.factor(threadIdx.x, threadIdx.x);
-    bool odd = pivot < 0;
+    Wide<T> pivot = s.factor(threadIdx.x, threadIdx.x);
+    bool odd = is_negative(pivot);
     for (unsigned i = 0; i < threadIdx.x; i++)
         odd ^= s.store().row_at[i] > s.store().row_at[threadIdx.x];
     report.det_sign = __syncthreads_count(odd) % 2 ? -1 : 1;
+    if constexpr (IS_COMPLEX<T>)
+        turn_sign(report, block_reduce(
+                              sign_of(pivot), [](Wide<T> z) { return group_product<WARP>(z); }, Wide<T>{1}));
     report.log_abs_det =
-        block_sum(log(fabs(pivot))) -
+        block_sum(log(magnitude_of(pivot))) -
         block_sum(s.store().row_exponents[threadIdx.x] + s.store().col_exponents[threadIdx.x]) * LOG_OF_TWO;
 }

@@ -1,16 +1,17 @@
-// Real systems of order 33 to 512, many to a launch. A block takes one after another, and factors each as
+// Systems of order 33 to 512, many to a launch. A block takes one after another, and factors each as
 // block_factor.cuh says. It then works on four float64 vectors at a time, with one entry of each in a thread:
-// Hager's searches for the two condition numbers, and then the right-hand sides, which it also refines.
-// Speed: the latency of substitution, a warp's 32 rows at a time.
-#include "cuda/elim/block_factor.cuh"
+// Hager's searches for the two condition numbers, and then up to four right-hand sides, which it also
+// refines. More go as block_sides.cuh says. Speed: the latency of substitution, a warp's 32 rows at a time.
+#include "cuda/elim/block_sides.cuh"
 #include "cuda/kernels.cuh"
 
 namespace {
 
 constexpr int VECTORS = NARROW_COLS;
 
+template <typename T>
 struct Entries {
-    double of[VECTORS];
+    Wide<T> of[VECTORS];
 };
 
 template <typename Visit>
@@ -22,46 +23,54 @@ __device__ void for_each_vector(Visit visit) {
 
 // One of the four triangular solves. Rows are divided by their pivots beforehand, to keep that off the chain.
 template <typename T>
-__device__ __noinline__ Entries substitute(const T *factors, Entries y, bool lower, bool transposed) {
+__device__ __noinline__ Entries<T> substitute(const T *factors, Entries<T> y, bool lower, bool transposed) {
+    constexpr int AHEAD = STRIP_OF<T>; // entries that are loaded before their turn
     auto &known = BlockSystem<T>::store().solving.known;
     int size = blockDim.x;
     int direction = lower != transposed ? 1 : -1;
     int row = direction > 0 ? threadIdx.x : size - 1 - threadIdx.x; // in the order of the substitution
-    int mirror = direction > 0 ? 0 : STRIP - 1;
+    int mirror = direction > 0 ? 0 : WARP - 1;
     int across = (transposed ? 1 : FACTOR_STRIDE) * direction;
     const T *line =
         factors + threadIdx.x * (transposed ? FACTOR_STRIDE : 1) - (direction > 0 ? 0 : (size - 1) * across);
-    double scale = lower ? 1 : 1 / static_cast<double>(line[row * across]);
+    Wide<T> scale = lower ? 1 : 1 / widen(line[row * across]);
     for_each_vector([&](int v) { y.of[v] *= scale; });
-    T entries[STRIP];
+    T entries[AHEAD];
 #pragma unroll
-    for (int k = 0; k < STRIP; k++, line += across)
+    for (int k = 0; k < AHEAD; k++, line += across)
         entries[k] = *line;
-    int turn = row / STRIP;
+    int turn = row / WARP;
     for (int step = 0; step < turn; step++) {
         block_barrier();
 #pragma unroll
-        for (int k = 0; k < STRIP; k++, line += across) { // the next tile loads as this one is used up
-            for_each_vector([&](int v) { y.of[v] -= entries[k] * scale * known[step % 2][k][v]; });
-            entries[k] = *line;
+        for (int k = 0; k < WARP; k++, line += across) { // the next tile loads as this one is used up
+            for_each_vector(
+                [&](int v) { subtract_product(y.of[v], entries[k % AHEAD] * scale, known[step % 2][k][v]); });
+            entries[k % AHEAD] = *line;
         }
     }
 #pragma unroll
-    for (int k = 0; k < STRIP - 1; k++) {
-        double entry = k < row % STRIP ? entries[k] * scale : 0;
-        for_each_vector([&](int v) { y.of[v] -= entry * __shfl_sync(ALL_LANES, y.of[v], k ^ mirror); });
+    for (int k = 0; k < WARP - 1; k++) {
+        Wide<T> entry = k < row % WARP ? entries[k % AHEAD] * scale : 0;
+        if (k + AHEAD < WARP)
+            entries[k % AHEAD] = line[k * across];
+        for_each_vector([&](int v) { subtract_product(y.of[v], entry, of_lane(y.of[v], k ^ mirror)); });
     }
-    for_each_vector([&](int v) { known[turn % 2][row % STRIP][v] = y.of[v]; });
-    for (int step = turn; step < size / STRIP; step++)
+    for_each_vector([&](int v) { known[turn % 2][row % WARP][v] = y.of[v]; });
+    for (int step = turn; step < size / WARP; step++)
         block_barrier();
     return y;
 }
 
 // With the scaled matrix's inverse, or its transpose. The side of its rows is in pivot order.
+// Conjugating the vectors before and after is cheaper than conjugating the factors.
 template <typename T>
-__device__ Entries multiply_by_inverse(const BlockSystem<T> &s, Entries y, bool transposed) {
+__device__ Entries<T> multiply_by_inverse(const BlockSystem<T> &s, Entries<T> y, bool transposed) {
+    for_each_vector([&](int v) { y.of[v] = conjugate_if(transposed, y.of[v]); });
     y = substitute(s.factors, y, !transposed, transposed);
-    return substitute(s.factors, y, transposed, transposed);
+    y = substitute(s.factors, y, transposed, transposed);
+    for_each_vector([&](int v) { y.of[v] = conjugate_if(transposed, y.of[v]); });
+    return y;
 }
 
 // Vectors 0 and 1 are for the scaled matrix, and 2 and 3 for the given one. src/linalg/condition.c has the
@@ -72,7 +81,7 @@ __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report
     int row_exponent = s.store().row_exponents[s.store().row_at[i]] - s.store().row_norm.exponent;
     int col_exponent = s.store().col_exponents[i];
     double norms[2] = {};
-    Entries y;
+    Entries<T> y;
     for_each_vector([&](int v) { y.of[v] = s.has_row() ? condition_start(v, i, s.n) : 0; });
     for (int pass = 0; pass < CONDITION_PASSES; pass++) {
         bool transposed = pass % 2 != 0;
@@ -81,9 +90,9 @@ __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report
         y = multiply_by_inverse(s, y, transposed);
         bool grew = false;
         for_each_vector([&](int v) {
-            double magnitude = times_power_of_two(fabs(y.of[v]), v < 2        ? 0
-                                                                 : transposed ? row_exponent
-                                                                              : col_exponent);
+            double magnitude = times_power_of_two(magnitude_of(y.of[v]), v < 2        ? 0
+                                                                         : transposed ? row_exponent
+                                                                                      : col_exponent);
             magnitude = s.has_row() ? magnitude : 0;
             // The low bits say whose the peak is.
             uint64_t own = magnitude_bits(magnitude) / BLOCK_SOLVE_ORDER * BLOCK_SOLVE_ORDER + i;
@@ -91,7 +100,7 @@ __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report
             double bound = transposed ? from_bits<double>(peak) : block_sum(magnitude);
             grew |= bound > CONDITION_GROWTH * norms[v / 2];
             norms[v / 2] = max_or_nan(norms[v / 2], bound);
-            y.of[v] = !s.has_row() ? 0 : transposed ? own == peak : copysign(1.0, y.of[v]);
+            y.of[v] = !s.has_row() ? 0 : transposed ? own == peak : sign_of(y.of[v]);
         });
         if (!transposed && !grew)
             break;
@@ -101,7 +110,7 @@ __device__ void estimate_condition(const BlockSystem<T> &s, solve_report &report
 }
 
 template <typename T>
-__device__ void share(const BlockSystem<T> &s, const Entries &entries) {
+__device__ void share(const BlockSystem<T> &s, const Entries<T> &entries) {
     __syncthreads();
     for_each_vector([&](int v) { s.store().solving.vectors[v][threadIdx.x] = entries.of[v]; });
     __syncthreads();
@@ -109,9 +118,9 @@ __device__ void share(const BlockSystem<T> &s, const Entries &entries) {
 
 // x + A⁻¹·b, rounded to the working type.
 template <typename T>
-__device__ Entries add_solution(const BlockSystem<T> &s, Entries x, const Entries &b) {
+__device__ Entries<T> add_solution(const BlockSystem<T> &s, Entries<T> x, const Entries<T> &b) {
     int row = s.store().row_at[threadIdx.x];
-    Entries y;
+    Entries<T> y;
     share(s, b);
     for_each_vector([&](int v) {
         y.of[v] = times_power_of_two(s.store().solving.vectors[v][row], s.store().row_exponents[row]);
@@ -128,108 +137,101 @@ __device__ Entries add_solution(const BlockSystem<T> &s, Entries x, const Entrie
 
 // This thread's entry of A·x. A warp takes its threads' rows together, so that it reads along them.
 template <typename T>
-__device__ __noinline__ double row_product(const T *given, int n, const double *x) {
-    constexpr int AT_ONCE = 8;
-    double own = 0;
+__device__ __noinline__ Wide<T> row_product(const T *given, int n, const Wide<T> *x) {
+    constexpr int AT_ONCE = 8 / PARTS_OF<T>;
+    Wide<T> own = 0;
     for (int first = 0; first < WARP; first += AT_ONCE) {
-        double sums[AT_ONCE] = {};
+        Wide<T> sums[AT_ONCE] = {};
 #pragma unroll 2
         for (int j = lane_id(); j < n; j += WARP)
 #pragma unroll
             for (int r = 0; r < AT_ONCE; r++)
-                sums[r] += given[min(warp_id() * WARP + first + r, n - 1) * n + j] * x[j];
+                add_product(sums[r], given[min(warp_id() * WARP + first + r, n - 1) * n + j], x[j]);
 #pragma unroll
         for (int r = 0; r < AT_ONCE; r++) {
-            double sum = warp_sum(sums[r]);
+            Wide<T> sum = warp_sum(sums[r]);
             own = lane_id() == first + r ? sum : own;
         }
     }
     return own;
 }
 
-// Columns of b, or of the identity, and of their solution.
+// Refines until the error stops falling, and returns it.
 template <typename T>
-struct Sides {
-    const T *b;
-    T *x;
-    int stride, first, count;
-
-    __device__ double entry(const BlockSystem<T> &s, int v) const {
-        int i = threadIdx.x;
-        return !s.has_row() || v >= count ? 0 : b ? b[i * stride + first + v] : i == first + v;
-    }
-};
-
-// Refines until the error is `enough` or stops falling, and returns it.
-template <typename T>
-__device__ double solve_sides(const BlockSystem<T> &s, dtype type, Sides<T> sides, double enough) {
+__device__ double solve_few_sides(const BlockSystem<T> &s, dtype type, Sides<T> sides) {
     refinement state = {type, s.n};
-    Entries x = {};
-    Entries residual;
+    Entries<T> x = {};
+    Entries<T> residual;
     for_each_vector([&](int v) { residual.of[v] = sides.entry(s, v); });
-    for (bool first = true; first || (state.error > enough && refinement_continues(&state)); first = false) {
+    for (bool first = true; first || refinement_continues(&state); first = false) {
         x = add_solution(s, x, residual);
         share(s, x);
         double error = 0;
         for_each_vector([&](int v) {
-            if (v >= sides.count)
+            if (v >= sides.cols)
                 return;
-            double b = sides.entry(s, v);
-            double product = row_product(s.given, s.n, s.store().solving.vectors[v]);
+            Wide<T> b = sides.entry(s, v);
+            Wide<T> product = row_product(s.given, s.n, s.store().solving.vectors[v]);
             residual.of[v] = s.has_row() ? b - product : 0;
-            double residual_norm = block_max_magnitude(residual.of[v]);
-            double x_norm = block_max_magnitude(x.of[v]);
-            error = max_or_nan(
-                error, backward_error(residual_norm, s.store().row_norm, x_norm, block_max_magnitude(b)));
+            double residual_norm = block_max_magnitude(signed_magnitude(residual.of[v]));
+            double x_norm = block_max_magnitude(signed_magnitude(x.of[v]));
+            error = max_or_nan(error, backward_error(residual_norm, s.store().row_norm, x_norm,
+                                                     block_max_magnitude(signed_magnitude(b))));
         });
         if (first)
             state.error = error;
         else if (!refinement_accepts(&state, error))
             break;
         for_each_vector([&](int v) {
-            if (s.has_row() && v < sides.count)
-                sides.x[threadIdx.x * sides.stride + sides.first + v] = static_cast<T>(x.of[v]);
+            if (s.has_row() && v < sides.cols)
+                sides.x[threadIdx.x * sides.cols + v] = static_cast<T>(x.of[v]);
         });
     }
     return state.error;
 }
 
 template <typename T>
+__device__ void blank(const BlockSystem<T> &s, Sides<T> sides) {
+    for (int i = threadIdx.x; i < s.n * sides.cols; i += blockDim.x)
+        sides.x[i] = blank_number<T>();
+}
+
+template <bool IN_STRIPS, typename T>
 __device__ void solve_problem(const small_solve_call &call, int64_t problem, const BlockSystem<T> &s) {
     solve_report report = {};
     scale_and_factor(s, report);
-    if (report.det_sign != 0)
+    int cols = static_cast<int>(call.sides);
+    Sides<T> sides = {static_cast<const T *>(call.b.data) + problem * call.b.step,
+                      static_cast<T *>(call.x) + problem * s.n * cols, cols};
+    Sides<T> inverse = {nullptr, static_cast<T *>(call.inverse) + problem * s.n * s.n,
+                        call.inverse ? s.n : 0};
+    if (solve_is_singular(report)) {
+        blank(s, sides);
+        blank(s, inverse);
+    } else {
         estimate_condition(s, report);
-    for (int output = 0; output < 2; output++) {
-        bool is_inverse = output == 1;
-        int cols = !is_inverse ? static_cast<int>(call.sides) : call.inverse ? s.n : 0;
-        Sides<T> sides = {is_inverse ? nullptr : static_cast<const T *>(call.b.data) + problem * call.b.step,
-                          static_cast<T *>(is_inverse ? call.inverse : call.x) + problem * s.n * cols, cols};
-        double error = 0;
-        for (; sides.first < cols && report.det_sign != 0; sides.first += VECTORS) {
-            sides.count = min(VECTORS, cols - sides.first);
-            error = max_or_nan(
-                error, solve_sides(s, call.a.type, sides, is_inverse ? promised_error(call.a.type, s.n) : 0));
+        if constexpr (IN_STRIPS) {
+            report.backward_error = solve_in_strips(s, call.a.type, sides, 0);
+            report.inverse_error = solve_in_strips(s, call.a.type, inverse, promised_error(call.a.type, s.n));
+        } else if (cols > 0) {
+            report.backward_error = solve_few_sides(s, call.a.type, sides);
         }
-        for (int i = threadIdx.x; i < s.n * cols && report.det_sign == 0; i += blockDim.x)
-            sides.x[i] = from_bits<T>(UINT64_MAX);
-        report.backward_error = is_inverse ? report.backward_error : error;
-        report.inverse_error = is_inverse ? error : 0;
     }
     report.has_grown = s.store().has_grown;
     if (threadIdx.x == 0)
         solve_conclude_or_defer(report, call.a.type, s.n, call.scalars, problem);
 }
 
-template <typename T>
+// Strips have a kernel of their own, or their registers would crowd those of a few sides.
+template <typename T, bool IN_STRIPS>
 __global__ void __launch_bounds__(STRIP_THREADS) solve_in_blocks(small_solve_call call, T *workspace) {
     unsigned abreast = FACTOR_STRIDE / blockDim.x;
-    T *factors =
-        workspace + (int64_t{blockIdx.x / abreast} * FACTOR_STRIDE + blockIdx.x % abreast) * blockDim.x;
+    T *factors = workspace + int64_t{blockIdx.x / abreast} * FACTOR_STRIDE *
+                                 (blockDim.x + SPARE_COLS<T>)+blockIdx.x % abreast * blockDim.x;
     for (int64_t problem = blockIdx.x; problem < call.count; problem += gridDim.x) {
         BlockSystem<T> s = {static_cast<int>(call.order),
                             static_cast<const T *>(call.a.data) + problem * call.a.step, factors};
-        solve_problem(call, problem, s);
+        solve_problem<IN_STRIPS>(call, problem, s);
         __syncthreads();
     }
 }
@@ -239,15 +241,15 @@ void launch_for(backend *backend, const small_solve_call &call) {
     int64_t threads = round_up(call.order, WARP);
     int64_t blocks = min_size(call.count, STRIP_THREADS / threads * device_of(backend).multiprocessors);
     Scratch scratch(backend);
-    launch(backend, "solve_in_blocks", solve_in_blocks<T>, {blocks, static_cast<int>(threads)}, call,
-           scratch.array<T>(ceil_div(blocks, FACTOR_STRIDE / threads) * threads * FACTOR_STRIDE));
+    launch(backend, "solve_in_blocks",
+           call.sides > VECTORS || call.inverse ? solve_in_blocks<T, true> : solve_in_blocks<T, false>,
+           {blocks, static_cast<int>(threads)}, call,
+           scratch.array<T>(ceil_div(blocks, FACTOR_STRIDE / threads) *
+                            (threads + SPARE_COLS<T>)*FACTOR_STRIDE));
 }
 
 } // namespace
 
 void gpu_solve_in_blocks(backend *backend, const small_solve_call &call) {
-    if (call.a.type == DTYPE_F32)
-        launch_for<float>(backend, call);
-    else
-        launch_for<double>(backend, call);
+    with_number_type(call.a.type, [&](auto zero) { launch_for<decltype(zero)>(backend, call); });
 }

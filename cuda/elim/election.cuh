@@ -38,10 +38,10 @@ struct ClusterElection {
     __device__ const Offer<T> &winner(const Offer<T> &own, int step, int, uint64_t *) {
         Doorbell &bell = bells[step % 2];
         Offer<T> &place = offers[step % 2][blockIdx.x];
-        auto entry = bits_of(own.entries[lane_id()]);
+        auto part = bits_of(own.part_of_lane());
         uint64_t header = uint64_t{static_cast<unsigned>(own.row)} << 32 | own.strength;
         for (int block = warp_id(); block < static_cast<int>(gridDim.x); block += blockDim.x / WARP) {
-            bell.send(block, &place.entries[lane_id()], entry);
+            bell.send(block, &place.part_of_lane(), part);
             if (lane_id() == 0)
                 bell.send(block, &place.strength, header);
         }
@@ -56,7 +56,7 @@ struct ClusterElection {
 // in the word itself that it has arrived. That takes no fence, and is faster than a grid barrier.
 template <typename T>
 struct GridElection {
-    static constexpr int HALVES = sizeof(T) / 4;
+    static constexpr int HALVES = sizeof(Part<T>) / 4;
     static constexpr int WORDS = (HALVES + 1) * WARP; // per offer: entries, then the row
     Offer<T> chosen[2];
 
@@ -92,7 +92,7 @@ struct GridElection {
         volatile uint64_t *offers = mailbox + gridDim.x * (2 + col % 2 * WORDS) + lane_id();
         if (lane_id() == 0)
             post(&strengths[blockIdx.x], tag, own.strength);
-        uint64_t bits = bits_of(own.entries[lane_id()]);
+        uint64_t bits = bits_of(own.part_of_lane());
 #pragma unroll
         for (int part = 0; part <= HALVES; part++)
             post(&offers[blockIdx.x * WORDS + part * WARP], tag,
@@ -108,7 +108,7 @@ struct GridElection {
                 complete &= (words[part] = best[part * WARP]) >> 32 == tag;
         }
         Offer<T> &result = chosen[col % 2];
-        result.entries[lane_id()] = from_bits<T>(words[HALVES - 1] << 32 | (words[0] & UINT32_MAX));
+        result.part_of_lane() = from_bits<Part<T>>(words[HALVES - 1] << 32 | (words[0] & UINT32_MAX));
         if (lane_id() == 0) {
             result.strength = strength;
             result.row = static_cast<int>(words[HALVES]);

@@ -1,7 +1,7 @@
 // Kernels that map one matrix to another, and so are bound by memory. A block owns a strip of up to SPAN
 // columns of as many rows as fill it, and strides on from there; a thread's elements are a block's width
 // apart.
-#include "core/kernels/accuracy.h"
+#include "cuda/elim/numbers.cuh"
 #include "cuda/kernels.cuh"
 
 #include <algorithm>
@@ -116,9 +116,21 @@ __global__ void rescale(Cover cover, matrix to, matrix from, scaling scaling) {
                           (scaling.rows ? scaling.rows[i] : 0) + (scaling.cols ? scaling.cols[j] : 0)};
         },
         [&](int64_t i, int64_t j, Scaled scaled) {
-            double value = times_power_of_two(scaled.entry, scaled.exponent);
-            store_real(to.data, to.type, i * to.stride + j,
-                       scaling.add ? load_real(to.data, to.type, i * to.stride + j) + value : value);
+            Wide<From> value = times_power_of_two(scaled.entry, scaled.exponent);
+            store_number(to.data, to.type, i * to.stride + j,
+                         scaling.add ? load_number<Wide<From>>(to.data, to.type, i * to.stride + j) + value
+                                     : value);
+        });
+}
+
+// A row is one problem's matrix. Terms that the problems share stay in the L2 cache.
+template <dtype TYPE>
+__global__ void combine(Cover cover, combination sum) {
+    for_each_element(
+        cover,
+        [&](int64_t problem, int64_t element) { return combine_element(&sum, TYPE, problem, element); },
+        [&](int64_t problem, int64_t element, combined total) {
+            store_combined(&sum, TYPE, problem, element, total);
         });
 }
 
@@ -141,9 +153,13 @@ void gpu_select(backend *backend, matrix to, matrix from, selection selection) {
     Cover area = cover(selection.rows, selection_cols(selection, to, from));
     if (area.tiles == 0 || backend_failed(backend))
         return;
+    int64_t size = dtype_size(to.type);
     RowLists lists;
     if (fill_row_lists(lists, selection, max_size(to.rows, from.rows))) {
-        launch(backend, "select", dtype_size(to.type) == 4 ? select_rows<uint32_t> : select_rows<uint64_t>,
+        launch(backend, "select",
+               size == 4   ? select_rows<uint32_t>
+               : size == 8 ? select_rows<uint64_t>
+                           : select_rows<ulonglong2>,
                grid_for(backend, area), area, to, from, lists);
         return;
     }
@@ -152,7 +168,10 @@ void gpu_select(backend *backend, matrix to, matrix from, selection selection) {
     selection.from_rows = scratch.copy_of(selection.from_rows, selection.rows);
     selection.from_cols = scratch.copy_of(selection.from_cols, area.cols);
     selection.to_cols = scratch.copy_of(selection.to_cols, area.cols);
-    launch(backend, "select", dtype_size(to.type) == 4 ? select_words<uint32_t> : select_words<uint64_t>,
+    launch(backend, "select",
+           size == 4   ? select_words<uint32_t>
+           : size == 8 ? select_words<uint64_t>
+                       : select_words<ulonglong2>,
            grid_for(backend, area), area, to, from, selection);
 }
 
@@ -161,6 +180,8 @@ void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row) {
     Cover area = cover(m.rows, m.cols);
     auto kernel = m.type == DTYPE_F32       ? indicate<float>
                   : m.type == DTYPE_F64     ? indicate<double>
+                  : m.type == DTYPE_C64     ? indicate<Complex<float>>
+                  : m.type == DTYPE_C128    ? indicate<Complex<double>>
                   : dtype_size(m.type) == 4 ? indicate<uint32_t>
                                             : indicate<uint64_t>;
     launch(backend, "indicate", kernel, grid_for(backend, area), area, m,
@@ -172,8 +193,20 @@ void gpu_rescale(backend *backend, matrix to, matrix from, scaling scaling) {
     Cover area = cover(to.rows, to.cols);
     scaling.rows = scratch.copy_of(scaling.rows, to.rows);
     scaling.cols = scratch.copy_of(scaling.cols, to.cols);
-    launch(backend, "rescale", from.type == DTYPE_F32 ? rescale<float> : rescale<double>,
-           grid_for(backend, area), area, to, from, scaling);
+    with_number_type(from.type, [&](auto zero) {
+        launch(backend, "rescale", rescale<decltype(zero)>, grid_for(backend, area), area, to, from, scaling);
+    });
+}
+
+void gpu_combine(backend *backend, const combination *sum) {
+    Cover area = cover(sum->count, sum->elements);
+    dtype type = sum->terms.type;
+    launch(backend, "combine",
+           type == DTYPE_F32   ? combine<DTYPE_F32>
+           : type == DTYPE_F64 ? combine<DTYPE_F64>
+           : type == DTYPE_C64 ? combine<DTYPE_C64>
+                               : combine<DTYPE_C128>,
+           grid_for(backend, area), area, *sum);
 }
 
 void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from) {

@@ -1,6 +1,6 @@
 // Kernels that sum up each row or column of a matrix, in an order that is the same in every run. Speed:
 // memory.
-#include "core/kernels/accuracy.h"
+#include "cuda/elim/numbers.cuh"
 #include "cuda/kernels.cuh"
 
 namespace {
@@ -36,11 +36,12 @@ __device__ Tally tally_entries(const matrix &a, const norms &norms, int64_t line
         }
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++) {
-            double magnitude = fabs(static_cast<double>(entries[k]));
-            double scaled = times_power_of_two(magnitude, exponents[k]);
+            // The parts are scaled first, since a modulus itself may be out of range.
+            double scaled = magnitude_of(times_power_of_two(entries[k], exponents[k]));
             tally.largest = max_or_nan(tally.largest, scaled);
             tally.sum += scaled;
-            tally.plain_sum += times_power_of_two(magnitude, norms.plain_exponent);
+            if (!IS_COMPLEX<T> || norms.plain_sums)
+                tally.plain_sum += magnitude_of(times_power_of_two(entries[k], norms.plain_exponent));
         }
     }
     return tally;
@@ -122,10 +123,7 @@ void gpu_measure(backend *backend, matrix a, norms host) {
     HostResult<double> sums(backend, host.sums, count);
     HostResult<double> plain_sums(backend, host.plain_sums, count);
     norms found = {host.of_columns, exponents, largest.data, sums.data, plain_sums.data, host.plain_exponent};
-    if (a.type == DTYPE_F32)
-        measure<float>(backend, a, found, count);
-    else
-        measure<double>(backend, a, found, count);
+    with_number_type(a.type, [&](auto zero) { measure<decltype(zero)>(backend, a, found, count); });
 }
 
 void gpu_find_nonzero_rows(backend *backend, matrix m, bool *is_nonzero) {

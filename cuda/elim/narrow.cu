@@ -2,10 +2,11 @@
 //
 // multiply_rows: a warp owns a row. Speed: memory.
 //
-// substitute is one launch for the whole triangle. A block owns 64 rows, four threads to a row, and works
-// through the tiles left of its diagonal as earlier blocks publish their part of the solution. Blocks take
-// their rows in the order in which they start, so none waits for one that is not running. Speed: the latency
-// of that chain.
+// substitute is one launch for the whole triangle. A block owns 64 rows (32 if complex), four threads to a
+// row, and works through the tiles left of its diagonal as earlier blocks publish their part of the solution.
+// Blocks take their rows in the order in which they start, so none waits for one that is not running. Speed:
+// the latency of that chain.
+#include "cuda/elim/numbers.cuh"
 #include "cuda/kernels.cuh"
 
 namespace {
@@ -13,47 +14,46 @@ namespace {
 template <typename Stored, typename T, int COLS>
 __global__ void multiply_rows(matrix c, matrix a, matrix b, bool subtract) {
     for (int64_t i = grid_thread() / WARP; i < c.rows; i += grid_threads() / WARP) {
-        double sums[COLS] = {};
+        Wide<T> sums[COLS] = {};
 #pragma unroll 8
         for (int64_t k = lane_id(); k < a.cols; k += WARP) {
-            double entry = at<Stored>(a, i, k);
+            Wide<T> entry = at<Stored>(a, i, k);
 #pragma unroll
             for (int j = 0; j < COLS; j++)
-                sums[j] += entry * at<T>(b, k, min_size(j, c.cols - 1));
+                add_product(sums[j], entry, at<T>(b, k, min_size(j, c.cols - 1)));
         }
 #pragma unroll
         for (int j = 0; j < COLS; j++) {
-            double sum = warp_sum(sums[j]);
+            Wide<T> sum = warp_sum(sums[j]);
             if (lane_id() == j && j < c.cols)
                 at<T>(c, i, j) = static_cast<T>(subtract ? at<T>(c, i, j) - sum : sum);
         }
     }
 }
 
-constexpr int EDGE = 2 * WARP;
+template <typename T>
+constexpr int EDGE_OF = 2 * WARP / PARTS_OF<T>;
 constexpr int PARTS = 4; // threads to a row
-constexpr int PER_THREAD = EDGE / PARTS;
-constexpr int THREADS = EDGE * PARTS;
 
 // Any triangle is a lower one, with its strides swapped or negated.
 template <typename T>
 struct LowerSystem {
     const T *corner;
     int64_t order, down, across;
-    bool unit;
+    bool unit, conjugated;
     matrix x;
-    Bits<T> *published; // all bits set until the value is there
-    unsigned *ticket;   // starts with all bits set too
+    Bits<Part<T>> *published; // all bits set until the part is there
+    unsigned *ticket;         // starts with all bits set too
 
     __device__ T entry(int64_t i, int64_t j) const {
-        return corner[i * down + j * across];
+        return conjugate_if(conjugated, corner[i * down + j * across]);
     }
 };
 
 // By whole warps. Far from the head of the chain only one lane keeps asking, which keeps L2 free for that
 // head.
 template <typename T>
-__device__ T await_value(const volatile Bits<T> *place, bool is_urgent) {
+__device__ T await_part(const volatile Bits<T> *place, bool is_urgent) {
     constexpr Bits<T> ABSENT = ~Bits<T>{0};
     Bits<T> bits = *place;
     while (!is_urgent && lane_id() == 0 && bits == ABSENT) {
@@ -66,36 +66,60 @@ __device__ T await_value(const volatile Bits<T> *place, bool is_urgent) {
     return from_bits<T>(bits);
 }
 
+template <typename T>
+__device__ T await_value(const volatile Bits<Part<T>> *place, bool is_urgent) {
+    if constexpr (IS_COMPLEX<T>)
+        return {await_part<Part<T>>(place, is_urgent), await_part<Part<T>>(place + 1, true)};
+    else
+        return await_part<T>(place, is_urgent);
+}
+
+template <typename T>
+__device__ void publish_parts(volatile Bits<Part<T>> *published, int64_t index, T value) {
+    if constexpr (IS_COMPLEX<T>) {
+        publish_parts(published, 2 * index, value.re);
+        publish_parts(published, 2 * index + 1, value.im);
+    } else {
+        Bits<T> bits = bits_of(value);
+        published[index] = ~bits ? bits : bits >> 1; // still a NaN
+    }
+}
+
 template <typename T, int COLS>
 __device__ void publish(const LowerSystem<T> &s, int64_t i, int col, T value) {
-    Bits<T> bits = bits_of(value);
-    static_cast<volatile Bits<T> *>(s.published)[i * COLS + col] = ~bits ? bits : bits >> 1; // still a NaN
+    publish_parts(s.published, i * COLS + col, value);
     if (i < s.order && col < s.x.cols)
         at<T>(s.x, i, col) = value;
 }
 
 // By one warp per column. The diagonal tile has zeros from its diagonal on.
 template <typename T, int COLS>
-__device__ void solve_tile(const LowerSystem<T> &s, int64_t first, const T (*diagonal)[EDGE + 1],
+__device__ void solve_tile(const LowerSystem<T> &s, int64_t first, const T (*diagonal)[EDGE_OF<T> + 1],
                            const T (*sums)[COLS]) {
+    constexpr bool HAS_BOTTOM = EDGE_OF < T >> WARP;
     int lane = lane_id();
     T top = sums[lane][warp_id()];
-    T bottom = sums[WARP + lane][warp_id()];
+    T bottom = HAS_BOTTOM ? sums[WARP + lane][warp_id()] : 0;
 #pragma unroll 8
     for (int k = 0; k < WARP; k++) {
-        T known = __shfl_sync(ALL_LANES, top, k);
-        top -= diagonal[lane][k] * known;
-        bottom -= diagonal[WARP + lane][k] * known;
+        T known = of_lane(top, k);
+        subtract_product(top, diagonal[lane][k], known);
+        if constexpr (HAS_BOTTOM)
+            subtract_product(bottom, diagonal[WARP + lane][k], known);
     }
     publish<T, COLS>(s, first + lane, warp_id(), top);
+    if constexpr (HAS_BOTTOM) {
 #pragma unroll 8
-    for (int k = 0; k < WARP; k++)
-        bottom -= diagonal[WARP + lane][WARP + k] * __shfl_sync(ALL_LANES, bottom, k);
-    publish<T, COLS>(s, first + WARP + lane, warp_id(), bottom);
+        for (int k = 0; k < WARP; k++)
+            subtract_product(bottom, diagonal[WARP + lane][WARP + k], of_lane(bottom, k));
+        publish<T, COLS>(s, first + WARP + lane, warp_id(), bottom);
+    }
 }
 
 template <typename T, int COLS>
-__global__ void __launch_bounds__(THREADS, 2) substitute(LowerSystem<T> s) {
+__global__ void __launch_bounds__(PARTS *EDGE_OF<T>, 2 * PARTS_OF<T>) substitute(LowerSystem<T> s) {
+    constexpr int EDGE = EDGE_OF<T>;
+    constexpr int PER_THREAD = EDGE / PARTS;
     __shared__ T diagonal[EDGE][EDGE + 1];
     __shared__ __align__(16) T known[2][EDGE][COLS];
     __shared__ unsigned ticket;
@@ -126,11 +150,12 @@ __global__ void __launch_bounds__(THREADS, 2) substitute(LowerSystem<T> s) {
         T(*values)[COLS] = known[left / EDGE % 2];
         if (threadIdx.x < EDGE * COLS)
             values[threadIdx.x / COLS][threadIdx.x % COLS] =
-                await_value<T>(s.published + left * COLS + threadIdx.x, first - left <= 2 * EDGE);
+                await_value<T>(s.published + left * COLS * PARTS_OF<T> + threadIdx.x * PARTS_OF<T>,
+                               first - left <= 2 * EDGE);
         __syncthreads();
 #pragma unroll
         for (int k = 0; k < PER_THREAD * COLS; k++)
-            sums[k % COLS] -= entries[k / COLS] * values[k / COLS * PARTS + part][k % COLS];
+            subtract_product(sums[k % COLS], entries[k / COLS], values[k / COLS * PARTS + part][k % COLS]);
     }
 
     T(*totals)[COLS] = known[ticket % 2];
@@ -150,8 +175,13 @@ void solve(backend *backend, triangle triangle, matrix factors, matrix x) {
     bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
     bool unit = triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED;
     int64_t n = x.rows;
-    LowerSystem<T> s = {static_cast<T *>(factors.data),  n,    transposed ? 1 : factors.stride,
-                        transposed ? factors.stride : 1, unit, x};
+    LowerSystem<T> s = {static_cast<T *>(factors.data),
+                        n,
+                        transposed ? 1 : factors.stride,
+                        transposed ? factors.stride : 1,
+                        unit,
+                        transposed,
+                        x};
     if (unit == transposed) { // upper, so it is solved from the last row on
         s.corner += (n - 1) * (factors.stride + 1);
         s.down = -s.down;
@@ -160,11 +190,11 @@ void solve(backend *backend, triangle triangle, matrix factors, matrix x) {
         s.x.stride = -x.stride;
     }
     Scratch scratch(backend);
-    int64_t values = round_up(n, EDGE) * NARROW_COLS;
-    s.published = scratch.filled<Bits<T>>(values + 1, 0xff);
-    s.ticket = reinterpret_cast<unsigned *>(s.published + values);
+    int64_t words = round_up(n, EDGE_OF<T>) * NARROW_COLS * PARTS_OF<T>;
+    s.published = scratch.filled<Bits<Part<T>>>(words + 1, 0xff);
+    s.ticket = reinterpret_cast<unsigned *>(s.published + words);
     launch(backend, "substitute", x.cols == 1 ? substitute<T, 1> : substitute<T, NARROW_COLS>,
-           {ceil_div(n, EDGE), THREADS}, s);
+           {ceil_div(n, EDGE_OF<T>), PARTS * EDGE_OF<T>}, s);
 }
 
 template <typename Stored, typename T>
@@ -177,17 +207,15 @@ void multiply(backend *backend, product product, matrix c, matrix a, matrix b) {
 } // namespace
 
 void gpu_multiply_narrow(backend *backend, product product, matrix c, matrix a, matrix b) {
-    if (c.type == DTYPE_F32)
-        multiply<float, float>(backend, product, c, a, b);
-    else if (a.type == DTYPE_F32)
-        multiply<float, double>(backend, product, c, a, b);
-    else
-        multiply<double, double>(backend, product, c, a, b);
+    with_number_type(a.type, [&](auto zero) {
+        using Stored = decltype(zero);
+        if (c.type == a.type)
+            multiply<Stored, Stored>(backend, product, c, a, b);
+        else
+            multiply<Stored, Wide<Stored>>(backend, product, c, a, b);
+    });
 }
 
 void gpu_solve_narrow(backend *backend, triangle triangle, matrix factors, matrix x) {
-    if (x.type == DTYPE_F32)
-        solve<float>(backend, triangle, factors, x);
-    else
-        solve<double>(backend, triangle, factors, x);
+    with_number_type(x.type, [&](auto zero) { solve<decltype(zero)>(backend, triangle, factors, x); });
 }

@@ -1,6 +1,6 @@
-// Factoring a real panel in place, with two launches per strip of columns and one wait at the end. Rows never
-// move; pivot rows are marked. In a panel too large for L2, a strip updates only its group of strips, and one
-// deeper product per group updates the rest.
+// Factoring a real or complex panel in place, with two launches per strip of columns and one wait at the end.
+// Rows never move; pivot rows are marked. In a panel too large for L2, a strip updates only its group of
+// strips, and one deeper product per group updates the rest.
 #include "cuda/elim/real_update.cuh"
 #include "cuda/kernels.cuh"
 
@@ -69,7 +69,7 @@ StripLaunch<T> strip_launch(int64_t rows, int64_t blocks, Cohort cohort) {
 // The fewer the blocks, and the closer together, the faster they elect.
 template <typename T>
 StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
-    constexpr int NARROW = STRIP / 4;
+    constexpr int NARROW = STRIP_OF<T> / 4;
     const Device &device = device_of(backend);
     int64_t ballot_bytes =
         device.is_hopper ? sizeof(Ballots<T, ClusterElection<T>>) : sizeof(Ballots<T, GridElection<T>>);
@@ -77,16 +77,16 @@ StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
     int64_t threads = min_size(STRIP_THREADS, fitting / WARP * WARP);
     int64_t fewest = ceil_div(rows, threads);
     if (rows <= min_size(LONE_STRIP_ROWS, threads))
-        return strip_launch<T, STRIP, 1, LoneElection<T>>(rows, 1, Cohort::NONE);
+        return strip_launch<T, STRIP_OF<T>, 1, LoneElection<T>>(rows, 1, Cohort::NONE);
     if (device.is_hopper && fewest <= MOST_CLUSTER_BLOCKS) {
-        StripLaunch<T> strip = strip_launch<T, STRIP, 1, ClusterElection<T>>(
+        StripLaunch<T> strip = strip_launch<T, STRIP_OF<T>, 1, ClusterElection<T>>(
             rows, clamp_size(ceil_div(rows, CLUSTER_STRIP_ROWS), fewest, MOST_CLUSTER_BLOCKS),
             Cohort::CLUSTER);
         if (cluster_fits(backend, reinterpret_cast<const void *>(strip.kernel), strip.grid))
             return strip;
     }
     if (fewest <= device.multiprocessors)
-        return strip_launch<T, STRIP, 1, GridElection<T>>(rows, fewest, Cohort::GRID);
+        return strip_launch<T, STRIP_OF<T>, 1, GridElection<T>>(rows, fewest, Cohort::GRID);
     if (fewest > 4 * device.multiprocessors)
         backend_fail(backend, STATUS_TOO_LARGE,
                      "this GPU can pivot among at most %" PRId64 " rows; use more ranks",
@@ -127,8 +127,5 @@ void factor(backend *backend, matrix m, int64_t *row_of_col) {
 } // namespace
 
 void gpu_factor_real_panel(backend *backend, matrix panel, int64_t *row_of_col) {
-    if (panel.type == DTYPE_F32)
-        factor<float>(backend, panel, row_of_col);
-    else
-        factor<double>(backend, panel, row_of_col);
+    with_number_type(panel.type, [&](auto zero) { factor<decltype(zero)>(backend, panel, row_of_col); });
 }

@@ -1,6 +1,6 @@
-// Pivoting a strip of a real panel, in one persistent kernel. A thread owns a row of the strip, in registers,
-// or four rows of a narrower strip if the GPU has too few threads. Speed: the latency of one election per
-// column.
+// Pivoting a strip of a real or complex panel, in one persistent kernel. A thread owns a row of the strip, in
+// registers, or four rows of a narrower strip if the GPU has too few threads. Speed: the latency of one
+// election per column.
 #pragma once
 
 #include "cuda/elim/election.cuh"

@@ -14,9 +14,9 @@ constexpr int UPDATE_WARPS = UPDATE_THREADS / WARP;
 
 template <typename T>
 struct alignas(16) UpdateTiles {
-    T lower[STRIP][STRIP];
-    T upper[STRIP][EDGE];
-    T multipliers[EDGE][STRIP + 2];
+    T lower[STRIP_OF<T>][STRIP_OF<T>];
+    T upper[STRIP_OF<T>][EDGE];
+    T multipliers[EDGE][STRIP_OF<T> + 2];
 };
 
 // Every block solves its columns of the pivot rows for itself, which saves a launch.
@@ -25,11 +25,12 @@ __device__ void solve_pivot_rows(const Panel<T> &panel, UpdateTiles<T> &tiles, i
                                  bool keeps) {
     int row_of_lane = lane_id() < panel.cols ? panel.row_of_col[panel.col + lane_id()] : NO_PIVOT;
 #pragma unroll
-    for (int pass = 0; pass < STRIP / UPDATE_WARPS; pass++) {
+    for (int pass = 0; pass < STRIP_OF<T> / UPDATE_WARPS; pass++) {
         int k = pass * UPDATE_WARPS + warp_id();
         int row = __shfl_sync(ALL_LANES, row_of_lane, k);
-        tiles.lower[k][lane_id()] =
-            row_of_lane != NO_PIVOT && k < lane_id() ? at<T>(panel.m, row_of_lane, panel.col + k) : T{0};
+        if (lane_id() < STRIP_OF<T>)
+            tiles.lower[k][lane_id()] =
+                row_of_lane != NO_PIVOT && k < lane_id() ? at<T>(panel.m, row_of_lane, panel.col + k) : T{0};
 #pragma unroll
         for (int half = 0; half < EDGE / WARP; half++) {
             int j = half * WARP + lane_id();
@@ -41,14 +42,14 @@ __device__ void solve_pivot_rows(const Panel<T> &panel, UpdateTiles<T> &tiles, i
     __syncthreads();
     if (threadIdx.x >= EDGE)
         return;
-    T x[STRIP];
+    T x[STRIP_OF<T>];
 #pragma unroll
-    for (int k = 0; k < STRIP; k++)
+    for (int k = 0; k < STRIP_OF<T>; k++)
         x[k] = tiles.upper[k][threadIdx.x];
     solve_unit_lower(x, tiles.lower);
     int64_t col = first_col + threadIdx.x;
 #pragma unroll
-    for (int k = 0; k < STRIP; k++) {
+    for (int k = 0; k < STRIP_OF<T>; k++) {
         tiles.upper[k][threadIdx.x] = x[k];
         if (keeps && k < panel.cols && col < panel.group_end)
             panel.upper[(panel.col + k) * panel.m.cols + col] = x[k];
@@ -82,14 +83,15 @@ __device__ void update_square(const Panel<T> &panel, UpdateTiles<T> &tiles, int6
     __syncthreads();
 #pragma unroll
     for (int pass = 0; pass < EDGE / UPDATE_WARPS; pass++)
-        tiles.multipliers[pass * UPDATE_WARPS + warp_id()][lane_id()] = multipliers[pass];
+        if (lane_id() < STRIP_OF<T>)
+            tiles.multipliers[pass * UPDATE_WARPS + warp_id()][lane_id()] = multipliers[pass];
     __syncthreads();
 #pragma unroll 4
-    for (int k = 0; k < STRIP; k++)
+    for (int k = 0; k < STRIP_OF<T>; k++)
 #pragma unroll
         for (int entry = 0; entry < SQUARE * SQUARE; entry++)
-            sums[entry / SQUARE][entry % SQUARE] -=
-                tiles.multipliers[top + entry / SQUARE][k] * tiles.upper[k][left + entry % SQUARE * SIDE];
+            subtract_product(sums[entry / SQUARE][entry % SQUARE], tiles.multipliers[top + entry / SQUARE][k],
+                             tiles.upper[k][left + entry % SQUARE * SIDE]);
 #pragma unroll
     for (int entry = 0; entry < SQUARE * SQUARE; entry++) {
         int64_t col = first_col + left + entry % SQUARE * SIDE;

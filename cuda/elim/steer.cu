@@ -1,25 +1,26 @@
 // A step of the search for an inverse's norm. A block owns a vector. Speed: latency.
+#include "cuda/elim/numbers.cuh"
 #include "cuda/kernels.cuh"
 
 namespace {
 
 constexpr int THREADS = 1024;
 
+template <typename T>
 __global__ void __launch_bounds__(THREADS) steer(matrix vectors, steering steering) {
     matrix column = matrix_cols(vectors, blockIdx.x, 1);
     const int32_t *exponents =
         static_cast<int>(blockIdx.x) >= steering.first_weighted ? steering.exponents : nullptr;
     finding own = {};
     for (int64_t i = threadIdx.x; i < column.rows; i += THREADS) {
-        double entry = load_real(column.data, column.type, i * column.stride);
-        double magnitude = times_power_of_two(fabs(entry), exponents ? exponents[i] : 0);
+        T entry = load_number<T>(column.data, column.type, i * column.stride);
+        double magnitude = times_power_of_two(magnitude_of(entry), exponents ? exponents[i] : 0);
         if (!steering.to_peaks)
             own.size += magnitude;
         else if (magnitude_outranks(magnitude, own.size))
             own = {magnitude, i};
-        double sign =
-            times_power_of_two(copysign(1.0, entry), exponents ? exponents[i] - steering.top_exponent : 0);
-        store_real(column.data, column.type, i * column.stride, steering.to_peaks ? 0 : sign);
+        T sign = times_power_of_two(sign_of(entry), exponents ? exponents[i] - steering.top_exponent : 0);
+        store_number<T>(column.data, column.type, i * column.stride, steering.to_peaks ? 0 : sign);
     }
     finding all = {steering.to_peaks ? block_max_magnitude(own.size) : block_sum(own.size)};
     if (steering.to_peaks)
@@ -29,7 +30,7 @@ __global__ void __launch_bounds__(THREADS) steer(matrix vectors, steering steeri
         return;
     steering.findings[blockIdx.x] = all;
     if (steering.to_peaks && column.rows > 0)
-        store_real(column.data, column.type, all.peak * column.stride, 1);
+        store_number<T>(column.data, column.type, all.peak * column.stride, 1);
 }
 
 } // namespace
@@ -39,5 +40,6 @@ void gpu_steer(backend *backend, matrix vectors, steering steering) {
     steering.exponents = scratch.copy_of(steering.exponents, vectors.rows);
     HostResult<finding> findings(backend, steering.findings, vectors.cols);
     steering.findings = findings.data;
-    launch(backend, "steer", steer, {vectors.cols, THREADS}, vectors, steering);
+    launch(backend, "steer", dtype_is_complex(vectors.type) ? steer<Complex<double>> : steer<double>,
+           {vectors.cols, THREADS}, vectors, steering);
 }

@@ -5,12 +5,17 @@
 #pragma once
 
 #include "cuda/device.cuh"
+#include "cuda/elim/numbers.cuh"
 
 constexpr int STRIP = PANEL_STRIP;
 constexpr int STRIP_THREADS = 512; // at most, since each has a strip's row in registers
 constexpr int STRIP_WARPS = STRIP_THREADS / WARP;
 constexpr int NO_PIVOT = -1;
-static_assert(STRIP == WARP, "one lane carries each entry of a pivot row");
+static_assert(STRIP == WARP, "one lane carries each part of a pivot row");
+
+// A complex strip is half as wide, and so takes the same registers.
+template <typename T>
+constexpr int STRIP_OF = STRIP / PARTS_OF<T>;
 
 // The leading 27 bits of the magnitude, above 5 bits that are left for an index, so that one instruction
 // finds a warp's strongest entry and its place. Only zero gives 0.
@@ -23,6 +28,11 @@ __device__ inline unsigned strength_of(double x) {
     return bits_of(x) << 1 == 0 ? 0 : max(high << 1, 1U * WARP) / WARP * WARP;
 }
 
+template <typename Real>
+__device__ inline unsigned strength_of(Complex<Real> z) {
+    return strength_of(rough_magnitude(z));
+}
+
 // The first lane with the greatest strength.
 __device__ inline int strongest_lane(unsigned strength) {
     return ~warp_max(strength + (WARP - 1 - lane_id())) % WARP;
@@ -31,9 +41,16 @@ __device__ inline int strongest_lane(unsigned strength) {
 // A candidate for the pivot row.
 template <typename T>
 struct alignas(16) Offer {
-    T entries[STRIP];
+    T entries[STRIP_OF<T>];
     unsigned strength;
     int row;
+
+    __device__ Part<T> &part_of_lane() {
+        return reinterpret_cast<Part<T> *>(entries)[lane_id()];
+    }
+    __device__ Part<T> part_of_lane() const {
+        return reinterpret_cast<const Part<T> *>(entries)[lane_id()];
+    }
 };
 
 template <typename T>
@@ -59,17 +76,19 @@ __device__ inline T clear_and_shift(T (&entries)[WIDTH], const Offer<T> &pivot, 
     T kept = divides ? quotient : entries[0];
     T multiplier = divides ? quotient : T{0};
 #pragma unroll
-    for (int j = 1; j < LIVE; j++)
-        entries[j - 1] = entries[j] - multiplier * pivot.entries[j];
+    for (int j = 1; j < LIVE; j++) {
+        entries[j - 1] = entries[j];
+        subtract_product(entries[j - 1], multiplier, pivot.entries[j]);
+    }
     return kept;
 }
 
 // x = L⁻¹·x, where columns[k][i] is the unit lower triangle's entry in row i and column k.
-template <typename T>
-__device__ inline void solve_unit_lower(T (&x)[STRIP], const T (&columns)[STRIP][STRIP]) {
+template <typename T, int WIDTH>
+__device__ inline void solve_unit_lower(T (&x)[WIDTH], const T (&columns)[WIDTH][WIDTH]) {
 #pragma unroll
-    for (int k = 0; k < STRIP; k++)
+    for (int k = 0; k < WIDTH; k++)
 #pragma unroll
-        for (int i = k + 1; i < STRIP; i++)
-            x[i] -= columns[k][i] * x[k];
+        for (int i = k + 1; i < WIDTH; i++)
+            subtract_product(x[i], columns[k][i], x[k]);
 }

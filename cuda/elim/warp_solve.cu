@@ -1,4 +1,4 @@
-// Real systems of order up to 32, many to a launch. A group of 4, 8, 16 or 32 lanes owns one, padded with the
+// Systems of order up to 32, many to a launch. A group of 4, 8, 16 or 32 lanes owns one, padded with the
 // identity. A lane holds a row in registers to factor it, a column of the inverse to find the condition
 // numbers exactly, and one entry of a right-hand side to solve and refine it, with float64 residuals. A
 // warp's groups stay in step, so those that are singular or finished compute on and drop the results. Speed:
@@ -9,7 +9,9 @@
 
 namespace {
 
-constexpr int THREADS = 2 * WARP;
+// Two warps' stores of complex128 would not fit in static shared memory.
+template <typename T>
+constexpr int THREADS = 2 * WARP / PARTS_OF<T>;
 
 template <typename T, int N>
 struct alignas(16) Store {
@@ -28,13 +30,9 @@ struct System {
     scaled_norm row_norm;
     double col_norm, scaled_col_norm;
 
-    __device__ static double largest(double value) {
-        return group_max_magnitude<N>(value);
-    }
-
     template <typename Value>
-    __device__ static Value of_lane(Value value, int lane) {
-        return __shfl_sync(ALL_LANES, value, lane, N);
+    __device__ static double largest(Value value) {
+        return group_max_magnitude<N>(signed_magnitude(value));
     }
 };
 
@@ -42,9 +40,11 @@ struct System {
 template <typename Loop>
 __device__ void with_ldexp(bool moderate, Loop loop) {
     if (__all_sync(ALL_LANES, moderate))
-        loop([](double x, int exponent) { return x * power_of_two(exponent); });
+        loop([](auto x, int exponent) {
+            return map_parts(x, [&](double part) { return part * power_of_two(exponent); });
+        });
     else
-        loop([](double x, int exponent) { return branchless_ldexp(x, exponent); });
+        loop([](auto x, int exponent) { return times_power_of_two(x, exponent); });
 }
 
 template <typename T, int N>
@@ -58,7 +58,7 @@ __device__ void load_and_scale(System<T, N> &s, const T *a, T (&row)[N]) {
 #pragma unroll
     for (int j = 0; j < N; j++) {
         row[j] = store.given[s.line][j];
-        largest = max_or_nan(fabs(static_cast<double>(row[j])), largest);
+        largest = max_or_nan(magnitude_of(row[j]), largest);
     }
     int row_exponent = store.row_exponents[s.line] = normalizing_exponent(largest);
     int top = normalizing_exponent(s.largest(largest));
@@ -72,9 +72,9 @@ __device__ void load_and_scale(System<T, N> &s, const T *a, T (&row)[N]) {
     with_ldexp(s.moderate, [&](auto scale) {
 #pragma unroll 4
         for (int k = 0; k < N; k++) {
-            double in_col = fabs(static_cast<double>(store.given[k][s.line]));
+            double in_col = magnitude_of(store.given[k][s.line]);
             double scaled = scale(in_col, store.row_exponents[k] + COLUMN_BIAS);
-            row_sum += scale(fabs(static_cast<double>(store.given[s.line][k])), top);
+            row_sum += scale(magnitude_of(store.given[s.line][k]), top);
             col_sum += scale(in_col, top);
             scaled_sum += scaled;
             largest = scaled > largest ? scaled : largest;
@@ -125,17 +125,18 @@ __device__ void factor(const System<T, N> &s, T (&row)[N], solve_report &report)
         row[k] = divides ? quotient : 0;
 #pragma unroll
         for (int j = k + 1; j < N; j++)
-            row[j] -= row[k] * store.factors[k][j];
+            subtract_product(row[j], row[k], store.factors[k][j]);
     }
     T pivot = store.factors[s.line][s.line];
     store.reciprocals[s.line] = 1 / pivot;
     int exponent = store.row_exponents[s.line] + store.col_exponents[s.line];
-    bool negative = (inversions + group_sum<N>(static_cast<int>(pivot < 0))) % 2 != 0;
-    if constexpr (N > 4) // entries at most double in a step
-        report.has_grown = group_max<N>(peak) > strength_of(static_cast<T>(growth_limit(s.n)));
+    bool negative = (inversions + group_sum<N>(static_cast<int>(is_negative(pivot)))) % 2 != 0;
+    if constexpr (N > 4) // entries cannot grow that far in three steps
+        report.has_grown = group_max<N>(peak) > strength_of(static_cast<Part<T>>(growth_limit(s.n)));
     report.det_sign = singular ? 0 : negative ? -1 : 1;
-    report.log_abs_det =
-        group_sum<N>(log(fabs(static_cast<double>(pivot)))) - group_sum<N>(exponent) * LOG_OF_TWO;
+    if constexpr (IS_COMPLEX<T>)
+        turn_sign(report, group_product<N>(sign_of(widen(pivot))));
+    report.log_abs_det = group_sum<N>(log(magnitude_of(pivot))) - group_sum<N>(exponent) * LOG_OF_TWO;
     __syncwarp();
 }
 
@@ -148,13 +149,13 @@ __device__ void invert(const System<T, N> &s, T (&x)[N], solve_report &report) {
         x[i] = i == s.line && i < s.n;
 #pragma unroll
         for (int k = 0; k < i; k++)
-            x[i] -= store.factors[i][k] * x[k];
+            subtract_product(x[i], store.factors[i][k], x[k]);
     }
 #pragma unroll
     for (int i = N - 1; i >= 0; i--) {
 #pragma unroll
         for (int k = N - 1; k > i; k--)
-            x[i] -= store.factors[i][k] * x[k];
+            subtract_product(x[i], store.factors[i][k], x[k]);
         x[i] *= store.reciprocals[i];
     }
     int row_exponent = store.row_exponents[store.row_at[s.line]];
@@ -163,7 +164,7 @@ __device__ void invert(const System<T, N> &s, T (&x)[N], solve_report &report) {
     with_ldexp(s.moderate, [&](auto scale) {
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            double magnitude = fabs(static_cast<double>(x[i]));
+            double magnitude = magnitude_of(x[i]);
             scaled_sum += magnitude;
             given_sum += scale(magnitude, store.col_exponents[i] + row_exponent - s.row_norm.exponent);
         }
@@ -182,34 +183,34 @@ __device__ double write_inverse(const System<T, N> &s, T (&x)[N], T *inverse) {
 #pragma unroll
     for (int i = 0; i < N; i++) {
         x[i] = static_cast<T>(times_power_of_two(x[i], store.col_exponents[i] + store.row_exponents[col]));
-        x_norm = max_or_nan(x_norm, fabs(static_cast<double>(x[i])));
+        x_norm = max_or_nan(x_norm, magnitude_of(x[i]));
         if (s.writes && i < s.n && col < s.n)
             inverse[i * s.n + col] = x[i];
     }
     for (int i = 0; i < s.n; i++) {
-        double residual = i == col;
+        Wide<T> residual = i == col;
 #pragma unroll
         for (int k = 0; k < N; k++)
-            residual -= static_cast<double>(store.given[i][k]) * x[k];
-        residual_norm = max_or_nan(residual_norm, fabs(residual));
+            subtract_product(residual, widen(store.given[i][k]), x[k]);
+        residual_norm = max_or_nan(residual_norm, magnitude_of(residual));
     }
     return s.largest(backward_error(residual_norm, s.row_norm, x_norm, 1));
 }
 
 // This lane's entry of x + A⁻¹·b.
 template <typename T, int N>
-__device__ T add_solution(const System<T, N> &s, T x, double b) {
+__device__ T add_solution(const System<T, N> &s, T x, Wide<T> b) {
     const Store<T, N> &store = s.store;
-    double y = s.of_lane(times_power_of_two(b, store.row_exponents[s.line]), store.row_at[s.line]);
-    double reciprocal = store.reciprocals[s.line];
+    Wide<T> y = of_lane<N>(times_power_of_two(b, store.row_exponents[s.line]), store.row_at[s.line]);
+    Wide<T> reciprocal = store.reciprocals[s.line];
 #pragma unroll 4
     for (int k = 0; k < N; k++) {
-        double known = s.of_lane(y, k);
+        Wide<T> known = of_lane<N>(y, k);
         y -= k < s.line ? store.factors[s.line][k] * known : 0;
     }
 #pragma unroll 4
     for (int k = N - 1; k > 0; k--) {
-        double known = s.of_lane(y * reciprocal, k);
+        Wide<T> known = of_lane<N>(y * reciprocal, k);
         y -= k > s.line ? store.factors[s.line][k] * known : 0;
     }
     return s.line < s.n ? static_cast<T>(x + times_power_of_two(y * reciprocal, store.col_exponents[s.line]))
@@ -219,10 +220,10 @@ __device__ T add_solution(const System<T, N> &s, T x, double b) {
 // Solves, refines until the error is `enough` or stops falling, and writes this lane's entry. Returns the
 // error.
 template <typename T, int N>
-__device__ double solve_side(const System<T, N> &s, dtype type, double b, double enough, T *entry) {
+__device__ double solve_side(const System<T, N> &s, dtype type, Wide<T> b, double enough, T *entry) {
     refinement state = {type, s.n};
     double b_norm = s.largest(b);
-    double residual = b;
+    Wide<T> residual = b;
     T x = 0;
     bool continues = true;
     for (bool first = true; __any_sync(ALL_LANES, continues); first = false) {
@@ -230,7 +231,7 @@ __device__ double solve_side(const System<T, N> &s, dtype type, double b, double
         residual = b;
 #pragma unroll 4
         for (int k = 0; k < N; k++)
-            residual -= static_cast<double>(s.store.given[s.line][k]) * s.of_lane(candidate, k);
+            subtract_product(residual, widen(s.store.given[s.line][k]), of_lane<N>(candidate, k));
         double error = backward_error(s.largest(residual), s.row_norm, s.largest(candidate), b_norm);
         if (first)
             state.error = error;
@@ -246,12 +247,12 @@ __device__ double solve_side(const System<T, N> &s, dtype type, double b, double
 template <typename T, int N>
 __device__ void blank(const System<T, N> &s, T *output, int64_t entries) {
     for (int64_t i = s.line; i < entries; i += N)
-        output[i] = from_bits<T>(UINT64_MAX);
+        output[i] = blank_number<T>();
 }
 
 template <typename T, int N>
-__global__ void __launch_bounds__(THREADS) solve_in_warps(small_solve_call call) {
-    __shared__ Store<T, N> stores[THREADS / N];
+__global__ void __launch_bounds__(THREADS<T>) solve_in_warps(small_solve_call call) {
+    __shared__ Store<T, N> stores[THREADS<T> / N];
     bool exists = grid_thread() / N < call.count;
     int64_t problem = exists ? grid_thread() / N : 0;
     int n = static_cast<int>(call.order);
@@ -263,7 +264,7 @@ __global__ void __launch_bounds__(THREADS) solve_in_warps(small_solve_call call)
     T line[N];
     load_and_scale(s, static_cast<const T *>(call.a.data) + problem * call.a.step, line);
     factor(s, line, report);
-    s.writes = exists && report.det_sign != 0;
+    s.writes = exists && !solve_is_singular(report);
     invert(s, line, report);
 
     double promise = promised_error(call.a.type, n);
@@ -276,7 +277,7 @@ __global__ void __launch_bounds__(THREADS) solve_in_warps(small_solve_call call)
     for (int64_t column = 0; column < columns; column++) {
         bool is_side = column < call.sides;
         int64_t place = is_side ? s.line * call.sides + column : s.line * n + column - call.sides;
-        double entry = s.line >= n ? 0 : is_side ? b[place] : s.line == column - call.sides;
+        Wide<T> entry = s.line >= n ? 0 : is_side ? b[place] : s.line == column - call.sides;
         s.writes &= is_side || redoes;
         double error =
             solve_side(s, call.a.type, entry, is_side ? 0 : promise, (is_side ? x : inverse) + place);
@@ -285,7 +286,7 @@ __global__ void __launch_bounds__(THREADS) solve_in_warps(small_solve_call call)
         else if (redoes)
             report.inverse_error = max_or_nan(report.inverse_error, error);
     }
-    if (exists && report.det_sign == 0) {
+    if (exists && solve_is_singular(report)) {
         blank(s, x, n * call.sides);
         blank(s, inverse, call.inverse ? n * n : 0);
     }
@@ -296,8 +297,8 @@ __global__ void __launch_bounds__(THREADS) solve_in_warps(small_solve_call call)
 template <typename T, int N = 4>
 void launch_for(backend *backend, const small_solve_call &call) {
     if (call.order <= N)
-        launch(backend, "solve_in_warps", solve_in_warps<T, N>, {ceil_div(call.count, THREADS / N), THREADS},
-               call);
+        launch(backend, "solve_in_warps", solve_in_warps<T, N>,
+               {ceil_div(call.count, THREADS<T> / N), THREADS<T>}, call);
     else if constexpr (N < WARP)
         launch_for<T, 2 * N>(backend, call);
 }
@@ -305,8 +306,5 @@ void launch_for(backend *backend, const small_solve_call &call) {
 } // namespace
 
 void gpu_solve_in_warps(backend *backend, const small_solve_call &call) {
-    if (call.a.type == DTYPE_F32)
-        launch_for<float>(backend, call);
-    else
-        launch_for<double>(backend, call);
+    with_number_type(call.a.type, [&](auto zero) { launch_for<decltype(zero)>(backend, call); });
 }

@@ -3,7 +3,7 @@
 
 #include "core/job.h"
 
-// A tile of the array as a tile of what the file holds.
+// A tile of a layer as a tile of what the file holds.
 static inline struct tile tile_in_file(const struct job *job, const struct job_array *array,
                                        struct tile tile) {
     return is_transposed(job, array) ? (struct tile){tile.col, tile.row, tile.cols, tile.rows} : tile;
@@ -11,6 +11,10 @@ static inline struct tile tile_in_file(const struct job *job, const struct job_a
 
 static inline struct tile whole_tile(const struct job_array *array) {
     return (struct tile){0, 0, array->rows, array->cols};
+}
+
+static inline struct tile whole_layer(const struct job_array *array) {
+    return (struct tile){0, 0, array_layer_rows(array), array->cols};
 }
 
 // Transposes `count` dense matrices, each rows × cols in `from`.

@@ -1,6 +1,7 @@
 #include "io/h5/hdf.h"
 
 #include "io/h5/chunks.h"
+#include "io/h5/complex.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -61,7 +62,7 @@ hid_t hdf_native_type(enum dtype type) {
         [DTYPE_F32] = H5T_NATIVE_FLOAT,  [DTYPE_F64] = H5T_NATIVE_DOUBLE, [DTYPE_I32] = H5T_NATIVE_INT32,
         [DTYPE_U32] = H5T_NATIVE_UINT32, [DTYPE_I64] = H5T_NATIVE_INT64,  [DTYPE_U64] = H5T_NATIVE_UINT64,
         [DTYPE_U8] = H5T_NATIVE_UINT8};
-    return types[type];
+    return dtype_is_complex(type) ? hdf_complex_type(type) : types[type];
 }
 
 hid_t hdf_text_type(void) {
@@ -202,8 +203,10 @@ void item_reclaim(const struct item *item, hid_t memory_type, void *data) {
     H5Dvlen_reclaim(memory_type, item->space, H5P_DEFAULT, data);
 }
 
-// HDF5 converts a bitfield only to another bitfield.
+// HDF5 converts a bitfield only to another bitfield. Complex numbers are converted afterwards.
 static hid_t memory_type_for(const struct item *item, enum dtype type) {
+    if (dtype_is_complex(type))
+        return item->type;
     if (H5Tget_class(item->type) != H5T_BITFIELD)
         return hdf_native_type(type);
     return dtype_size(type) == 4 ? H5T_NATIVE_B32 : H5T_NATIVE_B64;
@@ -270,7 +273,8 @@ static bool read_run(const struct item *item, hid_t type, int64_t first, int64_t
 }
 
 bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data) {
-    return read_run(item, memory_type_for(item, type), first, count, data);
+    return read_run(item, memory_type_for(item, type), first, count, data) &&
+           (!dtype_is_complex(type) || complex_from_stored(item->type, type, count, data));
 }
 
 bool item_read_run_as_stored(const struct item *item, int64_t first, int64_t count, void *data) {
@@ -278,10 +282,17 @@ bool item_read_run_as_stored(const struct item *item, int64_t first, int64_t cou
 }
 
 bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data) {
-    const hsize_t start[] = {(hsize_t)slab, (hsize_t)tile.row, (hsize_t)tile.col};
-    const hsize_t count[] = {1, (hsize_t)tile.rows, (hsize_t)tile.cols};
-    int skipped = 3 - item->axes;
-    return read_box(item, memory_type_for(item, type), start + skipped, count + skipped, data);
+    hsize_t start[MAX_AXES];
+    hsize_t count[MAX_AXES];
+    int leading = item->axes - 2;
+    memcpy(start + leading, (hsize_t[]){(hsize_t)tile.row, (hsize_t)tile.col}, 2 * sizeof *start);
+    memcpy(count + leading, (hsize_t[]){(hsize_t)tile.rows, (hsize_t)tile.cols}, 2 * sizeof *count);
+    for (int axis = leading - 1; axis >= 0; slab /= item->shape[axis--]) {
+        start[axis] = (hsize_t)(slab % item->shape[axis]);
+        count[axis] = 1;
+    }
+    return read_box(item, memory_type_for(item, type), start, count, data) &&
+           (!dtype_is_complex(type) || complex_from_stored(item->type, type, tile.rows * tile.cols, data));
 }
 
 hid_t hdf_reserved_dataset(void) {

@@ -57,13 +57,14 @@ void item_close(struct item *item);
 // list.
 bool item_may_lie_elsewhere(const struct item *item);
 
-// Reads elements [first, first + count) in the file's order, converted by HDF5.
+// Reads elements [first, first + count) in the file's order, converted by HDF5. The type is complex if the
+// item is, and only then.
 bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data);
 
 // The same, in the type that it has in the file.
 bool item_read_run_as_stored(const struct item *item, int64_t first, int64_t count, void *data);
 
-// Reads a tile of the last two axes; `slab` indexes the axis before them, if there is one.
+// Reads a tile of the last two axes; `slab` counts the matrices before its own.
 bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, struct tile tile, void *data);
 
 // Reads all of it as `memory_type`.

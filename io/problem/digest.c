@@ -2,6 +2,7 @@
 #include "io/problem/file.h"
 
 #include "io/h5/chunks.h"
+#include "io/h5/complex.h"
 #include "io/h5/raw.h"
 #include "io/problem/open_inputs.h"
 #include "util/hash.h"
@@ -144,10 +145,16 @@ static struct hash hash_chunks(struct digester *digester, const struct item *ite
 
 static struct hash hash_stored(struct digester *digester, const struct item *item,
                                const struct source *source) {
-    uint64_t fill = 0;
+    int64_t fill[2] = {0};
+    struct complex_form form = complex_form_of(item->type);
     hid_t creation = H5Dget_create_plist(item->id);
-    H5Pget_fill_value(creation, hdf_native_type(source_stored_type(source)), &fill);
-    struct hash hash = hash_number((struct hash){0}, (int64_t)fill);
+    H5Pget_fill_value(creation, form.is_complex ? item->type : hdf_native_type(source_stored_type(source)),
+                      fill);
+    if (form.is_complex)
+        complex_from_stored(item->type, source->type, 1, fill);
+    struct hash hash = hash_number((struct hash){0}, fill[0]);
+    if (form.is_complex)
+        hash = hash_number(hash_number(hash, fill[1]), form.is_reversed);
     for (int i = 0; i < H5Pget_nfilters(creation); i++)
         hash =
             hash_number(hash, H5Pget_filter2(creation, (unsigned)i, NULL, &(size_t){0}, NULL, 0, NULL, NULL));

@@ -68,7 +68,7 @@ static bool inherit_order(const struct level *level, hid_t group, struct job_rec
     const struct level *from = level;
     while (from && !from->order)
         from = from->parent;
-    if (!from && matlab_saved(group, record->schema->inputs[0].name))
+    if (!from && matlab_saved(group, first_input_name(record->schema, group)))
         return job_objection(
             record, NULL,
             "was saved by MATLAB, but has no order; set order = \"F\", or \"C\" to read its axes in reverse");
@@ -175,7 +175,7 @@ static bool read_job(struct search *search, const struct level *level, hid_t gro
 
 static bool holds_results(const struct search *search, hid_t group, const struct job_record *record) {
     return search->file->job_count == 0 && H5Lexists(group, "status", H5P_DEFAULT) > 0 &&
-           H5Lexists(group, record->schema->inputs[0].name, H5P_DEFAULT) <= 0 &&
+           H5Lexists(group, first_input_name(record->schema, group), H5P_DEFAULT) <= 0 &&
            H5Aexists(search->file->open->file, "quintet_version") > 0;
 }
 

@@ -61,26 +61,29 @@ const struct item *open_input(struct problem_file *file, const struct job_record
     return item->id > 0 ? item : NULL;
 }
 
-// The same tile, in the file's order, of `count` consecutive problems. More than one means whole arrays.
+// The same tile, in the file's order, of `layers` consecutive layers in each of `count` consecutive problems.
+// More than one of either means whole arrays.
 struct request {
     const struct job_record *record;
     int input;
     struct tile tile;
-    int64_t width; // of the whole array in the file
+    struct tile whole; // a layer, in the file
+    struct range layers;
     int64_t count;
     struct statuses *statuses;
 };
 
 static void convert(const struct request *request, struct conversion conversion, void *data) {
     struct tile tile = request->tile;
-    int64_t each = tile.rows * tile.cols;
+    int64_t each = request->layers.count * tile.rows * tile.cols;
     int64_t total = request->count * each;
     int64_t size = dtype_size(conversion.wanted);
     bool batched = request->record->job.inputs[request->input].batched;
     struct strbuf why;
     for (int64_t bad = convert_until_fault(conversion, data, 0, total, &why); bad < total;) {
         int64_t problem = bad / each;
-        int64_t element = (tile.row + bad % each / tile.cols) * request->width + tile.col + bad % tile.cols;
+        int64_t row = request->layers.first * request->whole.rows + tile.row + bad % each / tile.cols;
+        int64_t element = row * request->whole.cols + tile.col + bad % tile.cols;
         for (int64_t i = problem; i < (batched ? problem + 1 : request->statuses->count); i++)
             statuses_reject_input(request->statuses, i, request->input, element, why);
         memset((char *)data + problem * each * size, 0, (size_t)(each * size));
@@ -92,10 +95,11 @@ static bool fetch(struct problem_file *file, const struct request *request, stru
                   void *data) {
     const struct job_array *array = &request->record->job.inputs[request->input];
     struct tile tile = request->tile;
-    int64_t slab = array->batched ? request->statuses->first : 0;
-    int64_t first = slab * array_elements(array) + tile.row * tile.cols;
-    int64_t count = request->count * tile.rows * tile.cols;
-    bool is_run = tile.cols == request->width;
+    int64_t slab =
+        (array->batched ? request->statuses->first : 0) * array_layers(array) + request->layers.first;
+    int64_t first = (slab * request->whole.rows + tile.row) * request->whole.cols;
+    int64_t count = request->count * request->layers.count * tile.rows * tile.cols;
+    bool is_run = tile.cols == request->whole.cols;
     const struct source *source = &request->record->sources[request->input];
     if (is_run && source->values && conversion.read == source->type) {
         memcpy(data, (const char *)source->values + first * dtype_size(source->type),
@@ -116,17 +120,19 @@ static bool fetch(struct problem_file *file, const struct request *request, stru
 }
 
 static void read_tiles(struct problem_file *file, const struct job_record *record, int input,
-                       struct tile tile, struct statuses *statuses, void *data) {
+                       struct range layers, struct tile tile, struct statuses *statuses, void *data) {
     const struct job *job = &record->job;
     const struct job_array *array = &job->inputs[input];
     const struct input_field *field = &record->schema->inputs[input];
     struct request request = {.record = record,
                               .input = input,
                               .tile = tile_in_file(job, array, tile),
-                              .width = tile_in_file(job, array, whole_tile(array)).cols,
+                              .whole = tile_in_file(job, array, whole_layer(array)),
+                              .layers = layers,
                               .count = array->batched ? statuses->count : 1,
                               .statuses = statuses};
-    size_t bytes = (size_t)(request.count * tile.rows * tile.cols * dtype_size(array->type));
+    int64_t elements = request.count * layers.count * tile.rows * tile.cols;
+    size_t bytes = (size_t)(elements * dtype_size(array->type));
     if (bytes == 0)
         return;
     struct conversion conversion = conversion_for(&record->sources[input], array->type, field->finite);
@@ -135,7 +141,10 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
     void *as_read = transposed ? scratch : data;
     if ((scratch || !transposed) && fetch(file, &request, conversion, as_read)) {
         if (transposed)
-            transpose_each(data, as_read, array->type, request.count, request.tile.rows, request.tile.cols);
+            transpose_each(data, as_read, conversion.wanted, request.count * layers.count, request.tile.rows,
+                           request.tile.cols);
+        if (conversion.wanted != array->type)
+            cast_widen_to_complex(data, array->type, elements);
     } else {
         statuses_reject_all(statuses, STATUS_FAILED,
                             strbuf_format("%s cannot be read: %s", field->name, hdf_cause().text));
@@ -147,11 +156,22 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
 
 void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
                        struct statuses *statuses, void *data) {
-    read_tiles(file, record, input, whole_tile(&record->job.inputs[input]), statuses, data);
+    const struct job_array *array = &record->job.inputs[input];
+    if (array->present)
+        read_tiles(file, record, input, (struct range){0, array_layers(array)}, whole_layer(array), statuses,
+                   data);
 }
 
 bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
                             struct tile tile, struct statuses *statuses, void *data) {
-    read_tiles(file, record, input, tile, statuses, data);
+    const struct job_array *array = &record->job.inputs[input];
+    int64_t layer_rows = array_layer_rows(array);
+    for (int64_t done = 0; done < tile.rows;) {
+        int64_t row = (tile.row + done) % layer_rows;
+        struct tile part = {row, tile.col, min_size(tile.rows - done, layer_rows - row), tile.cols};
+        read_tiles(file, record, input, (struct range){(tile.row + done) / layer_rows, 1}, part, statuses,
+                   (char *)data + done * tile.cols * dtype_size(array->type));
+        done += part.rows;
+    }
     return statuses_is_open(statuses, 0);
 }

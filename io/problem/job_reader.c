@@ -91,7 +91,7 @@ static bool describe_input(struct job_record *record, int input, const struct it
     const int64_t most_parameters = (int64_t)1 << 32; // they are all read before any work starts
     const struct input_field *field = &record->schema->inputs[input];
     struct source *source = &record->sources[input];
-    if (!source_describe(record, field->name, item, source) ||
+    if (!source_describe(record, field->name, item, source) || !source_suits_field(record, input) ||
         !storage_check_input(record, field->name, item, gathering->guard, source, &gathering->files))
         return false;
     chunks_describe(item, source);
@@ -105,6 +105,16 @@ static bool describe_input(struct job_record *record, int input, const struct it
            job_error(record, field->name, "cannot be read: %s", hdf_cause().text);
 }
 
+bool input_may_be_absent(const struct input_field *field, hid_t group) {
+    return field->optional || (field->substitute && H5Lexists(group, field->substitute, H5P_DEFAULT) > 0);
+}
+
+const char *first_input_name(const struct schema *schema, hid_t group) {
+    const struct input_field *first = &schema->inputs[0];
+    return first->substitute && H5Lexists(group, first->substitute, H5P_DEFAULT) > 0 ? first->substitute
+                                                                                     : first->name;
+}
+
 static bool read_input(struct job_record *record, hid_t group, int input, struct gathering *gathering) {
     const struct input_field *field = &record->schema->inputs[input];
     struct item item;
@@ -115,7 +125,7 @@ static bool read_input(struct job_record *record, hid_t group, int input, struct
                          record->schema->kind,
                          matlab_is_sparse(group, field->name) ? ", so save a sparse matrix as full(a)" : "");
     if (item.id < 0)
-        return field->optional ||
+        return input_may_be_absent(field, group) ||
                job_error(record, field->name, "is missing; %s needs a dataset%s of that name",
                          record->schema->kind, field->parameter ? " or attribute" : "");
     bool valid = describe_input(record, input, &item, gathering);

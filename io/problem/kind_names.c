@@ -1,6 +1,7 @@
 #include "io/problem/names.h"
 
 #include "io/problem/options.h"
+#include "io/problem/source.h"
 #include "util/spelling.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static int inputs_found(const struct schema *schema, hid_t group) {
     for (const struct input_field *input = schema->inputs; input->name; input++) {
         bool has = H5Lexists(group, input->name, H5P_DEFAULT) > 0 ||
                    (input->parameter && H5Aexists(group, input->name) > 0);
-        if (!has && !input->optional)
+        if (!has && !input_may_be_absent(input, group))
             return 0;
         found += has;
     }
@@ -121,8 +122,9 @@ bool kind_check_near_miss(const struct catalogue *catalogue, const struct job_re
     struct fit fit = fit_by_inputs(catalogue, names->group);
     if (!fit.first)
         return true;
-    const char *mistake =
-        is_on_input(catalogue, names->group, fit.first->inputs[0].name) ? "is on an input" : NULL;
+    const char *mistake = is_on_input(catalogue, names->group, first_input_name(fit.first, names->group))
+                              ? "is on an input"
+                              : NULL;
     bool valid = true;
     for (const struct name *name = names->all; name < names->all + names->count; name++) {
         struct guess slip = {name->text};

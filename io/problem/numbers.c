@@ -13,10 +13,10 @@ static enum dtype resized(enum dtype type, int64_t size) {
 
 struct conversion conversion_for(const struct source *source, enum dtype wanted, bool finite) {
     struct cast cast = cast_for(source->type, wanted, finite);
-    struct conversion conversion = {cast.read, wanted, cast.finite, source->encoding, source->type};
+    struct conversion conversion = {cast.read, cast.wanted, cast.finite, source->encoding, source->type};
     if (encoding_changes_values(source->encoding))
-        conversion.read = resized(source->encoding->stored, dtype_size(wanted));
-    else if (source->bitfield && dtype_is_real(wanted))
+        conversion.read = resized(source->encoding->stored, dtype_size(cast.wanted));
+    else if (source->bitfield && dtype_is_real(cast.wanted))
         conversion.read = DTYPE_U64;
     return conversion;
 }
@@ -66,7 +66,7 @@ bool has_marker(const struct encoding *encoding, enum dtype type, const void *da
             bits = narrow_bits;
         }
         bool has_two_signs = dtype_is_real(type) && marker.real == 0;
-        if (has_bits(data, size, count, bits, ~((uint64_t)has_two_signs << (8 * size - 1))))
+        if (has_bits(data, size, count, bits, ~((uint64_t)has_two_signs << (size == 4 ? 31 : 63))))
             return true;
     }
     return false;

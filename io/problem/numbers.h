@@ -11,7 +11,7 @@ struct conversion {
     enum dtype decoded;
 };
 
-// `wanted` is at least as wide as the source, and is int64 if the source is real and it is not.
+// With the rules of cast_for.
 struct conversion conversion_for(const struct source *source, enum dtype wanted, bool finite);
 
 // Decodes and converts data[first..count) in place, up to the first element that cannot be. Returns that

@@ -1,5 +1,6 @@
 #include "io/problem/source.h"
 
+#include "io/h5/complex.h"
 #include "io/problem/numbers.h"
 #include "io/problem/options.h"
 
@@ -95,8 +96,9 @@ static const char *describe_other(hid_t type) {
     case H5T_STRING:
         return "text";
     case H5T_COMPOUND:
-        return H5Tget_nmembers(type) == 2 && H5Tget_member_class(type, 0) == H5T_FLOAT ? "complex numbers"
-                                                                                       : "compound records";
+        return H5Tget_nmembers(type) == 2
+                   ? "compound records, but not two packed floats of one type named r and i, or real and imag"
+                   : "compound records";
     case H5T_VLEN:
         return "lists of varying length";
     case H5T_ARRAY:
@@ -106,7 +108,7 @@ static const char *describe_other(hid_t type) {
     case H5T_OPAQUE:
         return "opaque bytes";
     default:
-        return "complex numbers, or another type that is unknown";
+        return "a type that is unknown";
     }
 }
 
@@ -119,23 +121,25 @@ bool source_describe(const struct job_record *record, const char *name, const st
     *source = (struct source){.present = true, .attribute = item->attribute, .axes = item->axes};
     memcpy(source->shape, item->shape, sizeof source->shape);
     H5T_class_t class = H5Tget_class(item->type);
-    size_t bits = 8 * H5Tget_size(item->type);
+    int parts = complex_form_of(item->type).is_complex ? 2 : 1;
+    size_t bits = 8 * H5Tget_size(item->type) / (size_t)parts;
     const char *disguise = matlab_disguise(item);
-    if (disguise ||
-        (class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM && class != H5T_BITFIELD))
-        return job_error(record, name, "holds %s; it must hold real numbers or integers",
+    if (disguise || (parts == 1 && class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM &&
+                     class != H5T_BITFIELD))
+        return job_error(record, name, "holds %s; it must hold numbers",
                          disguise ? disguise : describe_other(item->type));
     if (bits > 64)
         return job_error(record, name,
                          "holds %zu-bit numbers, which would be rounded; save it with at most 64 bits", bits);
     if (item->axes == 0 && item->elements == 0)
         return job_error(record, name, "has no shape and no value");
-    if (item->elements > SIZE_OVERFLOW / 8)
-        return job_error(record, name, "has shape %s, which is more than 2^60 elements",
-                         strbuf_shape(item->axes, item->shape).text);
+    if (item->elements > SIZE_OVERFLOW / 8 / parts)
+        return job_error(record, name, "has shape %s, which is more than 2^%d elements",
+                         strbuf_shape(item->axes, item->shape).text, 61 - parts);
 
-    if (class == H5T_FLOAT) {
-        source->type = bits <= 32 ? DTYPE_F32 : DTYPE_F64;
+    if (class == H5T_FLOAT || parts == 2) {
+        source->type = dtype_holding(
+            (struct number_type){parts == 2 ? NUMBER_COMPLEX : NUMBER_REAL, parts * (bits <= 32 ? 4 : 8)});
         source->half_precision = bits < 32;
     } else if (class == H5T_BITFIELD) { // Julia's booleans
         source->type = bits < 32 ? DTYPE_I32 : DTYPE_U64;
@@ -167,6 +171,8 @@ static bool read_integer(const struct job_record *record, const char *name, cons
     if (item->elements != 1)
         return job_error(record, name, "has shape %s; an option is one value",
                          strbuf_shape(item->axes, item->shape).text);
+    if (dtype_is_complex(source->type))
+        return job_error(record, name, "is a complex number; an integer is needed");
     struct conversion conversion = conversion_for(source, DTYPE_I64, false);
     struct strbuf why;
     if (!item_read_run(item, conversion.read, 0, 1, value))

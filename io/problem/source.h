@@ -36,6 +36,11 @@ bool matlab_is_sparse(hid_t group, const char *name);
 
 // Reading the description of one job's inputs from its group.
 
+bool input_may_be_absent(const struct input_field *field, hid_t group);
+
+// That of the kind's first input, or of its substitute if the group has that.
+const char *first_input_name(const struct schema *schema, hid_t group);
+
 // Fills in the record's sources by its schema. Reports every fault that it finds, and marks what is
 // unknown because of it. Whatever it returns, the caller frees the sources.
 bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard);

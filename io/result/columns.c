@@ -103,7 +103,7 @@ static bool map_held(hid_t creation, hid_t space, const char *job_path, const st
 bool column_create_view(hid_t group, const char *job_path, const struct column *column) {
     hid_t space = H5Screate_simple(column->shape.axes, column->shape.sizes, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    bool ready = H5Pset_fill_value(creation, column->type, &(uint64_t){UINT64_MAX}) >= 0 &&
+    bool ready = H5Pset_fill_value(creation, column->type, (uint64_t[]){UINT64_MAX, UINT64_MAX}) >= 0 &&
                  (column->extent == HELD_NONE || map_held(creation, space, job_path, column));
     hid_t view =
         ready ? H5Dcreate2(group, column->name, column->type, space, H5P_DEFAULT, creation, H5P_DEFAULT)
@@ -154,7 +154,7 @@ static bool is_blank(const uint8_t *data, int64_t bytes) {
 
 static int blank_window(int descriptor, struct scalar_place output, struct range window,
                         const uint8_t *status_codes) {
-    uint8_t values[WINDOW * sizeof(uint64_t)];
+    uint8_t values[WINDOW * WIDEST_DTYPE_BYTES];
     int64_t offset = output.offset + window.first * output.size;
     int64_t bytes = window.count * output.size;
     int error = raw_read(descriptor, offset, values, bytes);

@@ -284,7 +284,7 @@ static bool blank_pending(const struct merger *merger, const struct merged_job *
     for (const struct output_field *field = job->settings.schema->outputs; field->name; field++) {
         const struct merged_dataset *output = find_dataset(job, field->name);
         if (output && output->axes == status->axes && output->elements == job->problems &&
-            output->element_bytes <= (int64_t)sizeof(uint64_t))
+            output->element_bytes <= WIDEST_DTYPE_BYTES)
             places.outputs[places.count++] = (struct scalar_place){output->offset, output->element_bytes};
     }
     int error = blank_pending_scalars(merger->descriptor, &places, (struct range){0, job->problems});

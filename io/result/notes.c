@@ -1,5 +1,6 @@
 #include "io/result/notes.h"
 
+#include "io/h5/complex.h"
 #include "io/problem/attributes.h"
 #include "io/problem/names.h"
 #include "io/problem/options.h"
@@ -67,6 +68,8 @@ static bool is_boolean(hid_t type) {
 
 enum dtype shown_type(const struct item *item) {
     H5T_class_t class = H5Tget_class(item->type);
+    if (complex_form_of(item->type).is_complex)
+        return H5Tget_size(item->type) <= 8 ? DTYPE_C64 : DTYPE_C128;
     if (class == H5T_FLOAT)
         return H5Tget_size(item->type) <= 4 ? DTYPE_F32 : DTYPE_F64;
     if (class == H5T_BITFIELD)

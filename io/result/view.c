@@ -114,10 +114,12 @@ static bool add_input(struct file_view *view, hid_t group, int input) {
     *field = (struct view_field){known->name, known->parameter ? FIELD_PARAMETER : FIELD_INPUT,
                                  parameter_type(source),
                                  .is_shared = job->batched && !array->batched && job->count != 1};
+    int64_t shape[MAX_AXES];
+    array_shape(array, job->column_major, shape);
     if (array->tensor)
         take_shape(field, source->axes, source->shape, job->column_major);
     else
-        take_shape(field, array->axes, (int64_t[MAX_AXES]){array->rows, array->cols}, false);
+        take_shape(field, array->axes, shape, false);
     return !known->parameter || item_open(&state->parameter, group, known->name, source->attribute) ||
            report_unreadable(state->record, known->name);
 }
@@ -175,11 +177,12 @@ bool view_describe_job(struct file_view *view) {
 // it is the −1 that ends a list of indices. A singular problem's blank may be any NaN.
 static struct value output_value(const void *data, enum dtype type, int64_t index, uint8_t status) {
     size_t size = (size_t)dtype_size(type);
-    bool is_blank = !status_is_answer(status) ||
-                    (status != STATUS_OK && !dtype_is_signed_integer(type) &&
-                     memcmp((const char *)data + (size_t)index * size, &(uint64_t){UINT64_MAX}, size) == 0);
-    is_blank |= status == STATUS_SINGULAR && dtype_is_real(type) && isnan(load_real(data, type, index));
-    return is_blank ? (struct value){VALUE_BLANK} : value_load(data, type, index);
+    bool is_blank = !status_is_answer(status) || (status != STATUS_OK && !dtype_is_signed_integer(type) &&
+                                                  memcmp((const char *)data + (size_t)index * size,
+                                                         (uint64_t[]){UINT64_MAX, UINT64_MAX}, size) == 0);
+    struct value value = value_load(data, type, index);
+    is_blank |= status == STATUS_SINGULAR && dtype_is_floating(type) && isnan(value.real);
+    return is_blank ? (struct value){VALUE_BLANK} : value;
 }
 
 // MATLAB gives its integers as floats.
@@ -197,7 +200,7 @@ static bool read_scalars(struct file_view *view, struct view_block *block, int i
     const struct item *item = view->state->items[index];
     const struct job_record *record = view->state->record;
     union {
-        double f64[BLOCK_ROWS];
+        double f64[2 * BLOCK_ROWS]; // or complex
         float f32[BLOCK_ROWS];
         uint64_t u64[BLOCK_ROWS];
         uint32_t u32[BLOCK_ROWS];

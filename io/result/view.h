@@ -10,6 +10,8 @@ enum value_type {
     VALUE_UNSIGNED,
     VALUE_F32,
     VALUE_F64,
+    VALUE_C64,
+    VALUE_C128,
     VALUE_BOOLEAN,
     VALUE_TEXT
 };
@@ -22,6 +24,7 @@ struct value {
         double real;
         const char *text;
     };
+    double imaginary;
 };
 
 static inline struct value value_of_integer(int64_t integer) {
@@ -37,7 +40,23 @@ static inline bool value_is_real(struct value value) {
     return value.type == VALUE_F32 || value.type == VALUE_F64;
 }
 
+static inline bool value_is_complex(struct value value) {
+    return value.type == VALUE_C64 || value.type == VALUE_C128;
+}
+
+// Of a complex number. Any other value stands for both its parts.
+static inline struct value value_part(struct value value, bool imaginary) {
+    if (!value_is_complex(value))
+        return value;
+    return (struct value){value.type == VALUE_C64 ? VALUE_F32 : VALUE_F64,
+                          .real = imaginary ? value.imaginary : value.real};
+}
+
 static inline struct value value_load(const void *data, enum dtype type, int64_t index) {
+    if (dtype_is_complex(type))
+        return (struct value){type == DTYPE_C64 ? VALUE_C64 : VALUE_C128,
+                              .real = load_real(data, dtype_of_part(type), 2 * index),
+                              .imaginary = load_real(data, dtype_of_part(type), 2 * index + 1)};
     if (dtype_is_real(type))
         return (struct value){type == DTYPE_F32 ? VALUE_F32 : VALUE_F64,
                               .real = load_real(data, type, index)};

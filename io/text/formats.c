@@ -38,7 +38,9 @@ bool read_matrix(struct text *text, enum text_format format, const struct text_s
         return read_bits(text, settings, request, matrix);
     if (format == FORMAT_ALIST)
         return read_alist(text, request.need, matrix);
-    return (format == FORMAT_SMS ? read_sms : read_matrix_market)(text, settings, request.need, matrix);
+    if (format == FORMAT_SMS)
+        return read_sms(text, settings, request.need, matrix);
+    return read_matrix_market(text, settings, request, matrix);
 }
 
 bool read_items(struct text *text, enum text_format format, const struct text_settings *settings,

@@ -85,10 +85,11 @@ struct matrix_request {
     bool is_square, is_items, is_triplets;
     bool may_be_items; // since no flag names the kind
     int64_t rows;      // if it holds the right-hand sides of so many; or 0
+    bool may_be_complex;
 };
 
-bool read_matrix_market(struct text *text, const struct text_settings *settings, enum number_need need,
-                        struct parsed_matrix *matrix);
+bool read_matrix_market(struct text *text, const struct text_settings *settings,
+                        struct matrix_request request, struct parsed_matrix *matrix);
 bool read_sms(struct text *text, const struct text_settings *settings, enum number_need need,
               struct parsed_matrix *matrix);
 bool read_alist(struct text *text, enum number_need need, struct parsed_matrix *matrix);

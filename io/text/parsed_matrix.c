@@ -18,7 +18,7 @@ bool parsed_matrix_read_size(struct parsed_matrix *matrix, const struct text *te
         !read_bounded(text, words[1], "the number of columns", 0, INT64_MAX, &matrix->cols))
         return false;
     int64_t elements = size_mul(max_size(matrix->rows, 1), max_size(matrix->cols, 1));
-    return size_mul(elements, sizeof(union number)) != SIZE_OVERFLOW ||
+    return size_mul(elements, parsed_matrix_parts(matrix) * (int64_t)sizeof(union number)) != SIZE_OVERFLOW ||
            text_error(text, "a matrix of %" PRId64 " x %" PRId64 " is too large; quintet stores every zero",
                       matrix->rows, matrix->cols);
 }
@@ -38,8 +38,8 @@ bool parsed_matrix_place(struct parsed_matrix *matrix, const struct text *text, 
     if (!text_reserve(text, &matrix->entries, &matrix->entry_room, matrix->entry_count + 1,
                       sizeof(struct entry)))
         return false;
-    matrix->entries[matrix->entry_count++] =
-        (struct entry){row * matrix->cols + col, matrix->store.count - 1, text->line, is_mirrored};
+    matrix->entries[matrix->entry_count++] = (struct entry){
+        row * matrix->cols + col, matrix->store.count - parsed_matrix_parts(matrix), text->line, is_mirrored};
     return true;
 }
 
@@ -60,9 +60,13 @@ static bool join_entries(struct parsed_matrix *matrix, const char *path, const s
                          const struct entry *again, bool sums_duplicates) {
     bool are_opposite = first->is_mirrored != again->is_mirrored;
     // After a zero it is all the same whether the entry adds to it or replaces it.
-    union number so_far = matrix->store.numbers[first->index];
-    sums_duplicates |= matrix->store.type == DTYPE_F64 ? so_far.real == 0 : so_far.bits == 0;
-    if (!are_opposite && sums_duplicates && number_store_sum(&matrix->store, first->index, again->index))
+    int64_t last_part = parsed_matrix_parts(matrix) - 1;
+    sums_duplicates |= parsed_matrix_real(matrix, first->index) == 0 &&
+                       parsed_matrix_real(matrix, first->index + last_part) == 0;
+    bool is_summed = !are_opposite && sums_duplicates;
+    for (int part = 0; is_summed && part <= last_part; part++)
+        is_summed = number_store_sum(&matrix->store, first->index + part, again->index + part);
+    if (is_summed)
         return true;
     const struct text at = {.path = path, .line = again->line};
     int64_t place[] = {again->position / matrix->cols + 1, again->position % matrix->cols + 1};
@@ -120,12 +124,15 @@ void parsed_matrix_fill(const struct parsed_matrix *matrix, int64_t first, int64
                         union number *numbers) {
     if (count == 0)
         return;
+    int parts = parsed_matrix_parts(matrix);
+    size_t size = (size_t)parts * sizeof *numbers;
     if (!matrix->is_sparse) {
-        memcpy(numbers, matrix->store.numbers + first, (size_t)count * sizeof *numbers);
+        memcpy(numbers, matrix->store.numbers + first * parts, (size_t)count * size);
         return;
     }
-    memset(numbers, 0, (size_t)count * sizeof *numbers);
+    memset(numbers, 0, (size_t)count * size);
     int64_t end = first_entry_from(matrix, first + count);
     for (int64_t i = first_entry_from(matrix, first); i < end; i++)
-        numbers[matrix->entries[i].position - first] = matrix->store.numbers[matrix->entries[i].index];
+        memcpy(numbers + (matrix->entries[i].position - first) * parts,
+               matrix->store.numbers + matrix->entries[i].index, size);
 }

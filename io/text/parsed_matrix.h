@@ -7,7 +7,7 @@
 
 struct entry {
     int64_t position; // row-major
-    int64_t index;    // of its number
+    int64_t index;    // of its first number
     int64_t line;
     bool is_mirrored; // the file gave it on the other side of the diagonal
 };
@@ -16,11 +16,16 @@ struct parsed_matrix {
     int64_t rows, cols;
     struct number_store store; // row-major, unless it is sparse
     bool is_sparse;
+    bool is_complex; // so each element is two numbers
     struct entry *entries;
     int64_t entry_count, entry_room;
     bool has_header; // so its columns are series
     struct omissions omissions;
 };
+
+static inline int parsed_matrix_parts(const struct parsed_matrix *matrix) {
+    return matrix->is_complex ? 2 : 1;
+}
 
 // One of the store's numbers, perhaps rounded.
 static inline double parsed_matrix_real(const struct parsed_matrix *matrix, int64_t index) {
@@ -40,7 +45,7 @@ bool parsed_matrix_read_size(struct parsed_matrix *matrix, const struct text *te
 bool parsed_matrix_read_place(const struct parsed_matrix *matrix, const struct text *text,
                               const struct slice words[2], int64_t *row, int64_t *col);
 
-// Makes the store's last number an entry.
+// Makes the store's last element an entry.
 bool parsed_matrix_place(struct parsed_matrix *matrix, const struct text *text, int64_t row, int64_t col,
                          bool is_mirrored);
 
@@ -52,6 +57,6 @@ bool parsed_matrix_settle(struct parsed_matrix *matrix, const struct text *text,
 // The first position from `position` on that may hold anything but 0; or the number of elements.
 int64_t parsed_matrix_skip_zeros(const struct parsed_matrix *matrix, int64_t position);
 
-// Elements [first, first + count) of a settled matrix, row-major.
+// Elements [first, first + count) of a settled matrix, row-major, each with all its parts.
 void parsed_matrix_fill(const struct parsed_matrix *matrix, int64_t first, int64_t count,
                         union number *numbers);

@@ -61,6 +61,19 @@ struct batch batch_part(const struct batch *batch, struct statuses *statuses) {
     return part;
 }
 
+void batch_run_in_parts(struct backend *backend, const struct batch *batch, int64_t most,
+                        void run(struct backend *backend, const struct batch *part)) {
+    for (int64_t first = 0; first < batch->count && !backend_failed(backend); first += most) {
+        backend_heed_stop(backend);
+        struct allocation *mark = backend_mark(backend);
+        struct statuses statuses =
+            statuses_slice(batch->statuses, first, min_size(most, batch->count - first));
+        struct batch part = batch_part(batch, &statuses);
+        run(backend, &part);
+        backend_release(backend, mark);
+    }
+}
+
 static struct matrix as_matrix(const void *data, const struct job_array *array) {
     return matrix_dense((void *)data, array->type, array->rows, array->cols);
 }

@@ -19,6 +19,10 @@ void batch_fetch_result(struct backend *backend, const struct batch *batch, int 
 // The problems that `statuses`, a slice of the batch's own, is about.
 struct batch batch_part(const struct batch *batch, struct statuses *statuses);
 
+// Runs so many problems at a time, and frees each part's memory.
+void batch_run_in_parts(struct backend *backend, const struct batch *batch, int64_t most,
+                        void run(struct backend *backend, const struct batch *part));
+
 // For `writes_on_backend`, in a kind that gets all its outputs from batch_result.
 bool batch_writes_all_on_backend(const struct job *job, int output);
 

@@ -79,6 +79,9 @@ struct stretch {
     struct range elements;
 };
 
+// The first inputs of a kind whose problems can span ranks. The matrix has its shape even where it is absent.
+enum { INPUT_MATRIX, INPUT_SIDES };
+
 struct kind {
     struct schema schema;
 
@@ -104,11 +107,12 @@ struct kind {
     // The size of a job's cache; optional.
     int64_t (*job_cache_bytes)(const struct job *job, bool on_gpu);
 
-    // Only for kinds whose problems can span ranks. run_collective solves one problem; only the root's
-    // status counts.
+    // Only for kinds whose problems can span ranks. run_collective solves one problem, or several that are
+    // folded; only the root's statuses count.
     void (*run_collective)(const struct process_group *group, const struct job *job,
                            struct statuses *statuses);
     struct cost_model (*cost_model)(const struct job *job, bool on_gpu);
+    unsigned outputs_of_sides; // a bit for each that depends on INPUT_SIDES; see fold.h
 
     // Only for kinds that stream, and whose jobs hold one problem. With one piece, it goes whole.
     int64_t (*piece_count)(const struct job *job);

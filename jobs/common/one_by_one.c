@@ -1,7 +1,7 @@
 // Batches of matrices that are too large to share a kernel. One of middling size cannot keep a device busy,
 // so several are in flight, each on a thread and a sibling of the back end.
 #include "jobs/common/batch.h"
-#include "jobs/common/kind.h"
+#include "jobs/common/fold.h"
 
 #include <omp.h>
 
@@ -9,7 +9,7 @@
 enum { IN_FLIGHT_TURNS = 128 };
 
 static bool is_middling(const struct job *job) {
-    return array_elements(&job->inputs[0]) <= IN_FLIGHT_ELEMENTS;
+    return size_mul(job->inputs[INPUT_MATRIX].rows, job->inputs[INPUT_MATRIX].cols) <= IN_FLIGHT_ELEMENTS;
 }
 
 // That is faster than by tiles, which are copied on the host first.
@@ -94,10 +94,11 @@ struct memory_use elimination_memory(struct workload workload, int64_t each) {
     const int64_t per_line = 128; // of pivots, scales and norms
     int64_t lines = size_mul(size_add(job->inputs[0].rows, job->inputs[0].cols), per_line);
     int64_t most_in_flight = workload.on_gpu ? GPU_IN_FLIGHT : workload.threads;
-    int64_t in_flight = is_middling(job) ? min_size(most_in_flight, workload.count) : 1;
+    int64_t in_flight =
+        is_middling(job) && !job_is_foldable(job) ? min_size(most_in_flight, workload.count) : 1;
     // Small matrices are copied many at a time. Larger ones pass through tiles, of which each has its own.
     int64_t copies = min_size(size_mul(each, workload.count), CHUNK_BYTES);
     int64_t tiles = STAGING_BUFFERS * min_size(each, STAGING_BYTES);
-    return (struct memory_use){size_mul(in_flight, each),
+    return (struct memory_use){size_add(size_mul(in_flight, each), folded_bytes(workload)),
                                size_add(size_mul(in_flight, size_add(lines, tiles)), copies)};
 }

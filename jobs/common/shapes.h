@@ -26,11 +26,12 @@ static inline enum dtype residue_type(const struct source *moduli) {
     return moduli->largest <= (uint64_t)1 << 32 ? DTYPE_U32 : DTYPE_U64;
 }
 
-// Takes an input as a scalar, vector or matrix (0, 1 or 2 axes) per problem, and joins its batch axis, if
-// it has one, to the job's.
+// Takes an input as a scalar, vector, matrix or stack of matrices (0 to 3 axes) per problem, and joins its
+// batch axis, if it has one, to the job's.
 bool shape_input(struct job_record *record, int input, int axes, enum dtype type);
 
-// The same for the right-hand sides `b`, if there are any, once the matrix `a` has had its turn.
+// The same for the right-hand sides `b`, if there are any. It comes once the inputs that make up the matrix
+// have had their turn, and no others. `a` is the matrix, or the stack of its terms.
 bool shape_sides(struct job_record *record, int a, int b, int rhs_option, enum dtype type);
 
 // Whether both inputs have got a shape, so that they can be compared.

@@ -1,5 +1,6 @@
 // The kind `rref`: elimination over GF(p).
 #include "jobs/common/batch.h"
+#include "jobs/common/fold.h"
 #include "jobs/common/moduli.h"
 #include "jobs/common/shapes.h"
 #include "jobs/rref/fields.h"
@@ -69,12 +70,15 @@ static struct rref_problem problem_of(const struct job *job) {
 static double cost(const struct job *job) {
     struct rref_problem problem = problem_of(job);
     double pivots = (double)min_size(problem.rows, problem.cols);
-    return (double)problem.rows * (double)rref_width(&problem) * (pivots + 10) *
+    double sides = (double)rref_used_sides(&problem);
+    double sharers = (double)clamp_size(job->count, 1, job_fold(job));
+    return (double)problem.rows * (((double)rref_width(&problem) - sides) / sharers + sides) * (pivots + 10) *
            (problem.field.type == DTYPE_U64 ? 16 : 4);
 }
 
 static struct memory_use memory(struct workload workload) {
     struct rref_problem problem = problem_of(workload.job);
+    problem.sides = size_mul(problem.sides, folded_count(workload));
     return elimination_memory(workload, elim_rref_bytes(&problem, workload.ranks));
 }
 
@@ -108,14 +112,20 @@ static struct cost_model cost_model(const struct job *job, bool on_gpu) {
 static void run_collective(const struct process_group *group, const struct job *job,
                            struct statuses *statuses) {
     struct rref_problem problem = problem_of(job);
+    problem.sides *= statuses->count;
     uint64_t stored = 0;
-    if (group_is_root(group) &&
-        group->io->read(group->io->context, RREF_MODULUS, (struct tile){0, 0, 1, 1}, &stored))
-        problem.field.prime = modulus_check(job, RREF_MODULUS, &stored, true, statuses, 0);
-    if (comm_first_rank(group->comm, !statuses_is_open(statuses, 0)) >= 0)
+    bool is_read = group_is_root(group) &&
+                   group->io->read(group->io->context, RREF_MODULUS, (struct tile){0, 0, 1, 1}, &stored);
+    struct error_list errors = {0};
+    struct statuses of_modulus = {statuses->first, 1, &(uint8_t){STATUS_OK}, &errors};
+    if (is_read)
+        problem.field.prime = modulus_check(job, RREF_MODULUS, &stored, true, &of_modulus, 0);
+    for (int64_t i = 0; i < statuses->count && errors.count > 0; i++)
+        statuses_reject_like(statuses, i, STATUS_INVALID, errors.errors[0]);
+    if (comm_first_rank(group->comm, group_is_root(group) && (!is_read || errors.count > 0)) >= 0)
         return;
     comm_broadcast(group->comm, ROOT, &problem.field.prime, sizeof problem.field.prime);
-    statuses_answer(statuses, 0, elim_rref(group, &problem));
+    elim_rref(group, &problem, statuses);
 }
 
 // A small matrix as its kernel leaves it.
@@ -134,8 +144,8 @@ static void fetch_from_reduced(const void *context, struct tile tile, struct mat
     }
 }
 
-static enum status write_small(const struct process_group *group, struct echelon *echelon,
-                               struct matrix augmented, const int64_t *row_of_col) {
+static void write_small(const struct process_group *group, struct echelon *echelon, struct matrix augmented,
+                        const int64_t *row_of_col, struct statuses statuses) {
     const struct rref_problem *problem = echelon->problem;
     struct reduced reduced = {augmented, echelon};
     bool has_pivot[SMALL_RREF_ELEMENTS];
@@ -155,9 +165,8 @@ static enum status write_small(const struct process_group *group, struct echelon
             echelon_mark_unsolvable(echelon, 0,
                                     matrix_block(augmented, row, problem->cols, 1, rref_used_sides(problem)));
     echelon_list_remainder(echelon);
-    enum status status = echelon_write(group, echelon);
+    echelon_write(group, echelon, &statuses);
     echelon->context = NULL;
-    return status;
 }
 
 // Reduces `count` matrices from `first` on. The call that it returns has its results in host memory.
@@ -211,9 +220,8 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
             lone.problem = first + i;
             problem->field.prime = primes[lone.problem];
             echelon.pivot_product = done.pivot_products[i];
-            statuses_answer(batch->statuses, lone.problem,
-                            write_small(&lone.group, &echelon, matrix_rows(all, i * done.rows, done.rows),
-                                        done.row_of_col + i * done.cols));
+            write_small(&lone.group, &echelon, matrix_rows(all, i * done.rows, done.rows),
+                        done.row_of_col + i * done.cols, statuses_slice(batch->statuses, lone.problem, 1));
         }
         backend_release(backend, mark);
     }
@@ -222,9 +230,11 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
 static void run_batch(struct backend *backend, const struct batch *batch) {
     struct rref_problem problem = problem_of(batch->job);
     int64_t width = rref_width(&problem);
-    if (size_mul(max_size(problem.rows, 1), max_size(width, 1)) <= SMALL_RREF_ELEMENTS &&
-        problem.rows * (width + 2) * dtype_size(problem.field.type) <=
-            backend->ops->elim->small_bytes(backend))
+    if (job_is_foldable(batch->job))
+        batch_run_folded(backend, batch);
+    else if (size_mul(max_size(problem.rows, 1), max_size(width, 1)) <= SMALL_RREF_ELEMENTS &&
+             problem.rows * (width + 2) * dtype_size(problem.field.type) <=
+                 backend->ops->elim->small_bytes(backend))
         run_small(backend, batch, &problem);
     else
         batch_run_one_by_one(backend, batch);
@@ -257,6 +267,7 @@ const struct kind rref_kind = {
     .run_batch = run_batch,
     .writes_on_backend = writes_on_backend,
     .run_collective = run_collective,
+    .outputs_of_sides = 1U << RREF_X,
     .memory = memory,
     .cost_model = cost_model,
     .screen = screen,

@@ -1,31 +1,40 @@
-// The kind `solve`: real linear systems and inverses.
+// The kind `solve`: real or complex linear systems and inverses.
 #include "linalg/solve.h"
 
 #include "core/kernels/accuracy.h"
 #include "jobs/common/batch.h"
+#include "jobs/common/fold.h"
 #include "jobs/common/moduli.h"
 #include "jobs/common/shapes.h"
-#include "jobs/solve/fields.h"
+#include "jobs/solve/family.h"
 #include "linalg/elimination.h"
 
 enum { OPTION_RHS };
 
-static bool is_float32(const struct source *source) {
-    return source->type == DTYPE_F32 && !source->half_precision;
+// Complex if any input is, and in single precision if all are.
+static enum dtype working_type(const struct source *sources) {
+    bool is_complex = false;
+    bool is_single = true;
+    for (const struct source *source = sources; source < sources + MAX_INPUTS; source++) {
+        is_complex |= source->present && dtype_is_complex(source->type);
+        is_single &=
+            !source->present || (dtype_of_part(source->type) == DTYPE_F32 && !source->half_precision);
+    }
+    return is_complex ? (is_single ? DTYPE_C64 : DTYPE_C128) : is_single ? DTYPE_F32 : DTYPE_F64;
 }
 
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
     const struct job_array *a = &job->inputs[SOLVE_A];
     bool has_b = record->sources[SOLVE_B].present;
-    bool single = is_float32(&record->sources[SOLVE_A]) && (!has_b || is_float32(&record->sources[SOLVE_B]));
-    enum dtype type = single ? DTYPE_F32 : DTYPE_F64;
-    bool valid = shape_input(record, SOLVE_A, 2, type);
+    enum dtype type = working_type(record->sources);
+    bool has_terms = record->sources[SOLVE_TERMS].present || record->sources[SOLVE_COEFFICIENTS].present;
+    bool valid = has_terms ? family_validate(record, type) : shape_input(record, SOLVE_A, 2, type);
     if (a->rows != a->cols)
         valid = job_error(record, "a", "has shape %s; solve needs a square matrix",
                           strbuf_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
     bool wants_x = output_is_wanted(record, SOLVE_X, has_b);
-    valid &= shape_sides(record, SOLVE_A, SOLVE_B, OPTION_RHS, type);
+    valid &= shape_sides(record, has_terms ? SOLVE_TERMS : SOLVE_A, SOLVE_B, OPTION_RHS, type);
     valid &= output_is_possible(record, SOLVE_X, has_b, "the input b");
     valid &= output_is_possible(record, SOLVE_BACKWARD_ERROR, wants_x, "the output x");
     if (!valid)
@@ -37,7 +46,7 @@ static bool validate(struct job_record *record) {
     }
     if (output_is_wanted(record, SOLVE_INVERSE, !has_b))
         shape_matrix_output(job, SOLVE_INVERSE, type, a->rows, a->rows);
-    shape_scalar_output(job, SOLVE_DET_SIGN, DTYPE_F64);
+    shape_scalar_output(job, SOLVE_DET_SIGN, dtype_in_double(type));
     shape_scalar_output(job, SOLVE_LOG_ABS_DET, DTYPE_F64);
     shape_scalar_output(job, SOLVE_RCOND, DTYPE_F64);
     return true;
@@ -51,14 +60,29 @@ static struct solve_problem problem_of(const struct job *job) {
                                   .wants_inverse = job->outputs[SOLVE_INVERSE].present};
 }
 
+static double real_operations(enum dtype type) {
+    return dtype_is_complex(type) ? 4 : 1;
+}
+
 static double cost(const struct job *job) {
     struct solve_problem problem = problem_of(job);
     double n = (double)problem.order;
-    return n * n * (n * (problem.wants_inverse ? 3 : 1) + 4 * (double)problem.sides + 50);
+    double of_matrix = n * (problem.wants_inverse ? 3 : 1) + 2 * (double)job->inputs[SOLVE_TERMS].depth + 50;
+    double sharers = (double)clamp_size(job->count, 1, job_fold(job));
+    return n * n * (of_matrix / sharers + 4 * (double)problem.sides) * real_operations(problem.type);
 }
 
 static struct memory_use memory(struct workload workload) {
-    return elimination_memory(workload, elim_solve_bytes(problem_of(workload.job), workload.ranks));
+    struct solve_problem problem = problem_of(workload.job);
+    problem.sides = size_mul(problem.sides, folded_count(workload));
+    int64_t each = elim_solve_bytes(problem, workload.ranks);
+    if (!workload.on_gpu && workload.ranks == 1 &&
+        problem.order <= CPU_LANES_ORDER) // two copies in each lane
+        each = max_size(each, problem.order * (problem.order + 9) * 2 * CPU_LANES *
+                                  dtype_size(dtype_in_double(problem.type)));
+    struct memory_use use = elimination_memory(workload, each);
+    use.backend = size_add(use.backend, family_bytes(workload));
+    return use;
 }
 
 static struct cost_model cost_model(const struct job *job, bool on_gpu) {
@@ -68,27 +92,51 @@ static struct cost_model cost_model(const struct job *job, bool on_gpu) {
         (double)elimination_panel_width(on_gpu, real_field(problem.type), problem.order, SEVERAL_RANKS);
     double size = (double)dtype_size(problem.type);
     double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
-    return (struct cost_model){.flops = n * n * (2 * n / 3 + 2 * sides),
+    return (struct cost_model){.flops = n * n * (2 * n / 3 + 2 * sides) * real_operations(problem.type),
                                .pivots = n,
                                .panels = ceil(n / panel),
-                               .repeated_flops = n * (n / 2 + 2 * sides) * panel,
+                               .repeated_flops =
+                                   n * (n / 2 + 2 * sides) * panel * real_operations(problem.type),
                                .pivot_row_bytes = n * (n / 2 + 2 * sides) * size,
                                .nominee_bytes = n * panel * size};
 }
 
+static void solve_and_report(const struct process_group *group, const struct job *job,
+                             struct statuses *statuses) {
+    struct backend *backend = group->backend;
+    struct solve_problem problem = problem_of(job);
+    int64_t each = problem.sides;
+    problem.sides *= statuses->count;
+    problem.side_errors = backend_host_alloc(backend, problem.wants_x ? problem.sides : 0, sizeof(double));
+    double *errors = backend_host_alloc(backend, statuses->count, sizeof *errors);
+    struct solve_report report = elim_solve(group, problem);
+    double scalars[SOLVE_OUTPUTS][2];
+    for (int64_t i = 0; i < statuses->count && !backend_failed(backend); i++) {
+        report.backward_error = 0;
+        for (int64_t side = i * each; side < (i + 1) * each && problem.wants_x; side++)
+            report.backward_error = max_or_nan(report.backward_error, problem.side_errors[side]);
+        uint8_t status;
+        solve_conclude(report, problem.type, problem.order,
+                       (struct solve_scalars){scalars[SOLVE_DET_SIGN], scalars[SOLVE_LOG_ABS_DET],
+                                              scalars[SOLVE_RCOND], &errors[i], &status},
+                       0);
+        statuses_answer(statuses, i, status);
+    }
+    for (int output = SOLVE_DET_SIGN; output <= SOLVE_RCOND; output++)
+        group_write(group, output, (struct tile){0, 0, 1, 1}, scalars[output]);
+    if (problem.wants_x)
+        group_write(group, SOLVE_BACKWARD_ERROR, (struct tile){0, 0, 1, statuses->count}, errors);
+}
+
 static void run_collective(const struct process_group *group, const struct job *job,
                            struct statuses *statuses) {
-    struct solve_report report = elim_solve(group, problem_of(job));
-    double scalars[SOLVE_OUTPUTS];
-    uint8_t status;
-    solve_conclude(report, job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows,
-                   (struct solve_scalars){&scalars[SOLVE_DET_SIGN], &scalars[SOLVE_LOG_ABS_DET],
-                                          &scalars[SOLVE_RCOND], &scalars[SOLVE_BACKWARD_ERROR], &status},
-                   0);
-    statuses_answer(statuses, 0, status);
-    for (int output = SOLVE_DET_SIGN; output < SOLVE_OUTPUTS; output++)
-        if (job->outputs[output].present)
-            group_write(group, output, (struct tile){0, 0, 1, 1}, &scalars[output]);
+    struct allocation *mark = backend_mark(group->backend);
+    struct block_io io = *group->io;
+    if (is_family(job))
+        io.resident_inputs[SOLVE_A] = family_form_rows(group, job);
+    if (group_agree(group))
+        solve_and_report(&(struct process_group){group->backend, group->comm, &io}, job, statuses);
+    backend_release(group->backend, mark);
 }
 
 // Further care would be lost on problems with a NaN or Inf, and there may be millions of them.
@@ -132,7 +180,8 @@ static void answer_small(struct backend *backend, const struct batch *batch,
     }
 }
 
-static void run_small(struct backend *backend, const struct batch *batch, struct solve_problem problem) {
+static void run_small(struct backend *backend, const struct batch *batch) {
+    struct solve_problem problem = problem_of(batch->job);
     uint8_t *status_codes = backend_staging(backend, STAGING_OUTPUT);
     void *results[SOLVE_OUTPUTS];
     for (int output = 0; output < SOLVE_OUTPUTS; output++)
@@ -156,54 +205,54 @@ static void run_small(struct backend *backend, const struct batch *batch, struct
 }
 
 // A GPU's kernel cannot be cancelled, so each gets a limited share. Its statuses fit a staging buffer.
-static void run_small_in_parts(struct backend *backend, const struct batch *batch,
-                               struct solve_problem problem) {
-    int64_t most = (int64_t)fmin(ceil(GPU_CHUNK_OPERATIONS / (cost(batch->job) + 1)), STAGING_BYTES);
-    for (int64_t first = 0; first < batch->count && !backend_failed(backend); first += most) {
-        backend_heed_stop(backend);
-        struct allocation *mark = backend_mark(backend);
-        struct statuses statuses =
-            statuses_slice(batch->statuses, first, min_size(most, batch->count - first));
-        struct batch part = batch_part(batch, &statuses);
-        run_small(backend, &part, problem);
-        backend_release(backend, mark);
-    }
+static int64_t most_small(const struct job *job) {
+    return (int64_t)fmin(ceil(GPU_CHUNK_OPERATIONS / (cost(job) + 1)), STAGING_BYTES);
 }
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
     struct solve_problem problem = problem_of(batch->job);
-    int64_t most =
-        batch->count >= BLOCK_SOLVE_COUNT ? backend->ops->elim->small_solve_order : SMALL_SOLVE_ORDER;
-    if (problem.order <= most && problem.sides <= SMALL_SOLVE_SIDES)
-        run_small_in_parts(backend, batch, problem);
+    int64_t most = backend->ops->elim->small_solve_order;
+    if (batch->count < BLOCK_SOLVE_COUNT)
+        most = min_size(most, SMALL_SOLVE_ORDER);
+    if (is_family(batch->job))
+        family_run_batch(backend, batch);
+    else if (job_is_foldable(batch->job))
+        batch_run_folded(backend, batch);
+    else if (problem.order <= most && problem.sides <= SMALL_SOLVE_SIDES)
+        batch_run_in_parts(backend, batch, most_small(batch->job), run_small);
     else
         batch_run_one_by_one(backend, batch);
 }
 
 // They spoil the condition estimate, or the backward error.
 static bool exposes_non_finite(const struct job *job, int input) {
-    return input == SOLVE_A || job->outputs[SOLVE_X].present;
+    return input == SOLVE_A || (input == SOLVE_B && job->outputs[SOLVE_X].present);
 }
 
 const struct kind solve_kind = {
-    .schema = {.kind = "solve",
-               .inputs = {[SOLVE_A] = {"a", "matrix", .finite = true},
-                          [SOLVE_B] = {"b", "", .optional = true, .finite = true}},
-               .options = {[OPTION_RHS] = RHS_FIELD},
-               .outputs = {[SOLVE_X] = {"x"},
-                           [SOLVE_INVERSE] = {"inverse"},
-                           [SOLVE_DET_SIGN] = {"det_sign"},
-                           [SOLVE_LOG_ABS_DET] = {"log_abs_det"},
-                           [SOLVE_RCOND] = {"rcond"},
-                           [SOLVE_BACKWARD_ERROR] = {"backward_error"}},
-               .foreign_keywords = SYSTEM_KEYWORDS MODULUS_KEYWORDS
-               "rcond damp bounds ring terms coefficients precision=mixed|single|half|float32|float16"},
+    .schema =
+        {.kind = "solve",
+         .inputs = {[SOLVE_A] = {"a", "matrix", .finite = true, .takes_complex = true, .substitute = "terms"},
+                    [SOLVE_B] = {"b", "", .optional = true, .finite = true, .takes_complex = true},
+                    [SOLVE_TERMS] = {"terms", "", .optional = true, .finite = true, .takes_complex = true},
+                    [SOLVE_COEFFICIENTS] = {"coefficients", "coefs coeffs", .optional = true, .finite = true,
+                                            .takes_complex = true}},
+         .options = {[OPTION_RHS] = RHS_FIELD},
+         .outputs = {[SOLVE_X] = {"x"},
+                     [SOLVE_INVERSE] = {"inverse"},
+                     [SOLVE_DET_SIGN] = {"det_sign"},
+                     [SOLVE_LOG_ABS_DET] = {"log_abs_det"},
+                     [SOLVE_RCOND] = {"rcond"},
+                     [SOLVE_BACKWARD_ERROR] = {"backward_error"}},
+         .foreign_keywords = SYSTEM_KEYWORDS MODULUS_KEYWORDS
+         "rcond damp bounds ring precision=mixed|single|half|float32|float16"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
     .writes_on_backend = batch_writes_all_on_backend,
     .exposes_non_finite = exposes_non_finite,
     .run_collective = run_collective,
+    .outputs_of_sides = 1U << SOLVE_X | 1U << SOLVE_BACKWARD_ERROR,
     .memory = memory,
     .cost_model = cost_model,
 };

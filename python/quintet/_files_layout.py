@@ -206,11 +206,11 @@ class Layout:
         """As they are stored, whatever the statuses."""
         h5py = need("h5py")
         dataset = self._dataset(group, job.path, name)
-        if dataset is None or dataset.shape != job.shapes[name] or (dtype := dataset.dtype).kind not in "iuf":
+        if dataset is None or dataset.shape != job.shapes[name] or dataset.dtype.kind not in "iufc":
             raise self._changed(job.path, name)
         if part is not None:
             return np.array(h5py.Dataset(dataset)[part])
-        array = np.empty(job.shapes[name], dtype.newbyteorder("="))
+        array = np.empty(job.shapes[name], dataset.dtype.newbyteorder("="))
         dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
         return array
 

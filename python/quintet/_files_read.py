@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
 from ._files_layout import Job, Layout
@@ -57,8 +56,8 @@ class _Datasets(Mapping[str, Any]):
             where = np.broadcast_to(
                 unanswered.reshape(status.shape + (1,) * (len(shape) - status.ndim)), shape
             )
-            bits: NDArray[Any] = array.view(f"i{array.itemsize}")
-            np.copyto(bits, -1, where=where if part is None else where[part])
+            blank = np.frombuffer(b"\xff" * array.itemsize, array.dtype)[0]
+            np.copyto(array, blank, where=where if part is None else where[part])
         return array if array.ndim else array[()]
 
     def __getitem__(self, name: str) -> Any:

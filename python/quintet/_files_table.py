@@ -85,6 +85,10 @@ class Table:
         self._add(Group.parameter, name, values, blank)
 
     def add_output(self, name: str, values: NDArray[Any]) -> None:
+        if values.dtype.kind == "c":
+            self.add_output(f"{name}_real", values.real)
+            self.add_output(f"{name}_imag", values.imag)
+            return
         blank = self.status >= Status.invalid
         if values.dtype.kind == "u":  # under `ok`, all bits set is a value like any other
             blank |= (self.status != Status.ok) & (~values == 0)

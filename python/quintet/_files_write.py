@@ -95,6 +95,8 @@ def _write_label(group: Any, name: str, value: Any) -> None:
         if not name.isprintable() or "/" in name:
             raise ValueError("a label's name must be printable, and have no slash")
         array = _label_array(name, value)
+        if array.dtype.kind == "c" and not array.ndim:
+            raise TypeError("is complex, which a table cannot show; give each part as a label")
         (group if array.ndim else group.attrs)[name] = array
 
 

@@ -61,6 +61,7 @@ class Torch(Home):
         if array.layout != sys.modules["torch"].strided:
             raise TypeError(f"{name}: is a sparse tensor; pass {name}.to_dense()")
         array = array.detach() if array.requires_grad else array
+        array = array.resolve_conj() if array.is_conj() else array  # DLPack carries neither flag
         return array.resolve_neg() if array.is_neg() else array
 
     def lend(self, name: str, array: Any, stream: int) -> object:

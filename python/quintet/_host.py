@@ -17,10 +17,12 @@ def _from_objects(name: str, objects: NDArray[Any]) -> NDArray[Any]:
     values = objects.ravel().tolist()
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
     for value in values:
-        if not isinstance(value, (numbers.Integral, float)):
-            raise TypeError(f"{name}: holds {value!r:.40}; it must hold integers or floats")
-    integers = [int(value) for value in values if not isinstance(value, float)]
+        if not isinstance(value, (numbers.Integral, float, complex)):
+            raise TypeError(f"{name}: holds {value!r:.40}; it must hold integers, floats or complex numbers")
+    integers = [int(value) for value in values if not isinstance(value, (float, complex))]
     dtype: type[np.generic] = np.float64
+    if any(isinstance(value, complex) for value in values):
+        dtype = np.complex128
     if len(integers) == len(values):
         values = integers
         low, high = min(integers, default=0), max(integers, default=0)
@@ -34,9 +36,9 @@ def _from_objects(name: str, objects: NDArray[Any]) -> NDArray[Any]:
 
 def _from_anything(name: str, value: Any) -> NDArray[Any]:
     if isinstance(value, np.ma.MaskedArray):
-        if value.dtype.kind != "f" and np.ma.is_masked(value):
-            raise ValueError(f"{name}: has masked values, which only reals can have; they count as NaN")
-        return np.asarray(value.filled(np.nan) if value.dtype.kind == "f" else value.data)
+        if value.dtype.kind not in "fc" and np.ma.is_masked(value):
+            raise ValueError(f"{name}: has masked values, which only floats can have; they count as NaN")
+        return np.asarray(value.filled(np.nan) if value.dtype.kind in "fc" else value.data)
     if hasattr(value, "toarray"):
         raise TypeError(f"{name}: is a sparse matrix; pass {name}.toarray()")
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
@@ -47,19 +49,21 @@ def _from_anything(name: str, value: Any) -> NDArray[Any]:
         raise ValueError(f"{name}: {error}") from None
     # NumPy makes floats of a list, and pandas of a table, that has integers of both 64-bit types.
     is_list, is_table = isinstance(value, (list, tuple)), hasattr(value, "columns")
-    if (is_list or is_table) and array.dtype == np.float64 and (abs(array) >= EXACT_UP_TO).any():
+    if (is_list or is_table) and array.dtype.char in "dD" and (abs(array.real) >= EXACT_UP_TO).any():
         return np.array(value if is_list else value.astype(object), object)
     return array
 
 
 def host_array(name: str, value: Any) -> NDArray[Any]:
-    """Aligned, and in this machine's byte order."""
+    """Aligned, with strides of whole elements, and in this machine's byte order."""
     array = value if type(value) is np.ndarray else _from_anything(name, value)
     dtype = array.dtype
     if dtype.kind == "O":
         return _from_objects(name, array)
-    if dtype.kind not in "biuf" or dtype.itemsize > 8:
-        raise TypeError(f"{name}: holds {dtype}; it must hold integers or reals of up to 64 bits")
+    if dtype.kind not in "biufc" or dtype.itemsize > (16 if dtype.kind == "c" else 8):
+        raise TypeError(f"{name}: holds {dtype}; it must hold numbers of up to 64 bits, or complex ones")
+    if dtype.kind == "c" and any(stride % dtype.itemsize for stride in array.strides):
+        array = array.copy()  # a field of records, which need only be aligned as its parts are
     return array if dtype.isnative and array.flags.aligned else array.astype(dtype.newbyteorder("="))
 
 

@@ -13,9 +13,11 @@ Names = Union[str, Iterable[str]]
 
 
 def solve(
-    a: Array,
+    a: Array = None,
     b: Array = None,
     *,
+    terms: Array = None,
+    coefficients: Array = None,
     rhs: Literal["auto", "vector", "matrix"] | None = None,
     outputs: Names | None = None,
     device: object = None,
@@ -24,9 +26,14 @@ def solve(
     progress: Progress = False,
     **options: Any,
 ) -> Result:
-    """Solves a @ x = b over the reals or, without b, inverts a.
+    """Solves a @ x = b or, without b, inverts a.
 
-    a: (n, n), or a batch (count, n, n). The work is in float32 if a and b both are, and otherwise in float64.
+    The work is complex if any input is. It is in single precision if all are float32 or complex64, and
+    otherwise in double.
+
+    a: (n, n), or a batch (count, n, n).
+    terms, coefficients: in place of a, which is then the sum of coefficients[t] * terms[t]. They are
+        (T, n, n) and (T), or a batch of either.
     b: a vector (n) or a matrix (n, k), or a batch of either.
     rhs: what b is, where its shape could be read both ways.
     outputs: which of "x" and "inverse" to compute, or "none".
@@ -36,7 +43,7 @@ def solve(
 
     `quintet.call` describes the keywords from `device` on.
     """
-    fields = dict(a=a, b=b, rhs=rhs, outputs=outputs, **options)
+    fields = dict(a=a, b=b, terms=terms, coefficients=coefficients, rhs=rhs, outputs=outputs, **options)
     return solve_fields("solve", fields, device, threads, memory_limit, progress)
 
 

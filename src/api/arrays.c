@@ -3,12 +3,13 @@
 #include "cuda/gpu.h"
 
 static const struct number_type number_types[] = {
-    [QUINTET_BOOL] = {NUMBER_SIGNED, 1},     [QUINTET_INT8] = {NUMBER_SIGNED, 1},
-    [QUINTET_INT16] = {NUMBER_SIGNED, 2},    [QUINTET_INT32] = {NUMBER_SIGNED, 4},
-    [QUINTET_INT64] = {NUMBER_SIGNED, 8},    [QUINTET_UINT8] = {NUMBER_UNSIGNED, 1},
-    [QUINTET_UINT16] = {NUMBER_UNSIGNED, 2}, [QUINTET_UINT32] = {NUMBER_UNSIGNED, 4},
-    [QUINTET_UINT64] = {NUMBER_UNSIGNED, 8}, [QUINTET_FLOAT16] = {NUMBER_REAL, 2},
-    [QUINTET_FLOAT32] = {NUMBER_REAL, 4},    [QUINTET_FLOAT64] = {NUMBER_REAL, 8}};
+    [QUINTET_BOOL] = {NUMBER_SIGNED, 1},       [QUINTET_INT8] = {NUMBER_SIGNED, 1},
+    [QUINTET_INT16] = {NUMBER_SIGNED, 2},      [QUINTET_INT32] = {NUMBER_SIGNED, 4},
+    [QUINTET_INT64] = {NUMBER_SIGNED, 8},      [QUINTET_UINT8] = {NUMBER_UNSIGNED, 1},
+    [QUINTET_UINT16] = {NUMBER_UNSIGNED, 2},   [QUINTET_UINT32] = {NUMBER_UNSIGNED, 4},
+    [QUINTET_UINT64] = {NUMBER_UNSIGNED, 8},   [QUINTET_FLOAT16] = {NUMBER_REAL, 2},
+    [QUINTET_FLOAT32] = {NUMBER_REAL, 4},      [QUINTET_FLOAT64] = {NUMBER_REAL, 8},
+    [QUINTET_COMPLEX64] = {NUMBER_COMPLEX, 8}, [QUINTET_COMPLEX128] = {NUMBER_COMPLEX, 16}};
 
 quintet_type type_export(enum dtype type) {
     struct number_type wanted = number_type_of(type);
@@ -53,7 +54,7 @@ bool arrays_overlap(const struct array *a, const struct array *b) {
 }
 
 static const char *fault_in_layout(const quintet_array *given, struct array *array) {
-    if (given->type < QUINTET_BOOL || given->type > QUINTET_FLOAT64)
+    if (given->type < QUINTET_BOOL || given->type > QUINTET_COMPLEX128)
         return "has no known type; it must be a quintet_type";
     if (given->axes < 0 || given->axes > MAX_AXES)
         return "must have from 0 to 32 axes";
@@ -74,8 +75,8 @@ static const char *fault_in_layout(const quintet_array *given, struct array *arr
     struct reach reach = reach_of(array);
     if (size_add(reach.below, reach.above) > SIZE_OVERFLOW / 2)
         return "has strides that reach past any memory; they count elements, not bytes";
-    return (uintptr_t)given->data % (uintptr_t)array->type.bytes ? "is not aligned to the size of its type"
-                                                                 : NULL;
+    int alignment = array->type.bytes / dtype_parts(dtype_holding(array->type));
+    return (uintptr_t)given->data % (uintptr_t)alignment ? "is not aligned to the size of its type" : NULL;
 }
 
 static const char *fault_in_place(quintet_context *context, const quintet_array *given,

@@ -137,6 +137,8 @@ static quintet_code take_input(quintet_job *job, int input, const quintet_array 
                               .half_precision = given->type == QUINTET_FLOAT16,
                               .axes = array->axes};
     memcpy(source->shape, array->shape, sizeof source->shape);
+    if (!source_suits_field(&job->record, input))
+        return api_fail(QUINTET_BAD_ARGUMENT, "%s", job->record.refusal->text);
     return job->record.schema->inputs[input].parameter ? copy_parameter(job, input) : QUINTET_SUCCESS;
 }
 
@@ -152,10 +154,14 @@ static quintet_code take_inputs(quintet_job *job, const quintet_array *given, bo
             return code;
         *is_any_on_gpu |= given->device == QUINTET_GPU;
     }
-    for (int input = 0; names[input]; input++)
-        if (!job->record.sources[input].present && !schema->inputs[input].optional)
+    for (int input = 0; names[input]; input++) {
+        const struct input_field *field = &schema->inputs[input];
+        bool is_replaced =
+            field->substitute && job->record.sources[choice_index(names, field->substitute)].present;
+        if (!job->record.sources[input].present && !field->optional && !is_replaced)
             return api_fail(QUINTET_BAD_ARGUMENT, "%s: is missing; %s needs an input of that name",
                             names[input], schema->kind);
+    }
     return QUINTET_SUCCESS;
 }
 

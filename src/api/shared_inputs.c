@@ -53,7 +53,7 @@ void shared_inputs_stream_in(struct shared_inputs *shared_inputs, const struct p
         const struct job_array *array = &job->inputs[input];
         if (is_worth_keeping(job, input))
             shared_inputs->inputs[input] = group_load_input(
-                group, (struct input_columns){input, array->type, array->rows, 0, array->cols});
+                group, (struct input_columns){input, array->type, array->rows, 0, array->cols, array->depth});
     }
     if (!group_agree(group))
         drop_on_fault(shared_inputs, group->backend);

@@ -33,7 +33,7 @@ static void *in_place(const struct array *simple, enum dtype type, int64_t first
     struct number_type wanted = number_type_of(type);
     bool is_fit = simple->data && simple->axes == 1 && simple->strides[0] == 1 &&
                   simple->type.sort == wanted.sort && simple->type.bytes == wanted.bytes &&
-                  (!simple->on_gpu || (uintptr_t)simple->data % GPU_ALIGNMENT == 0);
+                  (uintptr_t)simple->data % (simple->on_gpu ? GPU_ALIGNMENT : (uintptr_t)wanted.bytes) == 0;
     return is_fit ? simple->data + first * wanted.bytes : NULL;
 }
 
@@ -106,8 +106,11 @@ static struct problem_error explain(struct backend *backend, const struct call *
         backend_release(backend, mark);
     }
     const struct job_array *array = &call->job->inputs[input];
-    if (is_transposed(call->job, array))
-        error.element = error.element % array->cols * array->rows + error.element / array->cols;
+    if (is_transposed(call->job, array)) {
+        int64_t rows = array_layer_rows(array);
+        int64_t within = error.element % (rows * array->cols);
+        error.element += within % array->cols * rows + within / array->cols - within;
+    }
     return error;
 }
 
@@ -153,10 +156,15 @@ void stage_input(struct backend *backend, const struct call *call, struct batch 
         data = stage_copy(backend, given, cast.read, share, false);
     if (is_checked_now)
         cast_and_reject(backend, call, part, input, data);
+    enum dtype type = call->job->inputs[input].type;
+    if (cast.wanted != type) {
+        struct array reals = array_dense(data, cast.wanted, share.count, given->on_gpu);
+        data = stage_copy(backend, &reals, type, (struct range){0, share.count}, false);
+    }
     if (!given->on_gpu)
         part->inputs[input] = data;
     else if (input_is_wanted_on_host(call->job, input))
-        part->inputs[input] = moved(backend, data, cast.wanted, share.count, false);
+        part->inputs[input] = moved(backend, data, type, share.count, false);
     else
         part->resident_inputs[input] = data;
 }

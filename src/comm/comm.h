@@ -17,7 +17,11 @@
 // Each of a back end's staging buffers has one use, so that these can nest.
 enum staging { STAGING_MESSAGE, STAGING_ROWS, STAGING_OUTPUT };
 
-#define TILE_ELEMENTS (STAGING_BYTES / 8)
+#define TILE_ELEMENTS (STAGING_BYTES / 8) // of any type but complex128
+
+static inline int64_t tile_elements(enum dtype type) {
+    return min_size(TILE_ELEMENTS, STAGING_BYTES / dtype_size(type));
+}
 
 enum comm_tag { TAG_COMMAND, TAG_NOTICE, TAG_DATA, TAG_STOP };
 

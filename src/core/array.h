@@ -6,7 +6,7 @@
 
 enum { MAX_AXES = 32 }; // HDF5's own limit
 
-enum number_sort { NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_REAL };
+enum number_sort { NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_REAL, NUMBER_COMPLEX };
 
 struct number_type {
     enum number_sort sort;
@@ -24,6 +24,7 @@ struct array {
 
 static inline struct number_type number_type_of(enum dtype type) {
     struct number_type number = {dtype_is_real(type)             ? NUMBER_REAL
+                                 : dtype_is_complex(type)        ? NUMBER_COMPLEX
                                  : dtype_is_signed_integer(type) ? NUMBER_SIGNED
                                                                  : NUMBER_UNSIGNED,
                                  (int)dtype_size(type)};
@@ -32,6 +33,8 @@ static inline struct number_type number_type_of(enum dtype type) {
 
 // The narrowest that holds every such number, of 32 bits or more.
 static inline enum dtype dtype_holding(struct number_type number) {
+    if (number.sort == NUMBER_COMPLEX)
+        return number.bytes == 16 ? DTYPE_C128 : DTYPE_C64;
     if (number.sort == NUMBER_REAL)
         return number.bytes == 8 ? DTYPE_F64 : DTYPE_F32;
     if (number.sort == NUMBER_SIGNED)
@@ -61,7 +64,7 @@ SHARED_INLINE double half_to_real(uint16_t bits) {
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-// to[index] = from[offset], where `type` holds it exactly.
+// to[index] = from[offset], where `type` holds it exactly, and is not complex.
 SHARED_INLINE void number_widen(void *to, enum dtype type, int64_t index, const void *from,
                                 struct number_type number, int64_t offset) {
     if (number.sort == NUMBER_REAL) {
@@ -82,13 +85,34 @@ SHARED_INLINE void number_widen(void *to, enum dtype type, int64_t index, const 
         store_integer(to, type, index, (uint64_t)value);
 }
 
-// to[offset] = from[index], of one type. A NULL `from` gives the blank.
+// The same for a complex type.
+SHARED_INLINE void number_widen_to_complex(void *to, enum dtype type, int64_t index, const void *from,
+                                           struct number_type number, int64_t offset) {
+    enum dtype part = dtype_of_part(type);
+    if (number.sort == NUMBER_COMPLEX) {
+        enum dtype given = dtype_of_part(number.bytes == 16 ? DTYPE_C128 : DTYPE_C64);
+        store_real(to, part, 2 * index, load_real(from, given, 2 * offset));
+        store_real(to, part, 2 * index + 1, load_real(from, given, 2 * offset + 1));
+    } else {
+        number_widen(to, part, 2 * index, from, number, offset);
+        store_real(to, part, 2 * index + 1, 0);
+    }
+}
+
+// to[offset] = from[index], of one type that is not complex. A NULL `from` gives the blank.
 SHARED_INLINE void number_place(void *to, int64_t offset, const void *from, int64_t index, int bytes) {
     enum dtype type = bytes == 4 ? DTYPE_U32 : DTYPE_U64;
     if (bytes == 1)
         ((uint8_t *)to)[offset] = from ? ((const uint8_t *)from)[index] : UINT8_MAX;
     else
         store_integer(to, type, offset, from ? load_integer(from, type, index) : UINT64_MAX);
+}
+
+// The same for complex numbers, which need only be aligned as their parts are.
+SHARED_INLINE void number_place_complex(void *to, int64_t offset, const void *from, int64_t index,
+                                        int bytes) {
+    number_place(to, 2 * offset, from, 2 * index, bytes / 2);
+    number_place(to, 2 * offset + 1, from, 2 * index + 1, bytes / 2);
 }
 
 struct backend;

@@ -30,14 +30,33 @@ static int64_t find_non_finite(const char *data, enum dtype type, int64_t first,
 }
 
 int64_t cast_until_fault(struct cast cast, void *data, int64_t first, int64_t count) {
+    int parts = dtype_parts(cast.read);
     if (cast.read == cast.wanted)
-        return cast.finite ? find_non_finite(data, cast.read, first, count) : count;
+        return cast.finite
+                   ? find_non_finite(data, dtype_of_part(cast.read), first * parts, count * parts) / parts
+                   : count;
     while (first < count && cast_element(cast, (uint64_t *)data + first))
         first++;
     return first;
 }
 
+void cast_widen_to_complex(void *data, enum dtype type, int64_t count) {
+    enum dtype part = dtype_of_part(type);
+    for (int64_t i = count - 1; i >= 0; i--) {
+        store_real(data, part, 2 * i, load_real(data, part, i));
+        store_real(data, part, 2 * i + 1, 0);
+    }
+}
+
+static struct strbuf explain_complex(enum dtype part, const void *element) {
+    int bad = isfinite(load_real(element, part, 0)) ? 1 : 0;
+    return strbuf_format("%s, its %s part, is not a finite number",
+                         isnan(load_real(element, part, bad)) ? "NaN" : "Inf", bad ? "imaginary" : "real");
+}
+
 struct strbuf cast_explain(struct cast cast, const void *element) {
+    if (dtype_is_complex(cast.read))
+        return explain_complex(dtype_of_part(cast.read), element);
     if (!dtype_is_real(cast.read)) {
         uint64_t bits = load_integer(element, cast.read, 0);
         bool negative = cast.read == DTYPE_I64 && (int64_t)bits < 0;

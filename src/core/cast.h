@@ -13,12 +13,14 @@ struct cast {
     bool finite;             // NaN and Inf are refused
 };
 
-// `wanted` is at least as wide as `given`, and is int64 if that is real and it is not.
+// `wanted` is at least as wide as `given`, and is int64 if that is real and it is an integer type. Numbers
+// that are to become complex are cast to the type of its parts, and the caller widens them afterwards.
 static inline struct cast cast_for(enum dtype given, enum dtype wanted, bool finite) {
-    struct cast cast = {wanted, wanted, finite && dtype_is_real(given)};
+    wanted = dtype_is_complex(given) ? wanted : dtype_of_part(wanted);
+    struct cast cast = {wanted, wanted, finite && dtype_is_floating(given)};
     if (dtype_is_real(given) && !dtype_is_real(wanted))
         cast.read = DTYPE_F64;
-    else if (dtype_size(given) == 8)
+    else if (dtype_size(given) == 8 && !dtype_is_complex(given))
         cast.read = given;
     return cast;
 }
@@ -27,7 +29,13 @@ static inline bool cast_can_fail(struct cast cast) {
     return cast.finite || cast.read != cast.wanted;
 }
 
-// In place. It writes only if the two types differ, and the number survives.
+// Complex numbers are only checked, part by part.
+static inline struct cast cast_of_parts(struct cast cast) {
+    struct cast parts = {dtype_of_part(cast.read), dtype_of_part(cast.wanted), cast.finite};
+    return parts;
+}
+
+// In place, and not for complex numbers. It writes only if the two types differ, and the number survives.
 SHARED_INLINE bool cast_element(struct cast cast, void *element) {
     if (dtype_size(cast.read) == 4) {
         float single;
@@ -61,6 +69,9 @@ SHARED_INLINE bool cast_element(struct cast cast, void *element) {
 // Casts data[first..count) on the host. Returns the index of the first element that fails, which it leaves as
 // it is, or `count`.
 C_LINKAGE int64_t cast_until_fault(struct cast cast, void *data, int64_t first, int64_t count);
+
+// Turns the first `count` reals in `data`, of the type of the parts, into as many complex numbers.
+C_LINKAGE void cast_widen_to_complex(void *data, enum dtype type, int64_t count);
 
 // Why that element fails.
 C_LINKAGE struct strbuf cast_explain(struct cast cast, const void *element);

@@ -15,10 +15,11 @@
 #define CPU_CHUNK_OPERATIONS 4e9      // per thread
 #define GPU_CHUNK_OPERATIONS 4e11
 #define CHUNK_SHRINK_LIMIT 4096.0 // balancing ranks may make a chunk this many times cheaper, no more
-#define TRIAL_CHUNK_SECONDS 0.5   // that a chunk should take, where its cost cannot be foreseen
-#define TRIAL_CHUNK_GROWTH 16.0   // at most, from one such chunk to the next
-#define HEAVY_TASK_SHARE 0.05     // of a rank's work, from which on a task is dealt first
-#define PIECES_IN_MEMORY 16       // a problem's pieces shrink until a rank's memory holds so many
+#define MANY_PROBLEMS 64        // so many small ones go in batches, however large the inputs that they share
+#define TRIAL_CHUNK_SECONDS 0.5 // that a chunk should take, where its cost cannot be foreseen
+#define TRIAL_CHUNK_GROWTH 16.0 // at most, from one such chunk to the next
+#define HEAVY_TASK_SHARE 0.05   // of a rank's work, from which on a task is dealt first
+#define PIECES_IN_MEMORY 16     // a problem's pieces shrink until a rank's memory holds so many
 #define UPLOAD_BUFFER_BYTES                                                                                  \
     (CHUNK_BYTES + KIB)                // of a task's inputs that can go to a GPU while it computes another,
 #define LEAST_UPLOAD_BYTES (256 * KIB) // and the least for which that pays
@@ -44,12 +45,17 @@
 #define MIXING_WIDTH 128    // columns mixed at a time, after pivots have grown
 #define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
 #define SMALL_SOLVE_ORDER 128        // such matrices always go many to a call
+#define EXACT_CONDITION_ORDER 32     // up to here, their condition numbers come from the whole inverse
+#define UNFOLDED_ROWS 32             // a shared matrix up to this size is eliminated again for each problem
+#define GPU_FORMED_BYTES GIB         // of a family's matrices at a time
 #define SMALL_SOLVE_SIDES 1024
 #define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
 #define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
 #define SIBLING_SCRATCH_BYTES (512 * MIB) // that each of those may need besides its matrices
 
 // Elimination on the CPU
+#define CPU_LANES 4
+#define CPU_LANES_ORDER 256 // systems go so many to a vector up to this order
 #define CPU_PANEL 128
 #define CPU_WIDE_PANEL 256            // for a real matrix on one rank
 #define CPU_WIDE_PANEL_FROM 3072      // columns

@@ -4,16 +4,52 @@
 #include "util/portable.h"
 
 // Digests of inputs depend on these numbers.
-enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64, DTYPE_U8 };
+enum dtype {
+    DTYPE_F32,
+    DTYPE_F64,
+    DTYPE_I32,
+    DTYPE_U32,
+    DTYPE_I64,
+    DTYPE_U64,
+    DTYPE_U8,
+    DTYPE_C64,
+    DTYPE_C128
+};
+
+enum { WIDEST_DTYPE_BYTES = 16 };
 
 SHARED_INLINE int64_t dtype_size(enum dtype type) {
     if (type == DTYPE_U8)
         return 1;
+    if (type == DTYPE_C128)
+        return 16;
     return type == DTYPE_F32 || type == DTYPE_I32 || type == DTYPE_U32 ? 4 : 8;
 }
 
 SHARED_INLINE bool dtype_is_real(enum dtype type) {
     return type == DTYPE_F32 || type == DTYPE_F64;
+}
+
+// A complex number is its real part, and then its imaginary part.
+SHARED_INLINE bool dtype_is_complex(enum dtype type) {
+    return type == DTYPE_C64 || type == DTYPE_C128;
+}
+
+SHARED_INLINE bool dtype_is_floating(enum dtype type) {
+    return dtype_is_real(type) || dtype_is_complex(type);
+}
+
+SHARED_INLINE int dtype_parts(enum dtype type) {
+    return dtype_is_complex(type) ? 2 : 1;
+}
+
+SHARED_INLINE enum dtype dtype_of_part(enum dtype type) {
+    return type == DTYPE_C64 ? DTYPE_F32 : type == DTYPE_C128 ? DTYPE_F64 : type;
+}
+
+// float64 for a real type, and complex128 for a complex one.
+SHARED_INLINE enum dtype dtype_in_double(enum dtype type) {
+    return dtype_is_complex(type) ? DTYPE_C128 : DTYPE_F64;
 }
 
 SHARED_INLINE bool dtype_is_signed_integer(enum dtype type) {

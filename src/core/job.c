@@ -18,6 +18,13 @@ int64_t source_bytes(const struct source *source) {
     return source->present ? size_mul(source_elements(source), dtype_size(source->type)) : 0;
 }
 
+bool source_suits_field(const struct job_record *record, int input) {
+    const struct input_field *field = &record->schema->inputs[input];
+    return field->takes_complex || !dtype_is_complex(record->sources[input].type) ||
+           job_error(record, field->name, "holds complex numbers; %s takes only real numbers or integers",
+                     record->schema->kind);
+}
+
 static int64_t total_bytes(const struct job_array *arrays, int count) {
     int64_t bytes = 0;
     for (int i = 0; i < count; i++)
@@ -31,6 +38,13 @@ int64_t job_input_bytes(const struct job *job) {
 
 int64_t job_output_bytes(const struct job *job) {
     return total_bytes(job->outputs, MAX_OUTPUTS);
+}
+
+void array_shape(const struct job_array *array, bool column_major, int64_t shape[MAX_AXES]) {
+    int first = array->axes == 3 && !column_major;
+    shape[first ? 0 : 2] = array_layers(array);
+    shape[first] = array_layer_rows(array);
+    shape[first + 1] = array->cols;
 }
 
 int job_output_shape(const struct job_record *record, int output, int64_t shape[MAX_AXES]) {

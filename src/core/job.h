@@ -12,9 +12,10 @@ struct job_array {
     bool present;
     bool batched; // one per problem; otherwise one for the whole job
     enum dtype type;
-    int axes; // 0, 1 or 2; a vector is one column
+    int axes; // 0 to 3; a vector is one column, and 3 is a stack of `depth` matrices, whose rows all count
     int64_t rows, cols;
-    bool tensor; // a vector in memory that has, in the file, the shape of the job's first input
+    bool tensor;   // a vector in memory that has, in the file, the shape of the job's first input
+    int64_t depth; // at least 1, in a stack
 };
 
 // Holds no pointers, because it travels between ranks.
@@ -92,8 +93,22 @@ static inline int64_t array_bytes(const struct job_array *array) {
     return size_mul(array_elements(array), dtype_size(array->type));
 }
 
+// The matrices of a stack are its layers. Any other array is one layer.
+static inline int64_t array_layers(const struct job_array *array) {
+    return array->axes == 3 ? array->depth : 1;
+}
+
+static inline int64_t array_layer_rows(const struct job_array *array) {
+    return array->rows / array_layers(array);
+}
+
+// Of one problem's array, unless it is a tensor, as its writer sees it: column-major languages have a stack's
+// axis last.
+void array_shape(const struct job_array *array, bool column_major, int64_t shape[MAX_AXES]);
+
+// Each layer by itself.
 static inline bool is_transposed(const struct job *job, const struct job_array *array) {
-    return job->column_major && array->axes == 2;
+    return job->column_major && array->axes >= 2;
 }
 
 static inline bool input_is_shared(const struct job *job, int input) {
@@ -105,6 +120,9 @@ int job_output_shape(const struct job_record *record, int output, int64_t shape[
 
 int64_t source_elements(const struct source *source);
 int64_t source_bytes(const struct source *source); // as its type
+
+// Reports an input whose sort of numbers its field does not take.
+bool source_suits_field(const struct job_record *record, int input);
 
 // Of one problem.
 int64_t job_input_bytes(const struct job *job);

@@ -33,7 +33,9 @@ SHARED_INLINE void transpose_elements(struct matrix to, struct matrix from, int6
 }
 
 void matrix_transpose(struct matrix to, struct matrix from) {
-    if (dtype_size(to.type) == 8)
+    if (dtype_size(to.type) == 16)
+        transpose_elements(to, from, 16);
+    else if (dtype_size(to.type) == 8)
         transpose_elements(to, from, 8);
     else if (dtype_size(to.type) == 4)
         transpose_elements(to, from, 4);

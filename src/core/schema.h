@@ -3,7 +3,7 @@
 
 #include "util/portable.h"
 
-enum { MAX_INPUTS = 3, MAX_OPTIONS = 5, MAX_OUTPUTS = 8 };
+enum { MAX_INPUTS = 4, MAX_OPTIONS = 5, MAX_OUTPUTS = 8 };
 
 // Lists of names are separated by spaces. In them "mode=same|valid" is a name that counts only with one of
 // those values, where true and false are 1 and 0.
@@ -15,6 +15,8 @@ struct input_field {
     bool finite;              // NaN or Inf makes the problem invalid
     bool parameter;           // one integer per problem; it may be an attribute, and is copied to the results
     uint64_t parameter_limit; // larger values are invalid, and so do not size any output
+    bool takes_complex;
+    const char *substitute; // an optional input, with which this one may be left out; or NULL
 };
 
 enum option_type { OPTION_INTEGER, OPTION_BOOLEAN, OPTION_CHOICE };

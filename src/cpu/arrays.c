@@ -25,7 +25,10 @@ static void gather(struct backend *backend, void *to, enum dtype type, const str
         int64_t end = deadline_has_passed(backend->deadline) ? 0 : min_size(start + STRETCH, count);
         for (int64_t i = start; i < end;) {
             int64_t offset = array_offset(from, first + i);
-            for (int64_t last = i + run_from(from, first + i, end - i); i < last; i++, offset += step)
+            int64_t last = i + run_from(from, first + i, end - i);
+            for (; i < last && dtype_is_complex(type); i++, offset += step)
+                number_widen_to_complex(to, type, i, data, number, offset);
+            for (; i < last; i++, offset += step)
                 number_widen(to, type, i, data, number, offset);
         }
     }
@@ -45,6 +48,9 @@ static void scatter(struct backend *backend, const struct array *to, int64_t fir
             run = run_from(to, first + i, end - i);
             if (!from && step == 1)
                 memset(line, 0xff, (size_t)(run * bytes));
+            else if (to->type.sort == NUMBER_COMPLEX)
+                for (int64_t j = 0; j < run; j++)
+                    number_place_complex(line, j * step, from, i + j, bytes);
             else
                 for (int64_t j = 0; j < run; j++)
                     number_place(line, j * step, from, i + j, bytes);

@@ -53,6 +53,7 @@ void cpu_select(struct backend *backend, struct matrix to, struct matrix from, s
 void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_of_row);
 void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
 void cpu_measure(struct backend *backend, struct matrix a, struct norms norms);
+void cpu_combine(struct backend *backend, const struct combination *sum);
 void cpu_steer(struct backend *backend, struct matrix vectors, struct steering steering);
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
 void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero);

@@ -7,7 +7,7 @@
 
 enum { STARTS = CONDITION_VECTORS / 2, FIRST_PASSES = 3 };
 
-// vectors = S⁻ᵀ·vectors. A rank holds whole rows of the factors, so here each adds its share of a panel's
+// vectors = S⁻ᴴ·vectors. A rank holds whole rows of the factors, so here each adds its share of a panel's
 // sums where the plain solve would broadcast.
 static void solve_transposed(const struct estimator *estimator) {
     const struct elimination *e = &estimator->system->e;
@@ -106,11 +106,13 @@ static void list_exponents(struct estimator *estimator) {
 }
 
 static void upload_starts(const struct estimator *estimator, struct matrix host) {
+    enum dtype part = dtype_of_part(host.type);
+    int64_t parts = dtype_parts(host.type);
     for (int64_t i = 0; i < host.rows; i++) {
         for (int v = 0; v < STARTS; v++) {
             double entry = condition_start(v, i, host.rows);
-            store_real(host.data, host.type, i * CONDITION_VECTORS + v, entry);
-            store_real(host.data, host.type, i * CONDITION_VECTORS + STARTS + v,
+            store_real(matrix_row(host, i), part, v * parts, entry);
+            store_real(matrix_row(host, i), part, (STARTS + v) * parts,
                        times_power_of_two(entry, estimator->row_exponents[i] - estimator->top_row_exponent));
         }
     }

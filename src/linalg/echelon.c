@@ -159,7 +159,7 @@ static void write_profile(const struct process_group *group, struct echelon *ech
                 problem->field.type == DTYPE_U32 ? (void *)&narrow_det : (void *)&det);
 }
 
-enum status echelon_write(const struct process_group *group, struct echelon *echelon) {
+void echelon_write(const struct process_group *group, struct echelon *echelon, struct statuses *statuses) {
     const struct rref_problem *problem = echelon->problem;
     write_profile(group, echelon);
     if (!echelon->rref_is_written)
@@ -169,6 +169,7 @@ enum status echelon_write(const struct process_group *group, struct echelon *ech
     write_matrix(group, echelon, RREF_NULLSPACE, problem->nullspace_rows, problem->cols);
     for (int64_t j = 0; j < rref_used_sides(problem); j++)
         if (echelon->unsolvable[j] != 0)
-            return STATUS_INCONSISTENT;
-    return problem->wanted[RREF_INVERSE] && nullity(echelon) > 0 ? STATUS_SINGULAR : STATUS_OK;
+            statuses_answer(statuses, j / (problem->sides / statuses->count), STATUS_INCONSISTENT);
+    for (int64_t i = 0; i < statuses->count && problem->wanted[RREF_INVERSE] && nullity(echelon) > 0; i++)
+        statuses_answer(statuses, i, STATUS_SINGULAR);
 }

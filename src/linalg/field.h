@@ -9,7 +9,7 @@ struct field {
     const struct field_ops *ops;
 };
 
-struct field real_field(enum dtype type);                        // float32 or float64
+struct field real_field(enum dtype type);                        // of floats, real or complex
 struct field prime_field(enum dtype type, struct modulus prime); // uint32 or uint64
 
 // The storage of a dense block.

@@ -55,12 +55,13 @@ void group_gather_rows(const struct process_group *group, struct matrix stack, c
 void group_sum(const struct process_group *group, struct matrix m) {
     struct matrix host = group_staging(group, STAGING_MESSAGE, m.type, m.rows, m.cols);
     double *sums = group->backend->staging[STAGING_ROWS];
+    int64_t parts = m.rows * m.cols * dtype_parts(m.type);
     backend_transfer(group->backend, host, m);
-    for (int64_t i = 0; i < m.rows * m.cols; i++)
-        sums[i] = load_real(host.data, m.type, i);
-    comm_sum(group->comm, sums, m.rows * m.cols);
-    for (int64_t i = 0; i < m.rows * m.cols; i++)
-        store_real(host.data, m.type, i, sums[i]);
+    for (int64_t i = 0; i < parts; i++)
+        sums[i] = load_real(host.data, dtype_of_part(m.type), i);
+    comm_sum(group->comm, sums, parts);
+    for (int64_t i = 0; i < parts; i++)
+        store_real(host.data, dtype_of_part(m.type), i, sums[i]);
     backend_transfer(group->backend, m, host);
 }
 
@@ -75,7 +76,8 @@ void group_write(const struct process_group *group, int output, struct tile tile
 
 void group_write_blank(const struct process_group *group, int output, enum dtype type, int64_t rows,
                        int64_t cols) {
-    for (struct tiling t = tiling_start(rows, cols, TILE_ELEMENTS, group->io->by_columns); tiling_next(&t);) {
+    for (struct tiling t = tiling_start(rows, cols, tile_elements(type), group->io->by_columns);
+         tiling_next(&t);) {
         struct matrix blank = group_staging(group, STAGING_OUTPUT, type, t.tile.rows, t.tile.cols);
         matrix_blank(blank);
         group_write(group, output, t.tile, blank.data);
@@ -88,7 +90,7 @@ void group_deliver(const struct process_group *group, int output, int64_t first_
         backend_transfer(group->backend, matrix_cols(resident, first_col, m.cols), m);
         return;
     }
-    for (struct tiling t = tiling_start(m.rows, m.cols, TILE_ELEMENTS, group->io->by_columns);
+    for (struct tiling t = tiling_start(m.rows, m.cols, tile_elements(m.type), group->io->by_columns);
          group_is_root(group) && tiling_next(&t);) {
         struct matrix host = group_staging(group, STAGING_OUTPUT, m.type, t.tile.rows, t.tile.cols);
         backend_transfer(group->backend, host, matrix_tile(m, t.tile));
@@ -100,6 +102,7 @@ void group_deliver(const struct process_group *group, int output, int64_t first_
 static struct matrix read_tile(const struct process_group *group, struct input_columns from,
                                struct tile tile) {
     struct matrix host = group_staging(group, STAGING_ROWS, from.type, tile.rows, tile.cols);
+    tile.row += from.row;
     tile.col += from.col;
     backend_heed_stop(group->backend);
     if (group_is_root(group) && !backend_failed(group->backend) &&
@@ -109,7 +112,7 @@ static struct matrix read_tile(const struct process_group *group, struct input_c
 }
 
 static struct tiling input_tiling(const struct process_group *group, struct input_columns from) {
-    return tiling_start(from.rows, from.cols, TILE_ELEMENTS,
+    return tiling_start(from.rows, from.cols, tile_elements(from.type),
                         group->io->by_columns != group->io->reads_across[from.input]);
 }
 
@@ -189,9 +192,11 @@ struct matrix group_load_input(const struct process_group *group, struct input_c
     struct matrix resident = group->io->resident_inputs[from.input];
     if (resident.data)
         return matrix_cols(resident, from.col, from.cols);
-    struct matrix local = backend_matrix(group->backend, from.type,
-                                         group_rows_before(group, group->comm->rank, from.rows), from.cols);
-    if (group_agree(group))
-        stream_rows(group, from, local, NULL, NULL);
+    int64_t depth = from.depth ? from.depth : 1;
+    from.rows /= depth;
+    int64_t rows = group_rows_before(group, group->comm->rank, from.rows);
+    struct matrix local = backend_matrix(group->backend, from.type, depth * rows, from.cols);
+    for (int64_t i = 0; i < depth && group_agree(group); i++, from.row += from.rows)
+        stream_rows(group, from, matrix_rows(local, i * rows, rows), NULL, NULL);
     return local;
 }

@@ -56,7 +56,7 @@ void group_broadcast(const struct process_group *group, int root, struct matrix 
 // `stack` has each rank's rows after those of the ranks before it. Each brings its own, and gets all.
 void group_gather_rows(const struct process_group *group, struct matrix stack, const int64_t *rows_of_rank);
 
-// Adds up a real matrix, of at most TILE_ELEMENTS, over the ranks.
+// Adds up a real or complex matrix, of at most TILE_ELEMENTS parts, over the ranks.
 void group_sum(const struct process_group *group, struct matrix m);
 
 // Columns [col, col + cols) of an input.
@@ -64,6 +64,8 @@ struct input_columns {
     int input;
     enum dtype type;
     int64_t rows, col, cols;
+    int64_t depth; // if not 0, the rows are those of so many matrices, each of which is dealt by itself
+    int64_t row;   // the first
 };
 
 // These bring them to each rank's `local` rows: as they are, or reduced modulo a prime.

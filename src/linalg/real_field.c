@@ -1,5 +1,5 @@
-// Elimination over the reals. It is stable as long as pivot blocks are solved with and never inverted, and as
-// long as the entries do not grow.
+// Elimination in floating point, over real or complex numbers. It is stable as long as pivot blocks are
+// solved with and never inverted, and as long as the entries do not grow.
 #include "linalg/elimination.h"
 
 // Ranks repeat some of each other's work on a panel, the more the wider it is.

@@ -1,6 +1,6 @@
-// A real matrix A, and the factors of S = 2^R·A·2^C, whose rows and columns all have their largest entry
-// in [1/2, 1). If its pivots grow, they are those of S·Q instead, in float64.
-// Functions of a system are collective.
+// A real or complex matrix A, and the factors of S = 2^R·A·2^C, whose rows and columns all have their largest
+// entry in [1/2, 1). If its pivots grow, they are those of S·Q instead, in double precision. Functions of a
+// system are collective.
 #pragma once
 
 #include "core/kernels/accuracy.h"
@@ -21,10 +21,10 @@ struct mixing {
     int64_t *places;         // of each step in turn
 };
 
-// Allocates, and is the same on every rank. The order is at least 1.
-struct mixing mixing_start(struct backend *backend, int64_t order);
+// Allocates, and is the same on every rank. The type is float64 or complex128, and the order at least 1.
+struct mixing mixing_start(struct backend *backend, enum dtype type, int64_t order);
 
-// These take float64.
+// These take that type.
 void mix_columns(const struct mixing *mixing, struct matrix m);               // m = m·Q
 void mix_rows(const struct mixing *mixing, struct matrix m, bool transposed); // m = Q·m, or Qᵀ·m
 
@@ -61,5 +61,5 @@ void estimator_finish(struct estimator *estimator, struct solve_report *report);
 int64_t real_system_side_block(struct solve_problem problem, int ranks);
 int64_t real_system_side_bytes(struct solve_problem problem, int ranks);
 
-// Solves for, refines and writes SOLVE_X or SOLVE_INVERSE. Returns the backward error.
+// Solves for, refines and writes SOLVE_X or SOLVE_INVERSE. Returns the largest backward error.
 double real_system_write(const struct real_system *system, struct solve_problem problem, int output);

@@ -105,7 +105,8 @@ static uint64_t pivot_product(const struct elimination *e) {
     return product;
 }
 
-static enum status finish(const struct elimination *e, const struct rref_problem *problem) {
+static void finish(const struct elimination *e, const struct rref_problem *problem,
+                   struct statuses *statuses) {
     const bool *wanted = problem->wanted;
     bool clears_above = wanted[RREF_RREF] || wanted[RREF_X] || wanted[RREF_INVERSE] || wanted[RREF_NULLSPACE];
     struct local_remainder remainder = {
@@ -120,7 +121,7 @@ static enum status finish(const struct elimination *e, const struct rref_problem
     echelon.remainder_cols = backend_host_alloc(e->backend, remainder.rows.cols, sizeof(int64_t));
     echelon.unsolvable = backend_host_alloc(e->backend, rref_used_sides(problem), sizeof(double));
     if (!group_agree(e->group))
-        return STATUS_OK;
+        return;
     if (clears_above) {
         echelon_list_remainder(&echelon);
         find_unsolvable(e, &echelon);
@@ -129,21 +130,19 @@ static enum status finish(const struct elimination *e, const struct rref_problem
     echelon.rref_is_written = wanted[RREF_RREF] && e->group->comm->size == 1;
     if (echelon.rref_is_written)
         deliver_rref(e, &echelon, remainder.rows);
-    enum status status = echelon_write(e->group, &echelon);
+    echelon_write(e->group, &echelon, statuses);
     group_agree(e->group);
-    return status;
 }
 
-enum status elim_rref(const struct process_group *group, const struct rref_problem *problem) {
+void elim_rref(const struct process_group *group, const struct rref_problem *problem,
+               struct statuses *statuses) {
     struct allocation *mark = backend_mark(group->backend);
     struct elimination e =
         elimination_start(group, problem->field, problem->rows, problem->cols, rref_width(problem), 0);
-    enum status status = STATUS_OK;
     if (group_agree(group)) {
         load(&e, problem);
         if (elimination_forward(&e))
-            status = finish(&e, problem);
+            finish(&e, problem, statuses);
     }
     backend_release(group->backend, mark);
-    return status;
 }

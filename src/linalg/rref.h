@@ -1,6 +1,7 @@
 // Reduced row echelon forms over GF(p), and all that is read off them.
 #pragma once
 
+#include "core/statuses.h"
 #include "linalg/field.h"
 #include "linalg/process_group.h"
 
@@ -40,9 +41,10 @@ static inline int64_t rref_width(const struct rref_problem *problem) {
 // Back-end memory per rank.
 int64_t elim_rref_bytes(const struct rref_problem *problem, int ranks);
 
-// Collective. Writes every wanted output. The status is an answer, but means nothing if the back end has a
-// fault afterwards, which it then has on every rank.
-enum status elim_rref(const struct process_group *group, const struct rref_problem *problem);
+// Collective. Writes every wanted output, and answers each status, for an equal share of the columns of b.
+// The answers mean nothing if the back end has a fault afterwards, which it then has on every rank.
+void elim_rref(const struct process_group *group, const struct rref_problem *problem,
+               struct statuses *statuses);
 
 // From a finished elimination over GF(p) to its outputs.
 //
@@ -69,4 +71,4 @@ void echelon_list_remainder(struct echelon *echelon);
 void echelon_mark_unsolvable(struct echelon *echelon, int64_t first_side, struct matrix host);
 
 // Collective.
-enum status echelon_write(const struct process_group *group, struct echelon *echelon);
+void echelon_write(const struct process_group *group, struct echelon *echelon, struct statuses *statuses);

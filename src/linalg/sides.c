@@ -1,4 +1,5 @@
-// Right-hand sides, a block of columns at a time: solve, check with float64 residuals, refine, write.
+// Right-hand sides, a block of columns at a time: solve, check with double-precision residuals, refine,
+// write.
 #include "linalg/real_system.h"
 
 enum { PROBES = NARROW_COLS, MOST_SIDES = 65536, FEWEST_SIDES = 64, WIDENED_ROWS = 1024 };
@@ -9,40 +10,51 @@ struct sides {
     struct matrix local_b, local_scaled, local_placed, local_residual;
     struct matrix x, candidate, correction, wide_x;
     struct matrix wide_rows;
-    double *norms;
+    double *norms, *errors; // the latter of each column, as last measured
+    struct refinement *refinements;
+    int64_t *accepted;
     int32_t *exponents;
     int64_t *diagonal;
 };
 
+static int64_t wide_size(struct solve_problem problem) {
+    return dtype_size(dtype_in_double(problem.type));
+}
+
 int64_t real_system_side_block(struct solve_problem problem, int ranks) {
-    int64_t widest = clamp_size(SIDE_BLOCK_BYTES / 8 / max_size(problem.order, 1), FEWEST_SIDES, MOST_SIDES);
+    int64_t widest = clamp_size(SIDE_BLOCK_BYTES / wide_size(problem) / max_size(problem.order, 1),
+                                FEWEST_SIDES, MOST_SIDES);
     int64_t of_inverse = problem.wants_inverse ? ceil_div(problem.order, ranks) : 0;
     return clamp_size(max_size(problem.wants_x ? problem.sides : 0, of_inverse), PROBES, widest);
 }
 
 int64_t real_system_side_bytes(struct solve_problem problem, int ranks) {
     int64_t buffers = 4 * ceil_div(problem.order, ranks) + 4 * problem.order;
-    return size_mul(size_mul(buffers, real_system_side_block(problem, ranks)), 8);
+    return size_mul(size_mul(buffers, real_system_side_block(problem, ranks)), wide_size(problem));
 }
 
 static struct sides allocate_sides(const struct real_system *system, int64_t cols) {
     struct backend *backend = system->e.backend;
     enum dtype type = system->given.type;
     enum dtype factor_type = system->e.field.type;
+    enum dtype wide_type = dtype_in_double(type);
     int64_t n = system->given.cols;
     int64_t local_rows = system->given.rows;
     struct sides sides = {.system = system};
     sides.local_b = backend_matrix(backend, type, local_rows, cols);
     sides.local_scaled = backend_matrix(backend, factor_type, local_rows, cols);
     sides.local_placed = backend_matrix(backend, factor_type, local_rows, cols);
-    sides.local_residual = backend_matrix(backend, DTYPE_F64, local_rows, cols);
+    sides.local_residual = backend_matrix(backend, wide_type, local_rows, cols);
     sides.x = backend_matrix(backend, type, n, cols);
     sides.candidate = backend_matrix(backend, type, n, cols);
     sides.correction = backend_matrix(backend, factor_type, n, cols);
-    sides.wide_x = backend_matrix(backend, DTYPE_F64, n, cols);
+    sides.wide_x = backend_matrix(backend, wide_type, n, cols);
     sides.wide_rows = backend_matrix(
-        backend, DTYPE_F64, type == DTYPE_F32 && cols > NARROW_COLS ? min_size(WIDENED_ROWS, n) : 0, n);
+        backend, wide_type, type != wide_type && cols > NARROW_COLS ? min_size(WIDENED_ROWS, n) : 0, n);
     sides.norms = backend_host_alloc(backend, 4 * cols, sizeof(double));
+    sides.errors = backend_host_alloc(backend, cols, sizeof(double));
+    sides.refinements = backend_host_scratch(backend, cols, sizeof *sides.refinements);
+    sides.accepted = backend_host_scratch(backend, cols, sizeof(int64_t));
     sides.exponents = backend_host_alloc(backend, cols, sizeof(int32_t));
     sides.diagonal = backend_host_alloc(backend, local_rows, sizeof(int64_t));
     return sides;
@@ -57,17 +69,17 @@ static void convert(const struct sides *sides, struct matrix to, struct matrix f
     e->kernels->rescale(e->backend, to, from, (struct scaling){0});
 }
 
-// c (-)= a·b in float64, where a is of the working type and has at most n columns.
+// c (-)= a·b in double precision, where a is of the working type and has at most n columns.
 static void multiply_wide(const struct sides *sides, enum product product, struct matrix c, struct matrix a,
                           struct matrix b) {
     const struct elimination *e = &sides->system->e;
-    if (a.type == DTYPE_F64 || c.cols <= NARROW_COLS) {
+    if (a.type == c.type || c.cols <= NARROW_COLS) {
         e->kernels->multiply(e->backend, product, c, a, b);
         return;
     }
     for (int64_t row = 0; row < a.rows; row += WIDENED_ROWS) {
         int64_t rows = min_size(WIDENED_ROWS, a.rows - row);
-        struct matrix wide = matrix_dense(sides->wide_rows.data, DTYPE_F64, rows, a.cols);
+        struct matrix wide = matrix_dense(sides->wide_rows.data, c.type, rows, a.cols);
         convert(sides, wide, matrix_rows(a, row, rows));
         e->kernels->multiply(e->backend, product, matrix_rows(c, row, rows), wide, b);
     }
@@ -88,7 +100,7 @@ static void solve_into(const struct sides *sides, struct matrix x, struct matrix
                         (struct scaling){.rows = system->col_exponents, .add = add});
 }
 
-// The largest backward error of the columns of x. Turns `residual` from b into b - A·x. Both are float64.
+// The largest backward error of the columns of x. Turns `residual` from b into b - A·x. Both are wide.
 static double residual_error(const struct sides *sides, struct matrix residual, struct matrix x) {
     const struct real_system *system = sides->system;
     const struct elimination *e = &system->e;
@@ -105,11 +117,13 @@ static double residual_error(const struct sides *sides, struct matrix residual, 
                         (struct norms){.of_columns = true, .largest = residual_norms, .sums = unused_sums});
     e->backend->ops->finish(e->backend);
     comm_max(e->group->comm, sides->norms, 3 * x.cols);
+    for (int64_t j = 0; j < x.cols; j++)
+        sides->errors[j] = backward_error(residual_norms[j], system->row_norm, x_norms[j], b_norms[j]);
+    // A rank with a fault may have other norms.
+    comm_broadcast(e->group->comm, ROOT, sides->errors, x.cols * (int64_t)sizeof *sides->errors);
     double error = 0;
     for (int64_t j = 0; j < x.cols; j++)
-        error =
-            max_or_nan(error, backward_error(residual_norms[j], system->row_norm, x_norms[j], b_norms[j]));
-    comm_broadcast(e->group->comm, ROOT, &error, sizeof error); // a rank with a fault may have other norms
+        error = max_or_nan(error, sides->errors[j]);
     return error;
 }
 
@@ -118,9 +132,9 @@ static double full_error(const struct sides *sides, struct matrix local_b, struc
     struct matrix residual = with_cols(sides->local_residual, x.cols);
     convert(sides, residual, local_b);
     struct matrix wide_x = with_cols(sides->wide_x, x.cols);
-    if (x.type != DTYPE_F64)
+    if (x.type != wide_x.type)
         convert(sides, wide_x, x);
-    double error = residual_error(sides, residual, x.type == DTYPE_F64 ? x : wide_x);
+    double error = residual_error(sides, residual, x.type == wide_x.type ? x : wide_x);
     if (!isnan(error))
         return error;
 
@@ -143,12 +157,13 @@ static double full_error(const struct sides *sides, struct matrix local_b, struc
 static double probed_error(const struct sides *sides, const struct matrix *local_b, struct matrix x) {
     const struct elimination *e = &sides->system->e;
     struct allocation *mark = backend_mark(e->backend);
-    struct matrix probes = backend_matrix(e->backend, DTYPE_F64, x.cols, PROBES);
-    struct matrix host = group_staging(e->group, STAGING_ROWS, DTYPE_F64, x.cols, PROBES);
+    struct matrix probes = backend_matrix(e->backend, sides->wide_x.type, x.cols, PROBES);
+    struct matrix host = group_staging(e->group, STAGING_ROWS, probes.type, x.cols, PROBES);
+    matrix_zero(host);
     uint64_t state = 1;
     for (int64_t i = 0; i < x.cols * PROBES; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
-        ((double *)host.data)[i] = state >> 63 ? -1 : 1;
+        ((double *)host.data)[i * dtype_parts(host.type)] = state >> 63 ? -1 : 1;
     }
     backend_transfer(e->backend, probes, host);
     struct matrix probed_b = with_cols(sides->local_residual, PROBES);
@@ -162,17 +177,47 @@ static double probed_error(const struct sides *sides, const struct matrix *local
     return residual_error(sides, probed_b, probed_x);
 }
 
-static double refine(const struct sides *sides, struct matrix local_b, struct matrix x) {
+static bool any_continues(const struct refinement *refinements, int64_t count) {
+    for (int64_t j = 0; j < count; j++)
+        if (refinement_continues(&refinements[j]))
+            return true;
+    return false;
+}
+
+// Copies the columns of `candidate` that are wanted and better.
+static void keep_improved(const struct sides *sides, struct matrix x, struct matrix candidate) {
     const struct elimination *e = &sides->system->e;
-    struct matrix candidate = with_cols(sides->candidate, x.cols);
-    struct refinement refinement = {.type = x.type, .order = x.rows, .error = full_error(sides, local_b, x)};
-    while (refinement_continues(&refinement)) {
-        backend_copy(e->backend, candidate, x);
-        solve_into(sides, candidate, with_cols(sides->local_residual, x.cols), true);
-        if (refinement_accepts(&refinement, full_error(sides, local_b, candidate)))
-            backend_copy(e->backend, x, candidate);
+    int64_t count = 0;
+    for (int64_t j = 0; j < x.cols; j++)
+        if (refinement_continues(&sides->refinements[j]) &&
+            refinement_accepts(&sides->refinements[j], sides->errors[j]))
+            sides->accepted[count++] = j;
+    if (count == x.cols) {
+        backend_copy(e->backend, x, candidate);
+        return;
     }
-    return refinement.error;
+    struct matrix packed = matrix_dense(sides->wide_x.data, x.type, x.rows, count);
+    e->kernels->select(e->backend, packed, candidate,
+                       (struct selection){x.rows, .from_cols = sides->accepted});
+    e->kernels->select(e->backend, x, packed, (struct selection){x.rows, .to_cols = sides->accepted});
+}
+
+// Each column by its own rule, since they may be different problems'. Returns the largest error.
+static double refine(const struct sides *sides, struct matrix local_b, struct matrix x) {
+    struct matrix candidate = with_cols(sides->candidate, x.cols);
+    full_error(sides, local_b, x);
+    for (int64_t j = 0; j < x.cols; j++)
+        sides->refinements[j] = (struct refinement){x.type, x.rows, .error = sides->errors[j]};
+    while (any_continues(sides->refinements, x.cols)) {
+        backend_copy(sides->system->e.backend, candidate, x);
+        solve_into(sides, candidate, with_cols(sides->local_residual, x.cols), true);
+        full_error(sides, local_b, candidate);
+        keep_improved(sides, x, candidate);
+    }
+    double error = 0;
+    for (int64_t j = 0; j < x.cols; j++)
+        error = max_or_nan(error, sides->refinements[j].error);
+    return error;
 }
 
 static double write_block(const struct sides *sides, int output, int64_t first_col, int64_t cols) {
@@ -261,8 +306,12 @@ double real_system_write(const struct real_system *system, struct solve_problem 
     int64_t block = real_system_side_block(problem, group->comm->size);
     struct sides sides = allocate_sides(system, block);
     double error = 0;
-    for (int64_t col = 0; col < total && group_agree(group); col += block)
-        error = max_or_nan(error, write_block(&sides, output, col, min_size(block, total - col)));
+    for (int64_t col = 0; col < total && group_agree(group); col += block) {
+        int64_t cols = min_size(block, total - col);
+        error = max_or_nan(error, write_block(&sides, output, col, cols));
+        for (int64_t j = 0; j < cols && output == SOLVE_X && problem.side_errors; j++)
+            problem.side_errors[col + j] = sides.refinements[j].error;
+    }
     backend_release(group->backend, mark);
     return error;
 }

@@ -3,6 +3,8 @@
 #include "linalg/real_system.h"
 #include "util/permutation.h"
 
+#include <complex.h>
+
 int64_t elim_solve_bytes(struct solve_problem problem, int ranks) {
     int64_t matrices =
         size_mul(2, elimination_bytes(real_field(problem.type), problem.order, problem.order, ranks));
@@ -88,9 +90,10 @@ static bool load_and_factor(struct real_system *system, const struct process_gro
     struct backend *backend = group->backend;
     int64_t n = problem.order;
     int64_t side_width = max_size(real_system_side_block(problem, group->comm->size), CONDITION_VECTORS);
-    system->e = elimination_start(group, real_field(mixes ? DTYPE_F64 : problem.type), n, n, n, side_width);
+    system->e = elimination_start(group, real_field(mixes ? dtype_in_double(problem.type) : problem.type), n,
+                                  n, n, side_width);
     if (mixes)
-        system->mixing = mixing_start(backend, n);
+        system->mixing = mixing_start(backend, system->e.field.type, n);
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
     system->col_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
@@ -113,7 +116,7 @@ static bool load_and_factor(struct real_system *system, const struct process_gro
 
 static void find_determinant(const struct real_system *system, struct solve_report *report) {
     const struct elimination *e = &system->e;
-    bool negative = permutation_is_odd(e->pivot_rows, e->rank);
+    double complex sign = permutation_is_odd(e->pivot_rows, e->rank) ? -1 : 1;
     int64_t exponents = 0;
     for (int64_t i = 0; i < e->rank; i++)
         exponents += system->row_exponents[i] + system->col_exponents[i];
@@ -125,12 +128,16 @@ static void find_determinant(const struct real_system *system, struct solve_repo
         struct matrix host = group_staging(e->group, STAGING_ROWS, diagonal.type, diagonal.rows, 1);
         backend_transfer(e->backend, host, diagonal);
         for (int64_t i = 0; i < host.rows; i++) {
-            double pivot = load_real(host.data, host.type, i);
-            negative ^= pivot < 0;
-            log_sum += log(fabs(pivot));
+            enum dtype part = dtype_of_part(host.type);
+            double real = load_real(matrix_row(host, i), part, 0);
+            double imag = dtype_is_complex(host.type) ? load_real(matrix_row(host, i), part, 1) : 0;
+            double magnitude = imag == 0 ? fabs(real) : hypot(real, imag);
+            sign *= imag == 0 ? (real < 0 ? -1 : 1) : (real + imag * I) / magnitude;
+            log_sum += log(magnitude);
         }
     }
-    report->det_sign = negative ? -1 : 1;
+    report->det_sign = creal(sign) / cabs(sign);
+    report->det_sign_imag = cimag(sign) / cabs(sign) + 0.0; // and not -0
     report->log_abs_det = log_sum - (double)exponents * LOG_OF_TWO;
 }
 

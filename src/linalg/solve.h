@@ -1,10 +1,10 @@
-// Solving and inverting one real matrix on a group.
+// Solving and inverting one real or complex matrix on a group.
 #pragma once
 
 #include "linalg/process_group.h"
 
 // The arrays' numbers in the block io.
-enum { SOLVE_A, SOLVE_B };
+enum { SOLVE_A, SOLVE_B, SOLVE_TERMS, SOLVE_COEFFICIENTS };
 enum { SOLVE_X, SOLVE_INVERSE };
 
 struct solve_problem {
@@ -12,9 +12,10 @@ struct solve_problem {
     int64_t order;
     int64_t sides; // columns of b, even if x is not wanted
     bool wants_x, wants_inverse;
+    double *side_errors; // NULL, or gets the backward error of each column of x
 };
 
-// Back-end memory per rank. A float32 matrix whose pivots grow takes half as much again.
+// Back-end memory per rank. A single-precision matrix whose pivots grow takes half as much again.
 int64_t elim_solve_bytes(struct solve_problem problem, int ranks);
 
 // Collective. Writes x and the inverse, blank if the matrix is singular. The report means nothing if the back

@@ -1,5 +1,7 @@
 #include "runtime/placement.h"
 
+#include "jobs/common/fold.h"
+
 #include <math.h>
 
 const char *const distribution_choices[] = {
@@ -57,6 +59,18 @@ static int64_t problem_bytes(const struct job *job) {
     return size_add(job_input_bytes(job), job_output_bytes(job));
 }
 
+int64_t own_bytes(const struct job *job) {
+    int64_t bytes = size_add(job_output_bytes(job), 1);
+    for (int input = 0; input < MAX_INPUTS; input++)
+        if (job->inputs[input].batched || job->count == 1)
+            bytes = size_add(bytes, array_bytes(&job->inputs[input]));
+    return bytes;
+}
+
+static int64_t eliminations(const struct job *job) {
+    return ceil_div(job->count, job_fold(job));
+}
+
 static bool is_large(const struct job *job) {
     return kind_of(job)->run_collective && problem_bytes(job) > CHUNK_BYTES;
 }
@@ -66,9 +80,9 @@ void backlog_add(struct backlog *backlog, const struct job *job, const struct cl
         backlog->other_operations += (double)job->count * kind_of(job)->cost(job);
         return;
     }
-    backlog->problems = size_add(backlog->problems, job->count);
+    backlog->problems = size_add(backlog->problems, eliminations(job));
     backlog->seconds +=
-        (double)job->count * seconds_whole(kind_of(job)->cost_model(job, cluster->on_gpu), cluster);
+        (double)eliminations(job) * seconds_whole(kind_of(job)->cost_model(job, cluster->on_gpu), cluster);
 }
 
 // The backlog counts as so many problems like this job's.
@@ -79,7 +93,7 @@ static bool row_blocks_are_faster(const struct job *job, const struct cluster *c
     if (each <= 0)
         return false;
     double alike = backlog->seconds / each;
-    double rounds = fmax((double)ceil_div(job->count, cluster->devices), alike / cluster->devices);
+    double rounds = fmax((double)ceil_div(eliminations(job), cluster->devices), alike / cluster->devices);
     double start = cluster->transport == TRANSPORT_NCCL ? NCCL_START_SECONDS : 0;
     return start + alike * seconds_in_row_blocks(cost_model, cluster) < rounds * each;
 }
@@ -112,7 +126,11 @@ enum placement place_job(const struct job *job, const struct cluster *cluster, c
     bool divisible = job->inputs[0].rows > ROW_BLOCK;
     if (distribution == DISTRIBUTE_ALWAYS && (job->count == 1 || divisible))
         return PLACE_IN_ROW_BLOCKS;
-    bool streams = is_large(job) && (cluster->ranks == 1 || is_alone(job, cluster, backlog));
+    // Streaming goes to the files for each problem by itself.
+    bool suits_batches = job->count >= MANY_PROBLEMS && own_bytes(job) <= CHUNK_BYTES / GPU_IN_FLIGHT &&
+                         fits_one_rank(job, cluster, PLACE_IN_BATCHES);
+    bool streams =
+        is_large(job) && !suits_batches && (cluster->ranks == 1 || is_alone(job, cluster, backlog));
     enum placement whole = streams ? PLACE_ON_ROOT : PLACE_IN_BATCHES;
     if (distribution != DISTRIBUTE_AUTO)
         return whole;

@@ -27,6 +27,9 @@ struct cluster {
 struct cluster cluster_of(const struct rank_resources *resources, int ranks, enum transport transport);
 
 // Estimates for one problem.
+// Of one problem's inputs and outputs, without those that it shares.
+int64_t own_bytes(const struct job *job);
+
 double seconds_whole(struct cost_model cost_model, const struct cluster *cluster);
 double seconds_in_row_blocks(struct cost_model cost_model, const struct cluster *cluster);
 

@@ -1,16 +1,9 @@
 #include "runtime/plan.h"
 
+#include "jobs/common/fold.h"
 #include "runtime/buffers.h"
 
 #include <inttypes.h>
-
-static int64_t own_bytes(const struct job *job) {
-    int64_t bytes = size_add(job_output_bytes(job), 1);
-    for (int input = 0; input < MAX_INPUTS; input++)
-        if (job->inputs[input].batched || job->count == 1)
-            bytes = size_add(bytes, array_bytes(&job->inputs[input]));
-    return bytes;
-}
 
 double problem_weight(const struct job *job) {
     return kind_of(job)->cost(job) + OPERATIONS_PER_FILE_BYTE * (double)own_bytes(job) +
@@ -21,7 +14,9 @@ static int64_t chunk_size(const struct job *job, int64_t count, const struct clu
     int ranks = cluster->ranks;
     int64_t bytes = own_bytes(job);
     bool several_in_flight = cluster->on_gpu && kind_of(job)->run_collective;
-    int64_t wanted_bytes = max_size(CHUNK_BYTES, several_in_flight ? size_mul(GPU_IN_FLIGHT, bytes) : 0);
+    int64_t fold = job_fold(job);
+    int64_t wanted_bytes =
+        max_size(CHUNK_BYTES, size_mul(max_size(fold, several_in_flight ? GPU_IN_FLIGHT : 1), bytes));
     int64_t most_by_bytes =
         min_size(wanted_bytes, ring_bytes(cluster->host_memory) / ring_tasks(ranks)) / bytes;
 
@@ -29,7 +24,7 @@ static int64_t chunk_size(const struct job *job, int64_t count, const struct clu
     double most_by_cost = fmax(operations / (kind_of(job)->cost(job) + 100), cluster->threads);
     double for_balance = ranks > 1 ? ceil((double)count / (4.0 * ranks)) : (double)count;
     double size = fmin(most_by_cost, fmax(for_balance, most_by_cost / CHUNK_SHRINK_LIMIT));
-    return clamp_size((int64_t)size, 1, clamp_size(most_by_bytes, 1, MOST_CHUNK_PROBLEMS));
+    return clamp_size(max_size((int64_t)size, fold), 1, clamp_size(most_by_bytes, 1, MOST_CHUNK_PROBLEMS));
 }
 
 static struct job unfinished_part(const struct job_record *record) {

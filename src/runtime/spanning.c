@@ -1,6 +1,7 @@
 // Problems that rank 0 streams in tiles, between the files and either all ranks or its own device.
 #include "api/executor.h"
-#include "runtime/run_state.h"
+#include "jobs/common/fold.h"
+#include "runtime/file_access.h"
 #include "util/stop.h"
 #include "util/timeline.h"
 
@@ -20,39 +21,21 @@ struct participants {
     struct comm *comm;
     struct backend *backend;
     struct shared_inputs shared_inputs;
+    struct error_list errors;
+    uint8_t status_codes[MOST_FOLDED];
 };
 
-// On rank 0.
-struct file_access {
-    struct comm *world;
-    struct run_state *state;
-    struct job_record *record;
-    struct statuses *statuses;
-    double weight_before; // that the run had done when this problem began
-};
-
-static bool read_from_file(void *context, int input, struct tile tile, void *data) {
-    const struct file_access *access = context;
-    struct span span = span_begin(PHASE_READ);
-    bool open =
-        problem_file_read_tile(&access->state->problems, access->record, input, tile, access->statuses, data);
-    access->record->seconds.read += span_end(span);
-    return open;
-}
-
-static bool write_to_file(void *context, int output, struct tile tile, const void *data) {
-    const struct file_access *access = context;
-    struct span span = span_begin(PHASE_WRITE);
-    result_file_write_tile(access->state->results, access->record, output, access->statuses->first, tile,
-                           data);
-    access->record->seconds.write += span_end(span);
-    return result_file_is_sound(access->state->results);
+static struct statuses start_statuses(struct participants *participants, struct range problems) {
+    memset(participants->status_codes, STATUS_OK, (size_t)problems.count);
+    participants->errors.count = 0;
+    return (struct statuses){problems.first, problems.count, participants->status_codes,
+                             &participants->errors};
 }
 
 static void advance(void *context, double share) {
     const struct file_access *access = context;
-    access->state->progress.weight_done =
-        access->weight_before + share * problem_weight(&access->record->job);
+    access->state->progress.weight_done = access->weight_before + share * (double)access->statuses->count *
+                                                                      problem_weight(&access->record->job);
     comm_relay_stop(access->world);
 }
 
@@ -60,7 +43,7 @@ static void advance(void *context, double share) {
 static double take_part(struct participants *participants, const struct announcement *announcement,
                         struct file_access *access) {
     const struct job *job = &announcement->job;
-    struct block_io io = {read_from_file, write_to_file, access, job->column_major, .advance = advance};
+    struct block_io io = {file_access_read, file_access_write, access, job->column_major, .advance = advance};
     memcpy(io.reads_across, announcement->reads_across, sizeof io.reads_across);
     struct process_group group = {participants->backend, participants->comm, &io};
     timeline_set_subject(announcement->subject);
@@ -80,7 +63,9 @@ static double take_part(struct participants *participants, const struct announce
 static void lead(struct participants *participants, enum step step, struct file_access *access) {
     struct job_record *record = access->record;
     struct announcement announcement = {
-        step, record->job, {record - access->state->problems.jobs, access->statuses->first, 1}};
+        step,
+        record->job,
+        {record - access->state->problems.jobs, access->statuses->first, access->statuses->count}};
     for (int input = 0; input < MAX_INPUTS; input++)
         announcement.reads_across[input] = record->sources[input].direction == ACROSS_ROWS;
     comm_broadcast(participants->comm, ROOT, &announcement, sizeof announcement);
@@ -93,31 +78,45 @@ static void lead(struct participants *participants, enum step step, struct file_
     seconds->compute += whole - moving - (seconds->read + seconds->write - at_files);
 }
 
-static void lead_problem(struct participants *participants, struct file_access access, int64_t problem) {
+// Returns false, with nothing settled, if the problems do not fit the memory together.
+static bool lead_problems(struct participants *participants, struct file_access access,
+                          struct range problems) {
     struct run_state *state = access.state;
-    uint8_t status = STATUS_OK;
-    struct error_list errors = {0};
-    access.statuses = &(struct statuses){problem, 1, &status, &errors};
+    struct statuses statuses = start_statuses(participants, problems);
+    access.statuses = &statuses;
     access.weight_before = state->progress.weight_done;
+    access.scratch = backend_staging(participants->backend, STAGING_MESSAGE);
     lead(participants, STEP_SOLVE, &access);
-    if (status == STATUS_PENDING) {
-        stop_request(STOP_OTHER_RANK);
-        result_file_blank_pending(state->results, access.record, (struct range){problem, 1});
-    } else if (!status_is_answer(status)) {
-        result_file_write_blanks(state->results, access.record, (struct range){problem, 1});
+    if (problems.count > 1 && memchr(statuses.status_codes, STATUS_TOO_LARGE, (size_t)problems.count))
+        return false;
+    for (int64_t i = 0; i < problems.count; i++) {
+        if (statuses.status_codes[i] == STATUS_PENDING) {
+            stop_request(STOP_OTHER_RANK);
+            result_file_blank_pending(state->results, access.record, (struct range){problems.first + i, 1});
+        } else if (!statuses_is_open(&statuses, i)) {
+            result_file_write_blanks(state->results, access.record, (struct range){problems.first + i, 1});
+        }
     }
-    run_state_settle(state, access.record, access.statuses);
+    run_state_settle(state, access.record, &statuses);
     advance(&access, 1);
+    return true;
 }
 
 static void lead_job(struct participants *participants, struct file_access access) {
     struct result_file *results = access.state->results;
     struct range next = result_file_find_unfinished(results, access.record, 0, 1);
-    access.statuses = &(struct statuses){next.first, 1, &(uint8_t){STATUS_OK}, &(struct error_list){0}};
+    struct statuses statuses = start_statuses(participants, next);
+    access.statuses = &statuses;
     lead(participants, STEP_START_JOB, &access);
-    for (; next.count > 0 && !stop_is_requested();
-         next = result_file_find_unfinished(results, access.record, next.first + 1, 1))
-        lead_problem(participants, access, next.first);
+    for (int64_t first = next.first, most = job_fold(&access.record->job); !stop_is_requested();) {
+        next = result_file_find_unfinished(results, access.record, first, most);
+        if (next.count == 0)
+            break;
+        if (lead_problems(participants, access, next))
+            first = next.first + next.count;
+        else
+            most = next.count / 2;
+    }
 }
 
 static void lead_jobs(struct participants *participants, struct comm *world, struct run_state *state,
@@ -136,7 +135,8 @@ static void follow(struct participants *participants) {
         comm_broadcast(participants->comm, ROOT, &announcement, sizeof announcement);
         if (announcement.step == STEP_END)
             break;
-        struct statuses statuses = {0, 1, &(uint8_t){STATUS_OK}, &(struct error_list){0}};
+        struct statuses statuses =
+            start_statuses(participants, (struct range){0, announcement.subject.count});
         take_part(participants, &announcement, &(struct file_access){.statuses = &statuses});
     }
     shared_inputs_drop(&participants->shared_inputs, participants->backend);

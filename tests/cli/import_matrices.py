@@ -34,6 +34,31 @@ def test_every_matrix_market_variety():
     assert_inputs(cases, "a", np.float64)
 
 
+def test_complex_matrix_market():
+    hermitian = [[1, 2 - 3j], [2 + 3j, 4]]
+    cases = [
+        (market("coordinate complex general", "2 2 2", "1 2 .5 -1", "2 2 0 3"), [[0, 0.5 - 1j], [0, 3j]]),
+        (market("coordinate complex symmetric", "2 2 1", "2 1 2 3"), [[0, 2 + 3j], [2 + 3j, 0]]),
+        (market("coordinate complex skew-symmetric", "2 2 1", "2 1 2 3"), [[0, -2 - 3j], [2 + 3j, 0]]),
+        (market("coordinate complex hermitian", "2 2 3", "1 1 1 0", "1 2 2 -3", "2 2 4 0"), hermitian),
+        (market("array complex hermitian", "2 2", "1 0", "2 3", "4 0"), hermitian),
+        (market("array complex general", "2 2", "1 0", "2 3", "2 -3", "4 0"), hermitian),
+    ]
+    assert_inputs(cases, "a", np.complex128)
+    assert_faults([(cases[0][0], 1, "takes no complex numbers")], "--modulus=7")
+
+
+def test_a_family_from_its_terms():
+    terms = {"k.txt": "2 1\n1 3\n", "c.mtx": market("coordinate complex general", "2 2 1", "1 2 0 5")}
+    save({"sweep.csv": "k,c\n1,0.5\n1,-2\n1,7\n", "f.txt": "4\n9\n", "wide.txt": "1 5 3\n4 2 6\n7 8 1\n"})
+    job = imported(terms, "--coefficients", "sweep.csv", "--b", "f.txt")["sweep"]
+    assert_array(job["terms"], [[[2, 1], [1, 3]], [[0, 5j], [0, 0]]], np.complex128)
+    assert_array(job["coefficients"], [[1, 0.5], [1, -2], [1, 7]], np.float64)
+    assert_array(job["b"], [4, 9], np.float64)
+    assert "all terms need one size" in refusal("k.txt", "wide.txt", "--coefficients", "sweep.csv")[0]
+    assert "but there are 2 terms" in refusal(*terms, "--coefficients", "wide.txt")[0]
+
+
 def test_random_matrices_keep_every_bit(rng):
     dense = rng.standard_normal((97, 97)) * 10.0 ** rng.integers(-300, 300, (97, 97))
     sparse = np.zeros((300, 300))
@@ -107,8 +132,9 @@ def test_numbers_are_never_changed():
 def test_malformed_matrices():
     packed = gzip.compress(market("array real general", "1 1", "1").encode())
     cases = [
-        (market("coordinate complex general", "1 1 0"), 1, '"complex"'),
-        (market("coordinate complex hermitian", "1 1 0"), 1, '"complex"'),
+        (market("coordinate complex general", "1 1 1", "1 1 2"), 3, "row column real imaginary"),
+        (market("coordinate complex hermitian", "1 1 1", "1 1 2 3"), 3, "has no imaginary parts"),
+        (market("array complex hermitian", "2 2", "1 0", "2 3", "4 5"), 5, "has no imaginary parts"),
         (market("coordinate pattern general", "1 1 1", "1 1 x"), 3, "is not a number"),
         (market(REAL + " symmetric", "1 1 0"), 1, "two symmetries"),
         (market("array pattern general", "1 1"), 1, "must be coordinate"),

@@ -277,7 +277,8 @@ REFUSALS = {
     "solve --n 4 --n 8": "--n is given twice",
     "solve --modulus 7 --op sum --outputs y --count 0 --dtype int8": "gen solve needs --n|"
     "--modulus is not a flag of gen solve|"
-    '--op is not an option of solve|--outputs names "y"|--count is "0"|it must be float32 or float64',
+    '--op is not an option of solve|--outputs names "y"|--count is "0"|'
+    "it must be float32, float64, complex64 or complex128",
     "solve --n 4,,5 --cond 1.5 --rank 9:2 --nrhs 10:10:100 --seed 2^64": '--n has ""|'
     '--cond has "1.5"|--rank has "9:2"|'
     '--nrhs has "10:10:100"|must be from 0 to 2^64-1',

@@ -24,7 +24,7 @@ FAULTS = {
         "a batch of 3, but a holds one of 2",
     ),
     "matlab/modulus": (dict(kind="rref", a=A, modulus=V[None]), 'set order = "F"'),
-    "complex/a": (dict(kind="solve", a=A * 1j), "complex"),
+    "complex/a": (dict(kind="rref", a=A * 1j, modulus=7), "complex"),
     "text/x": (dict(kind="scan", x=np.array([b"1"])), "holds text"),
     "scalar/x": (dict(kind="scan", x=np.array(1)), "at least one axis"),
     "far_axis/axis": (dict(kind="scan", x=A, axis=2), "from -2 to 1"),

@@ -83,6 +83,22 @@ def test_residuals_show_spoilt_solutions(rng, recompute):
     assert_each_is_caught(cases, "--recompute", recompute)
 
 
+def test_spoilt_complex_systems_families_and_shared_matrices(rng):
+    a, b = rng.normal(size=(2, 40, 40)) + 1j * rng.normal(size=(2, 40, 40)), rng.normal(size=(2, 40, 1))
+    cases = []
+    for matrix in {"a": a}, {"a": a[0]}, {"terms": a, "coefficients": np.array([[1, 2j], [3, 4]])}:
+        job = {"kind": "solve", "b": b, "outputs": "x, inverse", **matrix}
+        cases += [
+            (job, "x", (1, 39, 0), lambda value: value + 1e-9j),
+            (job, "inverse", (1, 3, 5), np.conj),
+            (job, "det_sign", 1, lambda value: value * np.exp(1e-6j)),
+            (job, "det_sign", 0, lambda value: value * 1.001),
+            (job, "log_abs_det", 1, lambda value: value + 1e-6),
+            (job, "rcond", 1, lambda value: value / 20),
+        ]
+    assert_each_is_caught(cases)
+
+
 def test_a_column_far_smaller_than_the_others_counts_as_much(rng):
     b = rng.normal(size=(80, 300))
     b[:, 17] *= 1e-150

@@ -54,6 +54,7 @@ static struct trial trial_of(const uint8_t *bytes) {
     trial.settings.skips_lines = trial.settings.skipped_lines > 0;
     trial.request.is_square = !trial.request.may_be_vector && trial.request.need == NEED_FINITE;
     trial.request.may_be_items = trial.request.is_square && trial.hint == HINT_NONE;
+    trial.request.may_be_complex = trial.request.need == NEED_FINITE;
     enum verdict verdict = (enum verdict)take_choice(&choices[2], VERDICT_DROP + 1);
     for (int part = 0; part < PARTS; part++)
         trial.settings.verdicts[part] = verdict;
@@ -67,17 +68,19 @@ static uint64_t mix(uint64_t digest, int64_t value) {
 static uint64_t digest_matrix(const struct parsed_matrix *matrix) {
     enum { STRETCH = 7 };
     int64_t elements = matrix->rows * matrix->cols;
-    require(matrix->is_sparse || matrix->store.count == elements, "a dense matrix has all its elements");
+    int parts = parsed_matrix_parts(matrix);
+    require(matrix->is_sparse || matrix->store.count == elements * parts,
+            "a dense matrix has all its elements");
     for (int64_t i = 0; i < matrix->entry_count; i++)
         require(matrix->entries[i].position > (i ? matrix->entries[i - 1].position : -1) &&
                     matrix->entries[i].position < elements,
                 "entries are distinct, in order, and inside the matrix");
     uint64_t digest = mix(mix(matrix->store.type, matrix->rows), matrix->cols);
     for (int64_t first = 0; (first = parsed_matrix_skip_zeros(matrix, first)) < elements; first += STRETCH) {
-        union number numbers[STRETCH];
+        union number numbers[2 * STRETCH];
         int64_t count = min_size(STRETCH, elements - first);
         parsed_matrix_fill(matrix, first, count, numbers);
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = 0; i < count * parts; i++)
             digest = mix(mix(digest, first), numbers[i].integer);
     }
     return digest;

@@ -77,7 +77,7 @@ def test_flags(offers, command):
         ("verify --recompute ", "auto always never"),
         ("import --decimal ", "point comma"),
         ("gen scan --op ", "sum prod min max"),
-        ("gen solve --dtype ", "float32 float64"),
+        ("gen solve --dtype ", "complex128 complex64 float32 float64"),
         ("gen knapsack --class spanner-", "spanner-uncorrelated spanner-weakly spanner-strongly"),
         ("gen rref --outputs n", "nullspace none"),
         ("gen polymul --modulus ", ""),

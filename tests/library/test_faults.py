@@ -150,7 +150,11 @@ def square(**changes):
             "slove: is not a kind of quintet, which has solve, rref, scan, polymul or knapsack; did you",
         ),
         ("solve", {"b": [1]}, "a: is missing"),
-        ("solve", {"a": SQUARE, "modulus": 5}, "modulus: is not an input of solve, which has a or b"),
+        (
+            "solve",
+            {"a": SQUARE, "modulus": 5},
+            "modulus: is not an input of solve, which has a, b, terms or coefficients",
+        ),
         ("solve", {"a": SQUARE, "A": SQUARE}, "A: is given twice"),
         ("solve", {"a": SQUARE[:2]}, "a: has shape (2, 3); solve needs a square matrix"),
         ("solve", {"a": SQUARE, "b": [1, 2]}, "b: has shape (2"),

@@ -45,7 +45,9 @@ static bool solves(const struct process_group *group, bool real) {
         prime_field(DTYPE_U32, modulus_make(65521)), DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
     for (int output = 0; output < RREF_OUTPUTS; output++)
         problem.wanted[output] = true;
-    return elim_rref(group, &problem) == STATUS_OK;
+    uint8_t status = STATUS_OK;
+    elim_rref(group, &problem, &(struct statuses){0, 1, &status});
+    return status == STATUS_OK;
 }
 
 static bool fails_together(struct backend *backend, struct comm *world, int victim, bool real) {

@@ -98,7 +98,7 @@ def test_tables_keep_their_integers():
         ({"x": [0.5, 10**400]}, ValueError, "x: holds floats, and an integer that would be rounded"),
         ({"x": [Fraction(1, 3)]}, TypeError, "x: holds Fraction"),
         ({"x": [1, None]}, TypeError, "x: holds None"),
-        ({"x": [1j]}, TypeError, "x: holds complex128"),
+        ({"x": [1j]}, ValueError, "x: holds complex numbers"),
         ({"x": "12"}, TypeError, "x: holds <U2"),
         ({"x": np.ones(1, "M8[s]")}, TypeError, "x: holds datetime64"),
         ({"x": np.ma.array([1, 2], mask=[0, 1])}, ValueError, "x: has masked values"),

@@ -251,7 +251,7 @@ def test_read_refuses_other_files(study):
     ("jobs", "sort", "words"),
     [
         ({"z": RANKS | {"b": [1, 2]}}, ValueError, "/z: b: "),
-        ({"z": RANKS | {"a": [[1j]]}}, TypeError, "/z: a: holds complex"),
+        ({"z": RANKS | {"a": [[1j]]}}, ValueError, "/z: a: holds complex"),
         ({"z": RANKS | {"modulus": None}}, ValueError, "/z: modulus: is missing"),
         ({"z": SUMS | {"n": 8}}, ValueError, "/z: n: is not an option.*name it user_n"),
         ({"z": SUMS | {"noise": 0.5}}, TypeError, "/z: noise: .*name it user_noise"),

@@ -92,6 +92,12 @@ def jobs(rng):
 
     yield "solve", {"a": rng.random((8, 8)) + 8 * np.eye(8), "b": rng.random(8)}
     yield "solve", {"a": (rng.random((3, 600, 600)) + 600 * np.eye(600)).astype("f4")}
+    yield "solve", {"a": (rng.random((3, 9, 9)) + 9j * np.eye(9)).astype("c8"), "b": rng.random(9, "f4")}
+    yield (
+        "solve",
+        {"terms": rng.random((2, 40, 40)) + 40 * np.eye(40), "coefficients": 1j + rng.random((9, 2))},
+    )
+    yield "solve", {"a": rng.random((40, 40)) + 40 * np.eye(40), "b": rng.random((50, 40, 2))}
     yield "solve", {"a": np.zeros((0, 3, 3))}
     yield "rref", {"a": whole(5, 4, 4).astype("i1"), "modulus": 7}
     yield "rref", {"a": whole(150, 160), "modulus": np.array([2, 2**61 - 1])}
@@ -121,7 +127,7 @@ def test_results_come_back_to_the_inputs_library_and_device(framework, device, r
             assert type(found[name]) is type(first) and found[name].device == first.device
             answer = framework.get(found[name])
             assert (answer.dtype, answer.shape) == (value.dtype, value.shape)
-            if value.dtype.kind == "f":
+            if value.dtype.kind in "fc":
                 np.testing.assert_allclose(answer, value, 1e-3, 1e-6)
             else:
                 np.testing.assert_array_equal(answer, value)
@@ -174,8 +180,9 @@ def test_odd_tensors_of_pytorch(device):
     a = torch.put([[2.0]])
     assert quintet.solve(a.clone().requires_grad_()).inverse.item() == 0.5
     assert quintet.solve((a * 1j).conj().imag).inverse.item() == -0.5  # its sign is only a flag
+    assert quintet.solve((a * 1j).conj()).inverse.item() == 0.5j
     assert quintet.scan(a > 0).y.item() == 1
-    for tensor in (a.bfloat16(), a * 1j, a.to_sparse(), a.to("meta")):
+    for tensor in (a.bfloat16(), a.to_sparse(), a.to("meta")):
         with pytest.raises(TypeError, match=r"^a: "):
             quintet.solve(tensor)
 

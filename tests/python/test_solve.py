@@ -13,23 +13,19 @@ from references import (
     backward_error,
     is_blank,
     member,
+    normal,
     of_any_condition,
+    regular,
     wilkinson,
     wright,
 )
 
 
-def regular(rng, shape, dtype="f8"):
-    """Well conditioned, but only with pivoting. `shape` ends in the order."""
-    n = shape[-1]
-    return (rng.normal(size=(*shape, n)) + (3 * np.sqrt(n) + 5) * rng.permutation(np.eye(n))).astype(dtype)
-
-
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
 def test_every_small_order(rng, call, dtype):
     for n in [*range(1, 35), 47, 48, 49, 63, 64, 65, 96, 97, 127, 128, 129]:
         count, outputs = rng.integers(1, 70 if n < 35 else 10), rng.choice(["x", "inverse", "x, inverse"])
-        a, b = regular(rng, (count, n), dtype), rng.normal(size=(count, n, rng.integers(1, 10))).astype(dtype)
+        a, b = regular(rng, (count, n), dtype), normal(rng, (count, n, rng.integers(1, 10)), dtype)
         out = call("solve", a=a, b=b, outputs=outputs)
         assert not out["status"].any()
         for i in {0, count // 2, count - 1}:
@@ -38,10 +34,19 @@ def test_every_small_order(rng, call, dtype):
 
 @pytest.mark.parametrize(
     ("count", "n", "dtype"),
-    [(9, 200, "f4"), (7, 256, "f4"), (8, 257, "f8"), (9, 290, "f8"), (8, 512, "f4"), (8, 513, "f8")],
+    [
+        (9, 200, "f4"),
+        (7, 256, "f4"),
+        (8, 257, "f8"),
+        (9, 290, "f8"),
+        (8, 512, "f4"),
+        (8, 513, "f8"),
+        (9, 200, "c8"),
+        (8, 512, "c16"),
+    ],
 )
 def test_batches_of_middling_systems(rng, call, count, n, dtype):
-    a, b = regular(rng, (count, n), dtype), rng.normal(size=(count, n, 5)).astype(dtype)
+    a, b = regular(rng, (count, n), dtype), normal(rng, (count, n, 5), dtype)
     a[3, :, n // 2] = 0
     out = call("solve", a=a, b=b, outputs="x, inverse")
     assert out["status"][3] == SINGULAR and is_blank(out["x"][3]) and is_blank(out["inverse"][3])
@@ -70,6 +75,37 @@ def test_large_systems(rng, call, device):
             assert error <= n * np.finfo(dtype).eps
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_large_complex_systems(rng, call, device, dtype):
+    for n in [600] + [2100] * (device == "gpu"):
+        a, b = regular(rng, (n,), dtype), normal(rng, (n, 9), dtype)
+        out = call("solve", a=a, b=b, outputs="x, inverse")
+        assert out["status"] == OK
+        for x in out["x"], out["inverse"] @ b:
+            assert backward_error(a, x, b) <= n * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize(("n", "dtype"), [(0, "f8"), (3, "c8"), (40, "f4"), (130, "c16")])
+def test_families(rng, call, n, dtype):
+    for terms_axes, coefficients_axes, b_axes in itertools.product(sharings(9), repeat=3):
+        terms, b = regular(rng, (*terms_axes, 3, n), dtype), normal(rng, (*b_axes, n, 2), dtype)
+        coefficients = (np.array([1, 0, 0]) + 0.1 * normal(rng, (*coefficients_axes, 3), dtype)).astype(dtype)
+        out = call("solve", terms=terms, coefficients=coefficients, b=b, rhs="matrix")
+        assert out["status"].shape == np.broadcast_shapes(terms_axes, coefficients_axes, b_axes)
+        assert not out["status"].any() and out["x"].dtype == dtype
+        a = np.einsum("...t,...tij->...ij", coefficients, terms)
+        assert np.allclose(a @ out["x"], b, rtol=0, atol=200 * np.finfo(dtype).eps)
+
+
+def test_a_shared_matrix_and_a_family_in_tight_memory(rng, call):
+    a, b = regular(rng, (40,), "c16"), rng.normal(size=(300, 40))
+    b[7, 3] = np.nan
+    for matrix in dict(a=a), dict(terms=np.stack([a, a]), coefficients=np.full((300, 2), 0.5)):
+        for out in call.in_less_and_less_memory("solve", b=b, rhs="vector", **matrix):
+            assert np.flatnonzero(out["status"]).tolist() == [7] and is_blank(out["x"][7])
+            assert np.abs(np.delete(out["x"] @ a.T - b, 7, 0)).max() < 1e-12
+
+
 @pytest.mark.parametrize("n", [2, 9, 33, 150])
 def test_against_scipy(rng, call, n):
     linalg = pytest.importorskip("scipy.linalg")
@@ -91,9 +127,10 @@ def test_against_scipy(rng, call, n):
 
 def test_every_pair_of_types(rng, call):
     a, b = np.triu(rng.integers(0, 2, (5, 5)), 1) + np.eye(5), np.array([1, 0, 1, 1, 0])
-    for a_type, b_type in itertools.product(INTEGER_TYPES + REAL_TYPES, repeat=2):
+    for a_type, b_type in itertools.product(INTEGER_TYPES + REAL_TYPES + ["c8", "c16"], repeat=2):
         x = call("solve", a=a.astype(a_type), b=b.astype(b_type))["x"]
-        assert x.dtype == ("f4" if a_type == b_type == "f4" else "f8")
+        is_single = {a_type, b_type} <= {"f4", "c8"}
+        assert x.dtype == (["c16", "c8"] if "c" in a_type + b_type else ["f8", "f4"])[is_single]
         assert np.array_equal(a @ x, b)
     a = np.array([2**53, 2**53 + 1, 2**62]).reshape(3, 1, 1)
     assert call("solve", a=a)["status"].tolist() == [OK, INVALID, OK]

@@ -16,9 +16,10 @@ static void expect(struct test *t, struct bench_case *bench, enum bench_status r
 
 // The change is small, and keeps a residue a residue.
 static void expect_change_to_fail(struct test *t, struct bench_case *bench, int output, int64_t index) {
-    enum dtype type = bench->job->outputs[output].type;
+    enum dtype element = bench->job->outputs[output].type;
+    enum dtype type = dtype_of_part(element);
     int64_t size = dtype_size(type);
-    char *place = bench->call.outputs[output].data + index * size;
+    char *place = bench->call.outputs[output].data + (index + 1) * dtype_size(element) - size;
     uint64_t bits = 0;
     backend_transfer_bytes(t->backend, &bits, place, size);
     uint64_t changed = bits == 0 ? 1 : bits - 1;
@@ -43,7 +44,7 @@ static void expect_change_to_fail(struct test *t, struct bench_case *bench, int 
 static void damage_outputs(struct test *t, struct bench_case *bench) {
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         const struct job_array *array = &bench->job->outputs[output];
-        bool is_estimate = dtype_is_real(array->type) && array->axes == 0;
+        bool is_estimate = dtype_is_real(dtype_of_part(array->type)) && array->axes == 0;
         if (!array->present || is_estimate ||
             strcmp(kind_of(bench->job)->schema.outputs[output].name, "pivot_rows") == 0)
             continue;

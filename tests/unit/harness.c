@@ -15,7 +15,8 @@ void test_context(struct test *t, const char *format, ...) {
 }
 
 _Noreturn void test_fail(const struct test *t, const char *file, int line, const char *condition) {
-    fprintf(stderr, "%s:%d: failed: %s\n  case: %s\n  back end: %s\n", file, line, condition, t->context,
+    fprintf(stderr, "%s:%d: failed: %s\n  case: %s%s\n  back end: %s\n", file, line, condition,
+            t->is_complex ? "complex, " : "", t->context,
             backend_failed(t->backend) ? t->backend->fault.text : "no fault");
     exit(EXIT_FAILURE);
 }
@@ -26,6 +27,13 @@ void test_rounds(struct test *t, int rounds, void (*body)(struct test *t, int ro
         body(t, round);
         backend_release(t->backend, mark);
     }
+}
+
+void test_floating_rounds(struct test *t, int rounds, void (*body)(struct test *t, int round)) {
+    test_rounds(t, rounds, body);
+    t->is_complex = true;
+    test_rounds(t, rounds, body);
+    t->is_complex = false;
 }
 
 void *test_alloc(struct test *t, int64_t count, int64_t size) {
@@ -114,10 +122,11 @@ struct pair pair_dense(struct test *t, enum dtype type, int64_t rows, int64_t co
 }
 
 void pair_randomize(struct test *t, const struct pair *pair, uint64_t modulus) {
+    enum dtype part = dtype_of_part(pair->host.type);
     for (int64_t i = 0; i < pair->host.rows; i++) {
-        for (int64_t j = 0; j < pair->host.cols; j++) {
-            if (dtype_is_real(pair->host.type))
-                set_real(pair->host, i, j, random_real(t));
+        for (int64_t j = 0; j < pair->host.cols * dtype_parts(pair->host.type); j++) {
+            if (dtype_is_real(part))
+                store_real(matrix_row(pair->host, i), part, j, random_real(t));
             else
                 set_integer(pair->host, i, j,
                             random_residue(t, modulus ? modulus : UINT64_MAX) + (!modulus && random_flag(t)));

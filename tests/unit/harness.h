@@ -12,6 +12,7 @@ struct test {
     struct backend *backend;
     uint64_t random_state;
     int rounds_divisor; // runs under slow tools take fewer rounds
+    bool is_complex;    // which sort of floating types to test
     char context[200];  // describes the case in hand, for a failure's message
     int64_t checks;
 };
@@ -24,6 +25,9 @@ _Noreturn void test_fail(const struct test *t, const char *file, int line, const
 
 // Calls `body` with the rounds' numbers, and frees what each allocates.
 void test_rounds(struct test *t, int rounds, void (*body)(struct test *t, int round));
+
+// The same with real types, and then with complex ones.
+void test_floating_rounds(struct test *t, int rounds, void (*body)(struct test *t, int round));
 
 // Zeroed; freed with the round.
 void *test_alloc(struct test *t, int64_t count, int64_t size);
@@ -52,7 +56,7 @@ struct pair {
 struct pair pair_matrix(struct test *t, enum dtype type, int64_t rows, int64_t cols);
 struct pair pair_dense(struct test *t, enum dtype type, int64_t rows, int64_t cols);
 
-// Fills with reals, residues or, with a modulus of 0, any integers; then uploads.
+// Fills with parts in (-1, 1), residues or, with a modulus of 0, any integers; then uploads.
 void pair_randomize(struct test *t, const struct pair *pair, uint64_t modulus);
 void pair_upload(struct test *t, const struct pair *pair);
 

@@ -1,6 +1,5 @@
-// factor_panel, over both fields.
-#include "core/kernels/accuracy.h"
-#include "tests/unit/harness.h"
+// factor_panel, over every field.
+#include "tests/unit/numbers.h"
 
 #include <inttypes.h>
 
@@ -13,8 +12,13 @@ static struct pair random_panel(struct test *t, struct field field, int round) {
         rows = round == 13 ? 100000 : 9000;
         cols = round == 13 ? 11 : 40;
     }
-    if (round == 17 && dtype_is_real(field.type) && t->rounds_divisor == 1) { // too large for a GPU's cache
-        rows = 16000;
+    if (round == 18 || round == 19) { // the tallest for one block of a GPU, and one more
+        rows = LONE_STRIP_ROWS + round - 18;
+        cols = PANEL_STRIP + 1;
+    }
+    if (round == 17 && dtype_is_real(dtype_of_part(field.type)) &&
+        t->rounds_divisor == 1) { // too large for a GPU's cache
+        rows = 16000 / dtype_parts(field.type);
         cols = 270;
     }
     test_context(t, "round %d: %" PRId64 " x %" PRId64 ", type %d, p = %" PRIu64, round, rows, cols,
@@ -74,51 +78,53 @@ static void check_modular(struct test *t, int round) {
 }
 
 // Eliminates a row of the given panel with the factors' U. Partial pivoting keeps every multiplier within 1,
-// and they must be the row's part of L.
+// or √2 if complex, and they must be the row's part of L. The given entries are of the order of `size`.
 static void check_row(struct test *t, struct matrix given, struct matrix factors, const int64_t *rows,
-                      int64_t row, double *rest) {
-    double tolerance = 100 * promised_error(given.type, given.cols);
+                      int64_t row, double size, double complex *rest) {
+    double tolerance = 100 * size * dtype_parts(given.type) * promised_error(given.type, given.cols);
     for (int64_t j = 0; j < given.cols; j++)
-        rest[j] = real_at(given, row, j);
+        rest[j] = number_at(given, row, j);
     for (int64_t k = 0; k < given.cols; k++) {
         if (rows[k] < 0) {
-            CHECK(t, fabs(rest[k]) <= tolerance);
+            CHECK(t, sum_of_parts(rest[k]) <= tolerance);
             continue;
         }
-        double multiplier = rows[k] == row ? 1 : real_at(factors, row, k);
-        CHECK(t, fabs(multiplier) <= 1.01);
+        double complex multiplier = rows[k] == row ? 1 : number_at(factors, row, k);
+        CHECK(t, cabs(multiplier) <= (t->is_complex ? 1.43 : 1.01));
         for (int64_t j = k; j < given.cols; j++)
-            rest[j] -= multiplier * real_at(factors, rows[k], j);
+            rest[j] -= multiplier * number_at(factors, rows[k], j);
         for (int64_t j = k; j < (rows[k] == row ? given.cols : k + 1); j++)
-            CHECK(t, fabs(rest[j]) <= tolerance);
+            CHECK(t, sum_of_parts(rest[j]) <= tolerance);
         if (rows[k] == row)
             return;
     }
 }
 
-static void check_real(struct test *t, int round) {
-    struct field field = real_field(round % 4 < 2 ? DTYPE_F64 : DTYPE_F32);
+static void check_floating(struct test *t, int round) {
+    struct field field = real_field(floating_type(t, round % 4 >= 2));
     struct pair panel = random_panel(t, field, round);
     if (round % 2)
         lower_the_rank(t, panel.host, false);
+    int exponent = round % 7 == 4 ? random_far_exponent(t, field.type) : 0;
+    scale_matrix(panel.host, exponent);
     struct matrix given = snapshot(t, panel.host);
     struct panel_pivots pivots = factor(t, field, &panel);
-    double *rest = test_alloc(t, given.cols, sizeof(double));
+    double complex *rest = test_alloc(t, given.cols, sizeof *rest);
     for (int64_t row = 0; row<given.rows; row += given.cols> 200 ? 13 : 1)
-        check_row(t, given, panel.host, pivots.row_of_col, row, rest);
+        check_row(t, given, panel.host, pivots.row_of_col, row, ldexp(1, exponent), rest);
 }
 
-// Tall enough for several threads. With entries of ±1 most candidates tie; a NaN must not win twice.
-static void check_real_corners(struct test *t, int round) {
-    struct field field = real_field(round % 2 ? DTYPE_F64 : DTYPE_F32);
+// Tall enough for several threads. With entries of ±1 or ±i most candidates tie; a NaN must not win twice.
+static void check_floating_corners(struct test *t, int round) {
+    struct field field = real_field(floating_type(t, round % 2 == 0));
     bool with_nan = round % 4 >= 2;
     test_context(t, "round %d", round);
     struct pair panel = pair_matrix(t, field.type, 2000 + random_below(t, 100), 40);
     for (int64_t i = 0; i < panel.host.rows; i++)
         for (int64_t j = 0; j < panel.host.cols; j++)
-            set_real(panel.host, i, j, random_flag(t) ? 1 : -1);
+            set_number(panel.host, i, j, random_unit(t));
     if (with_nan)
-        set_real(panel.host, random_below(t, panel.host.rows), random_below(t, 20), (double)NAN);
+        set_number(panel.host, random_below(t, panel.host.rows), random_below(t, 20), random_nan(t));
     struct matrix given = snapshot(t, panel.host);
     const int64_t *rows = factor(t, field, &panel).row_of_col;
     for (int64_t j = 0; j < given.cols; j++) {
@@ -126,13 +132,13 @@ static void check_real_corners(struct test *t, int round) {
         for (int64_t k = 0; k < j; k++)
             CHECK(t, rows[j] < 0 || rows[j] != rows[k]);
     }
-    double *rest = test_alloc(t, given.cols, sizeof(double));
+    double complex *rest = test_alloc(t, given.cols, sizeof *rest);
     for (int64_t row = 0; row < given.rows && !with_nan; row++)
-        check_row(t, given, panel.host, rows, row, rest);
+        check_row(t, given, panel.host, rows, row, 1, rest);
 }
 
 void test_panel(struct test *t) {
     test_rounds(t, 90, check_modular);
-    test_rounds(t, 60, check_real);
-    test_rounds(t, 8, check_real_corners);
+    test_floating_rounds(t, 60, check_floating);
+    test_floating_rounds(t, 8, check_floating_corners);
 }

@@ -1,6 +1,5 @@
-// multiply, over both fields, and solve_triangle.
-#include "core/kernels/accuracy.h"
-#include "tests/unit/harness.h"
+// multiply, over every field, and solve_triangle.
+#include "tests/unit/numbers.h"
 
 #include <inttypes.h>
 
@@ -71,14 +70,14 @@ static void check_modular_bands(struct test *t, int round) {
     check_modular(t, test_prime_field(1), t->rounds_divisor > 1 ? 20 : 1900, 8192 + 1300, 2, NULL);
 }
 
-static struct pair random_reals(struct test *t, enum dtype type, int64_t rows, int64_t cols) {
+static struct pair random_numbers(struct test *t, enum dtype type, int64_t rows, int64_t cols) {
     struct pair pair = pair_matrix(t, type, rows, cols);
     pair_randomize(t, &pair, 0);
     return pair;
 }
 
-static void check_real(struct test *t, int round) {
-    enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
+static void check_floating(struct test *t, int round) {
+    enum dtype type = floating_type(t, round % 2);
     enum product product = (enum product)(round % 3);
     bool transposed = product == PRODUCT_SUBTRACT_TRANSPOSED;
     bool narrow = round % 5 < 2;
@@ -88,45 +87,47 @@ static void check_real(struct test *t, int round) {
     int64_t cols = random_size(t, narrow ? NARROW_COLS : 200);
     int64_t inner = random_size(t, narrow && !tall ? 3000 : 200);
     test_context(t, "round %d: %" PRId64 " x %" PRId64 " x %" PRId64, round, rows, cols, inner);
-    struct pair a =
-        random_reals(t, mixed ? DTYPE_F32 : type, transposed ? inner : rows, transposed ? rows : inner);
-    struct pair b = random_reals(t, type, inner, cols);
-    struct pair c = random_reals(t, type, rows, cols);
+    struct pair a = random_numbers(t, mixed ? floating_type(t, true) : type, transposed ? inner : rows,
+                                   transposed ? rows : inner);
+    struct pair b = random_numbers(t, type, inner, cols);
+    struct pair c = random_numbers(t, type, rows, cols);
     struct matrix before = snapshot(t, c.host);
     t->backend->ops->elim->multiply(t->backend, product, c.device, a.device, b.device);
     pair_download(t, &c);
     for (int64_t i = 0; i < rows; i++) {
         for (int64_t j = 0; j < cols; j++) {
-            double sum = 0;
+            double complex sum = 0;
             for (int64_t k = 0; k < inner; k++)
-                sum += (transposed ? real_at(a.host, k, i) : real_at(a.host, i, k)) * real_at(b.host, k, j);
-            double expected = product == PRODUCT_SET ? sum : real_at(before, i, j) - sum;
-            CHECK(t,
-                  fabs(real_at(c.host, i, j) - expected) <= 4 * machine_epsilon(type) * (double)(inner + 1));
+                sum += (transposed ? conj(number_at(a.host, k, i)) : number_at(a.host, i, k)) *
+                       number_at(b.host, k, j);
+            double complex expected = product == PRODUCT_SET ? sum : number_at(before, i, j) - sum;
+            CHECK(t, sum_of_parts(number_at(c.host, i, j) - expected) <=
+                         4 * machine_epsilon(type) * (double)(inner + 1) * dtype_parts(type));
         }
     }
 }
 
 // Six threads can cut a product both ways.
-static void check_real_in_tiles(struct test *t, int round) {
+static void check_floating_in_tiles(struct test *t, int round) {
     int threads = t->backend->threads;
     t->backend->threads = 6;
-    check_real(t, round);
+    check_floating(t, round);
     t->backend->threads = threads;
 }
 
-static double triangle_at(struct matrix factors, enum triangle triangle, int64_t i, int64_t j) {
+static double complex triangle_at(struct matrix factors, enum triangle triangle, int64_t i, int64_t j) {
     bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
     int64_t row = transposed ? j : i;
     int64_t col = transposed ? i : j;
-    if (triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED)
-        return col < row ? real_at(factors, row, col) : row == col;
-    return col >= row ? real_at(factors, row, col) : 0;
+    bool lower = triangle == TRIANGLE_LOWER || triangle == TRIANGLE_LOWER_TRANSPOSED;
+    if (lower ? col >= row : col < row)
+        return row == col;
+    return transposed ? conj(number_at(factors, row, col)) : number_at(factors, row, col);
 }
 
 // The residual must be small entry by entry, which an inverted triangle would not give.
 static void check_triangle(struct test *t, int round) {
-    enum dtype type = round % 2 ? DTYPE_F32 : DTYPE_F64;
+    enum dtype type = floating_type(t, round % 2);
     enum triangle triangle = (enum triangle)(round % 5);
     bool from_right = triangle == TRIANGLE_UPPER_FROM_RIGHT;
     bool large = round % 3 == 0;
@@ -137,46 +138,56 @@ static void check_triangle(struct test *t, int round) {
         sides = 2200;
     }
     test_context(t, "round %d: order %" PRId64 ", %" PRId64 " sides", round, n, sides);
-    struct pair factors = random_reals(t, type, n, n);
+    struct pair factors = random_numbers(t, type, n, n);
     for (int64_t i = 0; i < n; i++)
-        set_real(factors.host, i, i, real_at(factors.host, i, i) / 4 + 1);
-    for (int64_t i = 0; i < n * n && large; i++) // or the solution would overflow
-        set_real(factors.host, i / n, i % n, real_at(factors.host, i / n, i % n) / (i / n == i % n ? 1 : 8));
+        set_number(factors.host, i, i, number_at(factors.host, i, i) / 4 + random_unit(t));
+    for (int64_t i = 0; i < n * n; i++) // or the solution would overflow
+        if (i / n != i % n)
+            set_number(factors.host, i / n, i % n,
+                       number_at(factors.host, i / n, i % n) / (large ? 8 : 1) / dtype_parts(type));
+    bool has_pivots = triangle != TRIANGLE_LOWER && triangle != TRIANGLE_LOWER_TRANSPOSED;
+    if (has_pivots && n < 60)
+        scale_matrix(factors.host, random_far_exponent(t, type));
     pair_upload(t, &factors);
-    struct pair x = random_reals(t, type, from_right ? sides : n, from_right ? n : sides);
+    struct pair x = random_numbers(t, type, from_right ? sides : n, from_right ? n : sides);
     struct matrix before = snapshot(t, x.host);
     t->backend->ops->elim->solve_triangle(t->backend, triangle, factors.device, x.device);
     pair_download(t, &x);
     for (int64_t i = 0; i < before.rows; i++) {
         for (int64_t j = 0; j < before.cols; j++) {
-            double sum = 0;
+            double complex sum = 0;
             double magnitude = 0;
             for (int64_t k = 0; k < n; k++) {
-                double term = from_right ? real_at(x.host, i, k) * triangle_at(factors.host, triangle, k, j)
-                                         : triangle_at(factors.host, triangle, i, k) * real_at(x.host, k, j);
+                double complex term =
+                    from_right ? number_at(x.host, i, k) * triangle_at(factors.host, triangle, k, j)
+                               : triangle_at(factors.host, triangle, i, k) * number_at(x.host, k, j);
                 sum += term;
-                magnitude += fabs(term);
+                magnitude += sum_of_parts(term);
             }
-            CHECK(t, fabs(sum - real_at(before, i, j)) <= promised_error(type, n) * magnitude);
+            CHECK(t, isfinite(magnitude) &&
+                         sum_of_parts(sum - number_at(before, i, j)) <= promised_error(type, n) * magnitude);
         }
     }
 }
 
 // One thread's tile is cut all three ways, for the deadline's sake. Factors of rank 1 have a known product.
-static void check_real_in_parts(struct test *t, int round) {
-    const int64_t edge = t->rounds_divisor > 1 ? 20 : 1700;
+static void check_floating_in_parts(struct test *t, int round) {
+    const int64_t edge = t->rounds_divisor > 1 ? 20 : t->is_complex ? 850 : 1700;
+    const double complex unit = t->is_complex ? I : 1;
     const int64_t inner = CPU_UNPOLLED_DEPTH + 30;
     bool transposed = round;
     test_context(t, "a product in parts, transposed %d", transposed);
-    struct pair a = pair_matrix(t, DTYPE_F32, transposed ? inner : edge, transposed ? edge : inner);
-    struct pair b = pair_matrix(t, DTYPE_F32, inner, edge);
-    struct pair c = pair_matrix(t, DTYPE_F32, edge, edge);
+    struct pair a =
+        pair_matrix(t, floating_type(t, true), transposed ? inner : edge, transposed ? edge : inner);
+    struct pair b = pair_matrix(t, floating_type(t, true), inner, edge);
+    struct pair c = pair_matrix(t, floating_type(t, true), edge, edge);
     int64_t sum = 0;
     for (int64_t k = 0; k < inner; k++) {
         sum += k % 5 * (k % 7);
         for (int64_t i = 0; i < edge; i++) {
-            set_real(a.host, transposed ? k : i, transposed ? i : k, (double)((1 + i % 11) * (k % 5)));
-            set_real(b.host, k, i, (double)(k % 7 * (1 + i % 13)));
+            set_number(a.host, transposed ? k : i, transposed ? i : k,
+                       unit * (double)((1 + i % 11) * (k % 5)));
+            set_number(b.host, k, i, (double)(k % 7 * (1 + i % 13)));
         }
     }
     pair_upload(t, &a);
@@ -190,7 +201,8 @@ static void check_real_in_parts(struct test *t, int round) {
     pair_download(t, &c);
     for (int64_t i = 0; i < edge; i++)
         for (int64_t j = 0; j < edge; j++)
-            CHECK(t, real_at(c.host, i, j) == (double)(-sum * (1 + i % 11) * (1 + j % 13)));
+            CHECK(t, number_at(c.host, i, j) ==
+                         (transposed ? conj(unit) : unit) * (double)(-sum * (1 + i % 11) * (1 + j % 13)));
 }
 
 void test_products(struct test *t) {
@@ -198,8 +210,8 @@ void test_products(struct test *t) {
     test_rounds(t, 45, check_modular_deep);
     test_rounds(t, 15, check_modular_extreme);
     test_rounds(t, 1, check_modular_bands);
-    test_rounds(t, 90, check_real);
-    test_rounds(t, 60, check_real_in_tiles);
-    test_rounds(t, 2, check_real_in_parts);
-    test_rounds(t, 105, check_triangle);
+    test_floating_rounds(t, 90, check_floating);
+    test_floating_rounds(t, 60, check_floating_in_tiles);
+    test_floating_rounds(t, 2, check_floating_in_parts);
+    test_floating_rounds(t, 105, check_triangle);
 }

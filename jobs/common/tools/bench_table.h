@@ -23,7 +23,6 @@ enum { BENCH_EXCLUSIVE = 1, BENCH_REVERSE = 2 }; // the variants of a scan
 struct bench_problems {
     struct gen_spec spec;
     struct bench_row row;
-    bool is_shared[MAX_INPUTS]; // by all problems
     // The value of an input that is a parameter, or its largest if the spec fills it. It starts as the
     // modulus.
     uint64_t parameter;

@@ -23,17 +23,17 @@ enum parameter_effect {
     KEEPS_ARRAYS // so that jobs can share them; these come last in a table
 };
 
-// A flag that takes a list. One that is named like an input of the kind becomes that input; any other becomes
+// A flag that takes a list. One that is named like the kind's parameter becomes that input; any other becomes
 // an attribute.
 struct parameter {
     const char *name, *help;
     enum parameter_type type;
     enum parameter_effect effect;
-    uint64_t least, most;
+    uint64_t least, most; // of choices, `most` is the last that "all" stands for, if it is not 0
     const char *const *choices;
     const char *fallback; // the flag's value if it is not given; or NULL
     bool is_required;
-    const char *attribute; // if `name` would be mistaken for an output
+    const char *attribute; // if `name` would be mistaken for an input or output
 };
 
 struct extents {
@@ -76,6 +76,7 @@ struct gen_spec {
     struct extents extents; // of the shape parameter
     struct job_record record;
     struct array_spec arrays[MAX_INPUTS];
+    bool is_shared[MAX_INPUTS]; // by all problems, which get the first one's
     double derived;
     const char *caveat; // for a warning, if the problems will not be quite what was asked for
 };

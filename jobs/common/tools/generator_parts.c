@@ -54,8 +54,9 @@ bool spec_default_pair(struct gen_spec *spec, int both) {
 void fill_uniform_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
     enum dtype type = instance->spec->arrays[instance->input].type;
     uint64_t seed = instance_seed(instance, instance->input);
-    for (int64_t i = 0; i < count; i++)
-        store_real(values, type, i, draw_real(seed, first + i));
+    int parts = dtype_parts(type);
+    for (int64_t i = 0; i < count * parts; i++)
+        store_real(values, dtype_of_part(type), i, draw_real(seed, first * parts + i));
 }
 
 static void fill_uniform_integers(const struct gen_instance *instance, int64_t first, int64_t count,

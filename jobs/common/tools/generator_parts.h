@@ -22,12 +22,15 @@ static inline void spec_default(struct gen_spec *spec, int parameter, uint64_t v
 // Lets the parameter `both` stand for the two after it. False if one of them is left without a value.
 bool spec_default_pair(struct gen_spec *spec, int both);
 
-// Streams below MAX_INPUTS are the inputs' own.
+// An input's own stream has its number. The values of `gen` depend on this one, so it does not grow with
+// MAX_INPUTS: a spec must not have both a later input and the spare stream of that number.
+enum { FIRST_SPARE_STREAM = 3 };
+
 static inline uint64_t instance_seed(const struct gen_instance *instance, int stream) {
     return draw_word(instance->seed, stream);
 }
 
-// In [-1, 1).
+// In [-1, 1), as are both parts of a complex number.
 void fill_uniform_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values);
 
 // In [0, range); or any 64 bits, if the spec lacks that parameter.

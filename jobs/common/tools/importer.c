@@ -29,3 +29,14 @@ void import_shape_system(struct source *a, struct source *b, const struct job_re
     if (rhs_of(record) != RHS_MATRIX && !is_row_of_sides)
         flatten_if_line(b);
 }
+
+// Beside a batch of matrices, sides that keep two axes need a third to stay one matrix.
+void import_shape_family(struct source *terms, struct source *coefficients, struct source *b,
+                         const struct job_record *record) {
+    if (source_elements(coefficients) == terms->shape[0])
+        flatten_if_line(coefficients);
+    import_shape_system(&(struct source){.shape = {terms->shape[1]}}, b, record);
+    if (coefficients->axes == 2 && b->axes == 2 && rhs_of(record) == RHS_AUTO)
+        *b = (struct source){
+            .present = true, .type = b->type, .axes = 3, .shape = {1, b->shape[0], b->shape[1]}};
+}

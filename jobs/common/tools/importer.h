@@ -13,11 +13,14 @@ struct importer {
     // A kind takes either a matrix from each file, and perhaps one from a second file...
     const char *input, *second_input;
     enum number_need need;
+    bool takes_complex;
     bool takes_vectors;      // in `input`
     bool is_square;          // `input` must be
     const char *axis_option; // optional: it becomes 0 for a table with a header, whose columns are series
     // Both come as sources with two axes. This makes vectors of those that are.
     void (*shape)(struct source *first, struct source *second, const struct job_record *record);
+    // Optional: under --coefficients, these two take the place of `input`.
+    const char *terms_input, *coefficients_input;
 
     // ...or lists of items, whose capacity is its parameter.
     const char *values_input, *weights_input;
@@ -31,3 +34,7 @@ void import_shape_vectors(struct source *first, struct source *second, const str
 
 // One for a matrix and its right-hand sides, in a kind with the option `rhs`.
 void import_shape_system(struct source *a, struct source *b, const struct job_record *record);
+
+// The same for a family, whose coefficients have a column for each term.
+void import_shape_family(struct source *terms, struct source *coefficients, struct source *b,
+                         const struct job_record *record);

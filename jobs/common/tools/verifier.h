@@ -22,6 +22,10 @@ struct verifier {
     const struct verify_finding findings[MAX_FINDINGS];
     void (*verify)(struct verify_context *ctx);
 
+    // Optional: works out once, in the context's scratch, what follows from the inputs that all of a job's
+    // problems share. NULL if nothing does. Their checks find it in `shared`.
+    const void *(*study_shared)(struct verify_context *ctx);
+
     // Optional: the steps, of about a nanosecond, that it takes to work out one problem's answers again, for
     // those that have no cheaper test.
     double (*recomputing_steps)(const struct job *job);

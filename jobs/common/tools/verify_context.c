@@ -79,7 +79,10 @@ struct matrix verify_view(struct verify_context *ctx, int array, struct tile til
         return matrix_tile(matrix_dense((void *)ctx->whole[array], shape->type, shape->rows, shape->cols),
                            tile);
     void *data = buffer_for(ctx, array, matrix_bytes(view));
-    if (data && verify_goes_on(ctx) && (matrix_is_empty(view) || ctx->read(ctx, array, tile, data)))
+    bool is_formed = array < MAX_INPUTS && ctx->form[array];
+    if (data && verify_goes_on(ctx) &&
+        (matrix_is_empty(view) ||
+         (is_formed ? ctx->form[array](ctx, tile, data) : ctx->read(ctx, array, tile, data))))
         view.data = data;
     return view;
 }

@@ -41,6 +41,12 @@ struct verify_context {
     void *context;
     const bool *by_columns; // per array: whether tiles of whole columns are the cheap ones
 
+    // A verifier may stand in for an input that the job lacks, by forming its tiles from the others.
+    bool (*form[MAX_INPUTS])(struct verify_context *ctx, struct tile tile, void *data);
+    void *former;
+
+    const void *shared; // from the verifier's `study_shared`, or NULL
+
     enum verify_state state;
     unsigned findings; // a bit for each of the verifier's
     int flawed_array;  // or NO_ARRAY

@@ -88,7 +88,7 @@ static bool describe(const struct bench_row *row, struct bench_problems *problem
     problems->parameter = (uint64_t)row->cols;
     problems->recomputes = true;
     if (row->variant == SWEEP) {
-        problems->is_shared[KNAPSACK_WEIGHTS] = problems->is_shared[KNAPSACK_VALUES] = true;
+        problems->spec.is_shared[KNAPSACK_WEIGHTS] = problems->spec.is_shared[KNAPSACK_VALUES] = true;
         spec->arrays[KNAPSACK_CAPACITY] = (struct array_spec){fill_swept_capacity, DTYPE_I64};
         problems->known[KNAPSACK_VALUE] =
             (struct array_spec){fill_swept_optimum, DTYPE_I64, .scratch_bytes = (row->cols + 1) * 8};

@@ -10,7 +10,7 @@
 #include <math.h>
 
 enum { ITEMS, CLASS, RANGE, SHARE, CAPACITY };
-enum { STREAM_SPANNERS = MAX_INPUTS };
+enum { STREAM_SPANNERS = FIRST_SPARE_STREAM };
 enum { SPANNERS = 2, LARGEST_MULTIPLE = 10 };
 
 // The spanner classes are in the order of the first three, from which they take their items.

@@ -39,7 +39,7 @@ static struct bench_row shrink(struct bench_row row, int64_t factor) {
 }
 
 static bool describe(const struct bench_row *row, struct bench_problems *problems) {
-    problems->is_shared[POLYMUL_B] = row->variant == SHARED_B;
+    problems->spec.is_shared[POLYMUL_B] = row->variant == SHARED_B;
     problems->spec.record.job.options[POLYMUL_WRAP] =
         row->variant == NEGACYCLIC ? WRAP_NEGACYCLIC : WRAP_NONE;
     const struct gen_setting settings[] = {

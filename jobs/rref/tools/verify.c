@@ -126,7 +126,10 @@ static void compare(struct verify_context *ctx, int output, int64_t count, const
 static bool recompute(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
     int64_t sides = ctx->job->outputs[RREF_X].cols;
-    struct plain_echelon plain = plain_echelon_of(ctx, claim->prime, sides);
+    const struct plain_echelon *shared = has_blank_side(claim) ? NULL : ctx->shared;
+    if (!shared && ctx->allowance == 0)
+        return false;
+    struct plain_echelon plain = shared ? *shared : plain_echelon_of(ctx, claim->prime, sides);
     if (!plain.is_done)
         return false;
     compare(ctx, RREF_RANK, 1, &claim->rank, &plain.rank);
@@ -182,8 +185,21 @@ static void verify(struct verify_context *ctx) {
     if (outputs[RREF_NULLSPACE].present && echelon_claim_fits(&claim, RREF_NULLSPACE))
         check_nullspace(&claim);
     check_status_and_det(&claim);
-    if (verify_is_sound(ctx) && !(ctx->allowance > 0 && recompute(&claim)))
+    if (verify_is_sound(ctx) && !recompute(&claim))
         note_gaps(&claim);
+}
+
+// One elimination serves all problems but those that claim to have no solution.
+static const void *study_shared(struct verify_context *ctx) {
+    const struct job_array *inputs = ctx->job->inputs;
+    if (ctx->allowance == 0 || inputs[RREF_A].batched || inputs[RREF_MODULUS].batched)
+        return NULL;
+    uint64_t prime = verify_integer(ctx, RREF_MODULUS);
+    struct plain_echelon *plain = verify_alloc(ctx, 1, sizeof *plain);
+    if (!plain || !is_prime(prime))
+        return NULL;
+    *plain = plain_echelon_of(ctx, modulus_make(prime), 0);
+    return plain->is_done ? plain : NULL;
 }
 
 static double recomputing_steps(const struct job *job) {
@@ -210,6 +226,7 @@ const struct verifier rref_verifier = {
          [BLANKS_UNPROVED] = {UNCHECKED,
                               "that the blank columns of x have no solution, which was not recomputed"}},
     .verify = verify,
+    .study_shared = study_shared,
     .recomputing_steps = recomputing_steps,
     .flagged_answers = 1U << STATUS_SINGULAR | 1U << STATUS_INCONSISTENT,
 };

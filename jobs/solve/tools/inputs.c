@@ -1,7 +1,10 @@
 // How `gen` and `import` make the inputs of `solve`.
 //
-// Real systems. A matrix of given condition number or rank is U·S·V, where U and V are products of about
-// log2(n) passes of plane rotations. So each row is made by itself, from O(n) numbers.
+// A matrix of given condition number or rank is U·S·V, where U and V are products of about
+// log2(n) passes of plane rotations. So each row is made by itself, from O(n) numbers. If the matrix is
+// complex, so is the diagonal of S.
+#include "jobs/solve/tools/inputs.h"
+
 #include "jobs/common/tools/generator_parts.h"
 #include "jobs/solve/fields.h"
 
@@ -9,10 +12,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { ORDER, COND, RANK, SIDES, TYPE };
-enum { STREAM_ANGLES = MAX_INPUTS, STREAM_PLACES, STREAM_SIGNS };
+enum { ORDER, COND, RANK, SIDES, TYPE, TERMS };
+enum { STREAM_ANGLES = FIRST_SPARE_STREAM, STREAM_PLACES, STREAM_SIGNS, STREAM_PHASES };
 
-static const char *const type_choices[] = {[DTYPE_F32] = "float32", [DTYPE_F64] = "float64", NULL};
+static const char *const type_choices[] = {"float32", "float64", "complex64", "complex128", NULL};
 
 // Two more than it takes for one entry to reach all.
 static int pass_count(int64_t order) {
@@ -112,21 +115,37 @@ static void rotate_row(struct factors *factors, int64_t first_angle, struct rang
     }
 }
 
+// A part of the number of modulus 1 by which a singular value is multiplied.
+static double phase_part(const struct gen_instance *instance, int64_t index, int part) {
+    double half_tangent = draw_real(instance_seed(instance, STREAM_PHASES), index);
+    double square = half_tangent * half_tangent;
+    return (part == 0 ? 1 - square : 2 * half_tangent) / (1 + square);
+}
+
+// Leaves the real or the imaginary parts of the row in `factors`.
+static void make_row(const struct gen_instance *instance, struct factors *factors, int64_t row, int part) {
+    bool is_complex = dtype_is_complex(instance->spec->arrays[SOLVE_A].type);
+    int64_t n = factors->order;
+    memset(instance->scratch, 0, (size_t)(2 * n) * sizeof(double));
+    factors->row[row] = 1;
+    rotate_row(factors, 0, (struct range){row, 1});
+    for (int64_t j = 0; j < n; j++)
+        factors->row[j] *= factors->singular_values[j] * (is_complex ? phase_part(instance, j, part) : 1);
+    rotate_row(factors, angle_count(n) / 2, (struct range){0, n});
+}
+
 static void fill_conditioned(const struct gen_instance *instance, int64_t first, int64_t count,
                              void *values) {
     enum dtype type = instance->spec->arrays[SOLVE_A].type;
     struct factors factors = factors_of(instance);
     int64_t n = factors.order;
+    int parts = dtype_parts(type);
     for (int64_t done = 0; done < count; done += n) {
-        int64_t row = (first + done) / n;
-        memset(instance->scratch, 0, (size_t)(2 * n) * sizeof(double));
-        factors.row[row] = 1;
-        rotate_row(&factors, 0, (struct range){row, 1});
-        for (int64_t j = 0; j < n; j++)
-            factors.row[j] *= factors.singular_values[j];
-        rotate_row(&factors, angle_count(n) / 2, (struct range){0, n});
-        for (int64_t j = 0; j < n; j++)
-            store_real(values, type, done + j, factors.row[j]);
+        for (int part = 0; part < parts; part++) {
+            make_row(instance, &factors, (first + done) / n, part);
+            for (int64_t j = 0; j < n; j++)
+                store_real(values, dtype_of_part(type), (done + j) * parts + part, factors.row[j]);
+        }
     }
 }
 
@@ -141,7 +160,7 @@ static bool plan_conditioned(struct gen_spec *spec, struct array_spec *a) {
     if (rank < 2 && cond > 1)
         return report_error("a matrix of rank %" PRId64 " cannot have --cond %g; that needs rank 2 or more",
                             rank, cond);
-    if (cond > (a->type == DTYPE_F32 ? 1e7 : 1e15))
+    if (cond > (dtype_of_part(a->type) == DTYPE_F32 ? 1e7 : 1e15))
         spec->caveat = "rounding the entries changes a condition number past 1e15, or past 1e7 in float32";
     spec->derived = whole_root(1 / cond, max_size(rank - 1, 1)); // from one singular value to the next
     a->fill = fill_conditioned;
@@ -150,23 +169,44 @@ static bool plan_conditioned(struct gen_spec *spec, struct array_spec *a) {
     return true;
 }
 
+// Replaces `a` by terms that all problems share, and coefficients for each.
+static bool plan_family(struct gen_spec *spec, struct array_spec *a) {
+    if (spec->has[COND] || spec->has[RANK])
+        return report_error("--terms makes sums of uniform matrices, which cannot have a given %s",
+                            spec->has[COND] ? "--cond" : "--rank");
+    int64_t order = spec_size(spec, ORDER);
+    int64_t terms = spec_size(spec, TERMS);
+    spec->arrays[SOLVE_TERMS] = (struct array_spec){a->fill, a->type, {3, {terms, order, order}}};
+    spec->arrays[SOLVE_COEFFICIENTS] = (struct array_spec){a->fill, a->type, {1, {terms}}};
+    spec->is_shared[SOLVE_TERMS] = true;
+    *a = (struct array_spec){0};
+    return true;
+}
+
 static bool plan(struct gen_spec *spec) {
     int64_t order = spec_size(spec, ORDER);
     struct array_spec *a = &spec->arrays[SOLVE_A];
-    *a = (struct array_spec){fill_uniform_reals, (enum dtype)spec->values[TYPE], {2, {order, order}}};
-    return spec_add_sides(spec, SOLVE_A, SOLVE_B, spec_size(spec, SIDES)) &&
-           (!(spec->has[COND] || spec->has[RANK]) || plan_conditioned(spec, a));
+    *a = (struct array_spec){fill_uniform_reals, solve_types[spec->values[TYPE]], {2, {order, order}}};
+    if (!spec_add_sides(spec, SOLVE_A, SOLVE_B, spec_size(spec, SIDES)))
+        return false;
+    if (spec->has[TERMS])
+        return plan_family(spec, a);
+    return !(spec->has[COND] || spec->has[RANK]) || plan_conditioned(spec, a);
 }
 
 const struct generator solve_generator = {
-    "dense real systems; without --cond or --rank, entries are uniform in [-1,1)",
+    "dense systems; without --cond or --rank, real and imaginary parts are uniform in [-1,1)",
     {[ORDER] = LENGTH_PARAMETER("n", "the order", .is_required = true),
      [COND] = {"cond", "the condition number in the 2-norm", PARAMETER_MAGNITUDE, .least = 1,
                .most = UINT64_MAX},
      [RANK] = LENGTH_PARAMETER("rank", "how many singular values are not zero", .attribute = "given_rank"),
      [SIDES] = LENGTH_PARAMETER("nrhs", "right-hand sides; with 0 the inverse is found",
                                 .effect = KEEPS_DRAWS, .fallback = "1"),
-     [TYPE] = {"dtype", "", PARAMETER_CHOICE, KEEPS_DRAWS, .choices = type_choices, .fallback = "float64"}},
+     [TYPE] = {"dtype", "", PARAMETER_CHOICE, KEEPS_DRAWS, .most = 1, .choices = type_choices,
+               .fallback = "float64"},
+     [TERMS] =
+         LENGTH_PARAMETER("terms", "make a family: so many shared terms, and coefficients for each problem",
+                          .least = 1, .attribute = "term_count")},
     .plan = plan};
 
 const struct importer solve_importer = {.summary = "a square matrix; --b has right-hand sides",
@@ -174,5 +214,8 @@ const struct importer solve_importer = {.summary = "a square matrix; --b has rig
                                         .input = "a",
                                         .second_input = "b",
                                         .need = NEED_FINITE,
+                                        .takes_complex = true,
                                         .is_square = true,
-                                        .shape = import_shape_system};
+                                        .shape = import_shape_system,
+                                        .terms_input = "terms",
+                                        .coefficients_input = "coefficients"};

@@ -2,6 +2,7 @@
 #include "core/kernels/accuracy.h"
 #include "jobs/common/tools/verifier.h"
 #include "jobs/solve/fields.h"
+#include "jobs/solve/tools/family.h"
 #include "jobs/solve/tools/plain_inverse.h"
 #include "jobs/solve/tools/residuals.h"
 
@@ -36,18 +37,39 @@ enum {
 
 static const double MOST_UNCERTAINTY = 0.25; // of a recomputed value that is to settle anything
 
+// What follows from the matrix alone. For a family, the first two are upper bounds.
+struct matrix_facts {
+    long double row_norm;
+    double log_abs_det_bound; // Hadamard's, with 1-norms
+    double col_norm;
+    double rounding; // of a family's sum, at most, relative to `row_norm`
+    struct plain_inverse plain;
+};
+
 struct system {
     struct verify_context *ctx;
     int64_t order;
     double promise;
-    struct array_norms a;
-    double det_sign, log_abs_det, rcond;
+    struct matrix_facts a;
+    double complex det_sign;
+    double log_abs_det, rcond;
     bool is_rcond_judged;
 };
 
-// The solver measured its residual in float64, and that much rounding is no flaw.
+// The solver measured its residual in float64, and against its own sum of a family's terms. That much
+// rounding is no flaw.
 static double measuring_error(const struct system *system) {
-    return promised_error(DTYPE_F64, system->order) / 4;
+    return promised_error(DTYPE_F64, system->order) / 4 + system->a.rounding;
+}
+
+// Of an elimination, against the plain one.
+static double relative_error(const struct system *system) {
+    return system->promise + system->a.plain.forming_error;
+}
+
+static struct strbuf sign_text(double complex sign) {
+    return cimag(sign) == 0 ? strbuf_format("%.15g", creal(sign))
+                            : strbuf_format("%.15g%+.15gi", creal(sign), cimag(sign));
 }
 
 static void check_promise(const struct system *system, int array, struct column_error worst) {
@@ -77,10 +99,10 @@ static void check_x(const struct system *system) {
     if (!is_finite(ctx, X, x))
         return;
     for (int64_t k = 0; k < cols; k++)
-        scales[k] = system->a.largest_row_sum * x.col_maxima[k] + b.col_maxima[k];
-    struct real_claim claim = {X, SOLVE_B, cols, scales};
+        scales[k] = system->a.row_norm * x.col_maxima[k] + b.col_maxima[k];
+    struct system_claim claim = {X, SOLVE_B, cols, scales};
     if (ctx->allowance == 0 && probes_pay(ctx, &claim) &&
-        (!is_ok || probes_keep_within(ctx, &claim, system->promise))) {
+        (!is_ok || probes_keep_within(ctx, &claim, system->promise + system->a.rounding))) {
         verify_note(ctx, is_ok ? X_PROBED : NOTHING_PROMISED);
         verify_note(ctx, BACKWARD_ERROR_BOUNDED);
         return;
@@ -89,7 +111,8 @@ static void check_x(const struct system *system) {
         worst_column(ctx, &claim, is_ok ? system->promise + measuring_error(system) : INFINITY);
     if (is_ok)
         check_promise(system, X, worst);
-    if (!(fabs(reported - worst.error) <= measuring_error(system) + worst.error / 1024))
+    if (!(fabs(reported - worst.error) <=
+          measuring_error(system) + worst.error * (2 * system->a.rounding + 0x1p-10)))
         verify_refute(ctx, BACKWARD_ERROR, "is %.3g, but that of x is %.3g", reported, worst.error);
     verify_note(ctx, is_ok ? X_BY_COLUMNS : NOTHING_PROMISED);
     verify_note(ctx, BACKWARD_ERROR_RECOMPUTED);
@@ -111,47 +134,51 @@ static void check_inverse(struct system *system) {
     long double *scales = verify_alloc(ctx, system->order, sizeof *scales);
     if (!is_finite(ctx, INVERSE, inverse))
         return;
-    long double scale = system->a.largest_row_sum * inverse.largest_row_sum + 1;
+    long double scale = system->a.row_norm * inverse.largest_row_sum + 1;
     for (int64_t k = 0; k < system->order; k++)
         scales[k] = scale;
-    struct real_claim claim = {INVERSE, NO_ARRAY, system->order, scales};
-    bool is_probed = probes_pay(ctx, &claim) && probes_keep_within(ctx, &claim, system->promise);
+    struct system_claim claim = {INVERSE, NO_ARRAY, system->order, scales};
+    bool is_probed =
+        probes_pay(ctx, &claim) && probes_keep_within(ctx, &claim, system->promise + system->a.rounding);
     if (!is_probed)
         check_promise(system, INVERSE, worst_column(ctx, &claim, system->promise + measuring_error(system)));
     verify_note(ctx, is_probed ? INVERSE_PROBED : INVERSE_BY_COLUMNS);
-    if (system->order > 0 && (long double)system->order * scale * system->promise < MOST_UNCERTAINTY)
-        check_rcond(system, 1 / system->a.largest_col_sum / inverse.largest_col_sum);
+    if (system->order > 0 &&
+        (long double)system->order * scale * (system->promise + system->a.rounding) < MOST_UNCERTAINTY)
+        check_rcond(system, 1 / system->a.col_norm / inverse.largest_col_sum);
 }
 
 static void check_ranges(const struct system *system) {
     struct verify_context *ctx = system->ctx;
-    if (fabs(system->det_sign) != 1)
-        verify_refute(ctx, DET_SIGN, "is %g; it must be 1 or -1", system->det_sign);
+    bool is_complex = dtype_is_complex(ctx->job->inputs[SOLVE_A].type);
+    if (!(fabsl(extended_modulus(system->det_sign) - 1) <= (is_complex ? system->promise : 0)))
+        verify_refute(ctx, DET_SIGN, "is %s; it must %s", sign_text(system->det_sign).text,
+                      is_complex ? "have the modulus 1" : "be 1 or -1");
     if (!(system->rcond >= 0 && system->rcond <= 1))
         verify_refute(ctx, RCOND, "is %g; it must be from 0 to 1", system->rcond);
-    double bound = 0; // Hadamard's, with 1-norms
-    for (int64_t i = 0; i < system->order; i++)
-        bound += (double)logl(system->a.row_sums[i]);
+    double bound = system->a.log_abs_det_bound;
     if (!(isfinite(system->log_abs_det) && system->log_abs_det <= bound + 1))
         verify_refute(ctx, LOG_ABS_DET, "is %g; it must be finite, and the rows' norms bound it by %g",
                       system->log_abs_det, bound);
 }
 
 static void check_blank(struct verify_context *ctx, int array) {
-    if (array_of(ctx->job, array)->present)
+    const struct job_array *shape = array_of(ctx->job, array);
+    if (shape->present)
         for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
             for (int64_t i = 0; i < pass.tile.rows; i++)
-                for (int64_t j = 0; j < pass.tile.cols; j++)
-                    if (!isnan(load_real(matrix_row(pass.values, i), pass.values.type, j)))
+                for (int64_t j = 0; j < pass.tile.cols * dtype_parts(shape->type); j++)
+                    if (!isnan(load_real(matrix_row(pass.values, i), dtype_of_part(shape->type), j)))
                         verify_refute(ctx, array, "is not blank, but the status is singular");
 }
 
-static void check_singular(const struct system *system, const struct plain_inverse *plain) {
+static void check_singular(const struct system *system) {
     struct verify_context *ctx = system->ctx;
-    if (plain->is_done && plain->det_sensitivity * system->promise < MOST_UNCERTAINTY)
+    const struct plain_inverse *plain = &system->a.plain;
+    if (plain->is_done && plain->det_sensitivity * relative_error(system) < MOST_UNCERTAINTY)
         verify_refute(ctx, NO_ARRAY, "the status is singular, but the matrix has an inverse");
     if (system->det_sign != 0)
-        verify_refute(ctx, DET_SIGN, "is %g, but the status is singular", system->det_sign);
+        verify_refute(ctx, DET_SIGN, "is %s, but the status is singular", sign_text(system->det_sign).text);
     if (system->log_abs_det != -INFINITY)
         verify_refute(ctx, LOG_ABS_DET, "is %g, but the status is singular", system->log_abs_det);
     if (system->rcond != 0)
@@ -162,9 +189,10 @@ static void check_singular(const struct system *system, const struct plain_inver
     verify_note(ctx, plain->is_done ? SINGULAR_CONFIRMED : SINGULAR_UNCONFIRMED);
 }
 
-static void check_scalars(struct system *system, const struct plain_inverse *plain) {
+static void check_scalars(struct system *system) {
     struct verify_context *ctx = system->ctx;
-    double uncertainty = plain->det_sensitivity * system->promise;
+    const struct plain_inverse *plain = &system->a.plain;
+    double uncertainty = plain->det_sensitivity * relative_error(system);
     if (!plain->is_done || !(uncertainty < MOST_UNCERTAINTY)) {
         verify_note(ctx, plain->is_done ? DET_SENSITIVE : DET_BOUNDED);
         return;
@@ -172,49 +200,89 @@ static void check_scalars(struct system *system, const struct plain_inverse *pla
     const double widest_logarithm = 750; // of a double; the sum may cancel terms of this size
     double rounding =
         promised_error(DTYPE_F64, system->order) * (widest_logarithm + fabs(plain->log_abs_det));
-    if (system->det_sign != plain->det_sign)
-        verify_refute(ctx, DET_SIGN, "is %g, but a plain elimination gives %g", system->det_sign,
-                      plain->det_sign);
+    if (!(extended_modulus(system->det_sign - plain->det_sign) <= uncertainty + rounding))
+        verify_refute(ctx, DET_SIGN, "is %s, but a plain elimination gives %s",
+                      sign_text(system->det_sign).text, sign_text(plain->det_sign).text);
     if (!(fabs(system->log_abs_det - plain->log_abs_det) <= uncertainty + rounding))
         verify_refute(ctx, LOG_ABS_DET, "is %.17g, but a plain elimination gives %.17g", system->log_abs_det,
                       plain->log_abs_det);
     verify_note(ctx, DET_RECOMPUTED);
-    if (plain->rcond_sensitivity * system->promise < MOST_UNCERTAINTY)
+    if (plain->rcond_sensitivity * relative_error(system) < MOST_UNCERTAINTY)
         check_rcond(system, plain->rcond);
 }
 
+static struct matrix_facts facts_of(struct verify_context *ctx) {
+    struct array_norms norms = norms_of(ctx, SOLVE_A, ctx->job->outputs[SOLVE_INVERSE].present);
+    const long double *roundings = family_roundings(ctx, NULL);
+    struct matrix_facts facts = {.col_norm = norms.largest_col_sum};
+    long double largest_rounding = 0;
+    for (int64_t i = 0; i < ctx->job->inputs[SOLVE_A].rows && verify_is_sound(ctx); i++) {
+        long double rounding = roundings ? roundings[i] : 0;
+        facts.row_norm = larger(facts.row_norm, norms.row_sums[i] + rounding);
+        facts.log_abs_det_bound += (double)logl(norms.row_sums[i] + rounding);
+        largest_rounding = larger(largest_rounding, rounding);
+    }
+    facts.rounding = largest_rounding == 0 ? 0 : (double)(largest_rounding / facts.row_norm);
+    return facts;
+}
+
+static bool may_invert(const struct verify_context *ctx) {
+    return ctx->allowance > 0 && verify_is_sound(ctx);
+}
+
+static const void *study_shared(struct verify_context *ctx) {
+    const struct job_array *inputs = ctx->job->inputs;
+    if (inputs[SOLVE_A].batched || inputs[SOLVE_TERMS].batched || inputs[SOLVE_COEFFICIENTS].batched)
+        return NULL;
+    struct matrix_facts *facts = verify_alloc(ctx, 1, sizeof *facts);
+    if (!facts)
+        return NULL;
+    struct family family;
+    family_open(&family, ctx);
+    *facts = facts_of(ctx);
+    if (may_invert(ctx))
+        facts->plain = plain_inverse_of(ctx);
+    family_close(&family, ctx);
+    return facts;
+}
+
 static void verify(struct verify_context *ctx) {
+    enum dtype type = ctx->job->inputs[SOLVE_A].type;
+    struct matrix sign = verify_view_all(ctx, DET_SIGN);
+    struct family family;
+    family_open(&family, ctx);
     const struct job *job = ctx->job;
     bool has_inverse = job->outputs[SOLVE_INVERSE].present;
     struct system system = {.ctx = ctx,
                             .order = job->inputs[SOLVE_A].rows,
-                            .promise = promised_error(job->inputs[SOLVE_A].type, job->inputs[SOLVE_A].rows),
-                            .det_sign = verify_real(ctx, DET_SIGN),
+                            .promise = promised_error(type, job->inputs[SOLVE_A].rows),
+                            .det_sign = sign.data ? load_number(sign.data, sign.type, 0) : 0,
                             .log_abs_det = verify_real(ctx, LOG_ABS_DET),
                             .rcond = verify_real(ctx, RCOND)};
-    system.a = norms_of(ctx, SOLVE_A, has_inverse);
+    system.a = ctx->shared ? *(const struct matrix_facts *)ctx->shared : facts_of(ctx);
     if (ctx->status == STATUS_OK && verify_is_sound(ctx))
         check_ranges(&system);
     if (ctx->status != STATUS_SINGULAR && job->outputs[SOLVE_X].present)
         check_x(&system);
     if (ctx->status == STATUS_OK && has_inverse)
         check_inverse(&system);
-    struct plain_inverse plain = {0};
-    if (ctx->allowance > 0 && verify_is_sound(ctx))
-        plain = plain_inverse_of(ctx, SOLVE_A);
+    if (!ctx->shared && may_invert(ctx))
+        system.a.plain = plain_inverse_of(ctx);
     if (ctx->status == STATUS_SINGULAR) {
-        check_singular(&system, &plain);
+        check_singular(&system);
     } else if (ctx->status == STATUS_OK) {
-        check_scalars(&system, &plain);
+        check_scalars(&system);
         verify_note(ctx, system.is_rcond_judged ? RCOND_RECOMPUTED : RCOND_BOUNDED);
     } else {
         verify_note(ctx, NOTHING_PROMISED);
     }
+    family_close(&family, ctx);
 }
 
 static double recomputing_steps(const struct job *job) {
     double order = (double)job->inputs[SOLVE_A].rows;
-    return order * (order * (order / 2 + 2 * (double)job->outputs[SOLVE_X].cols + 10) + 100);
+    double products = dtype_is_complex(job->inputs[SOLVE_A].type) ? 4 : 1;
+    return products * order * (order * (order / 2 + 2 * (double)job->outputs[SOLVE_X].cols + 10) + 100);
 }
 
 const struct verifier solve_verifier = {
@@ -237,6 +305,7 @@ const struct verifier solve_verifier = {
          [SINGULAR_UNCONFIRMED] = {UNCHECKED, "that the matrix is singular, which was not recomputed"},
          [NOTHING_PROMISED] = {UNPROVED, "results with status ill_conditioned, which promises nothing"}},
     .verify = verify,
+    .study_shared = study_shared,
     .recomputing_steps = recomputing_steps,
     .flagged_answers = 1U << STATUS_SINGULAR | 1U << STATUS_ILL_CONDITIONED,
 };

@@ -58,9 +58,9 @@ static bool describe_job(struct bench_problems *problems, int kind) {
         struct array_spec *array = &problems->spec.arrays[input];
         if (record->schema->inputs[input].parameter && !array->fill) {
             *array = (struct array_spec){fill_parameter, DTYPE_U64};
-            problems->is_shared[input] = true;
+            problems->spec.is_shared[input] = true;
         }
-        bool has_batch_axis = problems->row.count > 1 && !problems->is_shared[input];
+        bool has_batch_axis = problems->row.count > 1 && !problems->spec.is_shared[input];
         record->sources[input] = gen_source(array, has_batch_axis ? problems->row.count : 0);
         record->sources[input].largest = problems->parameter;
     }
@@ -80,7 +80,7 @@ static void generate_portion(const struct bench_case *bench, int array, struct r
 void bench_case_generate(const struct bench_case *bench, int array, struct range elements, void *data,
                          int threads) {
     const struct job_array *shape = array_of(bench->job, array);
-    int64_t step = round_up(PORTION_ELEMENTS, shape->cols);
+    int64_t step = round_up(PORTION_ELEMENTS, max_size(shape->cols, 1));
     if (threads == 1 || elements.count <= step) {
         generate_portion(bench, array, elements, data);
         return;

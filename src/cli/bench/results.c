@@ -139,10 +139,27 @@ static void fetch_outputs(struct chunk *chunk) {
     }
 }
 
+// Makes the inputs that all problems share once, and has the verifier study them.
+static void share_inputs(struct chunk *chunk, struct verify_context *study) {
+    const struct verifier *verifier = tools_of(kind_of(study->job))->verifier;
+    study->threads = chunk->bench->backend->threads;
+    study->context = &(struct reading){chunk->bench, 0};
+    for (int input = 0; input < MAX_INPUTS; input++)
+        if (study->job->inputs[input].present && input_is_shared(study->job, input))
+            study->whole[input] = chunk->common.whole[input] = verify_view_all(study, input).data;
+    const void *shared =
+        study->job->count > 1 && verifier->study_shared ? verifier->study_shared(study) : NULL;
+    chunk->common.shared = verify_is_sound(study) ? shared : NULL;
+    chunk->common.memory = study->memory;
+}
+
 static void verify_problems(struct bench_case *bench, unsigned known_outputs) {
     const struct backend *backend = bench->backend;
     const struct job *job = bench->job;
-    bool are_small = job_input_bytes(job) + job_output_bytes(job) <= LARGEST_SMALL_BYTES;
+    int64_t own_bytes = job_output_bytes(job);
+    for (int input = 0; input < MAX_INPUTS; input++)
+        own_bytes += input_is_shared(job, input) ? 0 : array_bytes(&job->inputs[input]);
+    bool are_small = own_bytes <= LARGEST_SMALL_BYTES;
     int64_t step = are_small ? BENCH_WINDOW_BYTES / job_output_bytes(job) : 1;
     int at_once = (int)min_size(backend->threads, min_size(step, bench->statuses.count));
     struct chunk chunk = {bench,
@@ -154,11 +171,13 @@ static void verify_problems(struct bench_case *bench, unsigned known_outputs) {
                            .known_outputs = known_outputs,
                            .read = read_tile,
                            .by_columns = (bool[MAX_ARRAYS]){false}}};
+    struct verify_context study = chunk.common;
+    share_inputs(&chunk, &study);
     for (int64_t first = 0; first < bench->statuses.count && is_sound(bench); first += step) {
         chunk.indices = (struct range){first, min_size(step, bench->statuses.count - first)};
         fetch_outputs(&chunk);
         if (!is_sound(bench))
-            return;
+            break;
         if (at_once == 1) { // within a parallel region, even of one thread, others are dear to start
             for (int64_t index = first; index < first + chunk.indices.count; index++)
                 verify_problem(&chunk, index);
@@ -168,6 +187,7 @@ static void verify_problems(struct bench_case *bench, unsigned known_outputs) {
         for (int64_t index = first; index < first + chunk.indices.count; index++)
             verify_problem(&chunk, index);
     }
+    verify_end(&study);
 }
 
 bool bench_case_verify(struct bench_case *bench) {

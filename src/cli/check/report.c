@@ -54,10 +54,12 @@ static void row_add(struct row *row, struct strbuf item) {
 static struct strbuf describe_array(const struct job_record *record, const char *name,
                                     const struct job_array *array) {
     static const char *const types[] = {
-        [DTYPE_F32] = "float32", [DTYPE_F64] = "float64", [DTYPE_I32] = "int32", [DTYPE_U32] = "uint32",
-        [DTYPE_I64] = "int64",   [DTYPE_U64] = "uint64",  [DTYPE_U8] = "uint8"};
+        [DTYPE_F32] = "float32", [DTYPE_F64] = "float64",   [DTYPE_I32] = "int32",
+        [DTYPE_U32] = "uint32",  [DTYPE_I64] = "int64",     [DTYPE_U64] = "uint64",
+        [DTYPE_U8] = "uint8",    [DTYPE_C64] = "complex64", [DTYPE_C128] = "complex128"};
     const struct source *first = &record->sources[0];
-    int64_t shape[MAX_AXES] = {array->rows, array->cols};
+    int64_t shape[MAX_AXES];
+    array_shape(array, record->job.column_major, shape);
     int axes = array->tensor ? first->axes : array->axes;
     for (int axis = 0; array->tensor && axis < axes; axis++)
         shape[axis] = first->shape[record->job.column_major ? axes - 1 - axis : axis];

@@ -24,7 +24,7 @@ static void apply_rules(struct screen *screen, int input, struct range elements,
     int64_t bytes = elements.count * dtype_size(job->inputs[input].type);
     screen->bytes_read += statuses->count * bytes;
     stage_reach(screen->bytes_read);
-    if (!kind_of(job)->screen || job->inputs[input].axes == 2)
+    if (!kind_of(job)->screen || job->inputs[input].axes >= 2)
         return;
     for (int64_t i = 0; i < statuses->count; i++)
         if (statuses_is_open(statuses, i))

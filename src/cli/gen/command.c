@@ -31,6 +31,8 @@ static struct flag *add_kind_flags(const struct kind *kind, struct flag *rows) {
     for (const struct parameter *parameter = generator->parameters; parameter->name; parameter++) {
         struct strbuf help =
             parameter->choices ? strbuf_choices(parameter->choices) : strbuf_format("%s", parameter->help);
+        if (parameter->choices && parameter->most)
+            strbuf_append(&help, "; all stops at %s", parameter->choices[parameter->most]);
         if (parameter->fallback)
             strbuf_append(&help, " (default %s)", parameter->fallback);
         if (parameter->is_required)

@@ -60,6 +60,9 @@ int64_t sweep_job_count(const struct sweep *sweep);
 // Reports why there can be no such job, in a file of that name.
 bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, struct sweep_job *job);
 
+// The input that a parameter becomes, or -1.
+int parameter_input(const struct schema *schema, const struct parameter *parameter);
+
 // "256", "1e12", "0.25", "float32" or "64x1000"
 struct strbuf parameter_text(const struct parameter *parameter, uint64_t value,
                              const struct extents *extents);

@@ -62,8 +62,9 @@ static bool stream_input(struct problem_writer *writer, const struct problem_dat
     int64_t grain = array->prepare ? dataset->cols : 1;
     int64_t wanted = ceil_div(PORTION_BYTES / dtype_size(array->type), 1 + array->extra_draws);
     int64_t per_portion = min_size(round_up(wanted, grain), elements);
-    struct input_stream stream = {
-        writer, dataset, job, input, elements, elements / job->instances.count, per_portion, written_bytes};
+    int64_t per_problem = job->spec.is_shared[input] ? elements : elements / job->instances.count;
+    struct input_stream stream = {writer,   dataset,     job,         input,
+                                  elements, per_problem, per_portion, written_bytes};
 #pragma omp parallel num_threads((int)min_size(omp_get_max_threads(), ceil_div(elements, per_portion)))
     work_on(&stream);
     if (stream.lacks_memory)
@@ -142,7 +143,7 @@ static void write_attributes(struct problem_writer *writer, const struct sweep *
     for (int i = 0; generator->parameters[i].name; i++) {
         const struct parameter *parameter = &generator->parameters[i];
         const char *name = parameter->attribute ? parameter->attribute : parameter->name;
-        if (!spec->has[i] || input_named(spec->record.schema, parameter->name) >= 0)
+        if (!spec->has[i] || parameter_input(spec->record.schema, parameter) >= 0)
             continue;
         if (parameter->type == PARAMETER_CHOICE || parameter->type == PARAMETER_SHAPE)
             problem_writer_text(writer, name,

@@ -21,6 +21,11 @@ struct strbuf parameter_text(const struct parameter *parameter, uint64_t value,
     return zeros ? strbuf_format("%" PRIu64 "e%d", value, zeros) : strbuf_format("%" PRIu64, value);
 }
 
+int parameter_input(const struct schema *schema, const struct parameter *parameter) {
+    int input = input_named(schema, parameter->name);
+    return input >= 0 && schema->inputs[input].parameter ? input : -1;
+}
+
 static const struct parameter *parameter_of(const struct sweep *sweep, int list) {
     return list < SWEEP_PARAMETERS ? NULL
                                    : &tools_of(sweep->kind)->generator->parameters[list - SWEEP_PARAMETERS];
@@ -28,7 +33,7 @@ static const struct parameter *parameter_of(const struct sweep *sweep, int list)
 
 static bool is_batch(const struct sweep *sweep, int list) {
     return sweep->batch == BATCH_LIST && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
-           input_named(&sweep->kind->schema, parameter_of(sweep, list)->name) >= 0;
+           parameter_input(&sweep->kind->schema, parameter_of(sweep, list)) >= 0;
 }
 
 static int64_t jobs_along(const struct sweep *sweep, int list) {
@@ -55,7 +60,7 @@ static void take_parameter(const struct sweep *sweep, int list, uint64_t *value,
     job->spec.values[list - SWEEP_PARAMETERS] = *value;
     if (parameter->type == PARAMETER_SHAPE)
         job->spec.extents = sweep->shapes[*value];
-    int input = input_named(&sweep->kind->schema, parameter->name);
+    int input = parameter_input(&sweep->kind->schema, parameter);
     if (input >= 0)
         job->given_inputs[input] = is_batch(sweep, list) ? sweep->lists[list] : (struct sweep_list){value, 1};
     if (sweep->lists[list].is_given && !is_batch(sweep, list))
@@ -112,7 +117,8 @@ static struct source source_of(const struct sweep_job *job, int input) {
     if (given->count > 0)
         return (struct source){
             .present = true, .type = DTYPE_U64, .axes = given->count > 1, .shape = {given->count}};
-    return gen_source(&job->spec.arrays[input], job->has_batch_axis ? job->instances.count : 0);
+    bool has_batch_axis = job->has_batch_axis && !job->spec.is_shared[input];
+    return gen_source(&job->spec.arrays[input], has_batch_axis ? job->instances.count : 0);
 }
 
 bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, struct sweep_job *job) {

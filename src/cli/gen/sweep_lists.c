@@ -55,15 +55,15 @@ static bool make_room(struct sweep_list *list, size_t count) {
     return list->values || lack_memory();
 }
 
-static bool parse_choices(const char *flag, const char *const *choices, const char *text,
+static bool parse_choices(const char *flag, const char *const *choices, uint64_t most, const char *text,
                           struct sweep_list *list) {
     size_t all = 0;
-    while (choices[all])
+    while (choices[all] && (most == 0 || all <= most))
         all++;
     if (!make_room(list, all + word_count(text)))
         return false;
     if (strcasecmp(text, "all") == 0) {
-        for (; choices[list->count]; list->count++)
+        for (; (size_t)list->count < all; list->count++)
             list->values[list->count] = (uint64_t)list->count;
         return true;
     }
@@ -127,7 +127,7 @@ bool parse_parameter_list(const struct parameter *parameter, const char *text, s
                           struct sweep_list *list) {
     struct strbuf flag = flag_name_of(parameter->name);
     bool parsed = parameter->type == PARAMETER_CHOICE
-                      ? parse_choices(flag.text, parameter->choices, text, list)
+                      ? parse_choices(flag.text, parameter->choices, parameter->most, text, list)
                   : parameter->type == PARAMETER_SHAPE ? parse_shapes(flag.text, text, sweep, list)
                                                        : parse_numbers(flag.text, parameter, text, list);
     return parsed && drop_repeats(list);
@@ -135,7 +135,7 @@ bool parse_parameter_list(const struct parameter *parameter, const char *text, s
 
 bool parse_option_list(const struct option_field *option, const char *text, struct sweep_list *list) {
     if (option->type == OPTION_CHOICE)
-        return parse_choices(flag_name_of(option->name).text, option->choices, text, list) &&
+        return parse_choices(flag_name_of(option->name).text, option->choices, 0, text, list) &&
                drop_repeats(list);
     if (!make_room(list, word_count(text)))
         return false;

@@ -112,6 +112,11 @@ static struct flag *add_kind_flags(const struct kind *kind, struct flag *rows) {
             rows, kind->schema.inputs[parameter].name,
             strbuf_format(importer->values_input ? "in place of the file's own" : "(required)"),
             (struct flag){"", "LIST", "", flag_parameters, &request.kept});
+    if (importer->coefficients_input)
+        rows = add_named_flag(
+            rows, "coefficients",
+            strbuf_format("make one family: the FILEs are its terms, and this has a row for each problem"),
+            (struct flag){"", "FILE", "", flag_text, &request.coefficients});
     return add_option_flags(rows, kind, &request.kept);
 }
 
@@ -124,6 +129,8 @@ static enum exit_code import(const struct invocation *invocation) {
         return refuse_usage(invocation, "import needs a file to write, as -o OUT");
     if (request.second_files.count > 1 && request.second_files.count != request.file_count)
         return refuse_usage(invocation, "--b must be given once for all files, or once for each");
+    if (request.second_files.count > 1 && request.coefficients)
+        return refuse_usage(invocation, "--coefficients makes one job, so --b must be given only once");
     new_file_start(&file);
     enum exit_code code = new_file_finish(&file, import_files(&request, &file));
     if (code == EXIT_ANSWERED)

@@ -20,6 +20,8 @@ static const char *stray_flag(const struct import_request *request, const struct
     for (int i = 0; i < request->kept.count; i++)
         if (!flag_named(flags, request->kept.flags[i].name.text))
             return request->kept.flags[i].name.text;
+    if (request->coefficients && !tools_of(kind)->importer->coefficients_input)
+        return "--coefficients";
     return request->second_files.count > 0 && !tools_of(kind)->importer->second_input ? "--b" : NULL;
 }
 
@@ -143,7 +145,8 @@ static bool read_second(const struct import_request *request, const struct impor
                         struct loaded_text *second, int64_t rows, struct parsed_matrix *matrix) {
     const struct importer *importer = tools_of(file->kind)->importer;
     struct matrix_request wanted = {importer->need, true,
-                                    .rows = importer->shape == import_shape_system ? rows : 0};
+                                    .rows = importer->shape == import_shape_system ? rows : 0,
+                                    .may_be_complex = importer->takes_complex};
     struct text_settings settings = request->settings;
     settings.format = request->second_format;
     settings.is_second = true;
@@ -162,7 +165,8 @@ static bool import_as_matrices(const struct import_request *request, const struc
     bool is_imported =
         read_matrix(text, file->format, &request->settings,
                     (struct matrix_request){importer->need, importer->takes_vectors, importer->is_square,
-                                            .may_be_items = hint_of(request) == HINT_NONE},
+                                            .may_be_items = hint_of(request) == HINT_NONE,
+                                            .may_be_complex = importer->takes_complex},
                     &matrices[0]);
     is_imported &=
         !second || read_second(request, file, second, is_imported ? matrices[0].rows : 0, &matrices[1]);
@@ -207,15 +211,86 @@ static void import_each(const struct import_request *request, struct import_targ
     free(second.file.bytes);
 }
 
+// Reads one of a family's files. Its coefficients are a table, unless a banner says otherwise.
+static bool read_for_family(const struct import_request *request, struct import_file *file, const char *path,
+                            bool is_term, struct parsed_matrix *matrix) {
+    const struct importer *importer = tools_of(file->kind)->importer;
+    struct loaded_text loaded = {0};
+    load(request, file->target->file->path, path, false, &loaded);
+    struct text_settings settings = request->settings;
+    if (is_term)
+        settings.columns = NULL;
+    else if (loaded.is_sound)
+        file->format = settings.format = is_matrix_market(loaded.text) ? FORMAT_MATRIX_MARKET : FORMAT_TABLE;
+    struct matrix_request wanted = {importer->need, !is_term && request->file_count == 1, is_term,
+                                    .may_be_complex = importer->takes_complex};
+    bool is_read =
+        loaded.is_sound && (read_matrix(&loaded.text, find_format(loaded.text, &settings, HINT_MATRIX),
+                                        &settings, wanted, matrix) ||
+                            doubt_encoding(&loaded.file));
+    if (is_read)
+        describe_omissions(file, &matrix->omissions, path);
+    free(loaded.file.bytes);
+    return is_read;
+}
+
+static bool read_terms(const struct import_request *request, struct import_file *file,
+                       struct parsed_matrix *terms) {
+    bool are_read = true;
+    for (int t = 0; t < request->file_count && !stop_is_requested(); t++) {
+        are_read &= read_for_family(request, file, request->files[t], true, &terms[t]);
+        if (are_read && (terms[t].rows != terms->rows || terms[t].cols != terms->cols))
+            are_read = report_error("%s: is %" PRId64 " x %" PRId64 ", but %s is %" PRId64 " x %" PRId64
+                                    "; all terms need one size",
+                                    request->files[t], terms[t].rows, terms[t].cols, request->files[0],
+                                    terms->rows, terms->cols);
+        stage_reach(t + 1);
+    }
+    return are_read && !stop_is_requested();
+}
+
+static bool import_as_family(const struct import_request *request, struct import_target *target, char *name) {
+    struct import_file file = {target, &request->parameters, request->coefficients, name,
+                               .kind = choose_kind(request, FORMAT_TABLE)};
+    file.record = record_for(request, target, file.kind);
+    if (!file.record)
+        return false;
+    struct parsed_matrix *terms = calloc((size_t)request->file_count, sizeof *terms);
+    if (!terms)
+        return report_error("there is not enough memory for the list of files");
+    struct parsed_matrix coefficients = {0};
+    struct parsed_matrix sides = {0};
+    struct loaded_text second = {0};
+    bool is_read = read_terms(request, &file, terms);
+    is_read &= read_for_family(request, &file, file.path, false, &coefficients);
+    if (is_read && request->second_files.count > 0) {
+        load(request, target->file->path, request->second_files.items[0], true, &second);
+        is_read = read_second(request, &file, &second, terms->rows, &sides);
+    }
+    if (second.is_sound)
+        describe_omissions(&file, &sides.omissions, second.text.path);
+    bool is_imported = is_read && import_family(&file, terms, request->file_count, &coefficients,
+                                                second.is_sound ? &sides : NULL);
+    for (int t = 0; t < request->file_count; t++)
+        parsed_matrix_free(&terms[t]);
+    free(terms);
+    parsed_matrix_free(&coefficients);
+    parsed_matrix_free(&sides);
+    free(second.file.bytes);
+    return is_imported;
+}
+
 // The writer refuses to replace any of the inputs.
 static bool open_file(const struct import_request *request, struct new_file *file) {
     int count = request->file_count + request->second_files.count;
-    const char **inputs = calloc((size_t)count, sizeof *inputs);
+    const char **inputs = calloc((size_t)count + 1, sizeof *inputs);
     if (!inputs)
         return report_error("there is not enough memory for the list of files");
     for (int i = 0; i < count; i++)
         inputs[i] = i < request->file_count ? request->files[i]
                                             : request->second_files.items[i - request->file_count];
+    if (request->coefficients)
+        inputs[count++] = request->coefficients;
     file->writer = problem_writer_open(file->path, file->replace, (char *const *)inputs, count);
     free(inputs);
     return file->writer != NULL;
@@ -225,14 +300,18 @@ bool import_files(const struct import_request *request, struct new_file *file) {
     struct import_target target = {file};
     if (request->kind && !record_for(request, &target, request->kind))
         return false;
-    char **names = import_names_make(request->files, request->file_count);
+    int jobs = request->coefficients ? 1 : request->file_count;
+    char **names = import_names_make(request->coefficients ? &request->coefficients : request->files, jobs);
     target.is_sound = names && open_file(request, file);
     if (target.is_sound) {
         stage_begin("importing", "file", request->file_count);
-        import_each(request, &target, names);
+        if (request->coefficients)
+            target.is_sound = import_as_family(request, &target, names[0]);
+        else
+            import_each(request, &target, names);
     }
     if (!target.is_sound && file->jobs > 0 && !stop_is_requested())
         report_error("%s was not written", file->path);
-    import_names_free(names, request->file_count);
+    import_names_free(names, jobs);
     return target.is_sound;
 }

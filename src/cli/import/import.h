@@ -12,6 +12,7 @@ struct import_request {
     char **files;
     int file_count;
     struct texts second_files; // none, one for all, or one for each
+    char *coefficients;        // if the files are the terms of one family; or NULL
     struct text_settings settings;
     enum text_format second_format;
     const char *encoding;    // or NULL
@@ -48,6 +49,8 @@ bool import_files(const struct import_request *request, struct new_file *file);
 // jobs.c: each reports what is wrong. `second` is NULL if there is none.
 bool import_matrices(const struct import_file *file, const struct parsed_matrix *first,
                      const struct parsed_matrix *second);
+bool import_family(const struct import_file *file, const struct parsed_matrix *terms, int term_count,
+                   const struct parsed_matrix *coefficients, const struct parsed_matrix *second);
 bool import_items(const struct import_file *file, struct items *items); // it reorders the instances
 
 // What the flags say of the job that a file was meant for.

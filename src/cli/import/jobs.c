@@ -90,15 +90,21 @@ static bool import_begin_job(const struct import_file *file, struct job_record *
 }
 
 // A new dataset is all zeros, so the stretches of a sparse matrix without entries need no writing.
-static bool write_matrix(struct import_target *target, const struct problem_dataset *dataset,
+static bool write_matrix(struct import_target *target, const struct problem_dataset *dataset, int64_t offset,
                          const struct parsed_matrix *matrix) {
     enum { STRETCH = 4096 };
-    union number numbers[STRETCH];
+    union number numbers[2 * STRETCH];
+    bool widens = dtype_is_complex(dataset->type) && !matrix->is_complex;
     int64_t elements = matrix->rows * matrix->cols;
     for (int64_t first = 0; (first = parsed_matrix_skip_zeros(matrix, first)) < elements; first += STRETCH) {
         int64_t count = min_size(STRETCH, elements - first);
         parsed_matrix_fill(matrix, first, count, numbers);
-        target->is_broken = !problem_writer_run(target->file->writer, dataset, first, count, numbers);
+        for (int64_t i = count - 1; widens && i >= 0; i--) {
+            numbers[2 * i] = numbers[i];
+            numbers[2 * i + 1].real = 0;
+        }
+        target->is_broken =
+            !problem_writer_run(target->file->writer, dataset, offset + first, count, numbers);
         if (target->is_broken || stop_is_requested())
             return false;
     }
@@ -106,8 +112,10 @@ static bool write_matrix(struct import_target *target, const struct problem_data
 }
 
 static struct source source_of(const struct parsed_matrix *matrix) {
-    return (struct source){
-        .present = true, .type = matrix->store.type, .axes = 2, .shape = {matrix->rows, matrix->cols}};
+    return (struct source){.present = true,
+                           .type = matrix->is_complex ? DTYPE_C128 : matrix->store.type,
+                           .axes = 2,
+                           .shape = {matrix->rows, matrix->cols}};
 }
 
 // Even a single row keeps its two axes, so that no column meets its neighbour.
@@ -140,8 +148,33 @@ bool import_matrices(const struct import_file *file, const struct parsed_matrix 
     if (!import_begin_job(file, &record, datasets))
         return false;
     return !file->target->is_sound ||
-           (write_matrix(file->target, &datasets[first_input], first) &&
-            (!second || write_matrix(file->target, &datasets[second_input], second)));
+           (write_matrix(file->target, &datasets[first_input], 0, first) &&
+            (!second || write_matrix(file->target, &datasets[second_input], 0, second)));
+}
+
+bool import_family(const struct import_file *file, const struct parsed_matrix *terms, int term_count,
+                   const struct parsed_matrix *coefficients, const struct parsed_matrix *second) {
+    const struct importer *importer = tools_of(file->kind)->importer;
+    struct job_record record = import_record(file, file->job_path);
+    int terms_input = input_named(record.schema, importer->terms_input);
+    int coefficients_input = input_named(record.schema, importer->coefficients_input);
+    int second_input = input_named(record.schema, importer->second_input);
+    struct source *stack = &record.sources[terms_input];
+    *stack = (struct source){
+        .present = true, .type = DTYPE_F64, .axes = 3, .shape = {term_count, terms->rows, terms->cols}};
+    for (int t = 0; t < term_count; t++)
+        stack->type = terms[t].is_complex ? DTYPE_C128 : stack->type;
+    record.sources[coefficients_input] = source_of(coefficients);
+    if (second)
+        record.sources[second_input] = source_of(second);
+    import_shape_family(stack, &record.sources[coefficients_input], &record.sources[second_input], &record);
+    struct problem_dataset datasets[MAX_INPUTS];
+    bool is_written = import_begin_job(file, &record, datasets);
+    for (int t = 0; is_written && t < term_count; t++)
+        is_written =
+            write_matrix(file->target, &datasets[terms_input], t * terms->rows * terms->cols, &terms[t]);
+    return is_written && write_matrix(file->target, &datasets[coefficients_input], 0, coefficients) &&
+           (!second || write_matrix(file->target, &datasets[second_input], 0, second));
 }
 
 // Instances of one size make one batch.

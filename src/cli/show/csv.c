@@ -120,7 +120,8 @@ enum source_of_cell { CELL_CONSTANT, CELL_INDEX, CELL_STATUS, CELL_CAUSE, CELL_S
 struct cell {
     enum source_of_cell source;
     int field;
-    char *constant; // ready to print; NULL is empty
+    char *constant;    // ready to print; NULL is empty
+    bool is_imaginary; // which part of a complex scalar
 };
 
 struct table {
@@ -189,6 +190,11 @@ static bool place_size(struct table *table, const struct view_field *field, cons
 }
 
 static bool place_field(struct table *table, const struct view_field *field, int index) {
+    if (field->axes == 0 && dtype_is_complex(field->type))
+        return place(table, COLUMN_OUTPUT, strbuf_format("%s_real", field->name).text,
+                     (struct cell){CELL_SCALAR, index}) &&
+               place(table, COLUMN_OUTPUT, strbuf_format("%s_imag", field->name).text,
+                     (struct cell){CELL_SCALAR, index, .is_imaginary = true});
     if (field->axes == 0)
         return place(table, field->role == FIELD_OUTPUT ? COLUMN_OUTPUT : COLUMN_PARAMETER, field->name,
                      (struct cell){CELL_SCALAR, index});
@@ -235,7 +241,7 @@ static bool print_row(struct showing *showing, const struct view_block *block, i
         else if (cell->source == CELL_CAUSE && block->causes[row])
             print_cell_text(out, block->causes[row], false);
         else if (cell->source == CELL_SCALAR)
-            fputs(numeral_exact(block->scalars[cell->field][row]).text, out);
+            fputs(numeral_exact(value_part(block->scalars[cell->field][row], cell->is_imaginary)).text, out);
         putc_unlocked(i + 1 < table->columns.count ? ',' : '\n', out);
     }
     return true;

@@ -29,12 +29,18 @@ static FILE *member(struct members *members, const char *name) {
 
 static void put(struct members *members, const char *name, struct value value) {
     FILE *out = member(members, name);
-    if (value.type == VALUE_TEXT)
+    if (value_is_complex(value)) {
+        struct members parts = begin(out, '{');
+        put(&parts, "real", value_part(value, false));
+        put(&parts, "imag", value_part(value, true));
+        fputc('}', out);
+    } else if (value.type == VALUE_TEXT) {
         json_write_text(out, value.text);
-    else if (value_is_real(value) && !isfinite(value.real))
+    } else if (value_is_real(value) && !isfinite(value.real)) {
         json_write_text(out, isnan(value.real) ? "NaN" : value.real > 0 ? "Infinity" : "-Infinity");
-    else
+    } else {
         fputs(value.type == VALUE_BLANK ? "null" : numeral_exact(value).text, out);
+    }
 }
 
 static void put_null(struct members *members, const char *name) {

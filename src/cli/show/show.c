@@ -158,7 +158,8 @@ static bool count_problem(struct showing *showing, const struct view_block *bloc
     for (int i = 0; i < job->field_count; i++) {
         struct value value = block->scalars[i][row];
         if (job->fields[i].axes > 0 || value.type == VALUE_BLANK ||
-            (value_is_real(value) && isnan(value.real)))
+            (value_is_real(value) && isnan(value.real)) ||
+            (value_is_complex(value) && job->count > 1)) // they have no order
             continue;
         if (figures->least[i].type == VALUE_BLANK || is_less(value, figures->least[i]))
             figures->least[i] = value;

@@ -71,13 +71,14 @@ bool print_results(struct showing *showing);
 // Numbers and users' texts, as the formats print them.
 
 struct number_text {
-    char text[32];
+    char text[64];
 };
 
-// Of a number or a boolean; "" for a blank. A real reads back as the same one, and never as an integer.
+// Of a number that is not complex, or a boolean; "" for a blank. A real reads back as the same one, and never
+// as an integer.
 struct number_text numeral_exact(struct value value);
 
-// For people: reals are rounded to that many digits, and a blank is "-".
+// For people: reals are rounded to that many digits, a complex number is "1-2j", and a blank is "-".
 struct number_text numeral_rounded(struct value value, int digits);
 
 // Control characters, and bytes that are not UTF-8, become \xNN, unless they are among those `kept`.

@@ -56,6 +56,14 @@ struct number_text numeral_exact(struct value value) {
 }
 
 struct number_text numeral_rounded(struct value value, int digits) {
+    if (value_is_complex(value)) {
+        struct number_text numeral = numeral_rounded(value_part(value, false), digits);
+        struct number_text imaginary = numeral_rounded(value_part(value, true), digits);
+        size_t used = strlen(numeral.text);
+        snprintf(numeral.text + used, sizeof numeral.text - used, "%s%.30sj",
+                 imaginary.text[0] == '-' ? "" : "+", imaginary.text);
+        return numeral;
+    }
     if (value_is_real(value))
         return real_numeral(value.real, value.type == VALUE_F32 && digits > FLT_DIG ? FLT_DIG + 1 : digits);
     return value.type == VALUE_BLANK ? (struct number_text){"-"} : numeral_exact(value);

@@ -25,7 +25,9 @@ struct chunk {
     char *arrays[MAX_ARRAYS]; // if it streams, only the parameter
     char *parameter_copies;
     uint8_t *status_codes;
-    struct statuses readable; // of the inputs
+    struct statuses readable;    // of the inputs
+    struct verify_context study; // of the shared inputs; it has a job once that is made
+    const void *shared;
 };
 
 static bool is_shared(const struct job *job, int array) {
@@ -72,28 +74,53 @@ static void check_records(struct verify_context *ctx, const struct chunk *chunk,
         verify_refute(ctx, chunk->parameter, "differs from that in %s", chunk->record->file);
 }
 
-static void verify_problem(struct chunk *chunk, int64_t index, int threads, struct findings_count *count) {
-    struct verification *verification = chunk->verification;
+// It gets to recompute as often as one of `problems` would.
+static struct verify_context context_of(struct chunk *chunk, int64_t index, int threads, int64_t problems) {
+    const struct verification *verification = chunk->verification;
     const struct job *job = &chunk->record->job;
     uint64_t seed = draw_word(verification->seed, verification->problems_done + index);
-    bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance;
+    bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance * (double)problems;
+    int64_t memory = chunk->study.job ? chunk->study.memory : verification->memory;
     struct verify_context ctx = {.job = job,
                                  .deadline = stop_deadline(),
                                  .status = chunk->status_codes[index],
                                  .seed = seed,
                                  .threads = threads,
-                                 .memory = verification->memory / (verification->threads / threads),
+                                 .memory = memory / (verification->threads / threads),
                                  .allowance = recomputes ? chunk->job_budget.steps : 0,
                                  .read = read_tile,
                                  .context = chunk,
-                                 .by_columns = chunk->by_columns};
+                                 .by_columns = chunk->by_columns,
+                                 .shared = chunk->shared};
     for (int array = 0; array < MAX_ARRAYS; array++)
         if (chunk->arrays[array])
             ctx.whole[array] = chunk->arrays[array] +
                                (is_shared(job, array) ? 0 : index * array_bytes(array_of(job, array)));
+    return ctx;
+}
+
+// If the study fails, each problem meets the same fault and reports it.
+static void study_shared(struct chunk *chunk) {
+    const struct verifier *verifier = tools_of(kind_of(&chunk->record->job))->verifier;
+    int64_t problems = chunk->record->held.count;
+    if (chunk->study.job || problems < 2 || !verifier->study_shared)
+        return;
+    int64_t index = 0;
+    while (index < chunk->problems.count && !statuses_is_open(&chunk->readable, index))
+        index++;
+    if (index == chunk->problems.count)
+        return;
+    chunk->study = context_of(chunk, index, chunk->verification->threads, problems);
+    const void *shared = verifier->study_shared(&chunk->study);
+    chunk->shared = verify_is_sound(&chunk->study) ? shared : NULL;
+}
+
+static void verify_problem(struct chunk *chunk, int64_t index, int threads, struct findings_count *count) {
+    struct verification *verification = chunk->verification;
+    struct verify_context ctx = context_of(chunk, index, threads, 1);
     check_records(&ctx, chunk, index);
     if (verify_goes_on(&ctx))
-        tools_of(kind_of(job))->verifier->verify(&ctx);
+        tools_of(kind_of(ctx.job))->verifier->verify(&ctx);
     verify_end(&ctx);
     if (verify_is_sound(&ctx)) {
         findings_count_add(count, &ctx);
@@ -147,6 +174,8 @@ static bool verify_chunk(struct chunk *chunk) {
     verification->stats.unanswered += chunk->problems.count - answers;
     if (answers > 0 && !read_arrays(chunk))
         return false;
+    if (answers > 0)
+        study_shared(chunk);
     int parts = (int)min_size(answers, verification->threads);
     if (parts > 1) {
 #pragma omp parallel for num_threads(parts)
@@ -181,7 +210,7 @@ static void allocate(struct chunk *chunk, int64_t size, struct verify_context *o
     for (int array = 0; array < MAX_ARRAYS; array++) {
         const struct job_array *shape = array_of(job, array);
         bool is_across = array < MAX_INPUTS && chunk->record->sources[array].direction == ACROSS_ROWS;
-        chunk->by_columns[array] = shape->axes == 2 && job->column_major != is_across;
+        chunk->by_columns[array] = shape->axes >= 2 && job->column_major != is_across;
         if (shape->present && (!chunk->streams || array == chunk->parameter))
             chunk->arrays[array] = verify_alloc(owner, is_shared(job, array) ? 1 : size, array_bytes(shape));
     }
@@ -210,6 +239,7 @@ bool verify_job(struct verification *verification, const struct job_record *reco
         chunk.problems = (struct range){first, min_size(size, end - first)};
         read = verify_chunk(&chunk);
     }
+    verify_end(&chunk.study);
     verify_end(&owner);
     return read;
 }

@@ -128,7 +128,7 @@ static void stage(struct backend *backend, struct matrix to, struct matrix from)
 }
 
 static void send_block(struct comm *comm, struct backend *backend, int to, struct matrix m) {
-    for (struct tiling t = tiling_start(m.rows, m.cols, TILE_ELEMENTS, false); tiling_next(&t);) {
+    for (struct tiling t = tiling_start(m.rows, m.cols, tile_elements(m.type), false); tiling_next(&t);) {
         struct matrix tile = matrix_tile(m, t.tile);
         struct matrix message = message_for(backend, tile);
         stage(backend, message, tile);
@@ -137,7 +137,7 @@ static void send_block(struct comm *comm, struct backend *backend, int to, struc
 }
 
 static void receive_block(struct comm *comm, struct backend *backend, int from, struct matrix m) {
-    for (struct tiling t = tiling_start(m.rows, m.cols, TILE_ELEMENTS, false); tiling_next(&t);) {
+    for (struct tiling t = tiling_start(m.rows, m.cols, tile_elements(m.type), false); tiling_next(&t);) {
         struct matrix tile = matrix_tile(m, t.tile);
         struct matrix message = message_for(backend, tile);
         receive_bytes(comm, from, TAG_DATA, message.data, matrix_bytes(message));
@@ -146,7 +146,7 @@ static void receive_block(struct comm *comm, struct backend *backend, int from, 
 }
 
 static void broadcast_block(struct comm *comm, struct backend *backend, int root, struct matrix m) {
-    for (struct tiling t = tiling_start(m.rows, m.cols, TILE_ELEMENTS, false); tiling_next(&t);) {
+    for (struct tiling t = tiling_start(m.rows, m.cols, tile_elements(m.type), false); tiling_next(&t);) {
         struct matrix tile = matrix_tile(m, t.tile);
         struct matrix message = message_for(backend, tile);
         if (comm->rank == root)
@@ -196,7 +196,8 @@ static void gather_rows(struct comm *comm, struct backend *backend, struct matri
     int64_t rows_before = 0;
     for (int rank = 0; rank < comm->rank; rank++)
         rows_before += rows_of_rank[rank];
-    int64_t capacity = staged ? TILE_ELEMENTS : GATHER_BYTES / 8;
+    int64_t capacity =
+        staged ? tile_elements(stack.type) : GATHER_BYTES / max_size(dtype_size(stack.type), 8);
     for (struct tiling t = tiling_start(stack.rows, stack.cols, capacity, true); tiling_next(&t);) {
         struct matrix tile = matrix_tile(stack, t.tile);
         struct matrix message = staged ? staged_like(backend, tile) : tile;

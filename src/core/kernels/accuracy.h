@@ -1,4 +1,4 @@
-// Scaling, error measures and the refinement rule, the same on every path that solves over the reals.
+// Scaling, error measures and the refinement rule, the same on every path that solves in floating point.
 #pragma once
 
 #include "core/dtype.h"
@@ -23,7 +23,7 @@ enum {
 #define LOG_OF_TWO 0.6931471805599453
 
 SHARED_INLINE double machine_epsilon(enum dtype type) {
-    return type == DTYPE_F32 ? (double)FLT_EPSILON : DBL_EPSILON;
+    return dtype_of_part(type) == DTYPE_F32 ? (double)FLT_EPSILON : DBL_EPSILON;
 }
 
 // What status `ok` promises.
@@ -69,6 +69,12 @@ SHARED_INLINE double times_power_of_two(double x, int exponent) {
 
 // The exponent that brings a magnitude into [1/2, 1); 0 for zero.
 SHARED_INLINE int normalizing_exponent(double magnitude) {
+#ifndef __CUDA_ARCH__ // where frexp is a call
+    uint64_t bits;
+    memcpy(&bits, &magnitude, sizeof bits);
+    if ((bits >> 52) - 1 < 2046)
+        return 1022 - (int)(bits >> 52);
+#endif
     int exponent = 0;
     if (isfinite(magnitude))
         frexp(magnitude, &exponent);
@@ -89,14 +95,14 @@ struct scaled_norm {
     int exponent;
 };
 
-// ‖r‖ / (‖A‖·‖x‖ + ‖b‖). It is NaN if x is not finite, or if the residual's terms overflowed or may have
+// ‖r‖ / (‖A‖·‖x‖ + ‖b‖). It is NaN if a norm is not finite, or if the residual's terms overflowed or may have
 // underflowed.
 SHARED_INLINE double backward_error(double residual, struct scaled_norm a, double x, double b) {
     if (x == 0)
         return residual == 0 ? 0 : residual / b;
     int x_exponent = normalizing_exponent(x);
     int shift = x_exponent + a.exponent;
-    if (!isfinite(x) || !isfinite(residual) || -shift < LEAST_PRODUCT_EXPONENT)
+    if (!isfinite(x) || !isfinite(b) || !isfinite(residual) || -shift < LEAST_PRODUCT_EXPONENT)
         return (double)NAN;
     if (residual == 0)
         return 0;
@@ -125,7 +131,7 @@ struct refinement {
 SHARED_INLINE bool refinement_continues(const struct refinement *refinement) {
     if (refinement->stalled || refinement->steps == MAX_REFINEMENTS)
         return false;
-    bool first_of_float32 = refinement->type == DTYPE_F32 && refinement->steps == 0;
+    bool first_of_float32 = dtype_of_part(refinement->type) == DTYPE_F32 && refinement->steps == 0;
     return refinement->error > (first_of_float32 ? 0 : machine_epsilon(refinement->type));
 }
 

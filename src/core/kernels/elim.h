@@ -1,8 +1,12 @@
 // The kernels that eliminations are built from. Matrices and operands are in back-end memory; arrays of
 // indices, exponents and norms are on the host. Any matrix may be empty.
 // A kernel has read its host arrays when it returns, but may fill them as late as its stream's next `finish`.
+//
+// Kernels for the reals take complex numbers too. There a magnitude is the modulus, the sign of z is z/|z|, a
+// transpose is conjugated, and "float32" and "float64" mean the parts. No call mixes the two sorts.
 #pragma once
 
+#include "core/kernels/combination.h"
 #include "core/kernels/solve_report.h"
 #include "core/matrix.h"
 #include "core/modular.h"
@@ -100,8 +104,8 @@ struct elim_kernels {
     // The first finds a pivot for each column in turn, and returns when they are known. Rows keep their
     // places, and `row_of_col` is -1 where a column has no pivot. In the second, c overlaps neither factor.
 
-    // The reals. A pivot is the largest entry, to within one part in 30000, and `panel` ends up as L and U.
-    // In a narrow float64 product that is not transposed, `a` may be float32.
+    // The reals. A pivot is the largest entry, to within one part in 30000 (if complex, by |re| + |im|), and
+    // `panel` ends up as L and U. In a narrow float64 product that is not transposed, `a` may be float32.
     void (*factor_panel)(struct backend *backend, struct matrix panel, int64_t *row_of_col);
     void (*multiply)(struct backend *backend, enum product product, struct matrix c, struct matrix a,
                      struct matrix b);
@@ -110,6 +114,7 @@ struct elim_kernels {
     void (*rescale)(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling);
     void (*measure)(struct backend *backend, struct matrix a, struct norms norms);
     void (*steer)(struct backend *backend, struct matrix vectors, struct steering steering);
+    void (*combine)(struct backend *backend, const struct combination *sum);
 
     // GF(p). A pivot is the first entry that is not zero, and their product is returned. The pivot rows'
     // pivot columns end up as the pivot block's inverse, and the rest is destroyed. A product's inner

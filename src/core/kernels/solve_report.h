@@ -1,18 +1,22 @@
-// What is known of a real system once it is solved, and the status that follows from it.
+// What is known of a system once it is solved, and the status that follows from it.
 #pragma once
 
 #include "core/kernels/accuracy.h"
 #include "core/status.h"
 
 struct solve_report {
-    double det_sign; // 0 if singular, and then the fields below mean nothing
+    double det_sign, det_sign_imag; // 0 if singular, and then the fields below mean nothing
     double log_abs_det, rcond;
     double scaled_rcond;
     double backward_error, inverse_error; // 0 if not computed
     bool has_grown; // the factors are past growth_limit, so that nothing here is certain
 };
 
-// One entry per problem in each.
+SHARED_INLINE bool solve_is_singular(struct solve_report report) {
+    return report.det_sign == 0 && report.det_sign_imag == 0;
+}
+
+// One entry per problem in each. Those of det_sign are complex if the problem is.
 struct solve_scalars {
     double *det_sign, *log_abs_det, *rcond;
     double *backward_error; // may be NULL
@@ -21,12 +25,14 @@ struct solve_scalars {
 
 SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, int64_t order,
                                   struct solve_scalars to, int64_t problem) {
-    bool singular = report.det_sign == 0;
+    bool singular = solve_is_singular(report);
     double promise = promised_error(type, order);
     bool trusted = !report.has_grown && report.scaled_rcond >= machine_epsilon(type) &&
                    isfinite(report.log_abs_det) && report.backward_error <= promise &&
                    report.inverse_error <= promise;
-    to.det_sign[problem] = report.det_sign;
+    to.det_sign[problem * dtype_parts(type)] = report.det_sign;
+    if (dtype_is_complex(type))
+        to.det_sign[2 * problem + 1] = report.det_sign_imag;
     to.log_abs_det[problem] = singular ? -(double)INFINITY : report.log_abs_det;
     to.rcond[problem] = singular ? 0 : report.rcond;
     if (to.backward_error)
@@ -38,6 +44,7 @@ SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, i
 SHARED_INLINE void solve_conclude_or_defer(struct solve_report report, enum dtype type, int64_t order,
                                            struct solve_scalars to, int64_t problem) {
     solve_conclude(report, type, order, to, problem);
-    if (report.has_grown || (report.det_sign != 0 && isnan(report.backward_error + report.inverse_error)))
+    if (report.has_grown ||
+        (!solve_is_singular(report) && isnan(report.backward_error + report.inverse_error)))
         to.status_codes[problem] = STATUS_PENDING;
 }

@@ -58,19 +58,28 @@ static int leading(struct matrix m) {
     return (int)max_size(m.stride, 1);
 }
 
+static enum CBLAS_TRANSPOSE operation(enum dtype type, bool transposed) {
+    return !transposed ? CblasNoTrans : dtype_is_complex(type) ? CblasConjTrans : CblasTrans;
+}
+
 void blas_multiply(enum product product, struct matrix c, struct matrix a, struct matrix b) {
     if (matrix_is_empty(c))
         return;
-    enum CBLAS_TRANSPOSE op = product == PRODUCT_SUBTRACT_TRANSPOSED ? CblasTrans : CblasNoTrans;
+    enum CBLAS_TRANSPOSE op = operation(c.type, product == PRODUCT_SUBTRACT_TRANSPOSED);
     float alpha = product == PRODUCT_SET ? 1 : -1;
     float beta = product == PRODUCT_SET ? 0 : 1;
+#define GEMM(routine, alpha, beta)                                                                           \
+    routine(CblasRowMajor, op, CblasNoTrans, (int)c.rows, (int)c.cols, (int)b.rows, alpha, a.data,           \
+            leading(a), b.data, leading(b), beta, c.data, leading(c))
     int threads = begin_call();
     if (c.type == DTYPE_F32)
-        cblas_sgemm(CblasRowMajor, op, CblasNoTrans, (int)c.rows, (int)c.cols, (int)b.rows, alpha, a.data,
-                    leading(a), b.data, leading(b), beta, c.data, leading(c));
+        GEMM(cblas_sgemm, alpha, beta);
+    else if (c.type == DTYPE_F64)
+        GEMM(cblas_dgemm, alpha, beta);
+    else if (c.type == DTYPE_C64)
+        GEMM(cblas_cgemm, (float[2]){alpha}, (float[2]){beta});
     else
-        cblas_dgemm(CblasRowMajor, op, CblasNoTrans, (int)c.rows, (int)c.cols, (int)b.rows, alpha, a.data,
-                    leading(a), b.data, leading(b), beta, c.data, leading(c));
+        GEMM(cblas_zgemm, (double[2]){alpha}, (double[2]){beta});
     end_call(threads);
 }
 
@@ -81,14 +90,19 @@ void blas_solve_triangle(enum triangle triangle, struct matrix factors, struct m
     bool transposed = triangle == TRIANGLE_LOWER_TRANSPOSED || triangle == TRIANGLE_UPPER_TRANSPOSED;
     enum CBLAS_SIDE side = triangle == TRIANGLE_UPPER_FROM_RIGHT ? CblasRight : CblasLeft;
     enum CBLAS_UPLO half = lower ? CblasLower : CblasUpper;
-    enum CBLAS_TRANSPOSE op = transposed ? CblasTrans : CblasNoTrans;
+    enum CBLAS_TRANSPOSE op = operation(x.type, transposed);
     enum CBLAS_DIAG diagonal = lower ? CblasUnit : CblasNonUnit;
+#define TRSM(routine, one)                                                                                   \
+    routine(CblasRowMajor, side, half, op, diagonal, (int)x.rows, (int)x.cols, one, factors.data,            \
+            leading(factors), x.data, leading(x))
     int threads = begin_call();
     if (x.type == DTYPE_F32)
-        cblas_strsm(CblasRowMajor, side, half, op, diagonal, (int)x.rows, (int)x.cols, 1, factors.data,
-                    leading(factors), x.data, leading(x));
+        TRSM(cblas_strsm, 1);
+    else if (x.type == DTYPE_F64)
+        TRSM(cblas_dtrsm, 1);
+    else if (x.type == DTYPE_C64)
+        TRSM(cblas_ctrsm, (float[2]){1});
     else
-        cblas_dtrsm(CblasRowMajor, side, half, op, diagonal, (int)x.rows, (int)x.cols, 1, factors.data,
-                    leading(factors), x.data, leading(x));
+        TRSM(cblas_ztrsm, (double[2]){1});
     end_call(threads);
 }

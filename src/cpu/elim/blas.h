@@ -1,4 +1,4 @@
-// Real products and triangular solves on the calling thread alone, with any build of OpenBLAS. No other
+// Products and triangular solves on the calling thread alone, with any build of OpenBLAS. No other
 // file calls that. Sizes must pass blas_accepts.
 #pragma once
 
@@ -18,8 +18,12 @@ void polled_multiply(struct deadline *deadline, enum product product, struct mat
 void narrow_multiply(struct deadline *deadline, enum product product, struct matrix c, struct matrix a,
                      struct matrix b);
 
+static inline int64_t real_multiplications(enum dtype type) {
+    return dtype_is_complex(type) ? 4 : 1;
+}
+
 // In the units of threads_for. BLAS does many multiplications to a cycle, but even one column has to read
 // `a`.
 static inline int64_t product_operations(struct matrix c, int64_t inner) {
-    return size_mul(size_mul(c.rows, inner), 4 + c.cols / 16);
+    return size_mul(size_mul(c.rows, inner), (4 + c.cols / 16) * real_multiplications(c.type));
 }

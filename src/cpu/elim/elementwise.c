@@ -1,4 +1,5 @@
 // Kernels that move, fill or reduce the entries of a matrix.
+#include "cpu/elim/number.h"
 #include "cpu/kernels.h"
 
 #include <string.h>
@@ -13,27 +14,34 @@ void cpu_fill(struct deadline *deadline, void *to, const void *from, int64_t byt
     }
 }
 
+SHARED_INLINE void select_columns(char *target, const char *source, struct selection selection, int64_t cols,
+                                  int64_t size) {
+    if (selection.to_cols)
+        for (int64_t j = 0; j < cols; j++)
+            memcpy(target + size * selection.to_cols[j], source + size * j, (size_t)size);
+    else
+        for (int64_t j = 0; j < cols; j++)
+            memcpy(target + size * j, source + size * selection.from_cols[j], (size_t)size);
+}
+
 void cpu_select(struct backend *backend, struct matrix to, struct matrix from, struct selection selection) {
     if (backend_failed(backend) || to.cols == 0)
         return;
-    const int64_t *cols = selection.from_cols;
-    enum dtype bits = dtype_size(to.type) == 4 ? DTYPE_U32 : DTYPE_U64;
+    int64_t cols = selection_cols(selection, to, from);
+    int64_t size = dtype_size(to.type);
 #pragma omp parallel num_threads(threads_for(backend, selection.rows *to.cols))
     for (struct thread_loop loop = thread_loop(backend, selection.rows, to.cols); loop_next(&loop);) {
         int64_t i = loop.at;
         char *target = matrix_row(to, selection.to_rows ? selection.to_rows[i] : i);
         const char *source = matrix_row(from, selection.from_rows ? selection.from_rows[i] : i);
-        if (selection.to_cols)
-            for (int64_t j = 0; j < from.cols; j++)
-                store_integer(target, bits, selection.to_cols[j], load_integer(source, bits, j));
-        else if (!cols)
-            memcpy(target, source, (size_t)(to.cols * dtype_size(to.type)));
-        else if (dtype_size(to.type) == 4)
-            for (int64_t j = 0; j < to.cols; j++)
-                memcpy(target + 4 * j, source + 4 * cols[j], 4);
+        if (!selection.to_cols && !selection.from_cols)
+            memcpy(target, source, (size_t)(cols * size));
+        else if (size == 4)
+            select_columns(target, source, selection, cols, 4);
+        else if (size == 8)
+            select_columns(target, source, selection, cols, 8);
         else
-            for (int64_t j = 0; j < to.cols; j++)
-                memcpy(target + 8 * j, source + 8 * cols[j], 8);
+            select_columns(target, source, selection, cols, 16);
     }
     backend_heed_stop(backend);
 }
@@ -48,8 +56,8 @@ void cpu_indicator(struct backend *backend, struct matrix m, const int64_t *col_
     for (int64_t i = 0; i < m.rows && col_of_row && !backend_failed(backend); i++) {
         if (col_of_row[i] < 0 || col_of_row[i] >= m.cols)
             continue;
-        if (dtype_is_real(m.type))
-            store_real(matrix_row(m, i), m.type, col_of_row[i], 1);
+        if (dtype_is_real(dtype_of_part(m.type)))
+            store_number(matrix_row(m, i), m.type, col_of_row[i], (struct number){1});
         else
             store_integer(matrix_row(m, i), m.type, col_of_row[i], 1);
     }

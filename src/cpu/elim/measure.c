@@ -1,13 +1,30 @@
 // Norms of rows or columns. One thread sums a whole line, so the number of threads does not change the sums.
-#include "core/kernels/accuracy.h"
+#include "cpu/elim/number.h"
 #include "cpu/kernels.h"
 
 enum { CHUNK = 512, LANES_OF_ROW = 32, LINE = 8 };
 
+// The parts are scaled first, since the modulus itself may be out of range.
+VECTORIZED static void load_moduli(double *restrict magnitudes, struct matrix entries, int exponent) {
+    double parts[2 * CHUNK];
+    double power = times_power_of_two(1, exponent);
+    struct matrix from = matrix_of_parts(entries);
+    if (!isnormal(power))
+        for (int64_t j = 0; j < from.cols; j++)
+            parts[j] = ldexp(load_real(from.data, from.type, j), exponent);
+    else
+        for (int64_t j = 0; j < from.cols; j++)
+            parts[j] = load_real(from.data, from.type, j) * power;
+    for (int64_t j = 0; j < from.cols / 2; j++)
+        magnitudes[j] = number_magnitude(load_number(parts, DTYPE_C128, j));
+}
+
 // |entries|·2^exponent, for at most a chunk of them.
 SHARED_INLINE void load_magnitudes(double *restrict magnitudes, struct matrix entries, int exponent) {
     double power = times_power_of_two(1, exponent);
-    if (!isnormal(power))
+    if (dtype_is_complex(entries.type))
+        load_moduli(magnitudes, entries, exponent);
+    else if (!isnormal(power))
         for (int64_t j = 0; j < entries.cols; j++)
             magnitudes[j] = ldexp(fabs(load_real(entries.data, entries.type, j)), exponent);
     else
@@ -98,18 +115,19 @@ static void steer_column(struct matrix column, const int32_t *exponents, struct 
                          struct finding *finding) {
     *finding = (struct finding){0};
     for (int64_t i = 0; i < column.rows; i++) {
-        double entry = load_real(column.data, column.type, i * column.stride);
-        double magnitude = times_power_of_two(fabs(entry), exponents ? exponents[i] : 0);
+        struct number entry = load_number(column.data, column.type, i * column.stride);
+        double magnitude = number_magnitude(number_ldexp(entry, exponents ? exponents[i] : 0));
         if (!steering.to_peaks)
             finding->size += magnitude;
         else if (magnitude_outranks(magnitude, finding->size))
             *finding = (struct finding){magnitude, i};
-        double sign =
-            times_power_of_two(copysign(1, entry), exponents ? exponents[i] - steering.top_exponent : 0);
-        store_real(column.data, column.type, i * column.stride, steering.to_peaks ? 0 : sign);
+        struct number sign =
+            number_ldexp(number_sign(entry), exponents ? exponents[i] - steering.top_exponent : 0);
+        store_number(column.data, column.type, i * column.stride,
+                     steering.to_peaks ? (struct number){0} : sign);
     }
     if (steering.to_peaks && column.rows > 0)
-        store_real(column.data, column.type, finding->peak * column.stride, 1);
+        store_number(column.data, column.type, finding->peak * column.stride, (struct number){1});
 }
 
 void cpu_steer(struct backend *backend, struct matrix vectors, struct steering steering) {

@@ -1,4 +1,4 @@
-// Products: each thread takes one tile of a real c.
+// Products: each thread takes one tile of c.
 #include "cpu/elim/blas.h"
 
 enum { TILE_UNIT = 8 };
@@ -29,7 +29,8 @@ void polled_multiply(struct deadline *deadline, enum product product, struct mat
     int64_t step = product == PRODUCT_SET ? b.rows : min_size(b.rows, CPU_UNPOLLED_DEPTH);
     int down = 1;
     int across = 1;
-    while (size_mul(c.rows / down * (c.cols / across), step) > CPU_UNPOLLED_PRODUCT)
+    while (size_mul(c.rows / down * (c.cols / across), step * real_multiplications(c.type)) >
+           CPU_UNPOLLED_PRODUCT)
         ++*(c.rows / down > c.cols / across ? &down : &across);
     for (int part = 0; part < down * across; part++) {
         struct span rows = span_of_part(c.rows, TILE_UNIT, part / across, down);

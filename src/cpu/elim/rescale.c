@@ -1,5 +1,5 @@
 // Scaling by powers of two. Where a row's powers are all normal numbers, each is put together from its bits.
-#include "core/kernels/accuracy.h"
+#include "cpu/elim/number.h"
 #include "cpu/kernels.h"
 
 enum { BIAS = DBL_MAX_EXP - 1 };
@@ -28,9 +28,8 @@ static void scale_any_row(struct matrix to, struct matrix from, int exponent, st
     }
 }
 
-void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling) {
-    if (backend_failed(backend) || matrix_is_empty(to))
-        return;
+static void rescale_reals(struct backend *backend, struct matrix to, struct matrix from,
+                          struct scaling scaling) {
     int64_t lowest = 0;
     int64_t highest = 0;
     for (int64_t j = 0; j < to.cols && scaling.cols; j++) {
@@ -47,4 +46,19 @@ void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, 
             scale_any_row(matrix_rows(to, i, 1), matrix_rows(from, i, 1), exponent, scaling);
     }
     backend_heed_stop(backend);
+}
+
+void cpu_rescale(struct backend *backend, struct matrix to, struct matrix from, struct scaling scaling) {
+    if (matrix_is_empty(to))
+        return;
+    struct allocation *mark = backend_mark(backend);
+    if (dtype_is_complex(to.type) && scaling.cols) {
+        int32_t *of_parts = backend_alloc(backend, 2 * to.cols, sizeof *of_parts);
+        for (int64_t j = 0; j < 2 * to.cols && of_parts; j++)
+            of_parts[j] = scaling.cols[j / 2];
+        scaling.cols = of_parts;
+    }
+    if (!backend_failed(backend))
+        rescale_reals(backend, matrix_of_parts(to), matrix_of_parts(from), scaling);
+    backend_release(backend, mark);
 }

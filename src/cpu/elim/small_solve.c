@@ -1,146 +1,162 @@
-// Small real systems, one per thread. The arithmetic is float64 for either type; solutions are rounded to
-// the working type before they are checked. The condition numbers come from the whole inverse.
+// Small systems, LANES at a time on each thread: their right-hand sides, which are rounded to the working
+// type before they are checked and refined.
 #include "cpu/elim/small_system.h"
 
-static inline double rounded(const struct small_system *s, double value) {
-    return s->type == DTYPE_F32 ? (double)(float)value : value;
+enum { BANDS = 4 }; // of scratch: `work`, and those of the sides
+
+// A band of columns of b, or of the identity, and of their solution.
+struct sides {
+    struct block b, x, residual;
+    enum dtype type;
+    void *output;
+    int64_t width, first;
+    int cols;
+    double enough; // an error that needs no refining
+};
+
+// x += A⁻¹·residual
+SHARED_INLINE void correct(const struct small_systems *s, const struct sides *sides, int parts) {
+    for (int i = 0; i < s->n; i++) {
+        const lanes *rows[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            rows[lane] = block_at(sides->residual, (int)s->row_at[i][lane], 0);
+        for (int j = 0; j < sides->cols * parts; j++)
+            block_at(s->work, i, 0)[j] =
+                lanes_ldexp((lanes){rows[0][j][0], rows[1][j][1], rows[2][j][2], rows[3][j][3]},
+                            s->row_exponents[i], s->is_moderate);
+    }
+    small_substitute(s, sides->cols, false, 0);
+    for (int i = 0; i < s->n; i++) {
+        for (int j = 0; j < sides->cols * parts; j++) {
+            lanes sum = block_at(sides->x, i, 0)[j] +
+                        lanes_ldexp(block_at(s->work, i, 0)[j], s->col_exponents[i], s->is_moderate);
+            if (dtype_of_part(sides->type) == DTYPE_F32)
+                sum = lanes_in_single(sum);
+            block_at(sides->x, i, 0)[j] = sum;
+        }
+    }
 }
 
-// sum = x + A⁻¹·b, where a NULL x is zero.
-static void add_solution(const struct small_system *s, double *sum, const double *x, const double *b) {
-    double y[SMALL_SOLVE_ORDER];
+SHARED_INLINE lanes column_norm(const struct small_systems *s, struct block m, int j, int parts) {
+    lanes largest = {0};
     for (int i = 0; i < s->n; i++)
-        y[i] = times_power_of_two(b[s->row_at[i]], s->row_exponents[s->row_at[i]]);
-    small_substitute(s, y);
-    for (int i = 0; i < s->n; i++)
-        sum[i] = rounded(s, (x ? x[i] : 0) + times_power_of_two(y[i], s->col_exponents[i]));
+        largest = lanes_max(largest, element_magnitude(block_load(m, i, j, parts), parts));
+    return largest;
 }
 
-VECTORIZED static double find_error(const struct small_system *s, const double *b, const double *x,
-                                    double *residual) {
-    int n = s->n;
-    memcpy(residual, b, (size_t)n * sizeof *b);
-    memset(residual + n, 0, (size_t)(s->padded - n) * sizeof *b);
-    for (int first = 0; first < n; first += BUNDLE)
-        subtract_combination(residual + first, (struct walk){s->given + first, s->stride},
-                             (struct walk){x, 1}, n);
-    return backward_error(largest_magnitude(residual, n), s->row_norm, largest_magnitude(x, n),
-                          largest_magnitude(b, n));
+SHARED_INLINE void write_column(const struct small_systems *s, const struct sides *sides, int j, int lane,
+                                int parts) {
+    int64_t at = (s->problems[lane] * s->n * sides->width + sides->first + j) * parts;
+    for (int i = 0; i < s->n; i++, at += sides->width * parts)
+        for (int part = 0; part < parts; part++)
+            store_real(sides->output, dtype_of_part(sides->type), at + part,
+                       block_at(sides->x, i, j)[part][lane]);
 }
 
-// Returns the error of the refined x. One that is already within `enough` is left alone.
-static double refine(const struct small_system *s, const double *b, double *x, double enough) {
-    double residual[SMALL_SOLVE_ORDER];
-    double candidate[SMALL_SOLVE_ORDER];
-    struct refinement refinement = {.type = s->type, .order = s->n, .error = find_error(s, b, x, residual)};
-    while (refinement.error > enough && refinement_continues(&refinement)) {
-        add_solution(s, candidate, x, residual);
-        if (refinement_accepts(&refinement, find_error(s, b, candidate, residual)))
-            memcpy(x, candidate, (size_t)s->n * sizeof *x);
-    }
-    return refinement.error;
-}
-
-static void solve_sides(const struct small_system *s, const struct small_solve_call *call, int64_t problem,
-                        struct solve_report *report) {
-    double b[SMALL_SOLVE_ORDER];
-    double x[SMALL_SOLVE_ORDER];
-    for (int64_t side = 0; side < call->sides; side++) {
-        for (int i = 0; i < s->n; i++)
-            b[i] = load_real(call->b.data, s->type, problem * call->b.step + i * call->sides + side);
-        add_solution(s, x, NULL, b);
-        report->backward_error = max_or_nan(report->backward_error, refine(s, b, x, 0));
-        for (int i = 0; i < s->n; i++)
-            store_real(call->x, s->type, (problem * s->n + i) * call->sides + side, x[i]);
-    }
-}
-
-// Scales, refines and writes one of a bundle's columns, which is column j of the inverse.
-static double write_inverse_column(const struct small_system *s, const double *entries, int j, void *inverse,
-                                   int64_t problem) {
-    int n = s->n;
-    double unit[SMALL_SOLVE_ORDER] = {0};
-    double x[SMALL_SOLVE_ORDER];
-    for (int i = 0; i < n; i++) {
-        x[i] = rounded(
-            s, times_power_of_two(entries[(ptrdiff_t)i * BUNDLE], s->col_exponents[i] + s->row_exponents[j]));
-    }
-    unit[j] = 1;
-    double error = refine(s, unit, x, promised_error(s->type, n));
-    for (int i = 0; i < n; i++)
-        store_real(inverse, s->type, (problem * n + i) * n + j, x[i]);
-    return error;
-}
-
-VECTORIZED static void invert(const struct small_system *s, void *inverse, int64_t problem,
-                              struct solve_report *report) {
-    double scaled_norm = 0;
-    double given_norm = 0;
-    _Alignas(64) double x[SMALL_SOLVE_ORDER][BUNDLE];
-    for (int first = 0; first < s->n; first += BUNDLE) {
-        int width = (int)min_size(BUNDLE, s->n - first);
-        int exponents[BUNDLE] = {0};
-        double scaled_sums[BUNDLE] = {0};
-        double given_sums[BUNDLE] = {0};
-        small_invert_bundle(s, first, x);
-        for (int lane = 0; lane < width; lane++)
-            exponents[lane] = s->row_exponents[s->row_at[first + lane]] - s->col_norm.exponent;
-        for (int i = 0; i < s->n; i++)
-#pragma omp simd
-            for (int lane = 0; lane < BUNDLE; lane++) {
-                scaled_sums[lane] += fabs(x[i][lane]);
-                given_sums[lane] += branchless_ldexp(fabs(x[i][lane]), s->col_exponents[i] + exponents[lane]);
+// Writes each solution whenever it improves, and raises `errors` to the last ones'.
+SHARED_INLINE void solve_band(const struct small_systems *s, const struct sides *sides, double errors[LANES],
+                              int parts) {
+    size_t band_bytes = (size_t)(s->n * sides->b.down) * sizeof(lanes);
+    struct refinement refinements[BAND][LANES];
+    bool is_open[BAND][LANES];
+    memset(sides->x.data, 0, band_bytes);
+    memcpy(sides->residual.data, sides->b.data, band_bytes);
+    for (bool is_first = true, goes_on = true; goes_on; is_first = false) {
+        correct(s, sides, parts);
+        memcpy(sides->residual.data, sides->b.data, band_bytes);
+        small_subtract_product(s, sides->residual, sides->x, sides->cols);
+        goes_on = false;
+        for (int j = 0; j < sides->cols; j++) {
+            lanes residual_norm = column_norm(s, sides->residual, j, parts);
+            lanes x_norm = column_norm(s, sides->x, j, parts);
+            lanes b_norm = column_norm(s, sides->b, j, parts);
+            for (int lane = 0; lane < s->count; lane++) {
+                if (!is_first && !is_open[j][lane])
+                    continue;
+                struct refinement *refinement = &refinements[j][lane];
+                struct scaled_norm norm = {s->row_norm[lane], (int)s->norm_exponent[lane]};
+                double error = backward_error(residual_norm[lane], norm, x_norm[lane], b_norm[lane]);
+                if (is_first)
+                    *refinement = (struct refinement){sides->type, s->n, .error = error};
+                if (is_first || refinement_accepts(refinement, error))
+                    write_column(s, sides, j, lane, parts);
+                goes_on |= is_open[j][lane] = !solve_is_singular(s->reports[lane]) &&
+                                              refinement->error > sides->enough &&
+                                              refinement_continues(refinement);
+                if (!is_open[j][lane])
+                    errors[lane] = max_or_nan(errors[lane], refinement->error);
             }
-        scaled_norm = max_or_nan(scaled_norm, largest_magnitude(scaled_sums, width));
-        given_norm = max_or_nan(given_norm, largest_magnitude(given_sums, width));
-        for (int lane = 0; inverse && lane < width; lane++)
-            report->inverse_error = max_or_nan(
-                report->inverse_error,
-                write_inverse_column(s, &x[0][0] + lane, s->row_at[first + lane], inverse, problem));
+        }
     }
-    report->scaled_rcond = reciprocal_condition(s->scaled_col_norm, scaled_norm);
-    report->rcond = reciprocal_condition(s->col_norm.value, given_norm);
 }
 
-static void blank(void *output, const struct small_system *s, int64_t cols, int64_t problem) {
-    if (output)
-        matrix_blank(
-            matrix_rows(matrix_dense(output, s->type, (problem + 1) * s->n, cols), problem * s->n, s->n));
+// Without b, it finds the inverse.
+VECTORIZED static void solve_sides(struct small_systems *s, struct sides sides, const struct operand *b) {
+    double errors[LANES] = {0};
+    for (; sides.first < sides.width; sides.first += BAND) {
+        sides.cols = (int)min_size(BAND, sides.width - sides.first);
+        if (b)
+            small_load(s, sides.b, *b, sides.width, sides.first, sides.cols);
+        for (int i = 0; i < s->n && !b; i++)
+            for (int j = 0; j < sides.cols; j++)
+                block_store(sides.b, i, j, (struct element){lanes_of(i == sides.first + j)}, s->parts);
+        WITH_PARTS(s, solve_band, s, &sides, errors);
+    }
+    struct matrix all = matrix_dense(sides.output, sides.type, 0, sides.width);
+    for (int lane = 0; lane < s->count; lane++) {
+        *(b ? &s->reports[lane].backward_error : &s->reports[lane].inverse_error) = errors[lane];
+        if (solve_is_singular(s->reports[lane]))
+            matrix_blank(matrix_rows(all, s->problems[lane] * s->n, s->n));
+    }
 }
 
-static void solve_one(struct small_system *s, const struct small_solve_call *call, int64_t problem) {
-    struct solve_report report = {0};
-    small_load_and_scale(s, call->a, problem);
-    if (small_factor(s, &report)) {
-        solve_sides(s, call, problem, &report);
-        invert(s, call->inverse, problem, &report);
-    } else {
-        blank(call->x, s, call->sides, problem);
-        blank(call->inverse, s, s->n, problem);
-    }
-    report.has_grown = small_has_grown(s);
-    solve_conclude_or_defer(report, s->type, s->n, call->scalars, problem);
+static void solve_some(struct small_systems *s, const struct small_solve_call *call, int64_t first) {
+    enum dtype type = call->a.type;
+    s->count = (int)min_size(LANES, call->count - first);
+    for (int lane = 0; lane < LANES; lane++)
+        s->problems[lane] = first + min_size(lane, s->count - 1);
+    small_load(s, s->given, call->a, s->n, 0, s->n);
+    small_scale(s);
+    small_factor(s);
+    small_find_condition(s);
+    struct block b = block_from(s->work, s->n, 0);
+    struct block x = block_from(b, s->n, 0);
+    struct block residual = block_from(x, s->n, 0);
+    if (call->x)
+        solve_sides(s, (struct sides){b, x, residual, type, call->x, call->sides}, &call->b);
+    if (call->inverse)
+        solve_sides(
+            s,
+            (struct sides){b, x, residual, type, call->inverse, s->n, .enough = promised_error(type, s->n)},
+            NULL);
+    for (int lane = 0; lane < s->count; lane++)
+        solve_conclude_or_defer(s->reports[lane], type, s->n, call->scalars, first + lane);
 }
 
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call) {
     struct allocation *mark = backend_mark(backend);
-    int64_t each = (call->order * call->order + 16) * (call->order + call->sides);
-    int threads = (int)min_size(threads_for(backend, call->count * each), call->count);
-    int padded = (int)round_up(call->order, BUNDLE);
-    int stride = padded + BUNDLE / 2; // a power of two would crowd a row into a few sets of the cache
-    int64_t square = call->order * stride;
-    double *scratch = backend_alloc(backend, 3 * square * threads, sizeof(double));
+    int n = (int)call->order;
+    int parts = dtype_parts(call->a.type);
+    int64_t groups = ceil_div(call->count, LANES);
+    int64_t each = (call->order * n + 16) * (n + call->sides) * parts * parts;
+    int threads = (int)min_size(threads_for(backend, call->count * each), groups);
+    ptrdiff_t stride =
+        (ptrdiff_t)(n | 1) * parts; // a power of two would crowd a column into a few cache sets
+    ptrdiff_t band_stride = (ptrdiff_t)BAND * parts;
+    int64_t of_thread = round_up(n * (2 * stride + BANDS * band_stride), 2); // in whole cache lines
+    lanes *scratch = backend_alloc(backend, of_thread * threads, sizeof *scratch);
     if (scratch) {
 #pragma omp parallel num_threads(threads)
         {
-            struct small_system s = {
-                .n = (int)call->order, .padded = padded, .stride = stride, .type = call->a.type};
-            s.given =
-                memset(scratch + 3 * square * omp_get_thread_num(), 0, 3 * (size_t)square * sizeof(double));
-            s.factors = s.given + square;
-            s.rows = s.factors + square;
-            for (struct thread_loop loop = thread_loop(backend, call->count, each + 100); loop_next(&loop);)
-                solve_one(&s, call, loop.at);
+            struct small_systems s; // too large to clear for one tiny system
+            s.n = n;
+            s.parts = parts;
+            s.given = (struct block){scratch + of_thread * omp_get_thread_num(), stride, parts};
+            s.factors = block_from(s.given, n, 0);
+            s.work = (struct block){block_at(s.factors, n, 0), band_stride, parts};
+            for (struct thread_loop loop = thread_loop(backend, groups, LANES * each + 400);
+                 loop_next(&loop);)
+                solve_some(&s, call, loop.at * LANES);
         }
         backend_heed_stop(backend);
     }
