@@ -1,8 +1,8 @@
 """Times `quintet run` on large problems, from process start to exit, and checks every result.
 
 Prints a Markdown table. Needs h5py, NumPy and, for --matrices, SciPy; about 8 GiB of disk and 12 GiB of
-memory. With PyTorch, the large solve and the scans are also timed as a Python script. `--only huge_scan`
-needs 36 GB of disk.
+memory. With PyTorch, the large solve, the family and the scans are also timed as a Python script.
+`--only huge_scan` needs 36 GB of disk.
 """
 
 import argparse
@@ -111,6 +111,26 @@ def solves(bench):
         report(f"solve {dtype.__name__}, n = {n}", wall, jobs, check)
         if dtype == np.float64:
             pytorch_script(bench, wall, partial(check_solution, a, b))
+
+
+def family(bench):
+    n, omega = 256, np.linspace(0.1, 2, bench.size(10**4))
+    terms, b = rng.normal(size=(3, n, n)), rng.normal(size=n)
+    coefficients = np.stack([np.ones_like(omega), -(omega**2), 1j * omega], axis=1)
+
+    def check(out):
+        x = out["x"][()]
+        residuals = b - sum(weights[:, None] * (x @ term.T) for weights, term in zip(coefficients.T, terms))
+        first_rows = np.abs(coefficients @ terms[:, 0]).sum(axis=1)  # which bound the norms from below
+        error = (np.abs(residuals).max(axis=1) / (first_rows * np.abs(x).max(axis=1))).max()
+        assert error <= n * np.finfo(float).eps
+        return f"backward error at most {error:.1e}"
+
+    bench.write({"job": dict(kind="solve", terms=terms, coefficients=coefficients, b=b)})
+    wall, jobs = bench.run()
+    assert not jobs["job"]["status"].any()
+    report(f"{len(omega)} complex systems of n = {n} from 3 terms", wall, jobs, check(jobs["job"]))
+    pytorch_script(bench, wall, check)
 
 
 def small(bench):
@@ -265,7 +285,9 @@ def matrices(bench):
 
 
 def main():
-    groups = {group.__name__: group for group in (solves, small, rref, scans, huge_scan, products, matrices)}
+    groups = {
+        group.__name__: group for group in (solves, family, small, rref, scans, huge_scan, products, matrices)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quintet")
     parser.add_argument(

@@ -56,6 +56,13 @@ def test_a_rows_failure_does_not_end_the_calls(rows, monkeypatch):
     assert [row["seconds"] > 0 for row in [*small, last]] == [True] * 3
 
 
+def test_the_grid_of_solves(rows, device, monkeypatch):
+    arguments = ["--orders", "3", "--counts", "1", "3", "--json", "out.json"]
+    arguments += ["--device", "cuda" if device == "gpu" else "cpu"]
+    code, timed = run_script("solve_grid", rows, [], *arguments, monkeypatch=monkeypatch)
+    assert code == 0 and len(timed) == 12 and all(row["speed"] > 0 for row in timed)
+
+
 def test_the_frameworks_are_timed_and_charted(rows, monkeypatch):
     names = ["solve-f64-4096", "scan-flat", "scan-257x1023x127-1", "poly-1024-ntt", "poly-1024x1024-ntt"]
     arguments = ["out.json", "out.svg", "--rows", "rows.json"]
