@@ -6,7 +6,7 @@ set(CPACK_PACKAGE_FILE_NAME quintet-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROC
 set(CPACK_PACKAGE_VENDOR "The quintet authors")
 set(CPACK_PACKAGE_CONTACT "The quintet authors <authors@quintet.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION
-    "quintet solves real linear systems, eliminations over GF(p), prefix scans,
+    "quintet solves linear systems, eliminations over GF(p), prefix scans,
 polynomial products and 0/1 knapsacks, from one HDF5 file into another. Every
 problem gets a status that says whether its answer can be trusted. libquintet does
 the same for arrays in memory.")

@@ -111,9 +111,12 @@ static bool starts_with_digit(struct slice rest) {
            (slice_length(rest) > 2 && at[0] == 0xEF && at[1] == 0xBC && at[2] >= 0x90 && at[2] <= 0x99);
 }
 
+// But not (5), which accountants write for -5, nor (2+3j), which Python writes for a complex number.
 bool is_bracketed(struct slice cell) {
-    return slice_length(cell) > 2 && strchr("([", *cell.start) && strchr(")]", cell.end[-1]) &&
-           !(*cell.start == '(' && is_digit(cell.end[-2]) && cell.end[-1] == ')');
+    if (slice_length(cell) <= 2 || !strchr("([", *cell.start) || !strchr(")]", cell.end[-1]))
+        return false;
+    bool ends_in_number = is_digit(cell.end[-2]) || (cell.end[-2] == 'j' && is_digit(cell.end[-3]));
+    return !(*cell.start == '(' && ends_in_number && cell.end[-1] == ')');
 }
 
 enum cell_class cell_class(struct slice cell) {

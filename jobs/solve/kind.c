@@ -60,16 +60,12 @@ static struct solve_problem problem_of(const struct job *job) {
                                   .wants_inverse = job->outputs[SOLVE_INVERSE].present};
 }
 
-static double real_operations(enum dtype type) {
-    return dtype_is_complex(type) ? 4 : 1;
-}
-
 static double cost(const struct job *job) {
     struct solve_problem problem = problem_of(job);
     double n = (double)problem.order;
     double of_matrix = n * (problem.wants_inverse ? 3 : 1) + 2 * (double)job->inputs[SOLVE_TERMS].depth + 50;
     double sharers = (double)clamp_size(job->count, 1, job_fold(job));
-    return n * n * (of_matrix / sharers + 4 * (double)problem.sides) * real_operations(problem.type);
+    return n * n * (of_matrix / sharers + 4 * (double)problem.sides) * real_multiplications(problem.type);
 }
 
 static struct memory_use memory(struct workload workload) {
@@ -92,11 +88,11 @@ static struct cost_model cost_model(const struct job *job, bool on_gpu) {
         (double)elimination_panel_width(on_gpu, real_field(problem.type), problem.order, SEVERAL_RANKS);
     double size = (double)dtype_size(problem.type);
     double sides = (problem.wants_x ? (double)problem.sides : 0) + (problem.wants_inverse ? n : 0);
-    return (struct cost_model){.flops = n * n * (2 * n / 3 + 2 * sides) * real_operations(problem.type),
+    return (struct cost_model){.flops = n * n * (2 * n / 3 + 2 * sides) * real_multiplications(problem.type),
                                .pivots = n,
                                .panels = ceil(n / panel),
                                .repeated_flops =
-                                   n * (n / 2 + 2 * sides) * panel * real_operations(problem.type),
+                                   n * (n / 2 + 2 * sides) * panel * real_multiplications(problem.type),
                                .pivot_row_bytes = n * (n / 2 + 2 * sides) * size,
                                .nominee_bytes = n * panel * size};
 }
@@ -244,8 +240,9 @@ const struct kind solve_kind = {
                      [SOLVE_LOG_ABS_DET] = {"log_abs_det"},
                      [SOLVE_RCOND] = {"rcond"},
                      [SOLVE_BACKWARD_ERROR] = {"backward_error"}},
-         .foreign_keywords = SYSTEM_KEYWORDS MODULUS_KEYWORDS
-         "rcond damp bounds ring precision=mixed|single|half|float32|float16"},
+         .foreign_keywords =
+             SYSTEM_KEYWORDS MODULUS_KEYWORDS "a_imag b_imag terms_imag coefficients_imag rcond damp bounds "
+                                              "ring precision=mixed|single|half|float32|float16"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

@@ -43,6 +43,11 @@ SHARED_INLINE int dtype_parts(enum dtype type) {
     return dtype_is_complex(type) ? 2 : 1;
 }
 
+// In one product of two such numbers.
+SHARED_INLINE int real_multiplications(enum dtype type) {
+    return dtype_is_complex(type) ? 4 : 1;
+}
+
 SHARED_INLINE enum dtype dtype_of_part(enum dtype type) {
     return type == DTYPE_C64 ? DTYPE_F32 : type == DTYPE_C128 ? DTYPE_F64 : type;
 }

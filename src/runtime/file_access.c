@@ -4,17 +4,17 @@
 #include "util/timeline.h"
 
 // The part of a tile of a folded array that is one problem's.
-struct share {
+struct problem_tile {
     struct tile tile;     // in that problem's own array
     struct matrix place;  // within the folded tile
     struct matrix buffer; // dense, and that very place if it is the whole tile
 };
 
-static struct share share_of(const struct file_access *access, const struct job_array *array,
-                             struct tile tile, void *data, int64_t problem) {
+static struct problem_tile problem_tile_of(const struct file_access *access, const struct job_array *array,
+                                           struct tile tile, void *data, int64_t problem) {
     int64_t first = max_size(tile.col, problem * array->cols);
     int64_t cols = min_size(tile.col + tile.cols, (problem + 1) * array->cols) - first;
-    return (struct share){
+    return (struct problem_tile){
         {tile.row, first % array->cols, tile.rows, cols},
         matrix_cols(matrix_dense(data, array->type, tile.rows, tile.cols), first - tile.col, cols),
         matrix_dense(cols == tile.cols ? data : access->scratch, array->type, tile.rows, cols)};
@@ -30,13 +30,13 @@ static void read_folded(const struct file_access *access, struct tile tile, void
     const struct job_array *array = &access->record->job.inputs[INPUT_SIDES];
     struct range problems = problems_in(array, tile);
     for (int64_t i = problems.first; i < problems.first + problems.count; i++) {
-        struct share share = share_of(access, array, tile, data, i);
+        struct problem_tile part = problem_tile_of(access, array, tile, data, i);
         struct statuses own = statuses_slice(access->statuses, i, 1);
-        if (!problem_file_read_tile(&access->state->problems, access->record, INPUT_SIDES, share.tile, &own,
-                                    share.buffer.data))
-            matrix_zero(share.place);
-        else if (share.buffer.data != data)
-            matrix_copy(share.place, share.buffer);
+        if (!problem_file_read_tile(&access->state->problems, access->record, INPUT_SIDES, part.tile, &own,
+                                    part.buffer.data))
+            matrix_zero(part.place);
+        else if (part.buffer.data != data)
+            matrix_copy(part.place, part.buffer);
     }
 }
 
@@ -71,12 +71,12 @@ bool file_access_write(void *context, int output, struct tile tile, const void *
     bool is_folded = access->statuses->count > 1 && output_is_folded(&access->record->job, output);
     struct range problems = is_folded ? problems_in(array, tile) : (struct range){0, access->statuses->count};
     for (int64_t i = problems.first; i < problems.first + problems.count; i++) {
-        struct share share = is_folded ? share_of(access, array, tile, (void *)data, i)
-                                       : (struct share){tile, .buffer = {(void *)data}};
-        if (share.buffer.data != data)
-            matrix_copy(share.buffer, share.place);
+        struct problem_tile part = is_folded ? problem_tile_of(access, array, tile, (void *)data, i)
+                                             : (struct problem_tile){tile, .buffer = {(void *)data}};
+        if (part.buffer.data != data)
+            matrix_copy(part.buffer, part.place);
         result_file_write_tile(access->state->results, access->record, output, access->statuses->first + i,
-                               share.tile, share.buffer.data);
+                               part.tile, part.buffer.data);
     }
     access->record->seconds.write += span_end(span);
     return result_file_is_sound(access->state->results);

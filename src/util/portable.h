@@ -27,9 +27,11 @@
 typedef __int128 int128;
 typedef unsigned __int128 uint128;
 
-// For loops that gain from wide vectors, in a binary that still runs on any x86-64.
+// For loops that gain from wide vectors or call fma, in a binary that still runs on any x86-64.
 #ifdef __x86_64__
 #define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#define WITH_FMA __attribute__((target_clones("fma", "default")))
 #else
 #define VECTORIZED
+#define WITH_FMA
 #endif

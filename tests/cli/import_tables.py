@@ -91,6 +91,10 @@ def test_doubtful_tables_are_refused_with_the_fix():
         ('part,x\nnail,1\n",2\n",3\n', 3, "not closed"),
         ("day,rain\nMon,lost\nTue,3\n", 2, '"lost" is not a number'),
         ("a,b\n(5),3\n(6),4\n", 2, '"(5)" is not a number'),
+        ("1,(2+3j)\n1,(4-1e-05j)\n", 1, '"(2+3j)" is not a number'),
+        ("k,c\n1,(-0+2j)\n1,(4+1j)\n", 2, '"(-0+2j)" is not a number'),
+        ("k,c\n1,0.5j\n1,2j\n", 2, '"0.5j" is not a number'),
+        ("k,c\n1,1j\n1,2j\n", 2, '"1j" is not a number'),
         ("a,b\n", 1, "without a row of numbers"),
         (f"{2**53 + 1}\n0.5\n", 2, "would round an integer of line 1"),
     ]

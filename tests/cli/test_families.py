@@ -77,6 +77,24 @@ def test_bad_members_of_a_family(rng, ranks, distribute):
     assert "wrong result" not in stderr
 
 
+@pytest.mark.parametrize("distribute", ["auto", "always"])
+def test_terms_that_cancel(rng, distribute):
+    """Plain sums in float64 lose the matrix, whether its products or their additions are rounded."""
+    jobs, near_one = {}, 1 + 2.0**-30
+    for n, dtype in (1, "f8"), (40, "f8"), (40, "c16"):
+        a, b, large = regular(rng, (n,), dtype), normal(rng, n, dtype), 2.0**60 * np.eye(n)
+        jobs[f"sums{n}{dtype}"] = (
+            a,
+            dict(terms=np.stack([large, a, large]), coefficients=np.array([1, 1, -1]), b=b),
+        )
+        coefficients = np.array([near_one, -(1 + 2.0**-29), 1])
+        terms = np.stack([near_one * large, large, a - np.eye(n)])
+        jobs[f"products{n}{dtype}"] = a, dict(terms=terms, coefficients=coefficients, b=b)
+    results = solve({name: dict(job, kind="solve") for name, (_, job) in jobs.items()}, distribute=distribute)
+    for name, (a, job) in jobs.items():
+        assert_solved(a, job["b"], results[name])
+
+
 def test_malformed_families_are_refused():
     terms, two = np.ones((2, 3, 3)), np.ones(2)
     cases = {

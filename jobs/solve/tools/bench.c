@@ -65,7 +65,7 @@ static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     double n = (double)row->rows;
     double factoring =
         row->variant == INVERSE ? n : n / 3 / (row->variant == SHARED_MATRIX ? (double)row->count : 1);
-    double operations = dtype_is_complex(row->type) ? 8 : 2; // real ones, for a product and a sum
+    double operations = 2.0 * real_multiplications(row->type); // each with its addition
     return (struct bench_work){operations * n * n * (factoring + (double)sides_of(row)),
                                row->type == DTYPE_F32 ? PEAK_F32 : PEAK_F64, 1};
 }

@@ -12,7 +12,7 @@ struct term {
     double complex coefficient;
     extended *sums;
     // For a bound on the rounding instead:
-    enum dtype rounded_to;
+    long double epsilon, least;
     int64_t roundings;
     const long double *weights;
     long double *row_sums;
@@ -90,27 +90,28 @@ void family_close(const struct family *family, struct verify_context *ctx) {
 // What underflows is lost too, so each rounding can cost the type's least number.
 static void add_roundings(void *context, int64_t first, int64_t end) {
     const struct term *term = context;
-    long double factor = extended_modulus(term->coefficient) * machine_epsilon(term->rounded_to) / 2;
-    long double least = dtype_of_part(term->rounded_to) == DTYPE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    long double factor = extended_modulus(term->coefficient) * term->epsilon / 2;
     for (int64_t i = first; i < end && factor > 0; i++) {
         const void *row = matrix_row(term->values, i);
         long double sum = 0;
         for (int64_t j = 0; j < term->tile.cols; j++) {
             long double size = load_modulus(row, term->values.type, j);
             if (size > 0)
-                sum += larger(size * factor, least) * (term->weights ? term->weights[term->tile.col + j] : 1);
+                sum += larger(size * factor, term->least) *
+                       (term->weights ? term->weights[term->tile.col + j] : 1);
         }
         term->row_sums[term->tile.row + i] += sum * (long double)term->roundings;
     }
 }
 
-// Each addition rounds by at most half an epsilon of the terms' sizes, and a complex product takes two. One
-// more term's worth covers the products, and this file's own rounding.
+// Each addition here rounds by at most half an epsilon of the terms' sizes, and a complex product takes two.
+// One more term's worth covers the products. Then this sum and the solver's are each rounded to their types.
 const long double *family_roundings(struct verify_context *ctx, const long double *weights) {
     const struct job_array *terms = &ctx->job->inputs[SOLVE_TERMS];
     if (!terms->present)
         return NULL;
-    struct term term = {.rounded_to = DTYPE_F64,
+    struct term term = {.epsilon = LDBL_EPSILON,
+                        .least = DBL_TRUE_MIN,
                         .roundings = dtype_parts(terms->type) * (terms->depth + 1),
                         .weights = weights,
                         .row_sums = verify_alloc(ctx, terms->cols, sizeof(long double))};
@@ -120,8 +121,16 @@ const long double *family_roundings(struct verify_context *ctx, const long doubl
         for_each_term(ctx, &term, add_roundings);
     }
     bool is_narrowed = dtype_of_part(terms->type) == DTYPE_F32;
-    for (struct pass pass = verify_pass(ctx, SOLVE_A); is_narrowed && pass_next(&pass);) {
-        struct term sum = {pass.tile, pass.values, 1, NULL, DTYPE_F32, 1, weights, term.row_sums};
+    for (struct pass pass = verify_pass(ctx, SOLVE_A); pass_next(&pass);) {
+        struct term sum = {pass.tile,
+                           pass.values,
+                           1,
+                           NULL,
+                           machine_epsilon(terms->type) + DBL_EPSILON,
+                           is_narrowed ? FLT_TRUE_MIN : DBL_TRUE_MIN,
+                           1,
+                           weights,
+                           term.row_sums};
         verify_spread(ctx, pass.tile.rows, 4 * pass.tile.cols, add_roundings, &sum);
     }
     return verify_is_sound(ctx) ? term.row_sums : NULL;

@@ -1,5 +1,5 @@
 // The matrix of a family's member, for the verifier. It is summed in long double and rounded to float64, so
-// it differs from the solver's, which is summed in float64 and rounded to the working type.
+// it differs from the solver's, which is a compensated sum that is rounded to the working type.
 #pragma once
 
 #include "jobs/common/tools/verify_context.h"

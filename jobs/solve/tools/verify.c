@@ -281,7 +281,7 @@ static void verify(struct verify_context *ctx) {
 
 static double recomputing_steps(const struct job *job) {
     double order = (double)job->inputs[SOLVE_A].rows;
-    double products = dtype_is_complex(job->inputs[SOLVE_A].type) ? 4 : 1;
+    double products = real_multiplications(job->inputs[SOLVE_A].type);
     return products * order * (order * (order / 2 + 2 * (double)job->outputs[SOLVE_X].cols + 10) + 100);
 }
 

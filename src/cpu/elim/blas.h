@@ -18,10 +18,6 @@ void polled_multiply(struct deadline *deadline, enum product product, struct mat
 void narrow_multiply(struct deadline *deadline, enum product product, struct matrix c, struct matrix a,
                      struct matrix b);
 
-static inline int64_t real_multiplications(enum dtype type) {
-    return dtype_is_complex(type) ? 4 : 1;
-}
-
 // In the units of threads_for. BLAS does many multiplications to a cycle, but even one column has to read
 // `a`.
 static inline int64_t product_operations(struct matrix c, int64_t inner) {

@@ -64,24 +64,24 @@ struct element {
 };
 
 // Its steps count vectors, and may be negative.
-struct block {
+struct lane_matrix {
     lanes *data;
     ptrdiff_t down, across;
 };
 
-SHARED_INLINE lanes *block_at(struct block m, int i, int j) {
+SHARED_INLINE lanes *block_at(struct lane_matrix m, int i, int j) {
     return m.data + i * m.down + j * m.across;
 }
 
-SHARED_INLINE struct block block_from(struct block m, int i, int j) {
-    return (struct block){block_at(m, i, j), m.down, m.across};
+SHARED_INLINE struct lane_matrix block_from(struct lane_matrix m, int i, int j) {
+    return (struct lane_matrix){block_at(m, i, j), m.down, m.across};
 }
 
-SHARED_INLINE struct element block_load(struct block m, int i, int j, int parts) {
+SHARED_INLINE struct element block_load(struct lane_matrix m, int i, int j, int parts) {
     return (struct element){block_at(m, i, j)[0], parts == 2 ? block_at(m, i, j)[1] : lanes_of(0)};
 }
 
-SHARED_INLINE void block_store(struct block m, int i, int j, struct element z, int parts) {
+SHARED_INLINE void block_store(struct lane_matrix m, int i, int j, struct element z, int parts) {
     block_at(m, i, j)[0] = z.re;
     if (parts == 2)
         block_at(m, i, j)[1] = z.im;

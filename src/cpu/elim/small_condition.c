@@ -2,7 +2,7 @@
 // of src/linalg/condition.c where that would cost more than the solve.
 #include "cpu/elim/small_system.h"
 
-enum { SCALED, GIVEN, STARTS = BAND / 2 };
+enum { SCALED, GIVEN, STARTS = STRIP / 2 };
 
 // With these and the columns' exponents, the scaled matrix's inverse becomes the given one's.
 SHARED_INLINE integer_lanes row_weight(const struct small_systems *s, int i) {
@@ -10,10 +10,10 @@ SHARED_INLINE integer_lanes row_weight(const struct small_systems *s, int i) {
 }
 
 SHARED_INLINE void measure_inverse(const struct small_systems *s, lanes norms[2], int parts) {
-    for (int first = 0; first < s->n; first += BAND) {
-        int cols = (int)min_size(BAND, s->n - first);
+    for (int first = 0; first < s->n; first += STRIP) {
+        int cols = (int)min_size(STRIP, s->n - first);
         for (int i = 0; i < s->n; i++)
-            for (int j = 0; j < BAND; j++)
+            for (int j = 0; j < STRIP; j++)
                 block_store(s->work, i, j, (struct element){lanes_of(i == first + j)}, parts);
         small_substitute(s, cols, false, first);
         for (int j = 0; j < cols; j++) {
@@ -73,8 +73,8 @@ SHARED_INLINE void estimate(const struct small_systems *s, lanes norms[2], int p
     for (int pass = 0; pass < CONDITION_PASSES && lanes_any(goes_on); pass++) {
         bool transposed = pass % 2 != 0;
         integer_lanes grew = {0};
-        small_substitute(s, BAND, transposed, 0);
-        for (int v = 0; v < BAND; v++) {
+        small_substitute(s, STRIP, transposed, 0);
+        for (int v = 0; v < STRIP; v++) {
             lanes bound = transposed ? take_peak(s, v, parts) : take_signs(s, v, parts);
             bound = lanes_select(goes_on, bound, lanes_of(0));
             grew |= bound > CONDITION_GROWTH * norms[v / STARTS];

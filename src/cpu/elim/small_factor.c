@@ -1,11 +1,11 @@
-// Small systems' LU factors, and solves with them. Each band of columns is brought up to date with the
+// Small systems' LU factors, and solves with them. Each strip of columns is brought up to date with the
 // factors left of it, and then pivoted, so that it stays in the cache and most sums stay in registers.
 #include "cpu/elim/small_system.h"
 
 // c -= a·b, where `rows` and `cols` are constants.
-SHARED_INLINE void subtract_tile(struct block c, struct block a, struct block b, int depth, int rows,
-                                 int cols, int parts) {
-    struct element sums[BAND * 2];
+SHARED_INLINE void subtract_tile(struct lane_matrix c, struct lane_matrix a, struct lane_matrix b, int depth,
+                                 int rows, int cols, int parts) {
+    struct element sums[STRIP * 2];
 #pragma GCC unroll 8
     for (int at = 0; at < rows * cols; at++)
         sums[at] = block_load(c, at / cols, at % cols, parts);
@@ -21,38 +21,38 @@ SHARED_INLINE void subtract_tile(struct block c, struct block a, struct block b,
 }
 
 // The columns of c and b lie side by side.
-SHARED_INLINE void subtract(struct block c, struct block a, struct block b, int depth, int rows, int cols,
-                            int parts) {
+SHARED_INLINE void subtract(struct lane_matrix c, struct lane_matrix a, struct lane_matrix b, int depth,
+                            int rows, int cols, int parts) {
     c.across = b.across = parts;
     int i = 0;
-    for (; cols == BAND && i + 2 <= rows; i += 2)
-        for (int j = 0; j < BAND; j += BAND / parts)
+    for (; cols == STRIP && i + 2 <= rows; i += 2)
+        for (int j = 0; j < STRIP; j += STRIP / parts)
             subtract_tile(block_from(c, i, j), block_from(a, i, 0), block_from(b, 0, j), depth, 2,
-                          BAND / parts, parts);
-    for (; i + BAND <= rows; i += BAND)
+                          STRIP / parts, parts);
+    for (; i + STRIP <= rows; i += STRIP)
         for (int j = 0; j < cols; j++)
-            subtract_tile(block_from(c, i, j), block_from(a, i, 0), block_from(b, 0, j), depth, BAND, 1,
+            subtract_tile(block_from(c, i, j), block_from(a, i, 0), block_from(b, 0, j), depth, STRIP, 1,
                           parts);
     for (; i < rows; i++)
         for (int j = 0; j < cols; j++)
             subtract_tile(block_from(c, i, j), block_from(a, i, 0), block_from(b, 0, j), depth, 1, 1, parts);
 }
 
-VECTORIZED void small_subtract_product(const struct small_systems *s, struct block c, struct block x,
-                                       int cols) {
+VECTORIZED void small_subtract_product(const struct small_systems *s, struct lane_matrix c,
+                                       struct lane_matrix x, int cols) {
     WITH_PARTS(s, subtract, c, s->given, x, s->n, s->n, cols);
 }
 
 // A lower trapezoid, whose first `order` rows are a triangle. The others only get their products subtracted.
 struct trapezoid {
-    struct block entries;
+    struct lane_matrix entries;
     int order, rows;
     bool is_unit;
 };
 
-SHARED_INLINE void substitute_typed(struct trapezoid t, struct block x, int cols, int parts) {
-    for (int first = 0; first < t.rows; first += BAND) {
-        int end = (int)min_size(first + BAND, t.rows);
+SHARED_INLINE void substitute_typed(struct trapezoid t, struct lane_matrix x, int cols, int parts) {
+    for (int first = 0; first < t.rows; first += STRIP) {
+        int end = (int)min_size(first + STRIP, t.rows);
         if (first > 0 && t.order > 0)
             subtract(block_from(x, first, 0), block_from(t.entries, first, 0), x,
                      (int)min_size(first, t.order), end - first, cols, parts);
@@ -71,9 +71,9 @@ SHARED_INLINE void substitute_typed(struct trapezoid t, struct block x, int cols
 }
 
 VECTORIZED static void substitute(const struct small_systems *s, const struct trapezoid *t,
-                                  const struct block *x, int cols) {
-    if (cols == BAND)
-        WITH_PARTS(s, substitute_typed, *t, *x, BAND);
+                                  const struct lane_matrix *x, int cols) {
+    if (cols == STRIP)
+        WITH_PARTS(s, substitute_typed, *t, *x, STRIP);
     else
         WITH_PARTS(s, substitute_typed, *t, *x, cols);
 }
@@ -82,15 +82,15 @@ VECTORIZED static void substitute(const struct small_systems *s, const struct tr
 void small_substitute(const struct small_systems *s, int cols, bool transposed, int first_nonzero) {
     int last = s->n - 1;
     int rows = s->n - first_nonzero;
-    struct block m =
-        transposed ? (struct block){s->factors.data, s->factors.across, s->factors.down} : s->factors;
-    struct block x = block_from(s->work, first_nonzero, 0);
+    struct lane_matrix m =
+        transposed ? (struct lane_matrix){s->factors.data, s->factors.across, s->factors.down} : s->factors;
+    struct lane_matrix x = block_from(s->work, first_nonzero, 0);
     if (s->n == 0)
         return;
     substitute(s, &(struct trapezoid){block_from(m, first_nonzero, first_nonzero), rows, rows, !transposed},
                &x, cols);
     substitute(s, &(struct trapezoid){{block_at(m, last, last), -m.down, -m.across}, s->n, s->n, transposed},
-               &(struct block){block_at(s->work, last, 0), -s->work.down, s->work.across}, cols);
+               &(struct lane_matrix){block_at(s->work, last, 0), -s->work.down, s->work.across}, cols);
 }
 
 static inline void swap_lane(void *a, void *b, int lane) {
@@ -103,7 +103,7 @@ static inline void swap_lane(void *a, void *b, int lane) {
 
 // Returns where the rows were swapped.
 SHARED_INLINE integer_lanes swap_in_pivots(struct small_systems *s, int k, int parts) {
-    struct block m = s->factors;
+    struct lane_matrix m = s->factors;
     int n = s->n;
     integer_lanes best = (integer_lanes){0} + k;
     lanes largest = element_size(block_load(m, k, k, parts), parts);
@@ -133,7 +133,7 @@ struct determinant {
 
 SHARED_INLINE void eliminate_column(struct small_systems *s, int k, int end, struct determinant *det,
                                     int parts) {
-    struct block m = s->factors;
+    struct lane_matrix m = s->factors;
     integer_lanes is_swapped = swap_in_pivots(s, k, parts);
     struct element pivot = block_load(m, k, k, parts);
     integer_lanes is_zero = element_size(pivot, parts) == 0;
@@ -162,16 +162,16 @@ SHARED_INLINE void factor(struct small_systems *s, int parts) {
     integer_lanes has_grown = {0};
     for (int i = 0; i < n; i++)
         s->row_at[i] = (integer_lanes){0} + i;
-    for (int col = 0; col < n; col += BAND) {
-        int end = (int)min_size(col + BAND, n);
-        struct block band = block_from(s->factors, 0, col);
+    for (int col = 0; col < n; col += STRIP) {
+        int end = (int)min_size(col + STRIP, n);
+        struct lane_matrix strip = block_from(s->factors, 0, col);
         if (col > 0)
-            substitute(s, &(struct trapezoid){s->factors, col, n, true}, &band, end - col);
+            substitute(s, &(struct trapezoid){s->factors, col, n, true}, &strip, end - col);
         for (int k = col; k < end; k++)
             eliminate_column(s, k, end, &det, parts);
         for (int i = 0; i < end; i++)
             for (int j = 0; j < end - col; j++)
-                has_grown |= element_size(block_load(band, i, j, parts), parts) > growth_limit(n);
+                has_grown |= element_size(block_load(strip, i, j, parts), parts) > growth_limit(n);
     }
     struct element sign = element_sign(det.sign, parts);
     for (int lane = 0; lane < s->count; lane++) {

@@ -1,7 +1,7 @@
 // Loads small systems into lanes, and scales them by powers of two.
 #include "cpu/elim/small_system.h"
 
-SHARED_INLINE void load_typed(const struct small_systems *s, struct block to, struct operand from,
+SHARED_INLINE void load_typed(const struct small_systems *s, struct lane_matrix to, struct operand from,
                               int64_t width, int64_t first, int count, enum dtype part) {
     int64_t starts[LANES];
     for (int lane = 0; lane < LANES; lane++)
@@ -15,8 +15,8 @@ SHARED_INLINE void load_typed(const struct small_systems *s, struct block to, st
     }
 }
 
-VECTORIZED void small_load(const struct small_systems *s, struct block to, struct operand from, int64_t width,
-                           int64_t first, int count) {
+VECTORIZED void small_load(const struct small_systems *s, struct lane_matrix to, struct operand from,
+                           int64_t width, int64_t first, int count) {
     if (dtype_of_part(from.type) == DTYPE_F32)
         load_typed(s, to, from, width, first, count, DTYPE_F32);
     else
@@ -46,7 +46,7 @@ SHARED_INLINE void measure_rows(struct small_systems *s, int parts) {
 SHARED_INLINE void measure_columns(struct small_systems *s, int parts) {
     int n = s->n;
     bool is_moderate = s->is_moderate;
-    struct block entries = parts == 1 ? s->given : s->factors;
+    struct lane_matrix entries = parts == 1 ? s->given : s->factors;
     lanes largest[CPU_LANES_ORDER], sums[CPU_LANES_ORDER], scaled_sums[CPU_LANES_ORDER];
     for (int j = 0; j < n; j++)
         largest[j] = sums[j] = scaled_sums[j] = lanes_of(0);

@@ -2,11 +2,11 @@
 // type before they are checked and refined.
 #include "cpu/elim/small_system.h"
 
-enum { BANDS = 4 }; // of scratch: `work`, and those of the sides
+enum { STRIPS = 4 }; // of scratch: `work`, and those of the sides
 
-// A band of columns of b, or of the identity, and of their solution.
-struct sides {
-    struct block b, x, residual;
+// A strip of columns of b, or of the identity, and of their solution.
+struct side_strip {
+    struct lane_matrix b, x, residual;
     enum dtype type;
     void *output;
     int64_t width, first;
@@ -15,7 +15,7 @@ struct sides {
 };
 
 // x += A⁻¹·residual
-SHARED_INLINE void correct(const struct small_systems *s, const struct sides *sides, int parts) {
+SHARED_INLINE void correct(const struct small_systems *s, const struct side_strip *sides, int parts) {
     for (int i = 0; i < s->n; i++) {
         const lanes *rows[LANES];
         for (int lane = 0; lane < LANES; lane++)
@@ -37,15 +37,15 @@ SHARED_INLINE void correct(const struct small_systems *s, const struct sides *si
     }
 }
 
-SHARED_INLINE lanes column_norm(const struct small_systems *s, struct block m, int j, int parts) {
+SHARED_INLINE lanes column_norm(const struct small_systems *s, struct lane_matrix m, int j, int parts) {
     lanes largest = {0};
     for (int i = 0; i < s->n; i++)
         largest = lanes_max(largest, element_magnitude(block_load(m, i, j, parts), parts));
     return largest;
 }
 
-SHARED_INLINE void write_column(const struct small_systems *s, const struct sides *sides, int j, int lane,
-                                int parts) {
+SHARED_INLINE void write_column(const struct small_systems *s, const struct side_strip *sides, int j,
+                                int lane, int parts) {
     int64_t at = (s->problems[lane] * s->n * sides->width + sides->first + j) * parts;
     for (int i = 0; i < s->n; i++, at += sides->width * parts)
         for (int part = 0; part < parts; part++)
@@ -54,16 +54,16 @@ SHARED_INLINE void write_column(const struct small_systems *s, const struct side
 }
 
 // Writes each solution whenever it improves, and raises `errors` to the last ones'.
-SHARED_INLINE void solve_band(const struct small_systems *s, const struct sides *sides, double errors[LANES],
-                              int parts) {
-    size_t band_bytes = (size_t)(s->n * sides->b.down) * sizeof(lanes);
-    struct refinement refinements[BAND][LANES];
-    bool is_open[BAND][LANES];
-    memset(sides->x.data, 0, band_bytes);
-    memcpy(sides->residual.data, sides->b.data, band_bytes);
+SHARED_INLINE void solve_strip(const struct small_systems *s, const struct side_strip *sides,
+                               double errors[LANES], int parts) {
+    size_t strip_bytes = (size_t)(s->n * sides->b.down) * sizeof(lanes);
+    struct refinement refinements[STRIP][LANES];
+    bool is_open[STRIP][LANES];
+    memset(sides->x.data, 0, strip_bytes);
+    memcpy(sides->residual.data, sides->b.data, strip_bytes);
     for (bool is_first = true, goes_on = true; goes_on; is_first = false) {
         correct(s, sides, parts);
-        memcpy(sides->residual.data, sides->b.data, band_bytes);
+        memcpy(sides->residual.data, sides->b.data, strip_bytes);
         small_subtract_product(s, sides->residual, sides->x, sides->cols);
         goes_on = false;
         for (int j = 0; j < sides->cols; j++) {
@@ -91,16 +91,17 @@ SHARED_INLINE void solve_band(const struct small_systems *s, const struct sides 
 }
 
 // Without b, it finds the inverse.
-VECTORIZED static void solve_sides(struct small_systems *s, struct sides sides, const struct operand *b) {
+VECTORIZED static void solve_sides(struct small_systems *s, struct side_strip sides,
+                                   const struct operand *b) {
     double errors[LANES] = {0};
-    for (; sides.first < sides.width; sides.first += BAND) {
-        sides.cols = (int)min_size(BAND, sides.width - sides.first);
+    for (; sides.first < sides.width; sides.first += STRIP) {
+        sides.cols = (int)min_size(STRIP, sides.width - sides.first);
         if (b)
             small_load(s, sides.b, *b, sides.width, sides.first, sides.cols);
         for (int i = 0; i < s->n && !b; i++)
             for (int j = 0; j < sides.cols; j++)
                 block_store(sides.b, i, j, (struct element){lanes_of(i == sides.first + j)}, s->parts);
-        WITH_PARTS(s, solve_band, s, &sides, errors);
+        WITH_PARTS(s, solve_strip, s, &sides, errors);
     }
     struct matrix all = matrix_dense(sides.output, sides.type, 0, sides.width);
     for (int lane = 0; lane < s->count; lane++) {
@@ -119,16 +120,16 @@ static void solve_some(struct small_systems *s, const struct small_solve_call *c
     small_scale(s);
     small_factor(s);
     small_find_condition(s);
-    struct block b = block_from(s->work, s->n, 0);
-    struct block x = block_from(b, s->n, 0);
-    struct block residual = block_from(x, s->n, 0);
+    struct lane_matrix b = block_from(s->work, s->n, 0);
+    struct lane_matrix x = block_from(b, s->n, 0);
+    struct lane_matrix residual = block_from(x, s->n, 0);
     if (call->x)
-        solve_sides(s, (struct sides){b, x, residual, type, call->x, call->sides}, &call->b);
+        solve_sides(s, (struct side_strip){b, x, residual, type, call->x, call->sides}, &call->b);
     if (call->inverse)
-        solve_sides(
-            s,
-            (struct sides){b, x, residual, type, call->inverse, s->n, .enough = promised_error(type, s->n)},
-            NULL);
+        solve_sides(s,
+                    (struct side_strip){b, x, residual, type, call->inverse, s->n,
+                                        .enough = promised_error(type, s->n)},
+                    NULL);
     for (int lane = 0; lane < s->count; lane++)
         solve_conclude_or_defer(s->reports[lane], type, s->n, call->scalars, first + lane);
 }
@@ -142,8 +143,8 @@ void cpu_small_solve(struct backend *backend, const struct small_solve_call *cal
     int threads = (int)min_size(threads_for(backend, call->count * each), groups);
     ptrdiff_t stride =
         (ptrdiff_t)(n | 1) * parts; // a power of two would crowd a column into a few cache sets
-    ptrdiff_t band_stride = (ptrdiff_t)BAND * parts;
-    int64_t of_thread = round_up(n * (2 * stride + BANDS * band_stride), 2); // in whole cache lines
+    ptrdiff_t strip_stride = (ptrdiff_t)STRIP * parts;
+    int64_t of_thread = round_up(n * (2 * stride + STRIPS * strip_stride), 2); // in whole cache lines
     lanes *scratch = backend_alloc(backend, of_thread * threads, sizeof *scratch);
     if (scratch) {
 #pragma omp parallel num_threads(threads)
@@ -151,9 +152,9 @@ void cpu_small_solve(struct backend *backend, const struct small_solve_call *cal
             struct small_systems s; // too large to clear for one tiny system
             s.n = n;
             s.parts = parts;
-            s.given = (struct block){scratch + of_thread * omp_get_thread_num(), stride, parts};
+            s.given = (struct lane_matrix){scratch + of_thread * omp_get_thread_num(), stride, parts};
             s.factors = block_from(s.given, n, 0);
-            s.work = (struct block){block_at(s.factors, n, 0), band_stride, parts};
+            s.work = (struct lane_matrix){block_at(s.factors, n, 0), strip_stride, parts};
             for (struct thread_loop loop = thread_loop(backend, groups, LANES * each + 400);
                  loop_next(&loop);)
                 solve_some(&s, call, loop.at * LANES);

@@ -5,15 +5,15 @@
 #include "cpu/elim/lanes.h"
 #include "cpu/kernels.h"
 
-enum { BAND = NARROW_COLS }; // columns that are factored, or solved for, together
+enum { STRIP = NARROW_COLS }; // columns that are factored, or solved for, together
 
 struct small_systems {
     int n, parts;
     int count; // the other lanes repeat the last
     int64_t problems[LANES];
     bool is_moderate; // the exponents, and their sums, are those of normal numbers
-    struct block given, factors;
-    struct block work; // a band
+    struct lane_matrix given, factors;
+    struct lane_matrix work; // a strip
     integer_lanes row_at[CPU_LANES_ORDER];
     integer_lanes row_exponents[CPU_LANES_ORDER]; // in pivot order
     integer_lanes col_exponents[CPU_LANES_ORDER];
@@ -33,7 +33,7 @@ SHARED_INLINE struct element small_ldexp(const struct small_systems *s, struct e
 }
 
 // Loads `count` columns of each problem's array, from `first` on.
-void small_load(const struct small_systems *s, struct block to, struct operand from, int64_t width,
+void small_load(const struct small_systems *s, struct lane_matrix to, struct operand from, int64_t width,
                 int64_t first, int count);
 
 // Finds the norms and exponents of `given`, and leaves it scaled in `factors`.
@@ -42,8 +42,9 @@ void small_scale(struct small_systems *s);
 // Reports the determinant and has_grown. A singular system goes on with 1 for its missing pivots.
 void small_factor(struct small_systems *s);
 
-// c -= given·x, for up to a band of columns.
-void small_subtract_product(const struct small_systems *s, struct block c, struct block x, int cols);
+// c -= given·x, for up to a strip of columns.
+void small_subtract_product(const struct small_systems *s, struct lane_matrix c, struct lane_matrix x,
+                            int cols);
 
 // Solves for so many columns of `work` with the factors, or their unconjugated transpose. The side of the
 // matrix's rows is in pivot order, and the plain solve takes the rows before `first_nonzero` for zeros.
