@@ -99,7 +99,10 @@ def solve(row: Row, device: str) -> Problem:
         error = float((largest(columns - a.to(wide) @ x) / scale).max())
         require(error <= max(n, 16) * torch.finfo(dtype).eps, f"the backward error is {error:.1e}")
 
-    return Problem("solve", {"a": a} if inverts else {"a": a, "b": b, "rhs": rhs}, device, examine)
+    precision = "mixed" if row["name"].startswith("mixed") else "full"
+    return Problem(
+        "solve", dict(a=a) if inverts else dict(a=a, b=b, rhs=rhs, precision=precision), device, examine
+    )
 
 
 def scan(row: Row, device: str) -> Problem:

@@ -74,11 +74,8 @@ uint64_t factor_modular_panel(backend *backend, modulus prime, matrix panel, int
     return pivots.product;
 }
 
-void small_solve(backend *backend, const small_solve_call *call) {
-    if (call->order <= WARP)
-        gpu_solve_in_warps(backend, *call);
-    else
-        gpu_solve_in_blocks(backend, *call);
+int64_t mixed_order(const backend *backend) {
+    return device_of(backend).has_slow_float64 ? GPU_SLOW_DOUBLES_MIXED_ORDER : GPU_MIXED_ORDER;
 }
 
 const elim_kernels elim = {
@@ -95,8 +92,9 @@ const elim_kernels elim = {
     .multiply_modular = gpu_multiply_modular,
     .reduce = gpu_reduce,
     .find_nonzero_rows = gpu_find_nonzero_rows,
-    .small_solve_order = BLOCK_SOLVE_ORDER,
-    .small_solve = small_solve,
+    .mixed_order = mixed_order,
+    .small_solve_order = gpu_small_solve_order,
+    .small_solve = gpu_small_solve,
     .small_bytes = small_bytes,
     .small_rref = gpu_small_rref,
 };
@@ -149,7 +147,8 @@ bool describe(backend *backend, gpu_info *info) {
         backend_fail(backend, STATUS_FAILED,
                      "this build has no code for the %s; set CMAKE_CUDA_ARCHITECTURES=%d%d", info->name,
                      properties.major, properties.minor);
-    device.has_float64_tensor_cores = error == cudaSuccess && attributes.ptxVersion >= 80;
+    device.has_slow_float64 = properties.minor != 0 || properties.major > 10;
+    device.has_fast_tensor_cores = !device.has_slow_float64 && properties.major >= 8;
     device.is_hopper = HOPPER_TOOLKIT && error == cudaSuccess && attributes.ptxVersion >= 90;
     size_t free_bytes = 0;
     size_t total_bytes = 0;
@@ -197,9 +196,9 @@ void open_sibling(backend *backend, struct backend *sibling) {
     static const backend_ops sibling_ops = unpinned_ops();
     const Device &device = device_of(backend);
     sibling->ops = &sibling_ops;
-    sibling->state = new Device{device.ordinal,      device.multiprocessors,
-                                device.shared_bytes, device.has_float64_tensor_cores,
-                                device.is_hopper,    device.pool};
+    sibling->state = new Device{
+        device.ordinal,          device.multiprocessors, device.shared_bytes, device.has_fast_tensor_cores,
+        device.has_slow_float64, device.is_hopper,       device.pool};
     if (start_streams(sibling,
                       1)) // siblings overlap each other, and a GPU has few hardware queues
         return;

@@ -37,8 +37,9 @@ struct Spares {
 struct Device {
     int ordinal;
     int multiprocessors;
-    int64_t shared_bytes; // the most that one block may have
-    bool has_float64_tensor_cores;
+    int64_t shared_bytes;       // the most that one block may have
+    bool has_fast_tensor_cores; // a data-centre card, where three float16 products beat one in float32
+    bool has_slow_float64;
     bool is_hopper; // or later, and with kernels that were built for it
     cudaMemPool_t pool;
     bool owns_pool;                                     // siblings share it

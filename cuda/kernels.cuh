@@ -39,13 +39,15 @@ void gpu_factor_modular_panel(backend *backend, modulus prime, matrix panel, pan
 // Whether a product takes no arithmetic, in which case this has done it. It paces the others.
 bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b);
 void gpu_multiply(backend *backend, product product, matrix c, matrix a, matrix b);
+// An update, if there is a faster way than cuBLAS's for it. Returns whether there was.
+bool gpu_update_faster(backend *backend, cublasHandle_t blas, product product, matrix c, matrix a, matrix b);
 void gpu_multiply_modular(backend *backend, modulus prime, product product, matrix c, matrix a, matrix b);
 void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, matrix x);
 void gpu_multiply_narrow(backend *backend, product product, matrix c, matrix a, matrix b);
 void gpu_solve_narrow(backend *backend, triangle triangle, matrix factors, matrix x);
 void gpu_solve_wide(backend *backend, bool lower, matrix factors, matrix x);
-void gpu_solve_in_warps(backend *backend, const small_solve_call &call);
-void gpu_solve_in_blocks(backend *backend, const small_solve_call &call);
+int64_t gpu_small_solve_order(dtype type, int64_t count);
+void gpu_small_solve(backend *backend, const small_solve_call *call);
 void gpu_small_rref(backend *backend, const small_rref_call *call);
 void gpu_scan(backend *backend, const scan_call *call);
 void gpu_polymul(backend *backend, const polymul_call *call);

@@ -27,6 +27,12 @@ __device__ inline int warp_id() {
     return threadIdx.x / WARP;
 }
 
+// Follows loads that should be in flight together. The compiler would move each to its use, to save
+// registers.
+__device__ inline void keep_loads_above() {
+    __syncwarp();
+}
+
 // __syncthreads, for warps that reach it at different places in the code.
 __device__ inline void block_barrier() {
     __barrier_sync(0);
@@ -126,6 +132,25 @@ __device__ inline double block_max_magnitude(double value) {
     return from_bits<double>(block_max(magnitude_bits(value)));
 }
 
+// Raises a number in shared memory to the warp's largest magnitude.
+__device__ inline void raise_shared(double &largest, double value) {
+    uint64_t bits = warp_max(magnitude_bits(value));
+    if (lane_id() == 0)
+        atomicMax(reinterpret_cast<unsigned long long *>(&largest), bits);
+}
+
+// In pieces of up to 16 bytes, to whose size both must be aligned.
+template <int COUNT, typename T>
+__device__ inline void copy_aligned(T *to, const T *from) {
+    constexpr int BYTES = COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16;
+    struct alignas(BYTES) Piece {
+        T entries[BYTES / sizeof(T)];
+    };
+#pragma unroll
+    for (int k = 0; k < static_cast<int>(COUNT * sizeof(T) / BYTES); k++)
+        reinterpret_cast<Piece *>(to)[k] = reinterpret_cast<const Piece *>(from)[k];
+}
+
 // For words that another block writes or awaits. Each half moves whole.
 __device__ inline ulonglong2 load_volatile(const ulonglong2 *place) {
     ulonglong2 pair;
@@ -137,7 +162,7 @@ __device__ inline void store_volatile(ulonglong2 *place, ulonglong2 pair) {
     asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" : : "l"(place), "l"(pair.x), "l"(pair.y));
 }
 
-// Into the L2 cache.
+// Into the L2 cache, from global memory.
 __device__ inline void prefetch(const void *place) {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(place));
 }

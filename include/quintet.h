@@ -19,7 +19,7 @@
 // and statuses, which docs/file-format.md defines. In short, with optional ones in brackets:
 //
 //     kind      inputs                     options                 outputs
-//     solve     a, or terms and            rhs                     x, backward_error, inverse, det_sign,
+//     solve     a, or terms and            rhs, precision          x, backward_error, inverse, det_sign,
 //               coefficients; [b]                                  log_abs_det, rcond
 //     rref      a, [b], modulus            rhs, max_nullity        rank, pivot_cols, pivot_rows, det, rref,
 //                                                                  x, [inverse], [nullspace]

@@ -11,6 +11,9 @@
 void __syncthreads();
 int __syncthreads_count(int vote);
 void __barrier_sync(unsigned barrier);
+void __barrier_sync_count(unsigned barrier, unsigned threads);
+int __syncthreads_and(int vote);
+float __fdividef(float a, float b);
 void __syncwarp(unsigned lanes = ~0U);
 void __nanosleep(unsigned nanoseconds);
 int __syncthreads_or(int vote);
@@ -43,5 +46,6 @@ T min(T a, T b);
 template <typename T>
 T max(T a, T b);
 
+int atomicAdd(int *address, int value);
 unsigned atomicAdd(unsigned *address, unsigned value);
 unsigned long long atomicMax(unsigned long long *address, unsigned long long value);

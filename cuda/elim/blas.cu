@@ -59,6 +59,8 @@ void gpu_multiply(backend *backend, product product, matrix c, matrix a, matrix 
         gpu_multiply_narrow(backend, product, c, a, b);
     } else if (fits_blas(backend, a) && fits_blas(backend, b) && fits_blas(backend, c) && blas_of(backend)) {
         cublasHandle_t blas = blas_of(backend);
+        if (gpu_update_faster(backend, blas, product, c, a, b))
+            return;
         check(backend,
               c.type == DTYPE_F32   ? multiply_with<float>(cublasSgemm, blas, product, c, a, b)
               : c.type == DTYPE_F64 ? multiply_with<double>(cublasDgemm, blas, product, c, a, b)
@@ -75,8 +77,7 @@ void gpu_solve_triangle(backend *backend, triangle triangle, matrix factors, mat
         gpu_solve_narrow(backend, triangle, factors, x);
         return;
     }
-    if (x.type == DTYPE_F64 && device_of(backend).has_float64_tensor_cores &&
-        (triangle == TRIANGLE_LOWER || triangle == TRIANGLE_UPPER)) {
+    if (triangle == TRIANGLE_LOWER || triangle == TRIANGLE_UPPER) {
         gpu_solve_wide(backend, triangle == TRIANGLE_LOWER, factors, x);
         return;
     }

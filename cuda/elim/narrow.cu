@@ -1,6 +1,6 @@
 // Products and triangular solves with at most NARROW_COLS columns, which read a large matrix once.
 //
-// multiply_rows: a warp owns a row. Speed: memory.
+// multiply_rows: a block owns a few rows, which share their loads of the other factor. Speed: memory.
 //
 // substitute is one launch for the whole triangle. A block owns 64 rows (32 if complex), four threads to a
 // row, and works through the tiles left of its diagonal as earlier blocks publish their part of the solution.
@@ -11,24 +11,39 @@
 
 namespace {
 
+constexpr int MOST_WARPS = 8;
+
+template <typename T>
+constexpr int BAND_OF = 4 / PARTS_OF<T>;
+
 template <typename Stored, typename T, int COLS>
-__global__ void multiply_rows(matrix c, matrix a, matrix b, bool subtract) {
-    for (int64_t i = grid_thread() / WARP; i < c.rows; i += grid_threads() / WARP) {
-        Wide<T> sums[COLS] = {};
-#pragma unroll 8
-        for (int64_t k = lane_id(); k < a.cols; k += WARP) {
-            Wide<T> entry = at<Stored>(a, i, k);
+__global__ void __launch_bounds__(MOST_WARPS *WARP, 2)
+    multiply_rows(matrix c, matrix a, matrix b, bool subtract) {
+    constexpr int BAND = BAND_OF<T>;
+    __shared__ Wide<T> of_warps[MOST_WARPS][BAND * COLS];
+    int64_t first = int64_t{blockIdx.x} * BAND;
+    Wide<T> sums[BAND * COLS] = {};
+#pragma unroll 4
+    for (int64_t k = threadIdx.x; k < a.cols; k += blockDim.x)
 #pragma unroll
-            for (int j = 0; j < COLS; j++)
-                add_product(sums[j], entry, at<T>(b, k, min_size(j, c.cols - 1)));
-        }
+        for (int e = 0; e < BAND * COLS; e++)
+            add_product(sums[e], widen(at<Stored>(a, min_size(first + e / COLS, c.rows - 1), k)),
+                        at<T>(b, k, min_size(e % COLS, c.cols - 1)));
 #pragma unroll
-        for (int j = 0; j < COLS; j++) {
-            Wide<T> sum = warp_sum(sums[j]);
-            if (lane_id() == j && j < c.cols)
-                at<T>(c, i, j) = static_cast<T>(subtract ? at<T>(c, i, j) - sum : sum);
-        }
+    for (int e = 0; e < BAND * COLS; e++) {
+        Wide<T> sum = warp_sum(sums[e]);
+        if (lane_id() == 0)
+            of_warps[warp_id()][e] = sum;
     }
+    __syncthreads();
+    int64_t i = first + threadIdx.x / COLS;
+    int j = threadIdx.x % COLS;
+    if (threadIdx.x >= BAND * COLS || i >= c.rows || j >= c.cols)
+        return;
+    Wide<T> sum = 0;
+    for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
+        sum = sum + of_warps[warp][threadIdx.x];
+    at<T>(c, i, j) = static_cast<T>(subtract ? at<T>(c, i, j) - sum : sum);
 }
 
 template <typename T>
@@ -50,29 +65,38 @@ struct LowerSystem {
     }
 };
 
-// By whole warps. Far from the head of the chain only one lane keeps asking, which keeps L2 free for that
-// head.
+// A value that another block publishes. A first look can be taken well before it is needed.
 template <typename T>
-__device__ T await_part(const volatile Bits<T> *place, bool is_urgent) {
-    constexpr Bits<T> ABSENT = ~Bits<T>{0};
-    Bits<T> bits = *place;
-    while (!is_urgent && lane_id() == 0 && bits == ABSENT) {
-        __nanosleep(200);
-        bits = *place;
-    }
-    __syncwarp();
-    while (bits == ABSENT)
-        bits = *place;
-    return from_bits<T>(bits);
-}
+struct Awaited {
+    using Word = Bits<Part<T>>;
+    const volatile Word *place;
+    Word words[PARTS_OF<T>];
 
-template <typename T>
-__device__ T await_value(const volatile Bits<Part<T>> *place, bool is_urgent) {
-    if constexpr (IS_COMPLEX<T>)
-        return {await_part<Part<T>>(place, is_urgent), await_part<Part<T>>(place + 1, true)};
-    else
-        return await_part<T>(place, is_urgent);
-}
+    __device__ void look() {
+#pragma unroll
+        for (int part = 0; part < PARTS_OF<T>; part++)
+            words[part] = place[part];
+    }
+
+    __device__ bool is_absent() const {
+        return ~words[0] == 0 || ~words[PARTS_OF<T> - 1] == 0;
+    }
+
+    // By whole warps. Far from the head of the chain only one lane keeps asking, which keeps L2 free for that
+    // head.
+    __device__ T await(bool is_urgent) {
+        while (!is_urgent && lane_id() == 0 && is_absent()) {
+            __nanosleep(200);
+            look();
+        }
+        __syncwarp();
+        while (is_absent())
+            look();
+        T value;
+        memcpy(&value, words, sizeof value);
+        return value;
+    }
+};
 
 template <typename T>
 __device__ void publish_parts(volatile Bits<Part<T>> *published, int64_t index, T value) {
@@ -92,27 +116,34 @@ __device__ void publish(const LowerSystem<T> &s, int64_t i, int col, T value) {
         at<T>(s.x, i, col) = value;
 }
 
-// By one warp per column. The diagonal tile has zeros from its diagonal on.
+// By one warp per column, with rows a warp apart in each lane. The diagonal tile has zeros from its diagonal
+// on. Every lane solves a few rows for itself, which takes less time than a shuffle for each.
 template <typename T, int COLS>
 __device__ void solve_tile(const LowerSystem<T> &s, int64_t first, const T (*diagonal)[EDGE_OF<T> + 1],
                            const T (*sums)[COLS]) {
-    constexpr bool HAS_BOTTOM = EDGE_OF < T >> WARP;
-    int lane = lane_id();
-    T top = sums[lane][warp_id()];
-    T bottom = HAS_BOTTOM ? sums[WARP + lane][warp_id()] : 0;
-#pragma unroll 8
-    for (int k = 0; k < WARP; k++) {
-        T known = of_lane(top, k);
-        subtract_product(top, diagonal[lane][k], known);
-        if constexpr (HAS_BOTTOM)
-            subtract_product(bottom, diagonal[WARP + lane][k], known);
-    }
-    publish<T, COLS>(s, first + lane, warp_id(), top);
-    if constexpr (HAS_BOTTOM) {
-#pragma unroll 8
-        for (int k = 0; k < WARP; k++)
-            subtract_product(bottom, diagonal[WARP + lane][WARP + k], of_lane(bottom, k));
-        publish<T, COLS>(s, first + WARP + lane, warp_id(), bottom);
+    constexpr int ROWS = EDGE_OF<T> / WARP;
+    constexpr int AT_ONCE = 4 / PARTS_OF<T>;
+    T x[ROWS];
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+        x[r] = sums[r * WARP + lane_id()][warp_id()];
+#pragma unroll
+    for (int top = 0; top < EDGE_OF<T>; top += AT_ONCE) {
+        T known[AT_ONCE];
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++)
+            known[k] = of_lane(x[top / WARP], (top + k) % WARP);
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++) {
+#pragma unroll
+            for (int i = k + 1; i < AT_ONCE; i++)
+                subtract_product(known[i], diagonal[top + i][top + k], known[k]);
+#pragma unroll
+            for (int r = top / WARP; r < ROWS; r++)
+                subtract_product(x[r], diagonal[r * WARP + lane_id()][top + k], known[k]);
+        }
+        if ((top + AT_ONCE) % WARP == 0)
+            publish<T, COLS>(s, first + top / WARP * WARP + lane_id(), warp_id(), x[top / WARP]);
     }
 }
 
@@ -142,16 +173,29 @@ __global__ void __launch_bounds__(PARTS *EDGE_OF<T>, 2 * PARTS_OF<T>) substitute
     for (int col = 0; col < COLS; col++)
         sums[col] = part == 0 && col < s.x.cols ? at<T>(s.x, i, col) : 0;
 
+    // Each tile's loads are made while the one before it is used.
+    T coming[PER_THREAD];
+    Awaited<T> awaited;
+    auto fetch = [&](int64_t left) {
+#pragma unroll
+        for (int k = 0; k < PER_THREAD; k++)
+            coming[k] = s.corner[i * s.down + (left + k * PARTS + part) * s.across];
+        awaited.place = s.published + (left * COLS + threadIdx.x) * PARTS_OF<T>;
+        if (threadIdx.x < EDGE * COLS)
+            awaited.look();
+    };
+    if (first > 0)
+        fetch(0);
     for (int64_t left = 0; left < first; left += EDGE) {
+        T(*values)[COLS] = known[left / EDGE % 2];
+        if (threadIdx.x < EDGE * COLS)
+            values[threadIdx.x / COLS][threadIdx.x % COLS] = awaited.await(first - left <= 2 * EDGE);
         T entries[PER_THREAD];
 #pragma unroll
         for (int k = 0; k < PER_THREAD; k++)
-            entries[k] = s.entry(i, left + k * PARTS + part);
-        T(*values)[COLS] = known[left / EDGE % 2];
-        if (threadIdx.x < EDGE * COLS)
-            values[threadIdx.x / COLS][threadIdx.x % COLS] =
-                await_value<T>(s.published + left * COLS * PARTS_OF<T> + threadIdx.x * PARTS_OF<T>,
-                               first - left <= 2 * EDGE);
+            entries[k] = conjugate_if(s.conjugated, coming[k]);
+        if (left + EDGE < first)
+            fetch(left + EDGE);
         __syncthreads();
 #pragma unroll
         for (int k = 0; k < PER_THREAD * COLS; k++)
@@ -201,7 +245,8 @@ template <typename Stored, typename T>
 void multiply(backend *backend, product product, matrix c, matrix a, matrix b) {
     launch(backend, "multiply_rows",
            c.cols == 1 ? multiply_rows<Stored, T, 1> : multiply_rows<Stored, T, NARROW_COLS>,
-           striding_grid(backend, c.rows * WARP), c, a, b, product == PRODUCT_SUBTRACT);
+           {ceil_div(c.rows, BAND_OF<T>), static_cast<int>(clamp_size(a.cols / 512, 1, MOST_WARPS) * WARP)},
+           c, a, b, product != PRODUCT_SET);
 }
 
 } // namespace

@@ -116,18 +116,70 @@ __device__ inline Real dot(Complex<Real> a, Complex<Real> b) {
     return fma(a.re, b.re, a.im * b.im);
 }
 
-// z/z is exactly 1, so that equal rows cancel as they do over the reals. For that, the imaginary part takes
-// back its product's rounding error, and each part gets a step of Newton's method.
+// To within a few units in the last place, for a number that is far from the ends of the range.
+__device__ inline double near_reciprocal(double x) {
+    double rough;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+    double error = fma(-x, rough, 1.0);
+    return fma(fma(error, error, error), rough, rough);
+}
+
+__device__ inline float near_reciprocal(float x) {
+    return __fdividef(1, x);
+}
+
+template <typename T>
+constexpr Part<T> FARTHEST_DIVISOR = static_cast<Part<T>>(sizeof(Part<T>) == 4 ? 0x1p60 : 0x1p500);
+
+// Division by a number within that factor of 1, with one reciprocal for all dividends and a step of Newton's
+// method for each. That makes z/z exactly 1, so that equal rows cancel.
+template <typename Real>
+struct Divisor {
+    Real value, reciprocal;
+
+    __device__ explicit Divisor(Real x) : value(x), reciprocal(near_reciprocal(x)) {}
+
+    __device__ Real divide(Real x) const {
+        return fma(fma(-(x * reciprocal), value, x), reciprocal, x * reciprocal);
+    }
+};
+
+// The imaginary part takes back its product's rounding error.
+template <typename Real>
+struct Divisor<Complex<Real>> {
+    Complex<Real> b;
+    Divisor<Real> square;
+
+    __device__ explicit Divisor(Complex<Real> z) : b(z), square(dot(z, z)) {}
+
+    __device__ Complex<Real> divide(Complex<Real> a) const {
+        Real cross = a.re * b.im;
+        return {square.divide(dot(a, b)), square.divide(fma(a.im, b.re, -cross) - fma(a.re, b.im, -cross))};
+    }
+};
+
 template <typename Real>
 __device__ inline Complex<Real> quotient_of(Complex<Real> a, Complex<Real> b) {
     Balance<Real> balance(b);
-    a = balance(a);
-    b = balance(b);
-    Real square = dot(b, b);
-    Real reciprocal = 1 / square;
-    auto divide = [&](Real x) { return fma(fma(-(x * reciprocal), square, x), reciprocal, x * reciprocal); };
-    Real cross = a.re * b.im;
-    return {divide(dot(a, b)), divide(fma(a.im, b.re, -cross) - fma(a.re, b.im, -cross))};
+    return Divisor<Complex<Real>>(balance(b)).divide(balance(a));
+}
+
+template <typename T>
+__device__ inline Part<T> *parts_of(T *numbers) {
+    return reinterpret_cast<Part<T> *>(numbers);
+}
+
+template <typename T>
+__device__ inline const Part<T> *parts_of(const T *numbers) {
+    return reinterpret_cast<const Part<T> *>(numbers);
+}
+
+template <typename T>
+__device__ inline T times_real(T x, Part<T> factor) {
+    if constexpr (IS_COMPLEX<T>)
+        return {x.re * factor, x.im * factor};
+    else
+        return x * factor;
 }
 
 // x -= a·b, in one fused step for each product of parts.
@@ -172,9 +224,15 @@ __device__ inline double magnitude_of(double x) {
     return fabs(x);
 }
 
-// Zeros would take the root's slow path.
+// Of a number that is not subnormal. Unlike sqrt it has no branch, so that several can overlap.
 __device__ inline double root_of(double square) {
-    return square == 0 ? 0 : sqrt(square == 0 ? 1 : square);
+    double rough;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(square));
+    double error = fma(-square * rough, rough, 1.0);
+    double reciprocal = fma(fma(0.375, error, 0.5), error * rough, rough);
+    double root = square * reciprocal;
+    root = fma(fma(-root, root, square), reciprocal / 2, root);
+    return isnan(root) ? square : root; // as it is for 0 and Inf
 }
 
 __device__ inline double magnitude_of(Complex<float> z) {
@@ -213,6 +271,15 @@ __device__ inline Complex<double> sign_of(Complex<double> z) {
     z = Balance<double>(z)(z);
     double length = root_of(dot(z, z));
     return length > 0 && isfinite(length) ? Complex<double>{z.re / length, z.im / length} : 1;
+}
+
+// The same to a few units in the last place, given the magnitude.
+template <typename T>
+__device__ inline T near_sign(T x, double magnitude) {
+    if constexpr (IS_COMPLEX<T>)
+        return magnitude > 0x1p-1000 && magnitude < 0x1p1000 ? times_real(x, near_reciprocal(magnitude)) : 1;
+    else
+        return sign_of(x);
 }
 
 // A determinant's sign is counted from its negative pivots, or turned by the product of its complex ones'

@@ -66,6 +66,18 @@ StripLaunch<T> strip_launch(int64_t rows, int64_t blocks, Cohort cohort) {
             WIDTH};
 }
 
+// Without a kernel if the rows do not fit one cluster.
+template <typename T, int ROWS>
+StripLaunch<T> cluster_launch(backend *backend, int64_t rows, int64_t threads) {
+    int64_t fewest = ceil_div(rows, ROWS * threads);
+    if (!device_of(backend).is_hopper || fewest > MOST_CLUSTER_BLOCKS)
+        return {};
+    StripLaunch<T> strip = strip_launch<T, STRIP_OF<T>, ROWS, ClusterElection<T>>(
+        rows, clamp_size(ceil_div(rows, CLUSTER_STRIP_ROWS), fewest, MOST_CLUSTER_BLOCKS), Cohort::CLUSTER);
+    return cluster_fits(backend, reinterpret_cast<const void *>(strip.kernel), strip.grid) ? strip
+                                                                                           : StripLaunch<T>{};
+}
+
 // The fewer the blocks, and the closer together, the faster they elect.
 template <typename T>
 StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
@@ -78,13 +90,11 @@ StripLaunch<T> choose_strip_launch(backend *backend, int64_t rows) {
     int64_t fewest = ceil_div(rows, threads);
     if (rows <= min_size(LONE_STRIP_ROWS, threads))
         return strip_launch<T, STRIP_OF<T>, 1, LoneElection<T>>(rows, 1, Cohort::NONE);
-    if (device.is_hopper && fewest <= MOST_CLUSTER_BLOCKS) {
-        StripLaunch<T> strip = strip_launch<T, STRIP_OF<T>, 1, ClusterElection<T>>(
-            rows, clamp_size(ceil_div(rows, CLUSTER_STRIP_ROWS), fewest, MOST_CLUSTER_BLOCKS),
-            Cohort::CLUSTER);
-        if (cluster_fits(backend, reinterpret_cast<const void *>(strip.kernel), strip.grid))
+    if (StripLaunch<T> strip = cluster_launch<T, 1>(backend, rows, threads); strip.kernel)
+        return strip;
+    if constexpr (sizeof(T) == 4) // which has the registers for it
+        if (StripLaunch<T> strip = cluster_launch<T, 2>(backend, rows, threads); strip.kernel)
             return strip;
-    }
     if (fewest <= device.multiprocessors)
         return strip_launch<T, STRIP_OF<T>, 1, GridElection<T>>(rows, fewest, Cohort::GRID);
     if (fewest > 4 * device.multiprocessors)

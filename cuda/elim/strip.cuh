@@ -83,12 +83,22 @@ __device__ inline T clear_and_shift(T (&entries)[WIDTH], const Offer<T> &pivot, 
     return kept;
 }
 
-// x = L⁻¹·x, where columns[k][i] is the unit lower triangle's entry in row i and column k.
+// x = L⁻¹·x, where columns[k][i] is the unit lower triangle's entry in row i and column k. It is aligned to
+// 16 bytes.
 template <typename T, int WIDTH>
 __device__ inline void solve_unit_lower(T (&x)[WIDTH], const T (&columns)[WIDTH][WIDTH]) {
+    constexpr int PIECE = 16 / sizeof(T);
 #pragma unroll
-    for (int k = 0; k < WIDTH; k++)
+    for (int k = 0; k < WIDTH; k++) {
 #pragma unroll
-        for (int i = k + 1; i < WIDTH; i++)
-            subtract_product(x[i], columns[k][i], x[k]);
+        for (int first = 0; first < WIDTH; first += PIECE) {
+            alignas(16) T entries[PIECE];
+            if (first + PIECE > k + 1)
+                copy_aligned<PIECE>(entries, &columns[k][first]);
+#pragma unroll
+            for (int i = 0; i < PIECE; i++)
+                if (first + i > k)
+                    subtract_product(x[first + i], entries[i], x[k]);
+        }
+    }
 }

@@ -146,7 +146,8 @@ bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record)
                    write_option(to, &order_option, record->job.column_major) &&
                    write_outputs_option(to, record);
     for (int i = 0; written && schema->options[i].name; i++)
-        written = write_option(to, &schema->options[i], record->job.options[i]);
+        written =
+            !option_is_recorded(record, i) || write_option(to, &schema->options[i], record->job.options[i]);
     return written && H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_if_users,
                                   &(struct copying){to, from, record}) >= 0;
 }

@@ -1,6 +1,7 @@
 #include "io/problem/names.h"
 
 #include "io/problem/options.h"
+#include "util/spelling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,12 +91,14 @@ bool name_is_users(const char *name) {
     return strncmp(name, "user_", strlen("user_")) == 0;
 }
 
-static bool is_option(const struct schema *schema, const char *name,
-                      int (*compare)(const char *, const char *)) {
+static const struct option_field *find_option(const struct schema *schema, const char *name,
+                                              int (*compare)(const char *, const char *)) {
     for (const struct option_field *option = schema->options; option->name; option++)
         if (compare(option->name, name) == 0)
-            return true;
-    return compare(order_option.name, name) == 0 || compare(outputs_option.name, name) == 0;
+            return option;
+    return compare(order_option.name, name) == 0     ? &order_option
+           : compare(outputs_option.name, name) == 0 ? &outputs_option
+                                                     : NULL;
 }
 
 static bool is_input(const struct schema *schema, const char *name, bool is_attribute) {
@@ -106,18 +109,20 @@ static bool is_input(const struct schema *schema, const char *name, bool is_attr
 }
 
 bool name_is_setting(const struct schema *schema, const char *name) {
-    return strcmp(name, "kind") == 0 || is_option(schema, name, strcmp) || is_input(schema, name, true);
+    return strcmp(name, "kind") == 0 || find_option(schema, name, strcmp) || is_input(schema, name, true);
 }
 
 bool name_is_read(const struct schema *schema, hid_t group, const char *name, bool is_attribute) {
-    if (strcasecmp(name, "kind") != 0)
-        return is_option(schema, name, strcasecmp) || is_input(schema, name, is_attribute);
+    const struct option_field *option = find_option(schema, name, strcasecmp);
+    if (option ? !option->may_be_label : strcasecmp(name, "kind") != 0)
+        return option || is_input(schema, name, is_attribute);
     if (is_attribute && strcmp(name, "kind") == 0)
         return true;
     char *text = name_text(&(struct names){group}, &(struct name){(char *)name, is_attribute});
-    bool is_text = text != NULL; // a number, such as Fortran's KIND, is a label
+    // A number, such as Fortran's KIND, is a label.
+    bool is_read = text && (!option || choice_index(option->choices, text) >= 0);
     free(text);
-    return is_text;
+    return is_read;
 }
 
 struct strbuf label_hint(const char *name) {

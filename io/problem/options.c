@@ -88,6 +88,8 @@ static bool option_read(const struct job_record *record, const struct names *nam
     const char *earlier = NULL;
     for (const struct name *name = NULL; (name = names_next(names, field->name, name));) {
         struct item item;
+        if (!name_is_read(record->schema, names->group, name->text, name->is_attribute))
+            continue;
         if (!source_open(record, names->group, name->text, true, &item))
             return false;
         if (item.id < 0 || item.attribute != name->is_attribute) { // a group

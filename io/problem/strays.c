@@ -100,6 +100,10 @@ static bool is_listed(const char *list, struct stray stray) {
     return condition && (*condition != '=' || condition_allows(condition, value_of(stray).text));
 }
 
+static bool may_be_label(const struct job_field *field) {
+    return field->option && field->option->may_be_label;
+}
+
 static bool is_everyday(const char *name) {
     size_t length = strlen(name);
     return list_find(everyday_words, name) || (length > 0 && strchr("0123456789", name[length - 1]));
@@ -147,8 +151,16 @@ static int64_t elements_of(struct stray stray) {
     return is_open ? item.elements : 0;
 }
 
+// For an option that may be a label, only its own words count.
+static bool asks_for_change(struct stray stray, const struct job_field *field) {
+    int choice = choice_index(field->option->choices, value_of(stray).text);
+    return choice >= 0 && choice != field->value;
+}
+
 static bool was_meant_as(const struct inquiry *inquiry, struct stray stray, const struct job_field *field) {
     const char *name = stray.name->text;
+    if (may_be_label(field))
+        return is_slip(name, field) && asks_for_change(stray, field);
     if (field->is_given) // so only a second spelling can be at odds with it
         return may_be_attribute(field) && is_slip(name, field) && !is_everyday(name) &&
                effect_of(inquiry, stray, field) != CHANGES_NOTHING;
@@ -167,7 +179,7 @@ static struct strbuf owners_of(const struct catalogue *catalogue, const char *na
         const struct schema *schema = catalogue->schema(kind);
         bool owns = false;
         for (const struct option_field *option = schema->options; option->name; option++)
-            owns |= list_find(option->name, name) != NULL;
+            owns |= !option->may_be_label && list_find(option->name, name);
         for (const struct input_field *input = schema->inputs; input->name; input++)
             owns |= input->parameter && list_find(input->name, name);
         if (owns)
@@ -231,7 +243,7 @@ static bool check_in_job(const struct inquiry *inquiry, struct stray stray) {
     for (const struct job_field *field = inquiry->fields; field->name; field++) {
         if (was_meant_as(inquiry, stray, field))
             return object_to_near_miss(record, stray, field);
-        if (!missing && !field->is_given && resembles(name, field))
+        if (!missing && !field->is_given && !may_be_label(field) && resembles(name, field))
             missing = field;
         is_own |= list_find(field->name, name) != NULL;
     }
@@ -252,6 +264,8 @@ static bool was_meant_for_jobs(const struct inquiry *inquiry, struct stray stray
     const char *name = stray.name->text;
     if (field->is_given || !may_be_attribute(field))
         return false;
+    if (may_be_label(field))
+        return was_meant_as(inquiry, stray, field);
     if (strcasecmp(name, field->name) == 0)
         return field->option != &order_option &&
                (stray.name->is_attribute ? effect_of(inquiry, stray, field) != CHANGES_NOTHING

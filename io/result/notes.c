@@ -113,8 +113,8 @@ static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *in
     struct file_view *view = context;
     struct job_view *job = &view->job;
     (void)info;
-    bool is_setting =
-        view->has_results ? name_is_setting(job->schema, name) : name_is_read(job->schema, group, name, true);
+    bool is_setting = name_is_read(job->schema, group, name, true) &&
+                      (!view->has_results || name_is_setting(job->schema, name));
     bool is_files = view->has_results && strcmp(job->path, "/") == 0 &&
                     results_own_attribute(name, view->shard.count > 0);
     if (is_files || strcmp(name, "kind") == 0 || (is_setting && !view->has_results))
@@ -152,7 +152,8 @@ static bool note_options(struct job_view *job, const struct job_record *record) 
         note_option(job, &order_option, job->column_major) &&
         (!record->outputs_given || note_text(job, "outputs", attribute_text_of_outputs(record).text));
     for (int i = 0; is_noted && job->schema->options[i].name; i++)
-        is_noted = note_option(job, &job->schema->options[i], record->job.options[i]);
+        is_noted = !option_is_recorded(record, i) ||
+                   note_option(job, &job->schema->options[i], record->job.options[i]);
     return is_noted;
 }
 

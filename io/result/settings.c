@@ -34,6 +34,7 @@ static bool read_option(hid_t group, const struct option_field *field, int64_t *
         return read_integer(group, field->name, value);
     char *text = text_of(group, field->name, true);
     *value = text ? choice_index(field->choices, text) : -1;
+    *value = *value < 0 && field->may_be_label ? 0 : *value;
     free(text);
     return *value >= 0;
 }

@@ -9,7 +9,7 @@
 #include "jobs/solve/family.h"
 #include "linalg/elimination.h"
 
-enum { OPTION_RHS };
+static const char *const precisions[] = {"full", "mixed", NULL};
 
 // Complex if any input is, and in single precision if all are.
 static enum dtype working_type(const struct source *sources) {
@@ -34,7 +34,7 @@ static bool validate(struct job_record *record) {
         valid = job_error(record, "a", "has shape %s; solve needs a square matrix",
                           strbuf_shape(record->sources[SOLVE_A].axes, record->sources[SOLVE_A].shape).text);
     bool wants_x = output_is_wanted(record, SOLVE_X, has_b);
-    valid &= shape_sides(record, has_terms ? SOLVE_TERMS : SOLVE_A, SOLVE_B, OPTION_RHS, type);
+    valid &= shape_sides(record, has_terms ? SOLVE_TERMS : SOLVE_A, SOLVE_B, SOLVE_RHS, type);
     valid &= output_is_possible(record, SOLVE_X, has_b, "the input b");
     valid &= output_is_possible(record, SOLVE_BACKWARD_ERROR, wants_x, "the output x");
     if (!valid)
@@ -53,9 +53,13 @@ static bool validate(struct job_record *record) {
 }
 
 static struct solve_problem problem_of(const struct job *job) {
-    return (struct solve_problem){.type = job->inputs[SOLVE_A].type,
-                                  .order = job->inputs[SOLVE_A].rows,
-                                  .sides = job->inputs[SOLVE_B].cols,
+    const struct job_array *a = &job->inputs[SOLVE_A];
+    int64_t sides = job->inputs[SOLVE_B].cols;
+    return (struct solve_problem){.type = a->type,
+                                  .order = a->rows,
+                                  .sides = sides,
+                                  .is_mixed = job->options[SOLVE_PRECISION] == PRECISION_MIXED,
+                                  .enough = sufficient_error(a->type, a->rows, sides),
                                   .wants_x = job->outputs[SOLVE_X].present,
                                   .wants_inverse = job->outputs[SOLVE_INVERSE].present};
 }
@@ -114,7 +118,7 @@ static void solve_and_report(const struct process_group *group, const struct job
         uint8_t status;
         solve_conclude(report, problem.type, problem.order,
                        (struct solve_scalars){scalars[SOLVE_DET_SIGN], scalars[SOLVE_LOG_ABS_DET],
-                                              scalars[SOLVE_RCOND], &errors[i], &status},
+                                              scalars[SOLVE_RCOND], &errors[i], &status, problem.is_mixed},
                        0);
         statuses_answer(statuses, i, status);
     }
@@ -186,16 +190,23 @@ static void run_small(struct backend *backend, const struct batch *batch) {
                                     .order = problem.order,
                                     .sides = problem.wants_x ? problem.sides : 0,
                                     .x = results[SOLVE_X],
+                                    .enough = problem.enough,
                                     .inverse = results[SOLVE_INVERSE],
                                     .scalars = {results[SOLVE_DET_SIGN], results[SOLVE_LOG_ABS_DET],
-                                                results[SOLVE_RCOND], results[SOLVE_BACKWARD_ERROR]}};
+                                                results[SOLVE_RCOND], results[SOLVE_BACKWARD_ERROR],
+                                                .blanks_determinant = problem.is_mixed}};
     call.a = batch_operand(backend, batch, SOLVE_A, 0, batch->count);
     call.b = batch_operand(backend, batch, SOLVE_B, 0, batch->count);
-    call.scalars.status_codes = backend_output(backend, status_codes, batch->count);
+    bool is_direct = batch->count <= DIRECT_STATUSES;
+    call.scalars.status_codes =
+        is_direct ? status_codes : backend_output(backend, status_codes, batch->count);
     backend->ops->elim->small_solve(backend, &call);
     for (int output = 0; output < SOLVE_OUTPUTS; output++)
         batch_fetch_result(backend, batch, output, results[output]);
-    backend_fetch(backend, status_codes, call.scalars.status_codes, batch->count);
+    if (is_direct)
+        backend->ops->finish(backend);
+    else
+        backend_fetch(backend, status_codes, call.scalars.status_codes, batch->count);
     if (!backend_failed(backend))
         answer_small(backend, batch, &call, status_codes);
 }
@@ -207,9 +218,7 @@ static int64_t most_small(const struct job *job) {
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
     struct solve_problem problem = problem_of(batch->job);
-    int64_t most = backend->ops->elim->small_solve_order;
-    if (batch->count < BLOCK_SOLVE_COUNT)
-        most = min_size(most, SMALL_SOLVE_ORDER);
+    int64_t most = backend->ops->elim->small_solve_order(problem.type, batch->count);
     if (is_family(batch->job))
         family_run_batch(backend, batch);
     else if (job_is_foldable(batch->job))
@@ -233,7 +242,8 @@ const struct kind solve_kind = {
                     [SOLVE_TERMS] = {"terms", "", .optional = true, .finite = true, .takes_complex = true},
                     [SOLVE_COEFFICIENTS] = {"coefficients", "coefs coeffs", .optional = true, .finite = true,
                                             .takes_complex = true}},
-         .options = {[OPTION_RHS] = RHS_FIELD},
+         .options = {[SOLVE_RHS] = RHS_FIELD,
+                     [SOLVE_PRECISION] = {"precision", "", OPTION_CHOICE, precisions, .may_be_label = true}},
          .outputs = {[SOLVE_X] = {"x"},
                      [SOLVE_INVERSE] = {"inverse"},
                      [SOLVE_DET_SIGN] = {"det_sign"},
@@ -242,7 +252,7 @@ const struct kind solve_kind = {
                      [SOLVE_BACKWARD_ERROR] = {"backward_error"}},
          .foreign_keywords =
              SYSTEM_KEYWORDS MODULUS_KEYWORDS "a_imag b_imag terms_imag coefficients_imag rcond damp bounds "
-                                              "ring precision=mixed|single|half|float32|float16"},
+                                              "ring precision=single|half|float32|float16"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,

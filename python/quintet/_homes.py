@@ -81,7 +81,7 @@ class Torch(Home):
 
     def empty(self, shape: Shape, dtype: str) -> Any:
         torch = sys.modules["torch"]
-        return torch.empty(shape, dtype=getattr(torch, dtype), device=self.device)
+        return torch.empty(size=shape, dtype=getattr(torch, dtype), device=self.device)
 
 
 class CuPy(Home):

@@ -19,6 +19,7 @@ def solve(
     terms: Array = None,
     coefficients: Array = None,
     rhs: Literal["auto", "vector", "matrix"] | None = None,
+    precision: Literal["full", "mixed"] | None = None,
     outputs: Names | None = None,
     device: object = None,
     threads: int | None = None,
@@ -36,6 +37,8 @@ def solve(
         (T, n, n) and (T), or a batch of either.
     b: a vector (n) or a matrix (n, k), or a batch of either.
     rhs: what b is, where its shape could be read both ways.
+    precision: "mixed" lets a large matrix be factored in single precision. The statuses mean the same,
+        but det_sign and log_abs_det are NaN.
     outputs: which of "x" and "inverse" to compute, or "none".
 
     Returns x and backward_error, or inverse; and det_sign, log_abs_det and rcond. The status is `singular`
@@ -43,7 +46,8 @@ def solve(
 
     `quintet.call` describes the keywords from `device` on.
     """
-    fields = dict(a=a, b=b, terms=terms, coefficients=coefficients, rhs=rhs, outputs=outputs, **options)
+    fields = dict(a=a, b=b, terms=terms, coefficients=coefficients, rhs=rhs, precision=precision)
+    fields.update(options, outputs=outputs)
     return solve_fields("solve", fields, device, threads, memory_limit, progress)
 
 

@@ -44,10 +44,11 @@
 #define INVERSE_STEP 1024   // rows of L inverted at a time
 #define MIXING_WIDTH 128    // columns mixed at a time, after pivots have grown
 #define SIDE_BLOCK_BYTES (256 * MIB) // right-hand sides solved at a time
-#define SMALL_SOLVE_ORDER 128        // such matrices always go many to a call
 #define EXACT_CONDITION_ORDER 32     // up to here, their condition numbers come from the whole inverse
 #define UNFOLDED_ROWS 32             // a shared matrix up to this size is eliminated again for each problem
 #define GPU_FORMED_BYTES GIB         // of a family's matrices at a time
+#define MIXED_SIDES 30               // with more, refining costs what single-precision factors save
+#define DIRECT_STATUSES 2048         // so few are written straight to pinned memory, which saves a copy
 #define SMALL_SOLVE_SIDES 1024
 #define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
 #define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
@@ -55,7 +56,9 @@
 
 // Elimination on the CPU
 #define CPU_LANES 4
-#define CPU_LANES_ORDER 256 // systems go so many to a vector up to this order
+#define CPU_LANES_ORDER 256  // systems go so many to a vector up to this order,
+#define CPU_LANES_COUNT 8    // or half of it if there are fewer than this
+#define CPU_MIXED_ORDER 2048 // single-precision factors pay from here on
 #define CPU_PANEL 128
 #define CPU_WIDE_PANEL 256            // for a real matrix on one rank
 #define CPU_WIDE_PANEL_FROM 3072      // columns
@@ -71,11 +74,20 @@
 #define GPU_WIDE_PANEL_FROM 6144 // columns, for both of those
 #define GPU_WIDEST_PANEL 1024    // for a real matrix on one rank
 #define GPU_WIDEST_PANEL_FROM 24576
+#define GPU_MIXED_ORDER 12288             // single-precision factors pay from here on,
+#define GPU_SLOW_DOUBLES_MIXED_ORDER 2048 // and by an estimate, on cards that are slow in float64
+#define FAST_UPDATE_FROM GIB    // real multiply-adds, from which on an update's factors are rearranged,
+#define FAST_UPDATE_EDGE 128    // if no size is less than this
+#define SPLIT_PRODUCT_DEPTH 256 // of a float16 product's slices, for accuracy
+#define SPLIT_PRODUCT_SPARED 4  // it leaves one multiprocessor in so many to the panel
 #define GPU_IN_FLIGHT 8
-#define BLOCK_SOLVE_ORDER 512         // one block can solve a system up to this order
-#define BLOCK_SOLVE_COUNT 8           // and does, above SMALL_SOLVE_ORDER, if there are this many
-#define LONE_STRIP_ROWS 256           // a real strip up to this height is one block's
-#define CLUSTER_STRIP_ROWS 128        // per block, until the cluster is full
+#define BLOCK_SOLVE_ORDER 1024 // one block can solve a system up to this order, or half of it in complex128
+#define LONE_BLOCK_ORDER 288   // but does so only up to this order, or half of it if complex,
+#define BLOCK_ORDER_PER_SYSTEM 32 // plus this much for each system of the batch
+#define BLOCK_SHARE_SIDES 12      // for which a block that would be idle factors a matrix again
+#define SHARING_WARPS 8        // on a multiprocessor, up to which smaller systems share out their sides too
+#define LONE_STRIP_ROWS 256    // a real strip up to this height is one block's
+#define CLUSTER_STRIP_ROWS 128 // per block, until the cluster is full
 #define CACHED_PANEL_BYTES (32 * MIB) // a larger real panel is factored in groups of columns
 #define PANEL_GROUP 128
 #define TRIANGLE_FEW_COLS 2112 // with more right-hand sides, triangles are halved down to the next size

@@ -52,6 +52,13 @@ SHARED_INLINE struct matrix matrix_cols(struct matrix m, int64_t col, int64_t co
     return matrix_block(m, 0, col, m.rows, cols);
 }
 
+// The same memory as a real matrix, with a column for each part.
+SHARED_INLINE struct matrix matrix_of_parts(struct matrix m) {
+    int parts = dtype_parts(m.type);
+    struct matrix reals = {m.data, dtype_of_part(m.type), m.rows, m.cols * parts, m.stride * parts};
+    return reals;
+}
+
 // The rest work on host memory.
 C_LINKAGE void matrix_copy(struct matrix to, struct matrix from);
 C_LINKAGE void matrix_transpose(struct matrix to, struct matrix from);

@@ -12,6 +12,11 @@ extern const struct option_field outputs_option; // a bit for each output
 bool option_parse(const struct job_record *record, const char *name, const struct option_field *field,
                   const char *text, int64_t *value);
 
+// Whether results and reports give it. A default must leave its name to a label.
+static inline bool option_is_recorded(const struct job_record *record, int option) {
+    return record->option_given[option] || !record->schema->options[option].may_be_label;
+}
+
 // Of a choice or a boolean.
 const char *const *option_choices(const struct option_field *field);
 

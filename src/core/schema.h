@@ -26,6 +26,7 @@ struct option_field {
     const char *mistaken_names;
     enum option_type type;
     const char *const *choices; // ended by NULL; the value is an index, and the first is the default
+    bool may_be_label;          // its name is an everyday word, so in a file any other value makes it a label
 };
 
 struct output_field {

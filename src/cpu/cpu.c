@@ -53,6 +53,11 @@ static void *no_stream(const struct backend *backend) {
     return NULL;
 }
 
+static int64_t mixed_order(const struct backend *backend) {
+    (void)backend;
+    return CPU_MIXED_ORDER;
+}
+
 static int64_t small_bytes(const struct backend *backend) {
     (void)backend;
     return MIB;
@@ -72,7 +77,8 @@ static const struct elim_kernels elim_kernels = {
     .multiply_modular = cpu_multiply_modular,
     .reduce = cpu_reduce,
     .find_nonzero_rows = cpu_find_nonzero_rows,
-    .small_solve_order = CPU_LANES_ORDER,
+    .mixed_order = mixed_order,
+    .small_solve_order = cpu_small_solve_order,
     .small_bytes = small_bytes,
     .small_solve = cpu_small_solve,
     .small_rref = cpu_small_rref,

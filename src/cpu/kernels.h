@@ -61,6 +61,7 @@ void cpu_multiply(struct backend *backend, enum product product, struct matrix c
                   struct matrix b);
 void cpu_solve_triangle(struct backend *backend, enum triangle triangle, struct matrix factors,
                         struct matrix x);
+int64_t cpu_small_solve_order(enum dtype type, int64_t count);
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call);
 void cpu_small_rref(struct backend *backend, const struct small_rref_call *call);
 void cpu_scan(struct backend *backend, const struct scan_call *call);

@@ -78,6 +78,11 @@ static int lacking_exponent(const struct estimator *estimator, int pass, int vec
                      : estimator->row_exponents[estimator->findings[pass - 1][vector].peak];
 }
 
+static double bound_of(const struct estimator *estimator, int pass, int vector) {
+    return times_power_of_two(estimator->findings[pass][vector].size,
+                              lacking_exponent(estimator, pass, vector));
+}
+
 // Returns whether the last pass raised a norm enough to go on.
 static bool take_norms(const struct estimator *estimator, double norms[2]) {
     bool grew = false;
@@ -85,8 +90,7 @@ static bool take_norms(const struct estimator *estimator, double norms[2]) {
     for (int pass = 0; pass < estimator->passes; pass++) {
         grew = false;
         for (int v = 0; v < CONDITION_VECTORS; v++) {
-            double bound =
-                times_power_of_two(estimator->findings[pass][v].size, lacking_exponent(estimator, pass, v));
+            double bound = bound_of(estimator, pass, v);
             grew |= bound > CONDITION_GROWTH * norms[v / STARTS];
             norms[v / STARTS] = max_or_nan(norms[v / STARTS], bound);
         }
@@ -154,4 +158,19 @@ void estimator_finish(struct estimator *estimator, struct solve_report *report) 
     backend->stream = STREAM_MAIN;
     report->scaled_rcond = reciprocal_condition(system->scaled_col_norm, norms[0]);
     report->rcond = reciprocal_condition(system->col_norm.value, norms[1]);
+}
+
+int64_t estimator_peak_row(const struct estimator *estimator) {
+    const struct elimination *e = &estimator->system->e;
+    int64_t peak = 0;
+    double largest = 0;
+    for (int pass = 2; pass < estimator->passes; pass += 2) {
+        for (int v = STARTS; v < CONDITION_VECTORS; v++) {
+            double bound = bound_of(estimator, pass, v);
+            peak = bound > largest ? estimator->findings[pass - 1][v].peak : peak;
+            largest = fmax(largest, bound);
+        }
+    }
+    comm_broadcast(e->group->comm, ROOT, &peak, sizeof peak);
+    return e->pivot_rows[peak];
 }

@@ -43,7 +43,8 @@ struct elimination elimination_start(const struct process_group *group, struct f
                             .field = field,
                             .rows = rows,
                             .cols = cols,
-                            .panel_width = panel};
+                            .panel_width = panel,
+                            .update = PRODUCT_UPDATE};
     e.a = matrix_cols(backend_matrix(backend, field.type, local_rows, padded_width(field.type, width)), 0,
                       width);
     if (!elimination_holds_factors(&e)) {
@@ -201,10 +202,10 @@ struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const s
     return pivot_rows;
 }
 
-void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
-                                struct matrix pivot_rows) {
+void elimination_subtract_below(const struct elimination *e, enum product product, const struct panel *panel,
+                                struct matrix m, struct matrix pivot_rows) {
     backend_heed_stop(e->backend);
-    elimination_multiply(e, PRODUCT_SUBTRACT, rows_below(panel, m),
+    elimination_multiply(e, product, rows_below(panel, m),
                          rows_below(panel, matrix_cols(e->a, panel->col, panel->pivots)), pivot_rows);
 }
 

@@ -36,6 +36,7 @@ struct elimination {
     int64_t rows;
     int64_t cols; // those that may hold pivots; `a` may have more
     int64_t panel_width;
+    enum product update; // for the forward pass
 
     struct matrix a;      // this rank's rows. Multipliers that are kept lie below the pivot blocks.
     int64_t *row_at;      // per local position, the global row that is there now
@@ -95,8 +96,8 @@ struct matrix elimination_reduce_pivot_rows(const struct elimination *e, const s
                                             struct matrix m, int64_t scratch_col);
 
 // Takes such rows. Unless the field keeps its factors, it works only until the next panel is promoted.
-void elimination_subtract_below(const struct elimination *e, const struct panel *panel, struct matrix m,
-                                struct matrix pivot_rows);
+void elimination_subtract_below(const struct elimination *e, enum product product, const struct panel *panel,
+                                struct matrix m, struct matrix pivot_rows);
 
 // The owners put such rows back into m.
 void elimination_keep(const struct elimination *e, const struct panel *panel, struct matrix m,

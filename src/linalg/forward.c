@@ -58,7 +58,7 @@ static void multiply_on_main(const struct elimination *e, const struct panel *pa
     record_event(e, SLICE_FED);
     e->backend->stream = STREAM_MAIN;
     wait_for_event(e, SLICE_FED);
-    elimination_subtract_below(e, panel, slice_of(e, columns), pivot_rows);
+    elimination_subtract_below(e, e->update, panel, slice_of(e, columns), pivot_rows);
     record_event(e, updated);
     e->backend->stream = STREAM_FEED;
 }
@@ -80,7 +80,7 @@ static void update(struct elimination *e, const struct panel *panel) {
     struct columns far = {near.end, e->a.cols};
     record_event(e, PANEL_SETTLED);
     await_updates(e, next.end);
-    elimination_subtract_below(e, panel, slice_of(e, next), feed(e, panel, next));
+    elimination_subtract_below(e, e->update, panel, slice_of(e, next), feed(e, panel, next));
 
     e->backend->stream = STREAM_FEED;
     wait_for_event(e, PANEL_SETTLED);

@@ -52,6 +52,10 @@ void group_gather_rows(const struct process_group *group, struct matrix stack, c
     group->comm->blocks->gather_rows(group->comm, group->backend, stack, rows_of_rank);
 }
 
+bool group_all(const struct process_group *group, bool holds) {
+    return group_agree(group) && comm_first_rank(group->comm, !holds) < 0;
+}
+
 void group_sum(const struct process_group *group, struct matrix m) {
     struct matrix host = group_staging(group, STAGING_MESSAGE, m.type, m.rows, m.cols);
     double *sums = group->backend->staging[STAGING_ROWS];

@@ -51,6 +51,9 @@ void group_receive(const struct process_group *group, int from, struct matrix m)
 // Returns whether no rank has a fault; otherwise every rank now has one. Call it before any transfer.
 bool group_agree(const struct process_group *group);
 
+// The same, and whether it holds on every rank.
+bool group_all(const struct process_group *group, bool holds);
+
 void group_broadcast(const struct process_group *group, int root, struct matrix m);
 
 // `stack` has each rank's rows after those of the ranks before it. Each brings its own, and gets all.

@@ -57,9 +57,21 @@ struct estimator {
 bool estimator_start(struct estimator *estimator, const struct real_system *system);
 void estimator_finish(struct estimator *estimator, struct solve_report *report);
 
+// Afterwards: the row whose unit vector gave the largest column of A's inverse.
+int64_t estimator_peak_row(const struct estimator *estimator);
+
 // The number of right-hand sides to solve for at a time.
 int64_t real_system_side_block(struct solve_problem problem, int ranks);
 int64_t real_system_side_bytes(struct solve_problem problem, int ranks);
 
 // Solves for, refines and writes SOLVE_X or SOLVE_INVERSE. Returns the largest backward error.
 double real_system_write(const struct real_system *system, struct solve_problem problem, int output);
+
+// The largest backward error of the columns of x, and each one's in `errors`, unless that is NULL.
+double real_system_check(const struct real_system *system, struct matrix local_b, struct matrix x,
+                         double *errors);
+
+// With factors in single precision: writes SOLVE_X and fills in all of the report but the determinant.
+// Returns false, and has written nothing, if they do not give an answer that is as good as any.
+bool mixed_write(const struct real_system *system, struct solve_problem problem, struct solve_report *report);
+int64_t mixed_bytes(struct solve_problem problem);

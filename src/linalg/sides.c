@@ -153,6 +153,16 @@ static double full_error(const struct sides *sides, struct matrix local_b, struc
     return error;
 }
 
+double real_system_check(const struct real_system *system, struct matrix local_b, struct matrix x,
+                         double *errors) {
+    struct allocation *mark = backend_mark(system->e.backend);
+    struct sides sides = allocate_sides(system, x.cols);
+    sides.errors = errors ? errors : sides.errors;
+    double error = group_agree(system->e.group) ? full_error(&sides, local_b, x) : (double)NAN;
+    backend_release(system->e.backend, mark);
+    return error;
+}
+
 // The backward error of x·v as a solution for b·v, over a few vectors v of random signs. NULL is b = I.
 static double probed_error(const struct sides *sides, const struct matrix *local_b, struct matrix x) {
     const struct elimination *e = &sides->system->e;
@@ -203,11 +213,11 @@ static void keep_improved(const struct sides *sides, struct matrix x, struct mat
 }
 
 // Each column by its own rule, since they may be different problems'. Returns the largest error.
-static double refine(const struct sides *sides, struct matrix local_b, struct matrix x) {
+static double refine(const struct sides *sides, struct matrix local_b, struct matrix x, double enough) {
     struct matrix candidate = with_cols(sides->candidate, x.cols);
     full_error(sides, local_b, x);
     for (int64_t j = 0; j < x.cols; j++)
-        sides->refinements[j] = (struct refinement){x.type, x.rows, .error = sides->errors[j]};
+        sides->refinements[j] = (struct refinement){x.type, x.rows, enough, .error = sides->errors[j]};
     while (any_continues(sides->refinements, x.cols)) {
         backend_copy(sides->system->e.backend, candidate, x);
         solve_into(sides, candidate, with_cols(sides->local_residual, x.cols), true);
@@ -220,7 +230,8 @@ static double refine(const struct sides *sides, struct matrix local_b, struct ma
     return error;
 }
 
-static double write_block(const struct sides *sides, int output, int64_t first_col, int64_t cols) {
+static double write_block(const struct sides *sides, int output, int64_t first_col, int64_t cols,
+                          double enough) {
     const struct elimination *e = &sides->system->e;
     struct matrix local_b = with_cols(sides->local_b, cols);
     struct matrix x = with_cols(sides->x, cols);
@@ -234,7 +245,7 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
     solve_into(sides, x, local_b, false);
     double error = output == SOLVE_INVERSE ? probed_error(sides, &local_b, x) : (double)NAN;
     if (!(error <= promised_error(x.type, x.rows)))
-        error = refine(sides, local_b, x);
+        error = refine(sides, local_b, x, enough);
     group_deliver(e->group, output, first_col, x);
     return error;
 }
@@ -308,7 +319,8 @@ double real_system_write(const struct real_system *system, struct solve_problem 
     double error = 0;
     for (int64_t col = 0; col < total && group_agree(group); col += block) {
         int64_t cols = min_size(block, total - col);
-        error = max_or_nan(error, write_block(&sides, output, col, cols));
+        error =
+            max_or_nan(error, write_block(&sides, output, col, cols, output == SOLVE_X ? problem.enough : 0));
         for (int64_t j = 0; j < cols && output == SOLVE_X && problem.side_errors; j++)
             problem.side_errors[col + j] = sides.refinements[j].error;
     }

@@ -5,10 +5,16 @@
 
 #include <complex.h>
 
+static bool may_factor_in_single(struct solve_problem problem) {
+    return problem.is_mixed && dtype_of_part(problem.type) == DTYPE_F64 && problem.wants_x &&
+           !problem.wants_inverse && problem.sides > 0 && problem.sides <= MIXED_SIDES;
+}
+
 int64_t elim_solve_bytes(struct solve_problem problem, int ranks) {
     int64_t matrices =
         size_mul(2, elimination_bytes(real_field(problem.type), problem.order, problem.order, ranks));
-    return size_add(matrices, real_system_side_bytes(problem, ranks));
+    int64_t of_sides = real_system_side_bytes(problem, ranks);
+    return size_add(matrices, size_add(of_sides, may_factor_in_single(problem) ? mixed_bytes(problem) : 0));
 }
 
 static void measure(const struct real_system *system, struct norms norms) {
@@ -86,12 +92,13 @@ static void choose_col_scales(struct real_system *system, struct scratch scratch
 }
 
 static bool load_and_factor(struct real_system *system, const struct process_group *group,
-                            struct solve_problem problem, bool mixes) {
+                            struct solve_problem problem, enum dtype factor_type, bool mixes) {
     struct backend *backend = group->backend;
     int64_t n = problem.order;
     int64_t side_width = max_size(real_system_side_block(problem, group->comm->size), CONDITION_VECTORS);
-    system->e = elimination_start(group, real_field(mixes ? dtype_in_double(problem.type) : problem.type), n,
-                                  n, n, side_width);
+    system->e = elimination_start(group, real_field(factor_type), n, n, n, side_width);
+    if (dtype_size(factor_type) < dtype_size(problem.type))
+        system->e.update = PRODUCT_ROUGH_UPDATE;
     if (mixes)
         system->mixing = mixing_start(backend, system->e.field.type, n);
     system->local_row_exponents = backend_host_alloc(backend, n, sizeof(int32_t));
@@ -150,7 +157,8 @@ static void solve_with_factors(const struct elimination *e, struct matrix b, str
         return;
     }
     for (const struct panel *panel = e->panels; panel < e->panels + e->panel_count; panel++)
-        elimination_subtract_below(e, panel, b, elimination_reduce_pivot_rows(e, panel, b, 0));
+        elimination_subtract_below(e, PRODUCT_SUBTRACT, panel, b,
+                                   elimination_reduce_pivot_rows(e, panel, b, 0));
     for (int64_t i = e->panel_count - 1; i >= 0; i--) {
         const struct panel *panel = &e->panels[i];
         backend_copy(e->backend, matrix_rows(x, panel->col, panel->cols),
@@ -194,7 +202,8 @@ static struct attempt attempt_solve(const struct process_group *group, struct so
     struct allocation *mark = backend_mark(group->backend);
     struct real_system system = {0};
     struct attempt attempt = {0};
-    if (load_and_factor(&system, group, problem, mixes)) {
+    if (load_and_factor(&system, group, problem, mixes ? dtype_in_double(problem.type) : problem.type,
+                        mixes)) {
         attempt.is_singular = system.e.rank < problem.order;
         attempt.report.has_grown =
             !(elimination_growth(&system.e) <= growth_limit(problem.order) * (mixes ? mixed_slack : 1));
@@ -212,7 +221,26 @@ static struct attempt attempt_solve(const struct process_group *group, struct so
     return attempt;
 }
 
+static bool attempt_in_single(const struct process_group *group, struct solve_problem problem,
+                              struct solve_report *report) {
+    struct backend *backend = group->backend;
+    if (!may_factor_in_single(problem) ||
+        !group_all(group, problem.order >= backend->ops->elim->mixed_order(backend)))
+        return false;
+    struct allocation *mark = backend_mark(backend);
+    struct real_system system = {0};
+    bool is_solved = load_and_factor(&system, group, problem,
+                                     dtype_is_complex(problem.type) ? DTYPE_C64 : DTYPE_F32, false) &&
+                     system.e.rank == problem.order && mixed_write(&system, problem, report);
+    is_solved &= group_agree(group);
+    backend_release(backend, mark);
+    return is_solved;
+}
+
 struct solve_report elim_solve(const struct process_group *group, struct solve_problem problem) {
+    struct solve_report refined = {.det_sign = 1};
+    if (attempt_in_single(group, problem, &refined))
+        return refined;
     struct attempt plain = attempt_solve(group, problem, false);
     if (!plain.report.has_grown || backend_failed(group->backend))
         return plain.report;

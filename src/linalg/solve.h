@@ -12,6 +12,8 @@ struct solve_problem {
     int64_t order;
     int64_t sides; // columns of b, even if x is not wanted
     bool wants_x, wants_inverse;
+    bool is_mixed;       // it may be factored in single precision, which leaves no determinant
+    double enough;       // for refining x
     double *side_errors; // NULL, or gets the backward error of each column of x
 };
 

@@ -160,7 +160,7 @@ def test_keywords_of_other_tools():
     system = dict(assume_a="pos", lower=True, transposed=True, unit_diagonal=True, UPLO="L", ring="integers")
     assert_names_refused(
         {
-            "solve": system | dict(mod=7, precision="mixed", left=False, a_imag=A, b_imag=V),
+            "solve": system | dict(mod=7, precision="single", left=False, a_imag=A, b_imag=V),
             "rref": system | dict(a_bits=np.ones((2, 1), np.uint8)),
             "scan": dict(skipna=True, skipNA=True, skip_na=1, segments=V, initial=5, include_initial=True),
             "polymul": dict(mode="same", Mode="VALID", ring="integers"),

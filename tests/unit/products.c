@@ -78,7 +78,7 @@ static struct pair random_numbers(struct test *t, enum dtype type, int64_t rows,
 
 static void check_floating(struct test *t, int round) {
     enum dtype type = floating_type(t, round % 2);
-    enum product product = (enum product)(round % 3);
+    enum product product = (enum product)(round / 2 % 5);
     bool transposed = product == PRODUCT_SUBTRACT_TRANSPOSED;
     bool narrow = round % 5 < 2;
     bool tall = narrow && round % 7 < 2;
@@ -205,6 +205,46 @@ static void check_floating_in_parts(struct test *t, int round) {
                          (transposed ? conj(unit) : unit) * (double)(-sum * (1 + i % 11) * (1 + j % 13)));
 }
 
+// Its root mean square, over a sample of the entries.
+static double product_error(struct test *t, enum product product, struct pair a, struct pair b, struct pair c,
+                            struct matrix before) {
+    const int samples = 4000;
+    matrix_copy(c.host, before);
+    pair_upload(t, &c);
+    t->backend->ops->elim->multiply(t->backend, product, c.device, a.device, b.device);
+    pair_download(t, &c);
+    double squares = 0;
+    for (int64_t sample = 0; sample < samples; sample++) {
+        int64_t i = c.host.rows - 1 - sample % c.host.rows;
+        int64_t j = c.host.cols - 1 - sample * 7 % c.host.cols;
+        long double complex error = (long double complex)number_at(c.host, i, j) - number_at(before, i, j);
+        for (int64_t k = 0; k < a.host.cols; k++)
+            error += (long double complex)number_at(a.host, i, k) * number_at(b.host, k, j);
+        squares += pow((double)cabsl(error), 2);
+    }
+    return sqrt(squares / samples);
+}
+
+// A GPU has other ways for updates of this size, which must be about as accurate at any scale that is
+// allowed.
+static void check_large_update(struct test *t, int round) {
+    const int exponents[] = {0, 0, 17, -8};
+    enum dtype type = floating_type(t, round != 1);
+    int64_t edge = t->backend->is_gpu ? 1451 : 90;
+    struct pair a = random_numbers(t, type, edge, 601 - round * 29);
+    struct pair b = random_numbers(t, type, a.host.cols, edge + 2);
+    struct pair c = random_numbers(t, type, edge, edge + 2);
+    scale_matrix(b.host, exponents[round]);
+    scale_matrix(c.host, exponents[round]);
+    pair_upload(t, &b);
+    struct matrix before = snapshot(t, c.host);
+    double plain = product_error(t, PRODUCT_SUBTRACT, a, b, c, before);
+    double update = product_error(t, PRODUCT_UPDATE, a, b, c, before);
+    test_context(t, "round %d: an update's error is %g, and a plain product's %g", round, update, plain);
+    CHECK(t, update <= 2.5 * plain);
+    CHECK(t, product_error(t, PRODUCT_ROUGH_UPDATE, a, b, c, before) <= 8 * plain);
+}
+
 void test_products(struct test *t) {
     test_rounds(t, 90, check_modular_random);
     test_rounds(t, 45, check_modular_deep);
@@ -213,5 +253,6 @@ void test_products(struct test *t) {
     test_floating_rounds(t, 90, check_floating);
     test_floating_rounds(t, 60, check_floating_in_tiles);
     test_floating_rounds(t, 2, check_floating_in_parts);
+    test_floating_rounds(t, 4, check_large_update);
     test_floating_rounds(t, 105, check_triangle);
 }

@@ -1,4 +1,5 @@
 // small_solve and small_rref.
+#include "core/cutoffs.h"
 #include "tests/unit/numbers.h"
 
 #include <inttypes.h>
@@ -114,7 +115,8 @@ static struct systems random_systems(struct test *t, enum dtype type, int64_t co
         {s.b.device.data, type, random_flag(t) ? 0 : n * sides},
         s.x.device.data,
         random_below(t, 4) ? s.inverse.device.data : NULL,
-        {s.signs.device.data, scalars, scalars + count, scalars + 2 * count, s.status_codes.device.data}};
+        {s.signs.device.data, scalars, scalars + count, scalars + 2 * count, s.status_codes.device.data},
+        sufficient_error(type, n, sides)};
     return s;
 }
 
@@ -166,18 +168,18 @@ static void check_system(struct test *t, const struct systems *s, int64_t i) {
 }
 
 // The first rounds take the orders on either side of those at which kernels change.
-static int64_t draw_order(struct test *t, int round, int64_t most) {
-    const int64_t edges[] = {33, 32, most, 4, 5, 8, 9, 16, 17, 64, 65, 1, 32, 33, 128, 129};
+static int64_t draw_order(struct test *t, int round) {
+    const int64_t edges[] = {33, 32, CPU_LANES_ORDER, 4, 5, 8, 9, 16, 17, 64, 65, 1, 32, 33, 128, 129};
     int64_t range = round % 16 < 2 ? 300 / (1 + t->is_complex) : round % 3 ? 40 : 140;
-    return min_size(round < COUNT_OF(edges) ? edges[round] : random_size(t, range), most);
+    return round < COUNT_OF(edges) ? edges[round] : min_size(random_size(t, range), CPU_LANES_ORDER);
 }
 
 // All are well conditioned once scaled. But the first is badly scaled, the second is singular, and the third
 // is far out in the range.
 static void check_solve(struct test *t, int round) {
     enum dtype type = floating_type(t, round % 2 != (round == 12 || round == 13));
-    int64_t n = draw_order(t, round, t->backend->ops->elim->small_solve_order);
-    int64_t count = n > 40 ? 2 + (n < 300) : 3 + random_size(t, n > 8 ? 10 : 70);
+    int64_t n = draw_order(t, round);
+    int64_t count = n > 40 ? 3 : 3 + random_size(t, n > 8 ? 10 : 70);
     int64_t sides = random_size(t, 20);
     test_context(t, "round %d: %" PRId64 " of order %" PRId64 ", %" PRId64 " sides", round, count, n, sides);
     struct systems s = random_systems(t, type, count, n, sides);
@@ -213,6 +215,43 @@ static void check_troubled(struct test *t, int round) {
     CHECK(t, status_of(&s, 3) == STATUS_ILL_CONDITIONED || status_of(&s, 3) == STATUS_PENDING);
     check_system(t, &s, 0);
     check_system(t, &s, 4);
+}
+
+// A reference would take too long, but the second matrix is the first transposed, and has its determinant.
+static void check_largest(struct test *t, int round) {
+    enum dtype type = floating_type(t, round % 2);
+    int64_t n = t->backend->ops->elim->small_solve_order(type, INT64_MAX) - (round == 2 ? 7 : 0);
+    test_context(t, "round %d: order %" PRId64, round, n);
+    struct systems s = random_systems(t, type, 2, n, 1 + round);
+    s.call.b.step = 0;
+    s.call.inverse = NULL;
+    matrix_transpose(system_matrix(&s, 1), system_matrix(&s, 0));
+    solve(t, &s);
+    for (int64_t i = 0; i < 2; i++) {
+        struct matrix b = matrix_rows(s.b.host, 0, n);
+        CHECK(t, status_of(&s, i) == STATUS_OK);
+        CHECK(t, worst_backward_error(system_matrix(&s, i), matrix_rows(s.x.host, i * n, n), &b) <=
+                     2 * machine_epsilon(type));
+    }
+    double slack = sqrt(machine_epsilon(type)) * 16;
+    CHECK(t, cabs(number_at(s.signs.host, 0, 0) - number_at(s.signs.host, 0, 1)) <= slack);
+    CHECK(t, fabs(real_at(s.scalars.host, 0, 0) - real_at(s.scalars.host, 0, 1)) <= slack);
+}
+
+// They cancel exactly, wherever they are.
+static void check_equal_rows(struct test *t, int round) {
+    enum dtype type = floating_type(t, round % 2);
+    int64_t n = 2 + random_below(t, round % 4 < 2 ? 30 : 100);
+    test_context(t, "round %d: equal rows at order %" PRId64, round, n);
+    struct systems s = random_systems(t, type, 4, n, 1);
+    for (int64_t i = 0; i < s.call.count; i++) {
+        int64_t row = random_below(t, n);
+        matrix_copy(matrix_rows(system_matrix(&s, i), (row + 1 + random_below(t, n - 1)) % n, 1),
+                    matrix_rows(system_matrix(&s, i), row, 1));
+    }
+    solve(t, &s);
+    for (int64_t i = 0; i < s.call.count; i++)
+        CHECK(t, status_of(&s, i) == STATUS_SINGULAR);
 }
 
 static bool has_prefix(struct matrix dense, struct matrix prefix) {
@@ -300,6 +339,8 @@ static void check_rref(struct test *t, int round) {
 void test_small(struct test *t) {
     test_floating_rounds(t, 60, check_solve);
     test_floating_rounds(t, 8, check_troubled);
+    test_floating_rounds(t, 3, check_largest);
+    test_floating_rounds(t, 12, check_equal_rows);
     test_floating_rounds(t, 14, check_alone);
     test_rounds(t, 120, check_rref);
 }

@@ -3,7 +3,7 @@
 #include "jobs/solve/fields.h"
 #include "jobs/solve/tools/inputs.h"
 
-enum { SYSTEMS, INVERSE, SHARED_MATRIX };
+enum { SYSTEMS, INVERSE, SHARED_MATRIX, MIXED };
 
 // `inner` is the number of right-hand sides, if that is not 1.
 
@@ -14,6 +14,10 @@ static const struct bench_row rows[] = {
     {"solve-f64-16384", LIST_GPU, 1, 16384, 16384, DTYPE_F64},
     {"solve-f64-32768", LIST_GPU, 1, 32768, 32768, DTYPE_F64},
     {"solve-f64-65536", LIST_HUGE, 1, 65536, 65536, DTYPE_F64},
+    {"solve-f32-32768", LIST_GPU, 1, 32768, 32768, DTYPE_F32},
+    {"mixed-f64-4096", LIST_CPU, 1, 4096, 4096, DTYPE_F64, MIXED},
+    {"mixed-f64-16384", LIST_GPU, 1, 16384, 16384, DTYPE_F64, MIXED},
+    {"mixed-f64-32768", LIST_GPU, 1, 32768, 32768, DTYPE_F64, MIXED},
     {"inverse-f64-2048", LIST_CPU, 1, 2048, 2048, DTYPE_F64, INVERSE},
     {"inverse-f64-16384", LIST_GPU, 1, 16384, 16384, DTYPE_F64, INVERSE},
     {"batch-f64-100000x8", LIST_CPU, 100000, 8, 8, DTYPE_F64},
@@ -52,6 +56,8 @@ static bool describe(const struct bench_row *row, struct bench_problems *problem
     if (row->count == 1)
         problems->host_outputs = ~(1U << SOLVE_X | 1U << SOLVE_INVERSE);
     problems->spec.is_shared[SOLVE_A] = row->variant == SHARED_MATRIX;
+    problems->spec.record.job.options[SOLVE_PRECISION] =
+        row->variant == MIXED ? PRECISION_MIXED : PRECISION_FULL;
     uint64_t type = 0;
     while (solve_types[type] != row->type)
         type++;

@@ -148,28 +148,34 @@ static void check_inverse(struct system *system) {
         check_rcond(system, 1 / system->a.col_norm / inverse.largest_col_sum);
 }
 
+static bool has_determinant(const struct verify_context *ctx) {
+    return ctx->job->options[SOLVE_PRECISION] == PRECISION_FULL;
+}
+
 static void check_ranges(const struct system *system) {
     struct verify_context *ctx = system->ctx;
+    if (!(system->rcond >= 0 && system->rcond <= 1))
+        verify_refute(ctx, RCOND, "is %g; it must be from 0 to 1", system->rcond);
+    if (!has_determinant(ctx))
+        return;
     bool is_complex = dtype_is_complex(ctx->job->inputs[SOLVE_A].type);
     if (!(fabsl(extended_modulus(system->det_sign) - 1) <= (is_complex ? system->promise : 0)))
         verify_refute(ctx, DET_SIGN, "is %s; it must %s", sign_text(system->det_sign).text,
                       is_complex ? "have the modulus 1" : "be 1 or -1");
-    if (!(system->rcond >= 0 && system->rcond <= 1))
-        verify_refute(ctx, RCOND, "is %g; it must be from 0 to 1", system->rcond);
     double bound = system->a.log_abs_det_bound;
     if (!(isfinite(system->log_abs_det) && system->log_abs_det <= bound + 1))
         verify_refute(ctx, LOG_ABS_DET, "is %g; it must be finite, and the rows' norms bound it by %g",
                       system->log_abs_det, bound);
 }
 
-static void check_blank(struct verify_context *ctx, int array) {
+static void check_blank(struct verify_context *ctx, int array, const char *setting) {
     const struct job_array *shape = array_of(ctx->job, array);
     if (shape->present)
         for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
             for (int64_t i = 0; i < pass.tile.rows; i++)
                 for (int64_t j = 0; j < pass.tile.cols * dtype_parts(shape->type); j++)
                     if (!isnan(load_real(matrix_row(pass.values, i), dtype_of_part(shape->type), j)))
-                        verify_refute(ctx, array, "is not blank, but the status is singular");
+                        verify_refute(ctx, array, "is not blank, but %s", setting);
 }
 
 static void check_singular(const struct system *system) {
@@ -177,19 +183,19 @@ static void check_singular(const struct system *system) {
     const struct plain_inverse *plain = &system->a.plain;
     if (plain->is_done && plain->det_sensitivity * relative_error(system) < MOST_UNCERTAINTY)
         verify_refute(ctx, NO_ARRAY, "the status is singular, but the matrix has an inverse");
-    if (system->det_sign != 0)
+    if (has_determinant(ctx) && system->det_sign != 0)
         verify_refute(ctx, DET_SIGN, "is %s, but the status is singular", sign_text(system->det_sign).text);
-    if (system->log_abs_det != -INFINITY)
+    if (has_determinant(ctx) && system->log_abs_det != -INFINITY)
         verify_refute(ctx, LOG_ABS_DET, "is %g, but the status is singular", system->log_abs_det);
     if (system->rcond != 0)
         verify_refute(ctx, RCOND, "is %g, but the status is singular", system->rcond);
-    check_blank(ctx, X);
-    check_blank(ctx, INVERSE);
-    check_blank(ctx, BACKWARD_ERROR);
+    check_blank(ctx, X, "the status is singular");
+    check_blank(ctx, INVERSE, "the status is singular");
+    check_blank(ctx, BACKWARD_ERROR, "the status is singular");
     verify_note(ctx, plain->is_done ? SINGULAR_CONFIRMED : SINGULAR_UNCONFIRMED);
 }
 
-static void check_scalars(struct system *system) {
+static void check_determinant(const struct system *system) {
     struct verify_context *ctx = system->ctx;
     const struct plain_inverse *plain = &system->a.plain;
     double uncertainty = plain->det_sensitivity * relative_error(system);
@@ -207,7 +213,14 @@ static void check_scalars(struct system *system) {
         verify_refute(ctx, LOG_ABS_DET, "is %.17g, but a plain elimination gives %.17g", system->log_abs_det,
                       plain->log_abs_det);
     verify_note(ctx, DET_RECOMPUTED);
-    if (plain->rcond_sensitivity * relative_error(system) < MOST_UNCERTAINTY)
+}
+
+static void check_scalars(struct system *system) {
+    const struct plain_inverse *plain = &system->a.plain;
+    if (has_determinant(system->ctx))
+        check_determinant(system);
+    if (plain->is_done && plain->det_sensitivity * relative_error(system) < MOST_UNCERTAINTY &&
+        plain->rcond_sensitivity * relative_error(system) < MOST_UNCERTAINTY)
         check_rcond(system, plain->rcond);
 }
 
@@ -262,6 +275,10 @@ static void verify(struct verify_context *ctx) {
     system.a = ctx->shared ? *(const struct matrix_facts *)ctx->shared : facts_of(ctx);
     if (ctx->status == STATUS_OK && verify_is_sound(ctx))
         check_ranges(&system);
+    if (!has_determinant(ctx)) {
+        check_blank(ctx, DET_SIGN, "the precision is mixed");
+        check_blank(ctx, LOG_ABS_DET, "the precision is mixed");
+    }
     if (ctx->status != STATUS_SINGULAR && job->outputs[SOLVE_X].present)
         check_x(&system);
     if (ctx->status == STATUS_OK && has_inverse)

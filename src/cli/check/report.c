@@ -1,4 +1,5 @@
 #include "cli/check/check.h"
+#include "core/options.h"
 
 #include "io/result/file.h"
 #include "runtime/task.h"
@@ -86,7 +87,8 @@ static void list_fields(const struct job_record *record) {
     row_end(&row, "");
     row.label = "options";
     for (int i = 0; schema->options[i].name; i++)
-        row_add(&row, describe_option(&schema->options[i], job->options[i]));
+        if (option_is_recorded(record, i))
+            row_add(&row, describe_option(&schema->options[i], job->options[i]));
     row_end(&row, "");
     row.label = "outputs";
     for (int i = 0; i < MAX_OUTPUTS; i++)

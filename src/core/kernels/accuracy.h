@@ -9,6 +9,7 @@
 
 enum {
     MAX_REFINEMENTS = 10,
+    FEW_SIDES = 4,
     CONDITION_PASSES = 9, // at most, over the factors
     // Columns are measured this many binades up, so that an entry far below its row's largest still counts.
     COLUMN_BIAS = 960,
@@ -119,9 +120,16 @@ SHARED_INLINE int measurable_exponent(struct scaled_norm a, double x) {
                                               : 0;
 }
 
+// With many sides a step of refinement costs as much as all the rest, and in double precision it gains
+// little.
+SHARED_INLINE double sufficient_error(enum dtype type, int64_t order, int64_t sides) {
+    return sides > FEW_SIDES && dtype_of_part(type) == DTYPE_F64 ? promised_error(type, order) / 4 : 0;
+}
+
 struct refinement {
     enum dtype type;
     int64_t order;
+    double enough; // an error that needs no refining; or 0, for as small a one as can be had
     int steps;
     bool stalled;
     double error; // of the best solution so far
@@ -129,7 +137,8 @@ struct refinement {
 
 // Float32 always takes one step: its float64 residual improves x even where the backward error is small.
 SHARED_INLINE bool refinement_continues(const struct refinement *refinement) {
-    if (refinement->stalled || refinement->steps == MAX_REFINEMENTS)
+    if (refinement->stalled || refinement->steps == MAX_REFINEMENTS ||
+        refinement->error <= refinement->enough)
         return false;
     bool first_of_float32 = dtype_of_part(refinement->type) == DTYPE_F32 && refinement->steps == 0;
     return refinement->error > (first_of_float32 ? 0 : machine_epsilon(refinement->type));

@@ -29,8 +29,13 @@ SHARED_INLINE int64_t selection_cols(struct selection selection, struct matrix t
 enum { NARROW_COLS = 4 };
 
 enum product {
-    PRODUCT_SET,                // c = a·b
-    PRODUCT_SUBTRACT,           // c -= a·b
+    PRODUCT_SET,      // c = a·b
+    PRODUCT_SUBTRACT, // c -= a·b
+    // The same, within an elimination of a scaled matrix. In single precision it may give NaN unless a's
+    // entries are below 2^5 and b's below 2^18, and add errors of 2^-35 to the former and 2^-33 to the
+    // latter.
+    PRODUCT_UPDATE,
+    PRODUCT_ROUGH_UPDATE,       // whose rounding errors may also be a few times as large
     PRODUCT_SUBTRACT_TRANSPOSED // c -= aᵀ·b, reals only
 };
 
@@ -79,6 +84,7 @@ struct small_solve_call {
     struct operand a, b;
     void *x, *inverse;            // either may be NULL; without x, sides is 0. Blank where a is singular.
     struct solve_scalars scalars; // by solve_conclude_or_defer
+    double enough;                // for refining x
 };
 
 // Reduces [a | b | I] with the pivot rule of factor_modular_panel. Rows keep their places.
@@ -126,8 +132,11 @@ struct elim_kernels {
     void (*reduce)(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
     void (*find_nonzero_rows)(struct backend *backend, struct matrix m, bool *is_nonzero);
 
+    // The least order at which factors in single precision save time.
+    int64_t (*mixed_order)(const struct backend *backend);
+
     // Many matrices to a call, each of at most this order.
-    int64_t small_solve_order;
+    int64_t (*small_solve_order)(enum dtype type, int64_t count); // that pays for so many
     void (*small_solve)(struct backend *backend, const struct small_solve_call *call);
 
     // Each has at most SMALL_RREF_ELEMENTS, and at most small_bytes with its rows padded by two elements.

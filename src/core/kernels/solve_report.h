@@ -21,6 +21,7 @@ struct solve_scalars {
     double *det_sign, *log_abs_det, *rcond;
     double *backward_error; // may be NULL
     uint8_t *status_codes;
+    bool blanks_determinant;
 };
 
 SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, int64_t order,
@@ -30,10 +31,15 @@ SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, i
     bool trusted = !report.has_grown && report.scaled_rcond >= machine_epsilon(type) &&
                    isfinite(report.log_abs_det) && report.backward_error <= promise &&
                    report.inverse_error <= promise;
+    report.log_abs_det = singular ? -(double)INFINITY : report.log_abs_det;
+    if (to.blanks_determinant) {
+        memset(&report.det_sign, 0xff, sizeof report.det_sign);
+        report.det_sign_imag = report.log_abs_det = report.det_sign;
+    }
     to.det_sign[problem * dtype_parts(type)] = report.det_sign;
     if (dtype_is_complex(type))
         to.det_sign[2 * problem + 1] = report.det_sign_imag;
-    to.log_abs_det[problem] = singular ? -(double)INFINITY : report.log_abs_det;
+    to.log_abs_det[problem] = report.log_abs_det;
     to.rcond[problem] = singular ? 0 : report.rcond;
     if (to.backward_error)
         to.backward_error[problem] = singular ? (double)NAN : report.backward_error;
@@ -44,7 +50,7 @@ SHARED_INLINE void solve_conclude(struct solve_report report, enum dtype type, i
 SHARED_INLINE void solve_conclude_or_defer(struct solve_report report, enum dtype type, int64_t order,
                                            struct solve_scalars to, int64_t problem) {
     solve_conclude(report, type, order, to, problem);
-    if (report.has_grown ||
-        (!solve_is_singular(report) && isnan(report.backward_error + report.inverse_error)))
+    bool is_accurate = max_or_nan(report.backward_error, report.inverse_error) <= promised_error(type, order);
+    if (report.has_grown || (!solve_is_singular(report) && !is_accurate))
         to.status_codes[problem] = STATUS_PENDING;
 }

@@ -21,12 +21,6 @@ SHARED_INLINE void store_number(void *data, enum dtype type, int64_t index, stru
         store_real(data, dtype_of_part(type), 2 * index + 1, z.im);
 }
 
-// The same memory as a real matrix, with a column for each part.
-SHARED_INLINE struct matrix matrix_of_parts(struct matrix m) {
-    int parts = dtype_parts(m.type);
-    return (struct matrix){m.data, dtype_of_part(m.type), m.rows, m.cols * parts, m.stride * parts};
-}
-
 SHARED_INLINE struct number number_conjugate(struct number z) {
     return (struct number){z.re, -z.im};
 }

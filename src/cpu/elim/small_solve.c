@@ -77,12 +77,11 @@ SHARED_INLINE void solve_strip(const struct small_systems *s, const struct side_
                 struct scaled_norm norm = {s->row_norm[lane], (int)s->norm_exponent[lane]};
                 double error = backward_error(residual_norm[lane], norm, x_norm[lane], b_norm[lane]);
                 if (is_first)
-                    *refinement = (struct refinement){sides->type, s->n, .error = error};
+                    *refinement = (struct refinement){sides->type, s->n, sides->enough, .error = error};
                 if (is_first || refinement_accepts(refinement, error))
                     write_column(s, sides, j, lane, parts);
-                goes_on |= is_open[j][lane] = !solve_is_singular(s->reports[lane]) &&
-                                              refinement->error > sides->enough &&
-                                              refinement_continues(refinement);
+                goes_on |= is_open[j][lane] =
+                    !solve_is_singular(s->reports[lane]) && refinement_continues(refinement);
                 if (!is_open[j][lane])
                     errors[lane] = max_or_nan(errors[lane], refinement->error);
             }
@@ -124,7 +123,9 @@ static void solve_some(struct small_systems *s, const struct small_solve_call *c
     struct lane_matrix x = block_from(b, s->n, 0);
     struct lane_matrix residual = block_from(x, s->n, 0);
     if (call->x)
-        solve_sides(s, (struct side_strip){b, x, residual, type, call->x, call->sides}, &call->b);
+        solve_sides(s,
+                    (struct side_strip){b, x, residual, type, call->x, call->sides, .enough = call->enough},
+                    &call->b);
     if (call->inverse)
         solve_sides(s,
                     (struct side_strip){b, x, residual, type, call->inverse, s->n,
@@ -132,6 +133,11 @@ static void solve_some(struct small_systems *s, const struct small_solve_call *c
                     NULL);
     for (int lane = 0; lane < s->count; lane++)
         solve_conclude_or_defer(s->reports[lane], type, s->n, call->scalars, first + lane);
+}
+
+int64_t cpu_small_solve_order(enum dtype type, int64_t count) {
+    (void)type;
+    return count < CPU_LANES_COUNT ? CPU_LANES_ORDER / 2 : CPU_LANES_ORDER;
 }
 
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call) {
