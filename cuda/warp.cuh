@@ -110,14 +110,14 @@ __device__ inline T warp_sum(T value) {
 
 // Over a block of whole warps, in a fixed order. All threads call these, and get the result.
 template <typename T, typename WarpReduce>
-__device__ inline T block_reduce(T value, WarpReduce reduce, T neutral = T{0}) {
+__device__ inline T block_reduce(T value, WarpReduce reduce) {
     __shared__ T of_warp[WARP];
     value = reduce(value);
     __syncthreads();
     if (lane_id() == 0)
         of_warp[warp_id()] = value;
     __syncthreads();
-    return reduce(lane_id() < static_cast<int>(blockDim.x) / WARP ? of_warp[lane_id()] : neutral);
+    return reduce(lane_id() < static_cast<int>(blockDim.x) / WARP ? of_warp[lane_id()] : T{0});
 }
 
 __device__ inline double block_sum(double value) {
