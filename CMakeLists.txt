@@ -56,6 +56,16 @@ function(quintet_module name)
   quintet_seal(${name}_module)
 endfunction()
 
+# A target's transforms once more, for words of 64 bits.
+function(quintet_long_words target pattern)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME)
+    file(CONFIGURE OUTPUT long_words/${name} CONTENT "#define NTT_LONG_WORDS\n#include \"${source}\"\n")
+    target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/long_words/${name})
+  endforeach()
+endfunction()
+
 include(cuda/gpu.cmake) # before the other targets, which take their CUDA architectures from it
 
 # One library per layer. .ci/layers.py says which may include which.
@@ -76,6 +86,7 @@ quintet_layer(core src/core util)
 add_library(comm STATIC src/comm/comm.c) # without its subfolders, which only the program has
 target_link_libraries(comm PUBLIC quintet_settings PRIVATE core)
 quintet_layer(cpu src/cpu core OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
+quintet_long_words(cpu src/cpu/poly/ntt/*.c)
 quintet_layer(linalg src/linalg comm)
 quintet_layer(jobs jobs linalg OpenMP::OpenMP_C)
 quintet_layer(api src/api jobs cpu gpu OpenMP::OpenMP_C)

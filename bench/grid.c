@@ -1,7 +1,7 @@
-// usage: grid cpu|gpu scan|polymul [LOG_ELEMENTS]
+// usage: grid cpu|gpu scan|polymul|rref [LOG_ELEMENTS]
 //
-// Looks for slow shapes. Times and verifies, as `quintet bench` does, a grid of scans or of products that
-// each have about 2^LOG_ELEMENTS elements, and prints a Markdown table.
+// Looks for slow shapes. Times and verifies, as `quintet bench` does, a grid of scans, products or
+// eliminations that each have about 2^LOG_ELEMENTS elements, and prints a Markdown table.
 #include "cli/bench/case.h"
 #include "cli/bench/peak.h"
 #include "cpu/cpu.h"
@@ -17,11 +17,16 @@
 static struct backend backend;
 static struct comm alone;
 
+static int kind_named(const char *name) {
+    int kind = 0;
+    while (strcmp(kinds[kind]->schema.kind, name) != 0)
+        kind++;
+    return kind;
+}
+
 // The median of 3 runs after a warm-up.
 static double seconds_of(const char *kind_name, struct bench_row row) {
-    int kind = 0;
-    while (strcmp(kinds[kind]->schema.kind, kind_name) != 0)
-        kind++;
+    int kind = kind_named(kind_name);
     struct bench_case bench;
     double t[4] = {0};
     bool good = bench_case_open(&bench, &backend, &alone, kind, row);
@@ -87,7 +92,7 @@ static void scan_permutations(int64_t elements, double copy_rate) {
 }
 
 static void product_row(int64_t a_length, int64_t b_length, int64_t elements) {
-    const uint64_t moduli[] = {998244353, 1000000007, UINT64_MAX};
+    const uint64_t moduli[] = {998244353, 1000000007, 1152921504606584833, UINT64_MAX};
     int64_t count = max_size(elements / (a_length + b_length), 1);
     printf("| %" PRId64 " × %" PRId64 " |", a_length, b_length);
     for (int i = 0; i < COUNT_OF(moduli); i++) {
@@ -101,8 +106,8 @@ static void product_row(int64_t a_length, int64_t b_length, int64_t elements) {
 
 static void product_grid(int log_elements) {
     int64_t elements = (int64_t)1 << log_elements;
-    printf("\n| ps per coefficient; lengths \\ modulus | 998244353 | 10^9 + 7 | 2^64 − 1 "
-           "|\n|---|--:|--:|--:|\n");
+    printf("\n| ps per coefficient; lengths \\ modulus | 998244353 | 10^9 + 7 | 2^60 − 2^18 + 1 | 2^64 − 1 "
+           "|\n|---|--:|--:|--:|--:|\n");
     for (int log = 2; log <= log_elements + 1; log += log < 12 || log > 20 ? 1 : 2)
         product_row((int64_t)1 << log, (int64_t)1 << log, elements);
     for (int log = 4; log < log_elements; log += 7)
@@ -111,9 +116,66 @@ static void product_grid(int log_elements) {
         product_row(elements, (int64_t)1 << log, elements);
 }
 
+struct cell {
+    struct bench_row row;
+    double seconds, share;
+};
+
+static int by_share(const void *left, const void *right) {
+    const struct cell *a = left;
+    const struct cell *b = right;
+    return (a->share > b->share) - (a->share < b->share);
+}
+
+// Against whichever ceiling leaves it less room.
+static struct cell rref_cell(struct bench_row row, const double *peaks) {
+    struct bench_work work = tools_of(kinds[kind_named("rref")])->bench->work(&row, backend.is_gpu);
+    double entry_bytes = row.variant == BENCH_PACKED ? 0.125 : (double)dtype_size(row.type);
+    double bytes =
+        2 * (double)(row.rows * row.cols) * entry_bytes + 16 * (double)min_size(row.rows, row.cols);
+    double least = fmax(bytes / peaks[PEAK_COPY], work.operations * work.products / peaks[work.peak]);
+    double seconds = seconds_of("rref", row);
+    return (struct cell){row, seconds, 100 * least * (double)row.count / seconds};
+}
+
+// Each is far enough from square to have full rank.
+static void rref_grid(int64_t elements, int64_t shrink, double copy_rate) {
+    const int64_t shapes[][2] = {{4, 40},    {16, 56},     {33, 73},     {64, 128},  {129, 169}, {256, 512},
+                                 {513, 553}, {1024, 1064}, {2049, 2089}, {1000, 40}, {16, 4096}};
+    const uint64_t primes[] = {2, 2, 3, 65521, INT32_MAX, ((uint64_t)1 << 61) - 1};
+    double peaks[PEAKS] = {copy_rate};
+    enum peak of_residues = backend.is_gpu ? PEAK_INT8 : PEAK_F64;
+    peaks[of_residues] = peak_measure(&backend, &alone, of_residues, shrink);
+    peaks[PEAK_BITS] = peak_measure(&backend, &alone, PEAK_BITS, shrink);
+    struct cell cells[COUNT_OF(shapes) * COUNT_OF(primes)];
+    size_t count = 0;
+    printf("\n| ms (%% of the ceiling) | 2, packed | 2 | 3 | 65521 | 2^31 − 1 | 2^61 − 1 "
+           "|\n|---|--:|--:|--:|--:|--:|--:|\n");
+    for (int s = 0; s < COUNT_OF(shapes); s++) {
+        int64_t problems = elements / shapes[s][0] / shapes[s][1];
+        if (problems == 0)
+            continue;
+        printf("| %" PRId64 " of %" PRId64 " × %" PRId64 " |", problems, shapes[s][0], shapes[s][1]);
+        for (int i = 0; i < COUNT_OF(primes); i++, count++) {
+            cells[count] = rref_cell((struct bench_row){"rref", LIST_BOTH, problems, shapes[s][0],
+                                                        shapes[s][1], primes[i] >> 32 ? DTYPE_U64 : DTYPE_U32,
+                                                        i == 0 ? BENCH_PACKED : BENCH_DENSE, primes[i]},
+                                     peaks);
+            printf(" %.3g (%.2g) |", 1e3 * cells[count].seconds, cells[count].share);
+        }
+        printf("\n");
+    }
+    qsort(cells, count, sizeof *cells, by_share);
+    printf("\nThe worst three:\n");
+    for (const struct cell *cell = cells; cell < cells + min_size((int64_t)count, 3); cell++)
+        printf("%.2g%% for %" PRId64 " of %" PRId64 " × %" PRId64 " modulo %" PRIu64 "%s\n", cell->share,
+               cell->row.count, cell->row.rows, cell->row.cols, cell->row.modulus,
+               cell->row.variant == BENCH_PACKED ? ", packed" : "");
+}
+
 int main(int argc, char **argv) {
     if (argc < 3) {
-        fprintf(stderr, "usage: grid cpu|gpu scan|polymul [LOG_ELEMENTS]\n");
+        fprintf(stderr, "usage: grid cpu|gpu scan|polymul|rref [LOG_ELEMENTS]\n");
         return EXIT_FAILURE;
     }
     struct gpu_info gpu = {"CPU"};
@@ -130,8 +192,8 @@ int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     bool scans = strcmp(argv[2], "scan") == 0;
     int log_elements = (int)clamp_size(argc > 3 ? strtol(argv[3], NULL, 10) : scans ? 28 : 25, 8, 30);
-    double copy_rate =
-        peak_measure(&backend, &alone, PEAK_COPY, (int64_t)1 << max_size(12 - log_elements / 2, 0));
+    int64_t shrink = (int64_t)1 << max_size(12 - log_elements / 2, 0);
+    double copy_rate = peak_measure(&backend, &alone, PEAK_COPY, shrink);
     printf("%s; copy at %.0f GB/s\n", gpu.name, copy_rate / 1e9);
     if (scans) {
         int64_t elements = (int64_t)1 << log_elements;
@@ -139,6 +201,8 @@ int main(int argc, char **argv) {
         scan_grid(DTYPE_F32, "float32", elements, copy_rate);
         scan_grid(DTYPE_F64, "float64", elements, copy_rate);
         scan_grid(DTYPE_I64, "int64", elements, copy_rate);
+    } else if (strcmp(argv[2], "rref") == 0) {
+        rref_grid((int64_t)1 << log_elements, shrink, copy_rate);
     } else {
         product_grid(log_elements);
     }

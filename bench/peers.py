@@ -1,12 +1,14 @@
 """Runs `quintet bench`, then other libraries on problems of the same sizes, and prints a Markdown table.
 
-On a GPU the peers are cuSOLVER, CUB and cuFFT. On CPUs they are LAPACK from quintet's own OpenBLAS, FLINT and
-FFLAS-FFPACK, with as many threads as quintet has. Any that is missing is named and left out.
+On a GPU the peers are cuSOLVER, CUB and cuFFT. On CPUs they are LAPACK from quintet's own OpenBLAS, FLINT,
+python-flint, M4RI and FFLAS-FFPACK, with as many threads as quintet has, if they can use them. Any that is
+missing is named and left out.
 """
 
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import json
 import os
 import re
@@ -77,12 +79,16 @@ def time_program(
     built = execute([*compiler, *flags, str(SOURCES / source), *libraries, "-lm"])
     if built.returncode != 0:
         raise Unavailable(complaint(built))
+    return time_each(setting, rows, [program])
+
+
+def time_each(setting: Setting, rows: list[Row], command: list[str], *more: str) -> list[Outcome]:
     outcomes = []
     for row in rows:
         named_type = re.search("-(f64|i64)", row["name"])
         numbers = row.get("modulus", named_type[1] if named_type else "f32")
-        sizes = [row["rows"], row["cols"], numbers, row["count"]]
-        done = execute([program, *map(str, sizes)], setting.threads)
+        sizes = [row["rows"], row["cols"], numbers, row["count"], *(row[key] for key in more)]
+        done = execute([*command, *map(str, sizes)], setting.threads)
         outcomes.append(as_outcome(done.stdout.strip()) if done.returncode == 0 else complaint(done))
     return outcomes
 
@@ -121,6 +127,16 @@ def flint_poly(setting: Setting, rows: list[Row]) -> list[Outcome]:
     return time_program(setting, rows, "flint_poly.c", ["cc", "-fopenmp"], ["-lflint", "-lgmp"])
 
 
+def m4ri(setting: Setting, rows: list[Row]) -> list[Outcome]:
+    return time_program(setting, rows, "m4ri.c", ["cc", "-fopenmp"], ["-lm4ri"])
+
+
+def python_flint(setting: Setting, rows: list[Row]) -> list[Outcome]:
+    if not importlib.util.find_spec("flint"):
+        raise Unavailable("it is not installed")
+    return time_each(setting, rows, [sys.executable, str(SOURCES / "python_flint.py")], "kind")
+
+
 def fflas(setting: Setting, rows: list[Row]) -> list[Outcome]:
     libraries = [*openblas_of(setting.quintet), "-lgivaro", "-lgmpxx", "-lgmp"]
     return time_program(setting, rows, "fflas.cpp", ["c++", "-march=native", "-fopenmp"], libraries)
@@ -137,8 +153,10 @@ class Peer:
 PEERS = [
     Peer("cuSOLVER getrf + getrs", ["gpu"], ["solve-*"], cusolver),
     Peer("LAPACK gesv", ["cpu"], ["solve-*"], lapack),
-    Peer("FLINT nmod_mat_rref", ["cpu"], ["rref-p*", "rref-gf2-*"], flint),
-    Peer("FFLAS-FFPACK ReducedRowEchelonForm", ["cpu"], ["rref-p16-*"], fflas),
+    Peer("FLINT nmod_mat_rref", ["cpu"], ["rref-p??-2048", "rref-gf2-*"], flint),
+    Peer("M4RI mzd_echelonize", ["cpu"], ["rref-gf2-*", "rref-bits-*"], m4ri),
+    Peer("python-flint", ["cpu"], ["rref-p*", "rref-gf2-*", "rref-batch-*", "poly-one-*"], python_flint),
+    Peer("FFLAS-FFPACK ReducedRowEchelonForm", ["cpu"], ["rref-p16-2048"], fflas),
     Peer("CUB InclusiveSum", ["gpu"], ["scan-flat", "scan-flat-?64"], cub),
     Peer("cuFFT float64, inexact", ["gpu"], ["poly-1024-ntt", "poly-2^2?-ntt", "poly-2^26-by-256"], cufft),
     Peer("FLINT nmod_poly_mul", ["cpu"], ["poly-one-*", "poly-1024x1024-ntt"], flint_poly),

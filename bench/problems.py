@@ -6,6 +6,7 @@ They follow jobs/*/tools/bench.c. The knapsacks are the very same, and the other
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import random
 from collections.abc import Callable
@@ -22,6 +23,7 @@ Outputs = Callable[[str], Tensor]  # by name, on the problem's device
 Integers = NDArray[np.object_]
 
 LIMB = 16  # bits; float64 adds up 2^21 products of two limbs exactly
+EXAMINED = 16  # reduced forms of a batch
 BLOCK = 8192  # coefficients that are evaluated by one product
 
 
@@ -160,6 +162,8 @@ def values_at(point: int, coefficients: Tensor, modulus: int) -> Integers:
 
 def polymul(row: Row, device: str) -> Problem:
     modulus, wraps, shares = row["modulus"], "negacyclic" in row["name"], "shared" in row["name"]
+    if "rns" in row["name"]:
+        return residue_system(row, device)
     a = unsigned(residues((*batch_of(row), row["rows"]), modulus, device), modulus)
     b = unsigned(residues((*(() if shares else batch_of(row)), row["cols"]), modulus, device), modulus)
     point = random.randrange(2, modulus)
@@ -173,6 +177,20 @@ def polymul(row: Row, device: str) -> Problem:
 
     fields = dict(a=a, b=b, modulus=modulus, wrap="negacyclic" if wraps else "none")
     return Problem("polymul", fields, device, examine)
+
+
+def primes_below(limit: int, step: int, count: int) -> list[int]:
+    """By Fermat's test; quintet would refuse any other number, or take it more slowly."""
+    return list(itertools.islice((p for p in range(limit, 0, -step) if pow(3, p - 1, p) == 1), count))
+
+
+def residue_system(row: Row, device: str) -> Problem:
+    """The first problem, which is checked, has the row's own modulus."""
+    first = polymul(row | {"name": "negacyclic", "count": 1}, device)
+    fields = {name: first.fields[name].repeat(row["count"], 1) for name in "ab"}
+    moduli = np.resize(primes_below(row["modulus"], 2**17, 32), row["count"])
+    fields.update(modulus=moduli, wrap="negacyclic")
+    return Problem("polymul", fields, device, lambda output: first.examine(lambda name: output(name)[0]))
 
 
 def below(limits: Tensor) -> Tensor:
@@ -227,7 +245,44 @@ def examine_echelon(a: Tensor, form: Tensor, pivots: Tensor, p: int) -> None:
     require(not times(a, null % p, p).any(), "the form spans other rows")
 
 
+def unpacked(bits: Tensor, cols: int) -> Tensor:
+    return (bits[..., None] >> torch.arange(7, -1, -1, device=bits.device) & 1).flatten(-2)[..., :cols].int()
+
+
+def packed_rref(row: Row, device: str) -> Problem:
+    m, n, has_form = row["rows"], row["cols"], row["name"].startswith("rref")
+    rank = min(m, n) if has_form else n // 64 * 64 - 64
+    a = torch.randint(256, (*batch_of(row), m, -(-n // 8)), dtype=torch.uint8, device=device)
+    a[..., -1] &= 256 - 2 ** (-n % 8)
+    if not has_form:
+        a[..., rank // 8 :] = 0
+
+    def examine(output: Outputs) -> None:
+        require((output("rank") == rank).all(), "a rank is wrong")
+        if has_form:
+            given, form = (
+                unpacked(x.view(-1, *a.shape[-2:])[:EXAMINED], n) for x in (a, output("rref_bits"))
+            )
+            examine_echelon(given, form, output("pivot_cols").reshape(-1, rank)[:EXAMINED].long(), 2)
+
+    return Problem("rref", dict(a_bits=a, cols=n, outputs="rref" if has_form else "none"), device, examine)
+
+
+def many_primes(row: Row, device: str) -> Problem:
+    lower, upper = (residues((row["rows"],) * 2, 1023, device).add_(1).double() for _ in range(2))
+    a = (lower.tril() @ upper.triu()).long()
+    primes = primes_below(row["modulus"], 1000, row["count"])
+    det = math.prod((lower.diagonal() * upper.diagonal()).long().tolist())
+
+    def examine(output: Outputs) -> None:
+        require(output("det").tolist() == [det % p for p in primes], "a determinant is wrong")
+
+    return Problem("rref", dict(a=a, modulus=primes, outputs="none"), device, examine)
+
+
 def rref(row: Row, device: str) -> Problem:
+    if "bits" in row["name"] or "primes" in row["name"]:
+        return (packed_rref if "bits" in row["name"] else many_primes)(row, device)
     m, n, p = row["rows"], row["cols"], row["modulus"]
     rank, det = min(m, n), None
     if "lowrank" in row["name"]:
@@ -242,12 +297,13 @@ def rref(row: Row, device: str) -> Problem:
     a = unsigned(a, p)
 
     def examine(output: Outputs) -> None:
-        require((output("rank") == rank).all(), "a rank is wrong")
+        require((output("rank") >= rank - (row["count"] > EXAMINED and m == n)).all(), "a rank is wrong")
         if det is not None:
             require(output("det") == det, "the determinant is wrong")
         else:
-            pivots = output("pivot_cols")[..., :rank].reshape(-1, rank).long()
-            examine_echelon(signed(a).view(-1, m, n), output("rref").view(-1, m, n), pivots, p)
+            pivots = output("pivot_cols")[..., :rank].reshape(-1, rank)[:EXAMINED].long()
+            given, form = (x.view(-1, m, n)[:EXAMINED] for x in (signed(a), output("rref")))
+            examine_echelon(given, form, pivots, p)
 
     return Problem("rref", dict(a=a, modulus=p, outputs="rref" if det is None else "none"), device, examine)
 

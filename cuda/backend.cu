@@ -52,10 +52,6 @@ void *current_stream(const backend *backend) {
     return stream_of(backend);
 }
 
-int64_t small_bytes(const backend *backend) {
-    return device_of(backend).shared_bytes - SMALL_KERNEL_RESERVE;
-}
-
 void factor_panel(backend *backend, matrix panel, int64_t *row_of_col) {
     std::fill_n(row_of_col, panel.cols, -1);
     if (matrix_is_empty(panel))
@@ -74,6 +70,14 @@ uint64_t factor_modular_panel(backend *backend, modulus prime, matrix panel, int
     return pivots.product;
 }
 
+void factor_bit_panel(backend *backend, matrix panel, int64_t *row_of_col) {
+    std::fill_n(row_of_col, panel.cols, -1);
+    if (matrix_is_empty(panel))
+        return;
+    gpu_factor_bit_panel(backend, panel, row_of_col);
+    finish_stream(backend);
+}
+
 int64_t mixed_order(const backend *backend) {
     return device_of(backend).has_slow_float64 ? GPU_SLOW_DOUBLES_MIXED_ORDER : GPU_MIXED_ORDER;
 }
@@ -90,12 +94,16 @@ const elim_kernels elim = {
     .combine = gpu_combine,
     .factor_modular_panel = factor_modular_panel,
     .multiply_modular = gpu_multiply_modular,
+    .factor_bit_panel = factor_bit_panel,
+    .multiply_bits = gpu_multiply_bits,
+    .expand_bits = gpu_expand_bits,
     .reduce = gpu_reduce,
+    .negate_transposed = gpu_negate_transposed,
     .find_nonzero_rows = gpu_find_nonzero_rows,
     .mixed_order = mixed_order,
     .small_solve_order = gpu_small_solve_order,
     .small_solve = gpu_small_solve,
-    .small_bytes = small_bytes,
+    .small_rref_pays = gpu_small_rref_pays,
     .small_rref = gpu_small_rref,
 };
 
@@ -149,6 +157,8 @@ bool describe(backend *backend, gpu_info *info) {
                      properties.major, properties.minor);
     device.has_slow_float64 = properties.minor != 0 || properties.major > 10;
     device.has_fast_tensor_cores = !device.has_slow_float64 && properties.major >= 8;
+    device.has_bit_tensor_cores =
+        error == cudaSuccess && attributes.ptxVersion >= 80 && properties.major < 10;
     device.is_hopper = HOPPER_TOOLKIT && error == cudaSuccess && attributes.ptxVersion >= 90;
     size_t free_bytes = 0;
     size_t total_bytes = 0;
@@ -196,9 +206,10 @@ void open_sibling(backend *backend, struct backend *sibling) {
     static const backend_ops sibling_ops = unpinned_ops();
     const Device &device = device_of(backend);
     sibling->ops = &sibling_ops;
-    sibling->state = new Device{
-        device.ordinal,          device.multiprocessors, device.shared_bytes, device.has_fast_tensor_cores,
-        device.has_slow_float64, device.is_hopper,       device.pool};
+    sibling->state = new Device{device.ordinal,          device.multiprocessors,
+                                device.shared_bytes,     device.has_fast_tensor_cores,
+                                device.has_slow_float64, device.has_bit_tensor_cores,
+                                device.is_hopper,        device.pool};
     if (start_streams(sibling,
                       1)) // siblings overlap each other, and a GPU has few hardware queues
         return;

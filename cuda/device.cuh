@@ -40,7 +40,8 @@ struct Device {
     int64_t shared_bytes;       // the most that one block may have
     bool has_fast_tensor_cores; // a data-centre card, where three float16 products beat one in float32
     bool has_slow_float64;
-    bool is_hopper; // or later, and with kernels that were built for it
+    bool has_bit_tensor_cores; // with AND, which later cards only emulate
+    bool is_hopper;            // or later, and with kernels that were built for it
     cudaMemPool_t pool;
     bool owns_pool;                                     // siblings share it
     std::unordered_set<const void *> unlimited_kernels; // may use all of a block's shared memory

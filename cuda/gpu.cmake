@@ -63,6 +63,7 @@ message(STATUS "quintet: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA
 
 file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS cuda/*.cu)
 quintet_module(cuda ${gpu_sources})
+quintet_long_words(cuda_module cuda/poly/ntt/*.cu)
 set_target_properties(cuda_module PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)
 target_link_libraries(cuda_module PRIVATE core CUDA::cublas ${CMAKE_DL_LIBS})
 target_compile_options(cuda_module PRIVATE -lineinfo -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)

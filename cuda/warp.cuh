@@ -108,6 +108,16 @@ __device__ inline T warp_sum(T value) {
     return group_sum<WARP>(value);
 }
 
+__device__ inline unsigned warp_xor(unsigned value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    return __reduce_xor_sync(ALL_LANES, value);
+#else
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value ^= __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+#endif
+}
+
 // Over a block of whole warps, in a fixed order. All threads call these, and get the result.
 template <typename T, typename WarpReduce>
 __device__ inline T block_reduce(T value, WarpReduce reduce) {

@@ -21,8 +21,9 @@
 //     kind      inputs                     options                 outputs
 //     solve     a, or terms and            rhs, precision          x, backward_error, inverse, det_sign,
 //               coefficients; [b]                                  log_abs_det, rcond
-//     rref      a, [b], modulus            rhs, max_nullity        rank, pivot_cols, pivot_rows, det, rref,
-//                                                                  x, [inverse], [nullspace]
+//     rref      a and modulus, or a_bits;  rhs, max_nullity, cols  rank, pivot_cols, pivot_rows, det, rref,
+//               [b]                                                x, [inverse], [nullspace]; of a_bits, the
+//                                                                  matrices are rref_bits and so on
 //     scan      x                          axis, op, exclusive,    y
 //                                          reverse, overflow
 //     polymul   a, b, modulus              wrap                    c

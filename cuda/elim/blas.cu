@@ -42,6 +42,7 @@ cublasStatus_t solve_with(Trsm trsm, cublasHandle_t blas, triangle triangle, mat
 bool gpu_multiply_trivially(backend *backend, product product, matrix c, matrix b) {
     double flops_each = dtype_is_real(c.type)      ? 2
                         : dtype_is_complex(c.type) ? 8
+                        : c.type == DTYPE_BIT      ? GPU_BIT_FLOPS
                         : c.type == DTYPE_U64      ? GPU_WIDE_RESIDUE_FLOPS
                                                    : GPU_RESIDUE_FLOPS;
     double flops = flops_each * static_cast<double>(c.rows * c.cols) * static_cast<double>(b.rows);

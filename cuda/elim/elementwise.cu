@@ -1,56 +1,11 @@
-// Kernels that map one matrix to another, and so are bound by memory. A block owns a strip of up to SPAN
-// columns of as many rows as fill it, and strides on from there; a thread's elements are a block's width
-// apart.
+// Kernels that map one matrix to another, and so are bound by memory.
+#include "cuda/elim/cover.cuh"
 #include "cuda/elim/numbers.cuh"
 #include "cuda/kernels.cuh"
 
 #include <algorithm>
 
 namespace {
-
-constexpr int THREADS = 256;
-constexpr int PER_THREAD = 4;
-constexpr int SPAN = PER_THREAD * THREADS;
-
-struct Cover {
-    int64_t rows, cols;
-    int log_lanes; // threads side by side in one row
-    int64_t strips, tiles;
-};
-
-Cover cover(int64_t rows, int64_t cols) {
-    int log_lanes = ceil_log2(clamp_size(ceil_div(cols, PER_THREAD), min_size(cols, WARP), THREADS));
-    int64_t strips = ceil_div(cols, SPAN);
-    return {rows, cols, log_lanes, strips, strips * ceil_div(rows, THREADS >> log_lanes)};
-}
-
-Grid grid_for(const backend *backend, const Cover &cover) {
-    return {min_size(cover.tiles, 64 * int64_t{device_of(backend).multiprocessors}), THREADS};
-}
-
-// All of a thread's loads come before its stores, so that they are in flight together.
-template <typename Load, typename Store>
-__device__ void for_each_element(const Cover &cover, Load load, Store store) {
-    int lanes = 1 << cover.log_lanes;
-    for (int64_t tile = blockIdx.x; tile < cover.tiles; tile += gridDim.x) {
-        int64_t row = tile / cover.strips * (THREADS >> cover.log_lanes) + (threadIdx.x >> cover.log_lanes);
-        int64_t first = tile % cover.strips * SPAN + (threadIdx.x & (lanes - 1));
-        int64_t end = row < cover.rows ? cover.cols : 0;
-        decltype(load(0, 0)) values[PER_THREAD] = {};
-#pragma unroll
-        for (int k = 0; k < PER_THREAD; k++)
-            if (first + k * lanes < end)
-                values[k] = load(row, first + k * lanes);
-#pragma unroll
-        for (int k = 0; k < PER_THREAD; k++)
-            if (first + k * lanes < end)
-                store(row, first + k * lanes, values[k]);
-    }
-}
-
-__device__ int64_t chosen(const int64_t *indices, int64_t i) {
-    return indices ? __ldg(&indices[i]) : i;
-}
 
 template <typename Word>
 __global__ void select_words(Cover cover, matrix to, matrix from, selection s) {
@@ -147,12 +102,40 @@ __global__ void reduce(Cover cover, modulus prime, matrix to, matrix from) {
         });
 }
 
+// A block turns squares round in shared memory.
+template <typename Word>
+__global__ void negate_transposed(modulus prime, matrix to, matrix from) {
+    __shared__ Word square[WARP][WARP + 1];
+    int64_t across = ceil_div(to.cols, WARP);
+    for (int64_t task = blockIdx.x; task < across * ceil_div(to.rows, WARP); task += gridDim.x) {
+        int64_t row = task / across * WARP;
+        int64_t col = task % across * WARP;
+        for (int k = warp_id(); k < WARP; k += blockDim.x / WARP)
+            if (col + k < to.cols && row + lane_id() < to.rows)
+                square[k][lane_id()] = at<Word>(from, col + k, row + lane_id());
+        __syncthreads();
+        for (int k = warp_id(); k < WARP; k += blockDim.x / WARP)
+            if (row + k < to.rows && col + lane_id() < to.cols)
+                at<Word>(to, row + k, col + lane_id()) =
+                    static_cast<Word>(mod_sub(0, square[lane_id()][k], prime));
+        __syncthreads();
+    }
+}
+
 } // namespace
 
 void gpu_select(backend *backend, matrix to, matrix from, selection selection) {
+    if (!selection.to_cols && !selection.from_cols) {
+        to = matrix_of_words(to);
+        from = matrix_of_words(from);
+    }
     Cover area = cover(selection.rows, selection_cols(selection, to, from));
     if (area.tiles == 0 || backend_failed(backend))
         return;
+    if (to.type == DTYPE_BIT) {
+        gpu_select_bits(backend, to, from, selection);
+        return;
+    }
     int64_t size = dtype_size(to.type);
     RowLists lists;
     if (fill_row_lists(lists, selection, max_size(to.rows, from.rows))) {
@@ -176,6 +159,10 @@ void gpu_select(backend *backend, matrix to, matrix from, selection selection) {
 }
 
 void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row) {
+    if (m.type == DTYPE_BIT) {
+        gpu_indicate_bits(backend, m, col_of_row);
+        return;
+    }
     Scratch scratch(backend);
     Cover area = cover(m.rows, m.cols);
     auto kernel = m.type == DTYPE_F32       ? indicate<float>
@@ -210,7 +197,21 @@ void gpu_combine(backend *backend, const combination *sum) {
 }
 
 void gpu_reduce(backend *backend, modulus prime, matrix to, matrix from) {
+    if (to.type == DTYPE_BIT) {
+        gpu_reduce_to_bits(backend, to, from);
+        return;
+    }
     Cover area = cover(to.rows, to.cols);
     launch(backend, "reduce", dtype_size(from.type) == 4 ? reduce<uint32_t> : reduce<uint64_t>,
            grid_for(backend, area), area, prime, to, from);
+}
+
+void gpu_negate_transposed(backend *backend, modulus prime, matrix to, matrix from) {
+    if (to.type == DTYPE_BIT)
+        gpu_transpose_bits(backend, to, from);
+    else
+        launch(backend, "negate_transposed",
+               to.type == DTYPE_U32 ? negate_transposed<uint32_t> : negate_transposed<uint64_t>,
+               striding_grid(backend, round_up(to.rows, WARP) * round_up(to.cols, WARP) / 4), prime, to,
+               from);
 }

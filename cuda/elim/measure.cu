@@ -127,6 +127,7 @@ void gpu_measure(backend *backend, matrix a, norms host) {
 }
 
 void gpu_find_nonzero_rows(backend *backend, matrix m, bool *is_nonzero) {
+    m = matrix_of_words(m);
     Scratch scratch(backend);
     bool *marks = scratch.array<bool>(m.rows);
     launch(backend, "mark_nonzero_rows",

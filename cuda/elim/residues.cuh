@@ -1,4 +1,4 @@
-// Arithmetic over GF(p) for the panel kernels.
+// Arithmetic over GF(p), for odd p, in panels and batches.
 #pragma once
 
 #include "cuda/device.cuh"
@@ -26,7 +26,7 @@ struct CarriedSum {
     }
 };
 
-// Sums of up to 32 products, reduced once. Each type takes the primes that the one before cannot.
+// Sums of up to 33 products, reduced once. Each type takes the primes that the one before cannot.
 constexpr uint64_t SHORT_SUM_PRIMES = uint64_t{1} << 29;
 
 struct ShortSum {
@@ -35,7 +35,11 @@ struct ShortSum {
 
     __device__ explicit ShortSum(Word first = 0) : total(first) {}
     __device__ void add(Word a, Word b) {
+#ifdef __CUDA_ARCH__ // or the compiler may add a product of top halves that are zero
+        asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(total) : "r"(a), "r"(b));
+#else
         total += uint64_t{a} * b;
+#endif
     }
     __device__ Word reduce(const modulus &prime) const {
         return static_cast<Word>(mod_reduce(total, prime));
@@ -75,15 +79,14 @@ struct WideSum {
     }
 };
 
-// Products that come out divided by R = 2^(bits of Word), which is Montgomery's cheap reduction. For p = 2, R
-// is 1.
+// Products that come out divided by R = 2^(bits of Word), which is Montgomery's cheap reduction.
 template <typename Word>
 struct Scaled {
     using Twice = std::conditional_t<sizeof(Word) == 4, uint64_t, uint128>;
     static constexpr int BITS = 8 * sizeof(Word);
     Word p, p_inverse;
 
-    explicit Scaled(uint64_t prime) : p(static_cast<Word>(prime)), p_inverse(p) {
+    __host__ __device__ explicit Scaled(uint64_t prime) : p(static_cast<Word>(prime)), p_inverse(p) {
         for (int good_bits = 3; good_bits < BITS; good_bits *= 2)
             p_inverse *= 2 - p * p_inverse;
     }
@@ -95,7 +98,7 @@ struct Scaled {
         Word low = static_cast<Word>(plus - minus);
         Word high = static_cast<Word>((plus - minus) >> BITS) + (plus < minus ? p : 0);
         Word excess = static_cast<Word>(Twice{static_cast<Word>(low * p_inverse)} * p >> BITS);
-        return p == 2 ? low & 1 : high - excess + (high < excess ? p : 0);
+        return high - excess + (high < excess ? p : 0);
     }
 
     __device__ Word product(Word a, Word b) const {
@@ -117,13 +120,4 @@ struct Scaled {
 template <typename Word>
 __device__ inline Word negated(Word a, const modulus &prime) {
     return static_cast<Word>(prime.value - a);
-}
-
-// a - b·c
-template <typename Word>
-__device__ inline Word subtract_product(Word a, Word b, Word c, const modulus &prime) {
-    if constexpr (sizeof(Word) == 4)
-        return static_cast<Word>(mod_reduce(uint64_t{negated(b, prime)} * c + a, prime));
-    else
-        return mod_reduce_wide(static_cast<uint128>(negated(b, prime)) * c + a, prime);
 }

@@ -198,22 +198,24 @@ static bool read_markers(const struct encoded *dataset, const struct item *view,
            add_marker(dataset, view, source, netcdf_default_fill(dataset->item->type));
 }
 
-// The conventions do not say what these mean for complex numbers.
-static bool is_unencoded(const struct encoded *dataset) {
+// The conventions do not say what these mean for complex numbers, or for packed bits.
+static bool is_unencoded(const struct encoded *dataset, const struct source *source) {
     static const char *const names[] = {"scale_factor", "add_offset", "_FillValue", "missing_value"};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (H5Aexists(dataset->item->id, names[i]) > 0)
             return job_objection(dataset->record, dataset->name,
-                                 "%sholds complex numbers, to which its attribute %s cannot be applied; save "
+                                 "%sholds %s, to which its attribute %s cannot be applied; save "
                                  "them decoded, or rename it user_%s if it is only a label",
-                                 dataset->subject, names[i], names[i]);
+                                 dataset->subject,
+                                 source->type == DTYPE_U8 ? "packed bits" : "complex numbers", names[i],
+                                 names[i]);
     return true;
 }
 
 bool encoding_describe(const struct encoded *dataset, struct source *source) {
     struct encoding encoding = {source->type};
-    if (dtype_is_complex(source->type))
-        return is_unencoded(dataset);
+    if (dtype_is_complex(source->type) || source->type == DTYPE_U8)
+        return is_unencoded(dataset, source);
     if (!is_number(dataset->item->type))
         return true;
     if (!read_packing(dataset, &encoding, &source->type))
@@ -226,9 +228,11 @@ bool encoding_describe(const struct encoded *dataset, struct source *source) {
 bool encoding_adopt(const struct encoded *dataset, const struct item *view, struct source *source) {
     struct encoding own = {0};
     struct encoding views = source->encoding ? *source->encoding : (struct encoding){.scale = 1};
+    if (source->type == DTYPE_U8)
+        return is_unencoded(dataset, source);
     if (dtype_is_complex(source->type))
         return complex_types_match(view->type, dataset->item->type)
-                   ? is_unencoded(dataset)
+                   ? is_unencoded(dataset, source)
                    : job_objection(
                          dataset->record, dataset->name,
                          "%sdoes not hold complex numbers with parts of the same names; give both one type",

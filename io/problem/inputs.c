@@ -145,6 +145,11 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
                            request.tile.cols);
         if (conversion.wanted != array->type)
             cast_widen_to_complex(data, array->type, elements);
+        if (array->spare_bits && tile.col + tile.cols == array->cols)
+            reject_spare_bits(
+                job, input,
+                matrix_cols(matrix_dense(data, DTYPE_U8, elements / tile.cols, tile.cols), tile.cols - 1, 1),
+                tile.row, statuses);
     } else {
         statuses_reject_all(statuses, STATUS_FAILED,
                             strbuf_format("%s cannot be read: %s", field->name, hdf_cause().text));

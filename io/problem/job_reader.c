@@ -91,7 +91,10 @@ static bool describe_input(struct job_record *record, int input, const struct it
     const int64_t most_parameters = (int64_t)1 << 32; // they are all read before any work starts
     const struct input_field *field = &record->schema->inputs[input];
     struct source *source = &record->sources[input];
-    if (!source_describe(record, field->name, item, source) || !source_suits_field(record, input) ||
+    bool holds_uint8 = H5Tget_class(item->type) == H5T_INTEGER && H5Tget_size(item->type) == 1 &&
+                       H5Tget_sign(item->type) == H5T_SGN_NONE;
+    if (!source_describe(record, field->name, item, source) ||
+        !source_suit_field(record, input, holds_uint8) ||
         !storage_check_input(record, field->name, item, gathering->guard, source, &gathering->files))
         return false;
     chunks_describe(item, source);

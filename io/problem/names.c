@@ -114,6 +114,8 @@ bool name_is_setting(const struct schema *schema, const char *name) {
 
 bool name_is_read(const struct schema *schema, hid_t group, const char *name, bool is_attribute) {
     const struct option_field *option = find_option(schema, name, strcasecmp);
+    if (option && option->beside)
+        return H5Lexists(group, option->beside, H5P_DEFAULT) > 0;
     if (option ? !option->may_be_label : strcasecmp(name, "kind") != 0)
         return option || is_input(schema, name, is_attribute);
     if (is_attribute && strcmp(name, "kind") == 0)

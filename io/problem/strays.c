@@ -153,6 +153,8 @@ static int64_t elements_of(struct stray stray) {
 
 // For an option that may be a label, only its own words count.
 static bool asks_for_change(struct stray stray, const struct job_field *field) {
+    if (field->option->beside)
+        return false;
     int choice = choice_index(field->option->choices, value_of(stray).text);
     return choice >= 0 && choice != field->value;
 }

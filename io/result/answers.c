@@ -54,7 +54,8 @@ bool answers_turn_to(struct result_reader *reader, const struct job_record *reco
         if (record->job.outputs[output].present)
             fits &= open_array(reader, output, column_of_output(record, output));
     int input = copied_input(record->schema);
-    return (input == NO_INPUT || open_array(reader, RESULT_PARAMETER, column_of_parameter(record, input))) &&
+    return (input == NO_INPUT || !record->job.inputs[input].present ||
+            open_array(reader, RESULT_PARAMETER, column_of_parameter(record, input))) &&
            fits;
 }
 

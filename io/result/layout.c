@@ -65,7 +65,7 @@ static bool fill_group(const struct layout *layout, hid_t group, const struct jo
     bool done = attributes_write_job(group, from, record);
     H5Gclose(from);
     for (int i = 0; done && i < MAX_INPUTS; i++)
-        if (record->schema->inputs[i].parameter)
+        if (record->schema->inputs[i].parameter && job->inputs[i].present)
             done = copy_parameter(layout, group, record, i);
     for (int i = 0; done && i < MAX_OUTPUTS; i++)
         if (job->outputs[i].present)

@@ -31,7 +31,7 @@ static bool read_option(hid_t group, const struct option_field *field, int64_t *
     if (H5Aexists(group, field->name) == 0)
         return true;
     if (field->type != OPTION_CHOICE)
-        return read_integer(group, field->name, value);
+        return read_integer(group, field->name, value) || field->may_be_label;
     char *text = text_of(group, field->name, true);
     *value = text ? choice_index(field->choices, text) : -1;
     *value = *value < 0 && field->may_be_label ? 0 : *value;
@@ -146,7 +146,8 @@ bool results_settings_fit(struct result_reader *reader) {
                                      .outputs = record->outputs_given ? 0 : NO_OUTPUTS_OPTION};
     for (int i = 0; i < MAX_OPTIONS; i++) {
         bool both_default = found.options[i] == NO_INTEGER && !record->option_given[i];
-        wanted.options[i] = both_default ? NO_INTEGER : record->job.options[i];
+        bool is_label = record->schema->options[i].beside && !record->option_given[i];
+        wanted.options[i] = both_default || is_label ? found.options[i] : record->job.options[i];
     }
     for (int i = 0; i < MAX_OUTPUTS; i++)
         wanted.outputs |= (unsigned)record->output_named[i] << i;

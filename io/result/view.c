@@ -2,6 +2,7 @@
 // file.
 #include "io/result/view.h"
 
+#include "io/problem/attributes.h"
 #include "io/problem/open_inputs.h"
 #include "io/problem/source.h"
 #include "io/result/notes.h"
@@ -147,6 +148,9 @@ static bool add_array(struct file_view *view, int array, enum field_role role) {
     int batch_axes = job->batched && !field->is_shared;
     take_shape(field, item->axes - batch_axes, item->shape + batch_axes, job->column_major);
     bool fits = role == FIELD_PARAMETER ? field->axes == 0 : !field->is_shared;
+    if (field->type == DTYPE_U8 && field->axes == 2)
+        fits &= attribute_read_integers(results->group, "cols", 1, &field->bit_cols) &&
+                field->bit_cols >= 0 && ceil_div(field->bit_cols, 8) == field->shape[1];
     return (fits && item->elements == size_mul(batch_axes ? job->count : 1, field->elements)) ||
            results_refuse_changed(results, name);
 }
@@ -232,6 +236,14 @@ const struct view_block *view_read_block(struct file_view *view, int64_t first) 
     return is_read ? block : NULL;
 }
 
+// A row of ones may be a value, but no reduced matrix has two, and no row has spare bits.
+static bool is_blank_bits(const struct view_field *field, const uint8_t *bytes) {
+    bool is_blank = field->shape[0] > 1 || field->bit_cols % 8 != 0;
+    for (int64_t i = 0; is_blank && i < field->elements; i++)
+        is_blank = bytes[i] == UINT8_MAX;
+    return is_blank;
+}
+
 bool view_read_array(struct file_view *view, int field, int64_t problem) {
     struct view_state *state = view->state;
     const struct view_field *array = &view->job.fields[field];
@@ -239,9 +251,12 @@ bool view_read_array(struct file_view *view, int field, int64_t problem) {
     state->array.field = array;
     state->array.status = state->block.status_codes[problem - state->block.first];
     state->array.data = calloc((size_t)array->elements + 1, (size_t)dtype_size(array->type));
-    return (state->array.data && item_read_run(state->items[field], array->type, problem * array->elements,
-                                               array->elements, state->array.data)) ||
-           report_unreadable(state->record, array->name);
+    if (!state->array.data || !item_read_run(state->items[field], array->type, problem * array->elements,
+                                             array->elements, state->array.data))
+        return report_unreadable(state->record, array->name);
+    if (array->bit_cols > 0 && !is_blank_bits(array, state->array.data))
+        state->array.status = STATUS_OK;
+    return true;
 }
 
 struct value view_array_value(const struct file_view *view, int64_t position) {

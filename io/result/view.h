@@ -87,6 +87,7 @@ struct view_field {
     int axes;
     int64_t shape[MAX_AXES];
     int64_t elements;
+    int64_t bit_cols; // of an output of packed bits, or 0
 };
 
 struct job_view {

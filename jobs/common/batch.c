@@ -123,8 +123,10 @@ void lone_problem_bypass_io(struct lone_problem *lone, int64_t problem, bool cop
             lone->io.resident_inputs[i] =
                 as_matrix(batch_operand(lone->group.backend, batch, i, problem, 1).data, &job->inputs[i]);
     }
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+    for (int i = 0; i < MAX_OUTPUTS; i++) {
         lone->io.resident_outputs[i] = as_matrix(batch_output(batch, i, problem), &job->outputs[i]);
+        lone->io.is_on_backend[i] = batch->resident_outputs[i] || !lone->group.backend->is_gpu;
+    }
 }
 
 void reject_on_fault(struct backend *backend, struct statuses *statuses) {

@@ -47,13 +47,16 @@ static bool is_shared(const struct job *job, int which) {
     return job->count > 1 && !job->inputs[factor_input(job, which)].batched;
 }
 
-static struct poly_request request_for(const struct job *job, uint64_t modulus, bool on_gpu) {
+// For one modulus.
+static struct poly_request request_for(const struct job *job, const struct modulus *modulus, bool on_gpu) {
     return (struct poly_request){.a_length = job->inputs[factor_input(job, 0)].rows,
                                  .b_length = job->inputs[factor_input(job, 1)].rows,
                                  .wrap = (enum wrap)job->options[POLYMUL_WRAP],
-                                 .smallest_modulus = modulus,
-                                 .largest_modulus = modulus,
-                                 .has_short_leaves = on_gpu};
+                                 .smallest_modulus = modulus->value,
+                                 .largest_modulus = modulus->value,
+                                 .has_short_leaves = on_gpu,
+                                 .distinct = modulus,
+                                 .distinct_count = 1};
 }
 
 // With one modulus, all chunks have the same plan, and so can use the same transforms of a shared factor.
@@ -62,14 +65,15 @@ static int64_t job_cache_bytes(const struct job *job, bool on_gpu) {
     if (job->inputs[POLYMUL_MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
         job->outputs[POLYMUL_C].rows == 0)
         return 0;
-    struct poly_plan plan = poly_plan_make(request_for(job, modulus, on_gpu));
-    return size_mul(poly_spectrum_words(&plan, is_shared(job, 1)), sizeof(uint32_t));
+    struct modulus only = modulus_make(modulus);
+    struct poly_plan plan = poly_plan_make(request_for(job, &only, on_gpu));
+    return poly_spectrum_bytes(&plan, is_shared(job, 1));
 }
 
 static void screen(const struct job *job, struct stretch stretch, struct statuses *statuses,
                    int64_t problem) {
     if (stretch.input == POLYMUL_MODULUS)
-        modulus_check(job, POLYMUL_MODULUS, stretch.values, false, statuses, problem);
+        modulus_check(job, POLYMUL_MODULUS, stretch.values, MODULUS_ANY, statuses, problem);
 }
 
 // The residues modulo each prime, and one prime's transforms: a GPU has all at once, and a CPU thread two.
@@ -84,16 +88,20 @@ static int64_t transform_words(const struct poly_plan *plan, struct workload wor
 static struct memory_use memory(struct workload workload) {
     const struct job *job = workload.job;
     uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
-    struct memory_use use = {.host = size_mul(workload.count, sizeof(struct modulus))};
+    struct memory_use use = {.host = size_mul(workload.count, 2 * sizeof(struct modulus) + sizeof(int64_t))};
     if (modulus < 2 || job->outputs[POLYMUL_C].rows == 0)
         return use;
-    struct poly_request request = request_for(job, modulus, workload.on_gpu);
-    request.smallest_modulus = job->inputs[POLYMUL_MODULUS].batched ? 2 : modulus;
+    struct modulus largest = modulus_make(modulus);
+    struct poly_request request = request_for(job, &largest, workload.on_gpu);
+    if (job->inputs[POLYMUL_MODULUS].batched) {
+        request.smallest_modulus = 2;
+        request.distinct = NULL;
+    }
     struct poly_plan plan = poly_plan_make(request);
     if (plan.method == POLY_TOO_LONG)
         use.backend = SIZE_OVERFLOW;
     if (plan.method == POLY_TRANSFORMS)
-        use.backend = size_add(size_mul(transform_words(&plan, workload), sizeof(uint32_t)),
+        use.backend = size_add(size_mul(transform_words(&plan, workload), poly_word_bytes(&plan)),
                                job_cache_bytes(job, workload.on_gpu));
     return use;
 }
@@ -118,15 +126,13 @@ static uint64_t largest_magnitude(struct backend *backend, const struct batch *b
 
 // In a sweep over moduli, a shared factor has one transform only if it is not reduced first. That may need
 // more primes, which pays if both are shared.
-static struct poly_plan plan_for(struct backend *backend, const struct batch *batch,
-                                 const struct modulus *moduli, int64_t modulus_count) {
+static struct poly_plan plan_for(struct backend *backend, const struct batch *batch, struct moduli moduli) {
     const struct job *job = batch->job;
-    struct poly_request request = request_for(job, moduli[0].value, backend->is_gpu);
-    for (int64_t i = 1; i < modulus_count; i++) {
-        uint64_t m = moduli[i].value;
-        request.smallest_modulus = m < request.smallest_modulus ? m : request.smallest_modulus;
-        request.largest_modulus = m > request.largest_modulus ? m : request.largest_modulus;
-    }
+    struct poly_request request = request_for(job, moduli.distinct, backend->is_gpu);
+    request.smallest_modulus = moduli.smallest;
+    request.largest_modulus = moduli.largest;
+    request.distinct_count = moduli.distinct_count;
+    request.count = batch->count;
     for (int which = 0; which < 2 && request.smallest_modulus < request.largest_modulus; which++) {
         uint64_t magnitude =
             is_shared(job, which) ? largest_magnitude(backend, batch, factor_input(job, which)) : 0;
@@ -138,20 +144,17 @@ static struct poly_plan plan_for(struct backend *backend, const struct batch *ba
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
-    struct batch distinct = *batch;
-    if (!job->inputs[POLYMUL_MODULUS].batched && job->derived[LARGEST_MODULUS] != 0 &&
-        job->derived[LARGEST_MODULUS] != 1)
-        distinct.count = 1; // it is valid, so no problem needs a status
-    const struct modulus *moduli = moduli_of_batch(backend, &distinct, POLYMUL_MODULUS, false);
-    if (!moduli || job->outputs[POLYMUL_C].rows == 0)
+    struct moduli moduli = moduli_of_batch(backend, batch, POLYMUL_MODULUS, MODULUS_ANY);
+    if (!moduli.each || job->outputs[POLYMUL_C].rows == 0)
         return;
-    struct poly_plan plan = plan_for(backend, batch, moduli, distinct.count);
+    struct poly_plan plan = plan_for(backend, batch, moduli);
     struct polymul_call call = {.count = batch->count,
                                 .a_length = plan.request.a_length,
                                 .b_length = plan.request.b_length,
                                 .c_length = job->outputs[POLYMUL_C].rows,
                                 .wrap = plan.request.wrap,
-                                .modulus_step = plan.request.smallest_modulus < plan.request.largest_modulus,
+                                .modulus_step = moduli.step,
+                                .place_of = moduli.place_of,
                                 .type = job->outputs[POLYMUL_C].type,
                                 .plan = &plan};
     if (plan.method == POLY_TOO_LONG)
@@ -160,10 +163,9 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
                      call.b_length, NTT_MAX_LOG - 1);
     call.a = batch_operand(backend, batch, factor_input(job, 0), 0, batch->count);
     call.b = batch_operand(backend, batch, factor_input(job, 1), 0, batch->count);
-    call.moduli =
-        backend_input(backend, moduli, (call.modulus_step ? batch->count : 1) * (int64_t)sizeof *moduli);
+    call.moduli = moduli_on_backend(backend, moduli, batch->count);
     call.c = batch_result(backend, batch, POLYMUL_C);
-    if (batch->job_cache && moduli[0].value == (uint64_t)job->derived[LARGEST_MODULUS]) {
+    if (batch->job_cache && moduli.largest == (uint64_t)job->derived[LARGEST_MODULUS]) {
         call.spectrum = batch->job_cache->memory;
         call.has_spectrum = batch->job_cache->filled;
         batch->job_cache->filled = true;
@@ -175,7 +177,7 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
 const struct kind polymul_kind = {
     .schema =
         {.kind = "polymul",
-         .inputs = {[POLYMUL_A] = {"a", ""}, [POLYMUL_B] = {"b", ""}, [POLYMUL_MODULUS] = MODULUS_FIELD},
+         .inputs = {[POLYMUL_A] = {"a", ""}, [POLYMUL_B] = {"b", ""}, [POLYMUL_MODULUS] = MODULUS_FIELD()},
          .options = {[POLYMUL_WRAP] =
                          {"wrap",
                           "wrapped wrapping cyclic negacyclic circular mode=wrap|circular|cyclic|negacyclic",

@@ -26,6 +26,7 @@ def _table_of(layout: Layout, jobs: list[Job]) -> Any:
             group = layout.group_of(file, job)
             attributes = layout.attributes(group, job)
             options = ["order", "outputs", *_native.option_names(job.kind)]
+            options = [name for name in options if name != "cols"]  # an option only beside a problem's a_bits
             table.add_job(job.path, job.kind, job.status)
             for name, value in attributes.items():
                 table.add_attribute(name, value, name in options)

@@ -52,10 +52,12 @@ def solve(
 
 
 def rref(
-    a: Array,
+    a: Array = None,
     b: Array = None,
     *,
-    modulus: Array,
+    modulus: Array = None,
+    a_bits: Array = None,
+    cols: int | None = None,
     rhs: Literal["auto", "vector", "matrix"] | None = None,
     max_nullity: int | None = None,
     outputs: Names | None = None,
@@ -70,8 +72,10 @@ def rref(
     a: integers (m, n), or a batch (count, m, n).
     b: a vector (m) or a matrix (m, k), or a batch of either.
     modulus: a prime below 2**64, or one for each problem.
+    a_bits, cols: in place of a over GF(2), numpy.packbits(a, axis=-1) and n. The modulus may then be left
+        out, and the matrices come back packed too, as rref_bits, inverse_bits and nullspace_bits.
     rhs: what b is, where its shape could be read both ways.
-    max_nullity: the rows that nullspace has; by default n. Those past n - rank are blank.
+    max_nullity: the rows that nullspace has; by default n. Those past n - rank are zero.
     outputs: which of "rref", "x", "inverse" and "nullspace" to compute, or "none"; by default rref, and x.
 
     Returns those, and rank, pivot_cols, pivot_rows and, for a square matrix, det. Residues are uint32 if
@@ -79,7 +83,8 @@ def rref(
 
     `quintet.call` describes the keywords from `device` on.
     """
-    fields = dict(a=a, b=b, modulus=modulus, rhs=rhs, max_nullity=max_nullity, outputs=outputs, **options)
+    fields = dict(a=a, b=b, modulus=modulus, a_bits=a_bits, cols=cols)
+    fields.update(rhs=rhs, max_nullity=max_nullity, outputs=outputs, **options)
     return solve_fields("rref", fields, device, threads, memory_limit, progress)
 
 

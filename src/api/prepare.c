@@ -137,7 +137,7 @@ static quintet_code take_input(quintet_job *job, int input, const quintet_array 
                               .half_precision = given->type == QUINTET_FLOAT16,
                               .axes = array->axes};
     memcpy(source->shape, array->shape, sizeof source->shape);
-    if (!source_suits_field(&job->record, input))
+    if (!source_suit_field(&job->record, input, given->type == QUINTET_UINT8))
         return api_fail(QUINTET_BAD_ARGUMENT, "%s", job->record.refusal->text);
     return job->record.schema->inputs[input].parameter ? copy_parameter(job, input) : QUINTET_SUCCESS;
 }

@@ -146,6 +146,23 @@ static bool is_checked_late(const struct call *call, int input) {
            kind->exposes_non_finite(call->job, input);
 }
 
+static void check_spare_bits(struct backend *backend, const struct call *call, struct batch *part, int input,
+                             void *data) {
+    const struct job_array *array = &call->job->inputs[input];
+    int64_t rows = share_of(call, part->statuses, array).count / array->cols;
+    struct matrix last_bytes =
+        matrix_cols(matrix_dense(data, DTYPE_U8, rows, array->cols), array->cols - 1, 1);
+    struct allocation *mark = backend_mark(backend);
+    if (call->inputs[input].on_gpu) {
+        struct array column = {last_bytes.data, number_type_of(DTYPE_U8), true, 1, {rows}, {array->cols}};
+        last_bytes = matrix_dense(stage_copy(backend, &column, DTYPE_U8, (struct range){0, rows}, true),
+                                  DTYPE_U8, rows, 1);
+    }
+    if (!backend_failed(backend))
+        reject_spare_bits(call->job, input, last_bytes, 0, part->statuses);
+    backend_release(backend, mark);
+}
+
 void stage_input(struct backend *backend, const struct call *call, struct batch *part, int input) {
     const struct array *given = &call->inputs[input];
     struct range share = share_of(call, part->statuses, &call->job->inputs[input]);
@@ -156,6 +173,8 @@ void stage_input(struct backend *backend, const struct call *call, struct batch 
         data = stage_copy(backend, given, cast.read, share, false);
     if (is_checked_now)
         cast_and_reject(backend, call, part, input, data);
+    if (call->job->inputs[input].spare_bits && !call->are_inputs_checked)
+        check_spare_bits(backend, call, part, input, data);
     enum dtype type = call->job->inputs[input].type;
     if (cast.wanted != type) {
         struct array reals = array_dense(data, cast.wanted, share.count, given->on_gpu);

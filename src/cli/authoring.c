@@ -73,6 +73,8 @@ struct flag *add_option_flags(struct flag *rows, const struct kind *kind, struct
         [OPTION_INTEGER] = "N", [OPTION_BOOLEAN] = NULL, [OPTION_CHOICE] = "WORD"};
     struct flag flag = {.parse = flag_keep_option, .place = kept};
     for (const struct option_field *option = kind->schema.options; option->name; option++) {
+        if (option->beside) // it follows from that input
+            continue;
         struct strbuf help = strbuf_format("the option %s", option->name);
         if (option->type == OPTION_CHOICE)
             strbuf_append(&help, ": %s", strbuf_choices(option->choices).text);

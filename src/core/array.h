@@ -81,6 +81,8 @@ SHARED_INLINE void number_widen(void *to, enum dtype type, int64_t index, const 
     int64_t value = (int64_t)(bits << unused) >> unused;
     if (dtype_is_real(type))
         store_real(to, type, index, (double)value);
+    else if (type == DTYPE_U8)
+        ((uint8_t *)to)[index] = (uint8_t)value;
     else
         store_integer(to, type, index, (uint64_t)value);
 }

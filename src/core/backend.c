@@ -153,7 +153,8 @@ void *backend_host_mirror(struct backend *backend, int64_t count, int64_t size) 
 }
 
 struct matrix backend_matrix(struct backend *backend, enum dtype type, int64_t rows, int64_t cols) {
-    return matrix_dense(backend_alloc(backend, size_mul(rows, cols), dtype_size(type)), type, rows, cols);
+    return matrix_dense(backend_alloc(backend, matrix_bytes(matrix_dense(NULL, type, rows, cols)), 1), type,
+                        rows, cols);
 }
 
 void *backend_staging(struct backend *backend, int which) {
@@ -168,6 +169,8 @@ void *backend_staging(struct backend *backend, int which) {
 void backend_transfer(struct backend *backend, struct matrix to, struct matrix from) {
     if (backend_failed(backend) || matrix_is_empty(to))
         return;
+    to = matrix_of_words(to);
+    from = matrix_of_words(from);
     backend->ops->finish(backend); // or the kernels' time would count as the copy's
     struct span span = span_begin_transfer(PHASE_COPY, matrix_bytes(to));
     for (struct tiling t = tiling_start(to.rows, to.cols, UNPOLLED_BYTES / dtype_size(to.type), false);

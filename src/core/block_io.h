@@ -17,4 +17,5 @@ struct block_io {
     // Arrays that lie in back-end memory, and so bypass the calls above, unless their data is NULL.
     struct matrix resident_inputs[MAX_INPUTS];   // on every rank, its rows as dealt
     struct matrix resident_outputs[MAX_OUTPUTS]; // whole, for a rank that works alone; or in host memory
+    bool is_on_backend[MAX_OUTPUTS];             // which of the two
 };

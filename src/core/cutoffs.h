@@ -50,7 +50,6 @@
 #define MIXED_SIDES 30               // with more, refining costs what single-precision factors save
 #define DIRECT_STATUSES 2048         // so few are written straight to pinned memory, which saves a copy
 #define SMALL_SOLVE_SIDES 1024
-#define SMALL_RREF_ELEMENTS 16384    // of the augmented matrix
 #define IN_FLIGHT_ELEMENTS (6 * MIB) // up to this size, several matrices of a batch are eliminated at once
 #define SIBLING_SCRATCH_BYTES (512 * MIB) // that each of those may need besides its matrices
 
@@ -60,19 +59,23 @@
 #define CPU_LANES_COUNT 8    // or half of it if there are fewer than this
 #define CPU_MIXED_ORDER 2048 // single-precision factors pay from here on
 #define CPU_PANEL 128
-#define CPU_WIDE_PANEL 256            // for a real matrix on one rank
-#define CPU_WIDE_PANEL_FROM 3072      // columns
-#define CPU_THREADED_OPERATIONS 65536 // less work than this stays on one thread
-#define CPU_TRIANGLE_LEAF 32          // larger triangles are halved, so that products do most of the work
-#define CPU_SIDES_PER_THREAD 32       // with fewer, threads share a large triangle's products instead
+#define CPU_BIT_PANEL 256
+#define CPU_SMALL_RREF_STEPS (4 * MIB) // multiply-adds of a matrix that one thread takes without products,
+#define CPU_SMALL_RREF_BIT_STEPS (128 * MIB) // and over GF(2)
+#define CPU_WIDE_PANEL 256                   // for a real matrix on one rank
+#define CPU_WIDE_PANEL_FROM 3072             // columns
+#define CPU_THREADED_OPERATIONS 65536        // less work than this stays on one thread
+#define CPU_TRIANGLE_LEAF 32    // larger triangles are halved, so that products do most of the work
+#define CPU_SIDES_PER_THREAD 32 // with fewer, threads share a large triangle's products instead
 
 // Elimination on a GPU
 #define GPU_ONE_PANEL_ORDER 2048 // a real matrix up to this order, on one rank, is a single panel
 #define GPU_PANEL 256
 #define GPU_WIDE_PANEL 512 // and the narrowest over GF(p)
 #define GPU_MODULAR_PANEL 1024
-#define GPU_WIDE_PANEL_FROM 6144 // columns, for both of those
-#define GPU_WIDEST_PANEL 1024    // for a real matrix on one rank
+#define GPU_WIDE_PANEL_FROM 6144      // columns, for both of those
+#define GPU_WIDE_BIT_PANEL_FROM 32768 // and over GF(2)
+#define GPU_WIDEST_PANEL 1024         // for a real matrix on one rank
 #define GPU_WIDEST_PANEL_FROM 24576
 #define GPU_MIXED_ORDER 12288             // single-precision factors pay from here on,
 #define GPU_SLOW_DOUBLES_MIXED_ORDER 2048 // and by an estimate, on cards that are slow in float64
@@ -96,6 +99,19 @@
 #define PRODUCT_BAND_ROWS 1024        // but no fewer rows of them
 #define REMAINDERS_FROM_BITS 41       // such primes go by Chinese remaindering, and not by limbs,
 #define REMAINDERS_FROM_DEPTH 512     // in products at least this deep
+#define BIT_PRODUCT_SPAN 8            // times 256 columns of a product of bits, at most, for a block
+#define BIT_PRODUCT_DEPTH 64          // shallower products of bits go without tensor cores
+
+// Whether a GPU's blocks take a matrix over GF(p) each. Seconds, for bits, uint32 and uint64.
+#define BLOCK_RREF_STEP_SECONDS                                                                              \
+    { 0.3e-12, 30e-12, 130e-12 } // of a multiply-add
+#define BLOCK_RREF_PIVOT_SECONDS                                                                             \
+    { 0.06e-6, 0.6e-6, 2e-6 }
+#define BLOCK_RREF_OUTPUT_SECONDS 0.1e-9 // for an entry of a null space
+#define BLOCK_RREF_THREAD_BYTES 2048     // of the matrix, for each thread of its block
+#define LONE_RREF_PIVOT_SECONDS                                                                              \
+    { 0.1e-6, 0.27e-6, 0.6e-6 } // for the general elimination, with several in flight
+#define LONE_RREF_SECONDS 60e-6
 
 // The cost model of --distribute auto
 #define GPU_FLOPS 46e12           // these two fit the float64 solves on an H100
@@ -106,6 +122,8 @@
 #define CPU_RESIDUE_FLOPS 4.0
 #define GPU_WIDE_RESIDUE_FLOPS 3.5 // and of 64-bit ones
 #define CPU_WIDE_RESIDUE_FLOPS 16.0
+#define GPU_BIT_FLOPS 0.03 // and of bits
+#define CPU_BIT_FLOPS 0.01
 #define COLLECTIVES_PER_PANEL 6.0
 #define MPI_BYTES_PER_SECOND 8e9 // through host memory
 // The figures for these links are assumed.
@@ -141,9 +159,13 @@
 #define POLY_PASS_LEVELS 10     // and takes at most so many further levels in each pass over memory
 #define POLY_LONG_LEAVES_LOG 24 // from this size on, it pays there to have fewer twiddles
 #define POLY_LEAF_LEVELS 4 // moving a transform and multiplying its leaves cost as much as so many levels,
-#define POLY_OUTER_PASS_LEVELS 4    // and such a pass as so many more
-#define POLY_LEVELS_PER_TERM 8      // per residue, that cost as much as a term of the schoolbook product
-#define POLY_TERMS_PER_SUM 3        // that cost as much as reducing and storing their sum
+#define POLY_OUTER_PASS_LEVELS 4     // and such a pass as so many more
+#define POLY_LEVELS_PER_TERM 8       // per residue, that cost as much as a term of the schoolbook product
+#define POLY_TERMS_PER_SUM 3         // that cost as much as reducing and storing their sum
+#define POLY_LONG_WORD_COST 2.5      // a transform of 64-bit words, in those of 32 with their remaindering
+#define POLY_EAGER_COST 1.5          // and times this without two bits to spare
+#define GPU_POLY_TERMS_PER_PRIME 2e6 // that take as long as the host does to find a modulus's roots
+#define CPU_POLY_TERMS_PER_PRIME 2e3
 #define POLY_MOST_TERMS 64          // in such a sum
 #define CPU_SHARED_TRANSFORM_LOG 16 // from this size on, threads can share a transform
 

@@ -13,11 +13,18 @@ enum dtype {
     DTYPE_U64,
     DTYPE_U8,
     DTYPE_C64,
-    DTYPE_C128
+    DTYPE_C128,
+    DTYPE_BIT // only inside an elimination; see kernels/bits.h
 };
 
-enum { WIDEST_DTYPE_BYTES = 16 };
+enum { WIDEST_DTYPE_BYTES = 16, WORD_BITS = 64 };
 
+// A matrix's rows and blocks start at multiples of so many entries.
+SHARED_INLINE int64_t dtype_unit(enum dtype type) {
+    return type == DTYPE_BIT ? WORD_BITS : 1;
+}
+
+// Of such a unit.
 SHARED_INLINE int64_t dtype_size(enum dtype type) {
     if (type == DTYPE_U8)
         return 1;

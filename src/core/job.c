@@ -18,11 +18,42 @@ int64_t source_bytes(const struct source *source) {
     return source->present ? size_mul(source_elements(source), dtype_size(source->type)) : 0;
 }
 
-bool source_suits_field(const struct job_record *record, int input) {
+bool source_suit_field(struct job_record *record, int input, bool holds_uint8) {
     const struct input_field *field = &record->schema->inputs[input];
+    if (field->is_packed) {
+        record->sources[input].type = DTYPE_U8;
+        return holds_uint8 ||
+               job_error(record, field->name,
+                         "is not of type uint8; it must hold bits as numpy.packbits packs them");
+    }
     return field->takes_complex || !dtype_is_complex(record->sources[input].type) ||
            job_error(record, field->name, "holds complex numbers; %s takes only real numbers or integers",
                      record->schema->kind);
+}
+
+void reject_spare_bits(const struct job *job, int input, struct matrix last_bytes, int64_t first_row,
+                       struct statuses *statuses) {
+    const struct job_array *array = &job->inputs[input];
+    uint8_t all = 0;
+    for (int64_t i = 0; i < last_bytes.rows; i++) // with no early exit, this is vectorized
+        all |= ((const uint8_t *)last_bytes.data)[i * last_bytes.stride];
+    for (int64_t i = 0; i < last_bytes.rows && all & array->spare_bits; i++) {
+        uint8_t byte = *(const uint8_t *)matrix_row(last_bytes, i);
+        if (!(byte & array->spare_bits))
+            continue;
+        int64_t problem = (first_row + i) / array->rows;
+        int64_t row = (first_row + i) % array->rows;
+        int64_t element =
+            job->column_major ? (array->cols - 1) * array->rows + row : (row + 1) * array->cols - 1;
+        int spare = bit_length(array->spare_bits);
+        struct strbuf why =
+            strbuf_format("0x%02x has a bit set past column %" PRId64 ", the last; its low %s "
+                          "must be 0, as numpy.packbits leaves them",
+                          byte, 8 * array->cols - spare - 1, strbuf_count(spare, "bit").text);
+        for (int64_t k = problem; k < (array->batched ? problem + 1 : statuses->count); k++)
+            statuses_reject_input(statuses, k, input, element, why);
+        i += array->rows - row - 1;
+    }
 }
 
 static int64_t total_bytes(const struct job_array *arrays, int count) {

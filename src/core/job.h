@@ -14,8 +14,9 @@ struct job_array {
     enum dtype type;
     int axes; // 0 to 3; a vector is one column, and 3 is a stack of `depth` matrices, whose rows all count
     int64_t rows, cols;
-    bool tensor;   // a vector in memory that has, in the file, the shape of the job's first input
-    int64_t depth; // at least 1, in a stack
+    bool tensor;        // a vector in memory that has, in the file, the shape of the job's first input
+    uint8_t spare_bits; // of each row's last byte, if it holds packed bits; they must be 0
+    int64_t depth;      // at least 1, in a stack
 };
 
 // Holds no pointers, because it travels between ranks.
@@ -121,8 +122,13 @@ int job_output_shape(const struct job_record *record, int output, int64_t shape[
 int64_t source_elements(const struct source *source);
 int64_t source_bytes(const struct source *source); // as its type
 
-// Reports an input whose sort of numbers its field does not take.
-bool source_suits_field(const struct job_record *record, int input);
+// Reports an input whose sort of numbers its field does not take. Packed bits get their type here.
+bool source_suit_field(struct job_record *record, int input, bool holds_uint8);
+
+// Rejects each problem in which a spare bit is set. `last_bytes` has one column: that of the rows from
+// `first_row` on, through one problem after another if the input is batched.
+void reject_spare_bits(const struct job *job, int input, struct matrix last_bytes, int64_t first_row,
+                       struct statuses *statuses);
 
 // Of one problem.
 int64_t job_input_bytes(const struct job *job);

@@ -44,12 +44,17 @@ void matrix_transpose(struct matrix to, struct matrix from) {
 }
 
 struct tiling tiling_start(int64_t rows, int64_t cols, int64_t capacity, bool by_columns) {
-    int64_t along = clamp_size(by_columns ? rows : cols, 1, capacity);
+    return tiling_aligned(rows, cols, capacity, by_columns, 1);
+}
+
+struct tiling tiling_aligned(int64_t rows, int64_t cols, int64_t capacity, bool by_columns, int64_t unit) {
+    capacity /= unit;
+    int64_t along = clamp_size(by_columns ? rows : ceil_div(cols, unit), 1, capacity);
     int64_t across = capacity / along;
     return (struct tiling){.rows = rows,
                            .cols = cols,
                            .tile_rows = by_columns ? along : across,
-                           .tile_cols = by_columns ? across : along};
+                           .tile_cols = (by_columns ? across : along) * unit};
 }
 
 bool tiling_next(struct tiling *tiling) {

@@ -16,7 +16,7 @@ struct tile {
 };
 
 SHARED_INLINE struct matrix matrix_dense(void *data, enum dtype type, int64_t rows, int64_t cols) {
-    struct matrix dense = {data, type, rows, cols, cols};
+    struct matrix dense = {data, type, rows, cols, type == DTYPE_BIT ? round_up(cols, WORD_BITS) : cols};
     return dense;
 }
 
@@ -24,19 +24,29 @@ SHARED_INLINE bool matrix_is_empty(struct matrix m) {
     return m.rows == 0 || m.cols == 0;
 }
 
+// The same memory as the 64-bit words that hold a matrix of bits. Any other stays as it is.
+SHARED_INLINE struct matrix matrix_of_words(struct matrix m) {
+    struct matrix words = {m.data, DTYPE_U64, m.rows, ceil_div(m.cols, WORD_BITS), m.stride / WORD_BITS};
+    return m.type == DTYPE_BIT ? words : m;
+}
+
 SHARED_INLINE int64_t matrix_bytes(struct matrix m) {
-    return size_mul(size_mul(m.rows, m.cols), dtype_size(m.type));
+    return size_mul(size_mul(m.rows, matrix_of_words(m).cols), dtype_size(m.type));
+}
+
+SHARED_INLINE int64_t matrix_offset(struct matrix m, int64_t entries) {
+    return m.type == DTYPE_BIT ? entries >> 3 : entries * dtype_size(m.type);
 }
 
 SHARED_INLINE void *matrix_row(struct matrix m, int64_t row) {
-    return (char *)m.data + row * m.stride * dtype_size(m.type);
+    return (char *)m.data + row * matrix_offset(m, m.stride);
 }
 
 SHARED_INLINE struct matrix matrix_block(struct matrix m, int64_t row, int64_t col, int64_t rows,
                                          int64_t cols) {
     struct matrix block = {m.data, m.type, rows, cols, m.stride};
     if (rows > 0 && cols > 0)
-        block.data = (char *)matrix_row(m, row) + col * dtype_size(m.type);
+        block.data = (char *)matrix_row(m, row) + matrix_offset(m, col);
     return block;
 }
 
@@ -59,7 +69,7 @@ SHARED_INLINE struct matrix matrix_of_parts(struct matrix m) {
     return reals;
 }
 
-// The rest work on host memory.
+// The rest work on host memory, and not on bits.
 C_LINKAGE void matrix_copy(struct matrix to, struct matrix from);
 C_LINKAGE void matrix_transpose(struct matrix to, struct matrix from);
 C_LINKAGE void matrix_zero(struct matrix m);
@@ -76,4 +86,8 @@ struct tiling {
 
 // Tiles span whole rows where they can, or whole columns if `by_columns`.
 C_LINKAGE struct tiling tiling_start(int64_t rows, int64_t cols, int64_t capacity, bool by_columns);
+
+// The same with tiles that start at multiples of `unit` columns. It is at most the capacity.
+C_LINKAGE struct tiling tiling_aligned(int64_t rows, int64_t cols, int64_t capacity, bool by_columns,
+                                       int64_t unit);
 C_LINKAGE bool tiling_next(struct tiling *tiling);

@@ -3,7 +3,7 @@
 
 #include "util/portable.h"
 
-enum { MAX_INPUTS = 4, MAX_OPTIONS = 5, MAX_OUTPUTS = 8 };
+enum { MAX_INPUTS = 4, MAX_OPTIONS = 5, MAX_OUTPUTS = 11 };
 
 // Lists of names are separated by spaces. In them "mode=same|valid" is a name that counts only with one of
 // those values, where true and false are 1 and 0.
@@ -16,6 +16,7 @@ struct input_field {
     bool parameter;           // one integer per problem; it may be an attribute, and is copied to the results
     uint64_t parameter_limit; // larger values are invalid, and so do not size any output
     bool takes_complex;
+    bool is_packed;         // rows of bits, as numpy.packbits makes them
     const char *substitute; // an optional input, with which this one may be left out; or NULL
 };
 
@@ -27,6 +28,7 @@ struct option_field {
     enum option_type type;
     const char *const *choices; // ended by NULL; the value is an index, and the first is the default
     bool may_be_label;          // its name is an everyday word, so in a file any other value makes it a label
+    const char *beside;         // or NULL; else it is an option only beside this input, and elsewhere a label
 };
 
 struct output_field {

@@ -58,11 +58,6 @@ static int64_t mixed_order(const struct backend *backend) {
     return CPU_MIXED_ORDER;
 }
 
-static int64_t small_bytes(const struct backend *backend) {
-    (void)backend;
-    return MIB;
-}
-
 static const struct elim_kernels elim_kernels = {
     .select = cpu_select,
     .indicator = cpu_indicator,
@@ -75,12 +70,16 @@ static const struct elim_kernels elim_kernels = {
     .combine = cpu_combine,
     .factor_modular_panel = cpu_factor_modular_panel,
     .multiply_modular = cpu_multiply_modular,
+    .factor_bit_panel = cpu_factor_bit_panel,
+    .multiply_bits = cpu_multiply_bits,
+    .expand_bits = cpu_expand_bits,
     .reduce = cpu_reduce,
+    .negate_transposed = cpu_negate_transposed,
     .find_nonzero_rows = cpu_find_nonzero_rows,
     .mixed_order = mixed_order,
     .small_solve_order = cpu_small_solve_order,
-    .small_bytes = small_bytes,
     .small_solve = cpu_small_solve,
+    .small_rref_pays = cpu_small_rref_pays,
     .small_rref = cpu_small_rref,
 };
 

@@ -56,6 +56,8 @@ void cpu_measure(struct backend *backend, struct matrix a, struct norms norms);
 void cpu_combine(struct backend *backend, const struct combination *sum);
 void cpu_steer(struct backend *backend, struct matrix vectors, struct steering steering);
 void cpu_reduce(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
+void cpu_negate_transposed(struct backend *backend, struct modulus prime, struct matrix to,
+                           struct matrix from);
 void cpu_find_nonzero_rows(struct backend *backend, struct matrix m, bool *is_nonzero);
 void cpu_multiply(struct backend *backend, enum product product, struct matrix c, struct matrix a,
                   struct matrix b);
@@ -63,9 +65,13 @@ void cpu_solve_triangle(struct backend *backend, enum triangle triangle, struct 
                         struct matrix x);
 int64_t cpu_small_solve_order(enum dtype type, int64_t count);
 void cpu_small_solve(struct backend *backend, const struct small_solve_call *call);
+bool cpu_small_rref_pays(const struct backend *backend, const struct rref_problem *problem,
+                         enum dtype entries, int64_t count);
 void cpu_small_rref(struct backend *backend, const struct small_rref_call *call);
 void cpu_scan(struct backend *backend, const struct scan_call *call);
 void cpu_polymul(struct backend *backend, const struct polymul_call *call);
+void cpu_multiply_modulo_primes_32(struct backend *backend, const struct polymul_call *call, void *out);
+void cpu_multiply_modulo_primes_64(struct backend *backend, const struct polymul_call *call, void *out);
 void cpu_knapsack_rows(struct backend *backend, const struct knapsack_call *call);
 void cpu_knapsack_trace(struct backend *backend, const struct knapsack_call *call,
                         const struct knapsack_query *queries, int64_t count, uint8_t *taken);
@@ -87,8 +93,17 @@ uint64_t cpu_factor_modular_panel(struct backend *backend, struct modulus prime,
 void cpu_multiply_modular(struct backend *backend, struct modulus prime, enum product product,
                           struct matrix c, struct matrix a, struct matrix b);
 
-// Eliminates the first `cols` columns of a dense matrix of residues in turn, each with the first row that
-// is not yet taken and not zero there, clearing all other rows. With `keep_transform`, a pivot's column
-// ends up holding the row operations instead of a unit vector. Returns the product of the pivots.
-uint64_t cpu_eliminate_residues(struct matrix m, int64_t cols, struct modulus prime, bool keep_transform,
-                                bool *taken, int64_t *row_of_col);
+void cpu_factor_bit_panel(struct backend *backend, struct matrix panel, int64_t *row_of_col);
+void cpu_multiply_bits(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                       struct matrix b);
+void cpu_expand_bits(struct backend *backend, struct matrix to, struct matrix from);
+
+// What the kernels for any entries leave to those for bits.
+void cpu_select_bits(struct backend *backend, struct matrix to, struct matrix from,
+                     struct selection selection);
+void cpu_reduce_to_bits(uint8_t *restrict to, const void *restrict from, enum dtype type, int64_t cols);
+void cpu_transpose_bits(struct matrix to, struct matrix from);
+
+// Gauss-Jordan on the first `cols` columns, with the pivots of factor_bit_panel, whose inverse it leaves if
+// `inverts`. The scratch has two more words for each row than m. It writes only the pivots of `row_of_col`.
+void cpu_eliminate_bits(struct matrix m, int64_t cols, bool inverts, uint64_t *scratch, int32_t *row_of_col);

@@ -1,26 +1,85 @@
-#include "linalg/rref.h"
+#include "linalg/echelon.h"
+
+#include "core/job.h"
 #include "util/permutation.h"
 
-struct range {
-    int64_t first, count;
+// A tile of the output, the part of the remainder that it is made from, and a copy of that in another form.
+enum buffer { BUFFER_TILE, BUFFER_SOURCE, BUFFER_SPARE, BUFFERS };
+
+static const int matrix_outputs[] = {RREF_RREF, RREF_X, RREF_INVERSE, RREF_NULLSPACE};
+
+// A matrix output as it is put together. Its tiles are made of squares, so that bits can be transposed.
+struct drawing {
+    int output;
+    enum dtype type;
+    int64_t rows, cols;
+    int64_t edge, square_bytes;
 };
 
-void echelon_list_remainder(struct echelon *echelon) {
-    int64_t pivot = 0;
-    int64_t width = rref_width(echelon->problem);
-    for (int64_t col = 0; col < width; col++) {
-        if (pivot < echelon->rank && echelon->pivot_cols[pivot] == col)
-            pivot++;
-        else
-            echelon->remainder_cols[col - pivot] = col;
-    }
+static struct drawing drawing_of(const struct rref_problem *problem, struct field field, int output) {
+    int64_t rows = output == RREF_RREF        ? problem->rows
+                   : output == RREF_NULLSPACE ? problem->nullspace_rows
+                                              : problem->cols;
+    struct drawing drawing = {output, output == RREF_X ? problem->type : field.type,
+                              problem->wanted[output] ? rows : 0,
+                              output == RREF_X ? problem->sides : problem->cols, dtype_unit(field.type)};
+    drawing.square_bytes = matrix_bytes(matrix_dense(NULL, drawing.type, drawing.edge, drawing.edge));
+    return drawing;
 }
 
-void echelon_mark_unsolvable(struct echelon *echelon, int64_t first_side, struct matrix host) {
-    for (int64_t i = 0; i < host.rows; i++)
-        for (int64_t j = 0; j < host.cols; j++)
-            if (load_integer(matrix_row(host, i), host.type, j))
-                echelon->unsolvable[first_side + j] = 1;
+int64_t echelon_bytes(const struct rref_problem *problem, struct field field) {
+    int64_t largest = 0;
+    for (int i = 0; i < COUNT_OF(matrix_outputs); i++) {
+        struct drawing d = drawing_of(problem, field, matrix_outputs[i]);
+        int64_t squares = size_mul(ceil_div(d.rows, d.edge), ceil_div(d.cols, d.edge));
+        largest = max_size(largest, size_mul(squares, d.square_bytes));
+    }
+    return BUFFERS * round_up(min_size(largest, STAGING_BYTES), 16);
+}
+
+static int64_t nullity(const struct echelon *echelon) {
+    return echelon->problem->cols - echelon->e->rank;
+}
+
+static void list_remainder(const struct echelon *echelon) {
+    const struct rref_problem *problem = echelon->problem;
+    const struct elimination *e = echelon->e;
+    struct rref_layout layout = rref_layout_of(problem, e->field.type);
+    int64_t count = 0;
+    for (int64_t col = 0; col < problem->cols; col++)
+        if (col - count == e->rank || e->pivot_cols[col - count] != col)
+            echelon->remainder_cols[count++] = col;
+    for (int64_t j = 0; j < rref_used_sides(problem); j++)
+        echelon->remainder_cols[count++] = layout.side_col + j;
+    for (int64_t j = 0; count < echelon->remainder.cols; j++)
+        echelon->remainder_cols[count++] = layout.identity_col + j;
+}
+
+struct echelon echelon_start(const struct rref_problem *problem, const struct elimination *e) {
+    struct backend *backend = e->backend;
+    struct echelon echelon = {problem, e};
+    if (!rref_clears_above(problem))
+        return echelon;
+    int64_t cols =
+        nullity(&echelon) + rref_used_sides(problem) + (problem->wanted[RREF_INVERSE] ? problem->rows : 0);
+    echelon.remainder = backend_matrix(backend, e->field.type, e->top, cols);
+    echelon.remainder_cols = backend_host_alloc(backend, cols, sizeof(int64_t));
+    echelon.unsolvable = backend_host_alloc(backend, rref_used_sides(problem), sizeof(double));
+    for (int i = 0; i < 2; i++)
+        echelon.indices[i] = backend_host_scratch(backend, max_size(cols, e->rank), sizeof(int64_t));
+    // Larger tiles are faster, but the ranks would have to agree on their size.
+    int64_t bytes = echelon_bytes(problem, e->field);
+    bool reuses = e->group->comm->size == 1 && matrix_bytes(e->a) >= bytes;
+    echelon.buffer_bytes = (reuses ? matrix_bytes(e->a) : bytes) / BUFFERS / 16 * 16;
+    echelon.buffers = reuses ? e->a.data : backend_alloc(backend, bytes, 1);
+    if (!backend_failed(backend))
+        list_remainder(&echelon);
+    return echelon;
+}
+
+static struct matrix in_buffer(const struct echelon *echelon, enum buffer buffer, enum dtype type,
+                               int64_t rows, int64_t cols) {
+    return matrix_dense(echelon->buffers + buffer * echelon->buffer_bytes, type, rows, cols);
 }
 
 static int64_t count_below(const int64_t *ascending, int64_t size, int64_t limit) {
@@ -42,134 +101,192 @@ static struct range entries_within(const int64_t *ascending, int64_t size, int64
 }
 
 static struct range clip(int64_t first, int64_t count, int64_t end) {
-    return (struct range){first, clamp_size(end - first, 0, count)};
-}
-
-static int64_t nullity(const struct echelon *echelon) {
-    return echelon->problem->cols - echelon->rank;
+    return (struct range){min_size(first, end), clamp_size(end - first, 0, count)};
 }
 
 // The part of the remainder that a tile of an output is made from.
 static struct tile source_of(const struct echelon *echelon, int output, struct tile tile) {
+    const struct elimination *e = echelon->e;
     struct range pivots;
     struct range cols;
     if (output == RREF_RREF) {
-        pivots = clip(tile.row, tile.rows, echelon->rank);
+        pivots = clip(tile.row, tile.rows, e->rank);
         cols = entries_within(echelon->remainder_cols, nullity(echelon), tile.col, tile.cols);
     } else if (output == RREF_NULLSPACE) {
-        pivots = entries_within(echelon->pivot_cols, echelon->rank, tile.col, tile.cols);
+        pivots = entries_within(e->pivot_cols, e->rank, tile.col, tile.cols);
         cols = clip(tile.row, tile.rows, nullity(echelon));
     } else {
         int64_t skipped = nullity(echelon) + (output == RREF_INVERSE ? rref_used_sides(echelon->problem) : 0);
-        pivots = entries_within(echelon->pivot_cols, echelon->rank, tile.row, tile.rows);
+        pivots = entries_within(e->pivot_cols, e->rank, tile.row, tile.rows);
         cols = (struct range){skipped + tile.col, tile.cols};
     }
     return (struct tile){pivots.first, cols.first, pivots.count, cols.count};
 }
 
-// One tile of an output, with the part of the remainder that it is made from.
-struct canvas {
-    struct tile tile, source;
-    struct matrix out, remainder;
-};
-
-// Takes coordinates in the whole output; those outside the tile are dropped.
-static void put(const struct canvas *canvas, int64_t row, int64_t col, uint64_t value) {
-    row -= canvas->tile.row;
-    col -= canvas->tile.col;
-    if (row >= 0 && row < canvas->out.rows && col >= 0 && col < canvas->out.cols)
-        store_integer(canvas->out.data, canvas->out.type, row * canvas->out.cols + col, value);
+// Some of a list, less `offset`, in echelon->indices[which]. A NULL list has each number in turn.
+static const int64_t *shifted(const struct echelon *echelon, int which, const int64_t *list, int64_t first,
+                              int64_t count, int64_t offset) {
+    for (int64_t i = 0; i < count; i++)
+        echelon->indices[which][i] = (list ? list[first + i] : first + i) - offset;
+    return echelon->indices[which];
 }
 
-static uint64_t remainder_at(const struct canvas *canvas, int64_t i, int64_t j) {
-    return load_integer(canvas->remainder.data, canvas->remainder.type, i * canvas->remainder.cols + j);
+static struct matrix copy_of_own(const struct echelon *echelon, enum buffer buffer, struct tile tile) {
+    const struct elimination *e = echelon->e;
+    struct matrix copy = in_buffer(echelon, buffer, e->field.type, tile.rows, tile.cols);
+    e->kernels->select(e->backend, copy, matrix_rows(echelon->remainder, tile.row, tile.rows),
+                       (struct selection){.rows = tile.rows,
+                                          .from_cols = shifted(echelon, 1, NULL, tile.col, tile.cols, 0)});
+    return copy;
 }
 
-static void draw_rref(const struct echelon *echelon, const struct canvas *canvas) {
-    struct tile source = canvas->source;
-    for (int64_t i = 0; i < source.rows; i++) {
-        put(canvas, source.row + i, echelon->pivot_cols[source.row + i], 1);
-        for (int64_t j = 0; j < source.cols; j++)
-            put(canvas, source.row + i, echelon->remainder_cols[source.col + j], remainder_at(canvas, i, j));
+// Collective. Gives the root a tile of the remainder. A rank's share of a run of pivots is a run of its rows,
+// because they were promoted in pivot order.
+static struct matrix gather_remainder(const struct echelon *echelon, struct tile tile) {
+    const struct elimination *e = echelon->e;
+    const struct process_group *group = e->group;
+    if (group->comm->size == 1)
+        return tile.col % dtype_unit(e->field.type) == 0 ? matrix_tile(echelon->remainder, tile)
+                                                         : copy_of_own(echelon, BUFFER_SOURCE, tile);
+    struct matrix all = in_buffer(echelon, BUFFER_SOURCE, e->field.type, tile.rows, tile.cols);
+    for (int owner = 0; owner < group->comm->size && tile.cols > 0; owner++) {
+        int64_t *places = echelon->indices[0];
+        struct matrix share = in_buffer(echelon, BUFFER_SPARE, e->field.type, 0, tile.cols);
+        for (int64_t i = 0; i < tile.rows; i++)
+            if (group_owner(group, e->pivot_rows[tile.row + i]) == owner)
+                places[share.rows++] = i;
+        if (share.rows == 0)
+            continue;
+        if (owner == group->comm->rank)
+            copy_of_own(
+                echelon, BUFFER_SPARE,
+                (struct tile){e->pivot_positions[tile.row + places[0]], tile.col, share.rows, tile.cols});
+        if (owner != ROOT && owner == group->comm->rank)
+            group_send(group, ROOT, share);
+        if (owner != ROOT && group_is_root(group))
+            group_receive(group, owner, share);
+        if (group_is_root(group))
+            e->kernels->select(e->backend, all, share,
+                               (struct selection){.rows = share.rows, .to_rows = places});
     }
+    return all;
 }
 
-static void draw_nullspace(const struct echelon *echelon, const struct canvas *canvas) {
-    struct tile source = canvas->source;
-    for (int64_t j = 0; j < source.cols; j++) {
-        put(canvas, source.col + j, echelon->remainder_cols[source.col + j], 1);
-        for (int64_t i = 0; i < source.rows; i++)
-            put(canvas, source.col + j, echelon->pivot_cols[source.row + i],
-                mod_sub(0, remainder_at(canvas, i, j), echelon->problem->field.prime));
+// The first rows of `out`, which is that tile, get ones in the columns `ones`, and `values` in `others`.
+static void draw_rows(const struct echelon *echelon, struct tile tile, struct matrix out, const int64_t *ones,
+                      const int64_t *others, struct matrix values) {
+    const struct elimination *e = echelon->e;
+    e->kernels->indicator(e->backend, matrix_rows(out, 0, values.rows),
+                          shifted(echelon, 0, ones, 0, values.rows, tile.col));
+    e->kernels->indicator(e->backend, matrix_rows(out, values.rows, out.rows - values.rows), NULL);
+    e->kernels->select(e->backend, out, values,
+                       (struct selection){.rows = values.rows,
+                                          .to_cols = shifted(echelon, 1, others, 0, values.cols, tile.col)});
+}
+
+static void blank_unsolvable(const struct echelon *echelon, struct tile tile, struct matrix out) {
+    const struct elimination *e = echelon->e;
+    struct matrix blanks = group_staging(e->group, STAGING_OUTPUT, out.type, 1, 0);
+    for (int64_t j = 0; j < tile.cols; j++)
+        if (echelon->unsolvable[tile.col + j] != 0)
+            echelon->indices[1][blanks.cols++] = j;
+    struct matrix repeated = {in_buffer(echelon, BUFFER_SPARE, out.type, 0, 0).data, out.type, out.rows,
+                              blanks.cols, 0};
+    for (struct tiling t = tiling_start(1, blanks.cols, TILE_ELEMENTS, false); tiling_next(&t);) {
+        matrix_blank(matrix_cols(blanks, 0, t.tile.cols));
+        backend_transfer_bytes(e->backend, matrix_tile(repeated, t.tile).data, blanks.data,
+                               t.tile.cols * dtype_size(out.type));
     }
+    e->kernels->select(e->backend, out, repeated,
+                       (struct selection){.rows = out.rows, .to_cols = echelon->indices[1]});
 }
 
-static void draw_solution(const struct echelon *echelon, const struct canvas *canvas, int output) {
-    for (int64_t i = 0; i < canvas->source.rows; i++)
-        matrix_copy(
-            matrix_rows(canvas->out, echelon->pivot_cols[canvas->source.row + i] - canvas->tile.row, 1),
-            matrix_rows(canvas->remainder, i, 1));
-    for (int64_t j = 0; j < canvas->out.cols && output == RREF_X; j++)
-        if (echelon->unsolvable[canvas->tile.col + j] != 0)
-            matrix_blank(matrix_cols(canvas->out, j, 1));
-    if (output == RREF_INVERSE && nullity(echelon) > 0)
-        matrix_blank(canvas->out);
-}
-
-static void write_matrix(const struct process_group *group, const struct echelon *echelon, int output,
-                         int64_t rows, int64_t cols) {
-    enum dtype type = echelon->problem->field.type;
-    if (!echelon->problem->wanted[output])
+static void draw(const struct echelon *echelon, int output, struct tile tile, struct matrix out,
+                 struct tile source, struct matrix values) {
+    const struct elimination *e = echelon->e;
+    const int64_t *pivot_cols = e->pivot_cols + source.row;
+    if (output == RREF_RREF) {
+        draw_rows(echelon, tile, out, pivot_cols, echelon->remainder_cols + source.col, values);
         return;
-    for (struct tiling t = tiling_start(rows, cols, TILE_ELEMENTS, group->io->by_columns); tiling_next(&t);) {
-        struct canvas canvas = {.tile = t.tile, .source = source_of(echelon, output, t.tile)};
-        canvas.out = group_staging(group, STAGING_OUTPUT, type, t.tile.rows, t.tile.cols);
-        canvas.remainder = group_staging(group, STAGING_ROWS, type, canvas.source.rows, canvas.source.cols);
-        if (!matrix_is_empty(canvas.remainder))
-            echelon->fetch(echelon->context, canvas.source, canvas.remainder);
+    }
+    if (output == RREF_NULLSPACE) {
+        struct matrix negated = in_buffer(echelon, BUFFER_SPARE, out.type, values.cols, values.rows);
+        e->kernels->negate_transposed(e->backend, e->field.prime, negated, values);
+        draw_rows(echelon, tile, out, echelon->remainder_cols + source.col, pivot_cols, negated);
+        return;
+    }
+    if (values.type != out.type) {
+        struct matrix residues = in_buffer(echelon, BUFFER_SPARE, out.type, values.rows, values.cols);
+        e->kernels->expand_bits(e->backend, residues, values);
+        values = residues;
+    }
+    if (values.rows < out.rows)
+        e->kernels->indicator(e->backend, out, NULL);
+    e->kernels->select(
+        e->backend, out, values,
+        (struct selection){.rows = values.rows,
+                           .to_rows = shifted(echelon, 0, pivot_cols, 0, values.rows, tile.row)});
+    if (output == RREF_X)
+        blank_unsolvable(echelon, tile, out);
+}
+
+static void write_matrix(const struct echelon *echelon, struct drawing d) {
+    const struct process_group *group = echelon->e->group;
+    bool is_packed = rref_is_packed(echelon->problem) && d.output != RREF_X;
+    int output = is_packed ? rref_packed_output(d.output) : d.output;
+    enum dtype type = is_packed ? DTYPE_U8 : echelon->problem->type;
+    if (d.output == RREF_INVERSE && nullity(echelon) > 0) {
+        group_write_blank(group, output, type, d.rows, ceil_div(d.cols, is_packed ? 8 : 1));
+        return;
+    }
+    for (struct tiling t = tiling_start(ceil_div(d.rows, d.edge), ceil_div(d.cols, d.edge),
+                                        echelon->buffer_bytes / d.square_bytes, group->io->by_columns);
+         tiling_next(&t);) {
+        struct range rows = clip(d.edge * t.tile.row, d.edge * t.tile.rows, d.rows);
+        struct range cols = clip(d.edge * t.tile.col, d.edge * t.tile.cols, d.cols);
+        struct tile tile = {rows.first, cols.first, rows.count, cols.count};
+        struct tile source = source_of(echelon, d.output, tile);
+        struct matrix values = gather_remainder(echelon, source);
         if (!group_is_root(group))
             continue;
-        matrix_zero(canvas.out);
-        if (output == RREF_RREF)
-            draw_rref(echelon, &canvas);
-        else if (output == RREF_NULLSPACE)
-            draw_nullspace(echelon, &canvas);
+        struct matrix out = in_buffer(echelon, BUFFER_TILE, d.type, tile.rows, tile.cols);
+        draw(echelon, d.output, tile, out, source, values);
+        if (out.type == DTYPE_BIT)
+            group_deliver_bits(group, output, type, tile.row, tile.col, out);
         else
-            draw_solution(echelon, &canvas, output);
-        group_write(group, output, t.tile, canvas.out.data);
+            group_deliver(group, output, tile.row, tile.col, out);
     }
 }
 
-static void write_profile(const struct process_group *group, struct echelon *echelon) {
-    const struct rref_problem *problem = echelon->problem;
-    const struct tile scalar = {0, 0, 1, 1};
-    const struct tile list = {0, 0, min_size(problem->rows, problem->cols), 1};
-    for (int64_t i = echelon->rank; i < list.rows; i++)
-        echelon->pivot_rows[i] = echelon->pivot_cols[i] = -1;
-    group_write(group, RREF_RANK, scalar, &echelon->rank);
-    group_write(group, RREF_PIVOT_COLS, list, echelon->pivot_cols);
-    group_write(group, RREF_PIVOT_ROWS, list, echelon->pivot_rows);
-    if (!problem->wanted[RREF_DET])
-        return;
-    uint64_t det = nullity(echelon) == 0 ? echelon->pivot_product : 0;
-    if (det && permutation_is_odd(echelon->pivot_rows, echelon->rank))
-        det = problem->field.prime.value - det;
-    uint32_t narrow_det = (uint32_t)det;
-    group_write(group, RREF_DET, scalar,
-                problem->field.type == DTYPE_U32 ? (void *)&narrow_det : (void *)&det);
+static uint64_t determinant(const struct elimination *e) {
+    uint64_t product = 1;
+    for (int64_t i = 0; i < e->panel_count; i++)
+        product = mod_mul(product, e->panels[i].pivot_product, e->field.prime);
+    return permutation_is_odd(e->pivot_rows, e->rank) ? mod_sub(0, product, e->field.prime) : product;
 }
 
-void echelon_write(const struct process_group *group, struct echelon *echelon, struct statuses *statuses) {
+static void write_profile(const struct echelon *echelon) {
     const struct rref_problem *problem = echelon->problem;
-    write_profile(group, echelon);
-    if (!echelon->rref_is_written)
-        write_matrix(group, echelon, RREF_RREF, problem->rows, problem->cols);
-    write_matrix(group, echelon, RREF_X, problem->cols, problem->sides);
-    write_matrix(group, echelon, RREF_INVERSE, problem->cols, problem->cols);
-    write_matrix(group, echelon, RREF_NULLSPACE, problem->nullspace_rows, problem->cols);
-    for (int64_t j = 0; j < rref_used_sides(problem); j++)
-        if (echelon->unsolvable[j] != 0)
-            statuses_answer(statuses, j / (problem->sides / statuses->count), STATUS_INCONSISTENT);
-    for (int64_t i = 0; i < statuses->count && problem->wanted[RREF_INVERSE] && nullity(echelon) > 0; i++)
-        statuses_answer(statuses, i, STATUS_SINGULAR);
+    const struct elimination *e = echelon->e;
+    const struct tile scalar = {0, 0, 1, 1};
+    const struct tile list = {0, 0, min_size(problem->rows, problem->cols), 1};
+    for (int64_t i = e->rank; i < list.rows; i++)
+        e->pivot_rows[i] = e->pivot_cols[i] = -1;
+    group_write(e->group, RREF_RANK, scalar, &e->rank);
+    group_write(e->group, RREF_PIVOT_COLS, list, e->pivot_cols);
+    group_write(e->group, RREF_PIVOT_ROWS, list, e->pivot_rows);
+    if (!problem->wanted[RREF_DET])
+        return;
+    uint64_t det = nullity(echelon) == 0 ? determinant(e) : 0;
+    uint32_t narrow_det = (uint32_t)det;
+    group_write(e->group, RREF_DET, scalar, problem->type == DTYPE_U32 ? (void *)&narrow_det : (void *)&det);
+}
+
+void echelon_write(const struct echelon *echelon) {
+    write_profile(echelon);
+    for (int i = 0; i < COUNT_OF(matrix_outputs); i++) {
+        struct drawing drawing = drawing_of(echelon->problem, echelon->e->field, matrix_outputs[i]);
+        if (drawing.rows > 0 && drawing.cols > 0)
+            write_matrix(echelon, drawing);
+    }
 }

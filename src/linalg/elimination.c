@@ -17,7 +17,7 @@ int64_t elimination_bytes(struct field field, int64_t rows, int64_t width, int r
 
 // Aligned rows let BLAS use its fastest kernels, but those a multiple of 4 KiB apart would share cache sets.
 static int64_t padded_width(enum dtype type, int64_t width) {
-    int64_t line = 128 / dtype_size(type);
+    int64_t line = 128 / dtype_size(type) * dtype_unit(type);
     int64_t aligned = width > 8 * line ? round_up(width, line) : width;
     return aligned % (32 * line) == 0 && width > 0 ? size_add(aligned, line) : aligned;
 }

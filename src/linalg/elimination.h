@@ -69,6 +69,7 @@ int64_t elimination_bytes(struct field field, int64_t rows, int64_t width, int r
 
 // Allocates for a rows × width matrix with pivots in its first `cols` columns, and for passes over blocks
 // of up to `side_width` columns. The caller then calls group_agree and fills `a`.
+// Among bits, `cols` is of whole words.
 struct elimination elimination_start(const struct process_group *group, struct field field, int64_t rows,
                                      int64_t cols, int64_t width, int64_t side_width);
 

@@ -10,11 +10,11 @@ struct field {
 };
 
 struct field real_field(enum dtype type);                        // of floats, real or complex
-struct field prime_field(enum dtype type, struct modulus prime); // uint32 or uint64
+struct field prime_field(enum dtype type, struct modulus prime); // uint32 or uint64; but GF(2) is of bits
 
 // The storage of a dense block.
 static inline int64_t field_bytes(struct field field, int64_t rows, int64_t cols) {
-    return size_mul(size_mul(rows, cols), dtype_size(field.type));
+    return matrix_bytes(matrix_dense(NULL, field.type, rows, cols));
 }
 
 struct elimination;

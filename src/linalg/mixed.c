@@ -115,6 +115,6 @@ bool mixed_write(const struct real_system *system, struct solve_problem problem,
     report->backward_error = real_system_check(system, b, x, problem.side_errors);
     if (!group_all(e->group, report->backward_error <= promised_error(problem.type, e->rows) / 4))
         return false;
-    group_deliver(e->group, SOLVE_X, 0, x);
+    group_deliver(e->group, SOLVE_X, 0, 0, x);
     return true;
 }

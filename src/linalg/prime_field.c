@@ -22,6 +22,26 @@ static void multiply(struct backend *backend, struct field field, enum product p
     backend->ops->elim->multiply_modular(backend, field.prime, product, c, a, b);
 }
 
+static int64_t bit_panel_width(bool on_gpu, int64_t cols, int ranks) {
+    (void)ranks;
+    if (!on_gpu)
+        return CPU_BIT_PANEL;
+    return cols >= GPU_WIDE_BIT_PANEL_FROM ? GPU_MODULAR_PANEL : GPU_WIDE_PANEL;
+}
+
+static uint64_t factor_bit_panel(struct backend *backend, struct field field, struct matrix panel,
+                                 int64_t *row_of_col) {
+    (void)field;
+    backend->ops->elim->factor_bit_panel(backend, panel, row_of_col);
+    return 1;
+}
+
+static void multiply_bits(struct backend *backend, struct field field, enum product product, struct matrix c,
+                          struct matrix a, struct matrix b) {
+    (void)field;
+    backend->ops->elim->multiply_bits(backend, product, c, a, b);
+}
+
 static struct matrix gather(const struct elimination *e, struct matrix from, struct selection selection,
                             int64_t cols) {
     struct matrix to = backend_matrix(e->backend, from.type, selection.rows, cols);
@@ -107,5 +127,10 @@ struct field prime_field(enum dtype type, struct modulus prime) {
                                          .multiply = multiply,
                                          .play_locally = play_locally,
                                          .reduce_pivot_rows = reduce_pivot_rows};
-    return (struct field){type, prime, &ops};
+    static const struct field_ops bit_ops = {.panel_width = bit_panel_width,
+                                             .factor_panel = factor_bit_panel,
+                                             .multiply = multiply_bits,
+                                             .play_locally = play_locally,
+                                             .reduce_pivot_rows = reduce_pivot_rows};
+    return prime.value == 2 ? (struct field){DTYPE_BIT, prime, &bit_ops} : (struct field){type, prime, &ops};
 }

@@ -32,16 +32,16 @@ bool group_agree(const struct process_group *group) {
 
 void group_send(const struct process_group *group, int to, struct matrix m) {
     group->comm->bytes_sent += matrix_bytes(m);
-    group->comm->blocks->send(group->comm, group->backend, to, m);
+    group->comm->blocks->send(group->comm, group->backend, to, matrix_of_words(m));
 }
 
 void group_receive(const struct process_group *group, int from, struct matrix m) {
-    group->comm->blocks->receive(group->comm, group->backend, from, m);
+    group->comm->blocks->receive(group->comm, group->backend, from, matrix_of_words(m));
 }
 
 void group_broadcast(const struct process_group *group, int root, struct matrix m) {
     comm_count_collective(group->comm, matrix_bytes(m));
-    group->comm->blocks->broadcast(group->comm, group->backend, root, m);
+    group->comm->blocks->broadcast(group->comm, group->backend, root, matrix_of_words(m));
 }
 
 void group_gather_rows(const struct process_group *group, struct matrix stack, const int64_t *rows_of_rank) {
@@ -49,7 +49,7 @@ void group_gather_rows(const struct process_group *group, struct matrix stack, c
     for (int rank = 0; rank < group->comm->size; rank++)
         stack.rows += rows_of_rank[rank];
     comm_count_collective(group->comm, matrix_bytes(stack));
-    group->comm->blocks->gather_rows(group->comm, group->backend, stack, rows_of_rank);
+    group->comm->blocks->gather_rows(group->comm, group->backend, matrix_of_words(stack), rows_of_rank);
 }
 
 bool group_all(const struct process_group *group, bool holds) {
@@ -88,19 +88,50 @@ void group_write_blank(const struct process_group *group, int output, enum dtype
     }
 }
 
-void group_deliver(const struct process_group *group, int output, int64_t first_col, struct matrix m) {
-    struct matrix resident = group->io->resident_outputs[output];
-    if (resident.data) {
-        backend_transfer(group->backend, matrix_cols(resident, first_col, m.cols), m);
-        return;
-    }
+static void deliver_tiles(const struct process_group *group, int output, struct tile place, struct matrix m) {
     for (struct tiling t = tiling_start(m.rows, m.cols, tile_elements(m.type), group->io->by_columns);
          group_is_root(group) && tiling_next(&t);) {
         struct matrix host = group_staging(group, STAGING_OUTPUT, m.type, t.tile.rows, t.tile.cols);
         backend_transfer(group->backend, host, matrix_tile(m, t.tile));
         group_write(group, output,
-                    (struct tile){t.tile.row, first_col + t.tile.col, t.tile.rows, t.tile.cols}, host.data);
+                    (struct tile){place.row + t.tile.row, place.col + t.tile.col, t.tile.rows, t.tile.cols},
+                    host.data);
     }
+}
+
+void group_deliver(const struct process_group *group, int output, int64_t row, int64_t col, struct matrix m) {
+    struct matrix resident = group->io->resident_outputs[output];
+    struct tile place = {row, col, m.rows, m.cols};
+    if (resident.data)
+        backend_transfer(group->backend, matrix_tile(resident, place), m);
+    else
+        deliver_tiles(group, output, place, m);
+}
+
+// Where some bits lie in an input or output of that type.
+static struct tile tile_of_bits(enum dtype type, struct tile bits) {
+    return type == DTYPE_U8 ? (struct tile){bits.row, bits.col / 8, bits.rows, ceil_div(bits.cols, 8)} : bits;
+}
+
+void group_deliver_bits(const struct process_group *group, int output, enum dtype type, int64_t row,
+                        int64_t col, struct matrix m) {
+    struct backend *backend = group->backend;
+    struct tile place = tile_of_bits(type, (struct tile){row, col, m.rows, m.cols});
+    if (group->io->is_on_backend[output]) {
+        backend->ops->elim->expand_bits(backend, matrix_tile(group->io->resident_outputs[output], place), m);
+        return;
+    }
+    struct allocation *mark = backend_mark(backend);
+    void *buffer = backend_alloc(backend, min_size(place.rows * place.cols, TILE_ELEMENTS), dtype_size(type));
+    int64_t capacity = TILE_ELEMENTS * (type == DTYPE_U8 ? 8 : 1);
+    for (struct tiling t = tiling_aligned(m.rows, m.cols, capacity, group->io->by_columns, WORD_BITS);
+         buffer && tiling_next(&t);) {
+        struct tile part = tile_of_bits(type, t.tile);
+        struct matrix expanded = matrix_dense(buffer, type, part.rows, part.cols);
+        backend->ops->elim->expand_bits(backend, expanded, matrix_tile(m, t.tile));
+        group_deliver(group, output, place.row + part.row, place.col + part.col, expanded);
+    }
+    backend_release(backend, mark);
 }
 
 static struct matrix read_tile(const struct process_group *group, struct input_columns from,
@@ -115,15 +146,17 @@ static struct matrix read_tile(const struct process_group *group, struct input_c
     return host;
 }
 
-static struct tiling input_tiling(const struct process_group *group, struct input_columns from) {
-    return tiling_start(from.rows, from.cols, tile_elements(from.type),
-                        group->io->by_columns != group->io->reads_across[from.input]);
+// For a matrix that gets it as entries of that type.
+static struct tiling input_tiling(const struct process_group *group, struct input_columns from,
+                                  enum dtype type) {
+    return tiling_aligned(from.rows, from.cols, tile_elements(from.type),
+                          group->io->by_columns != group->io->reads_across[from.input], dtype_unit(type));
 }
 
 void group_check_input(const struct process_group *group, struct input_columns from) {
     if (group->io->resident_inputs[from.input].data)
         return;
-    for (struct tiling t = input_tiling(group, from); tiling_next(&t);)
+    for (struct tiling t = input_tiling(group, from, from.type); tiling_next(&t);)
         read_tile(group, from, t.tile);
 }
 
@@ -158,11 +191,13 @@ static struct matrix deal_tile(const struct process_group *group, struct matrix 
 static void stream_rows(const struct process_group *group, struct input_columns from, struct matrix local,
                         const struct modulus *prime, void *integers) {
     struct backend *backend = group->backend;
-    for (struct tiling t = input_tiling(group, from); tiling_next(&t);) {
+    for (struct tiling t = input_tiling(group, from, local.type); tiling_next(&t);) {
         int64_t first = group_rows_before(group, group->comm->rank, t.tile.row);
         int64_t rows = group_rows_before(group, group->comm->rank, t.tile.row + t.tile.rows) - first;
         struct matrix mine = deal_tile(group, read_tile(group, from, t.tile), t.tile.row, rows);
-        struct matrix place = matrix_block(local, first, t.tile.col, rows, t.tile.cols);
+        int64_t each = from.type == DTYPE_U8 ? 8 : 1; // columns of `local`
+        struct matrix place = matrix_block(local, first, each * t.tile.col, rows,
+                                           min_size(each * t.tile.cols, local.cols - each * t.tile.col));
         struct matrix as_read = prime ? matrix_dense(integers, from.type, rows, t.tile.cols) : place;
         backend_transfer(backend, as_read, mine);
         if (prime)
@@ -187,8 +222,9 @@ void group_scatter_residues(const struct process_group *group, struct input_colu
         return;
     }
     struct allocation *mark = backend_mark(backend);
-    stream_rows(group, from, local, &prime,
-                backend_alloc(backend, min_size(local.rows * local.cols, TILE_ELEMENTS), 8));
+    stream_rows(
+        group, from, local, &prime,
+        backend_alloc(backend, min_size(local.rows * from.cols, TILE_ELEMENTS), dtype_size(from.type)));
     backend_release(backend, mark);
 }
 

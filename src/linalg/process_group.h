@@ -36,8 +36,12 @@ void group_write(const struct process_group *group, int output, struct tile tile
 void group_write_blank(const struct process_group *group, int output, enum dtype type, int64_t rows,
                        int64_t cols);
 
-// The same for whole columns of an output that are in back-end memory.
-void group_deliver(const struct process_group *group, int output, int64_t first_col, struct matrix m);
+// The same for a block of an output that is in back-end memory, and starts at that row and column.
+void group_deliver(const struct process_group *group, int output, int64_t row, int64_t col, struct matrix m);
+
+// Root only. The output is of that type: residues, or packed bits.
+void group_deliver_bits(const struct process_group *group, int output, enum dtype type, int64_t row,
+                        int64_t col, struct matrix m);
 
 // Blocks that move between ranks are dense, in back-end memory, and ordered with the current stream's
 // kernels.

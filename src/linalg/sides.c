@@ -246,7 +246,7 @@ static double write_block(const struct sides *sides, int output, int64_t first_c
     double error = output == SOLVE_INVERSE ? probed_error(sides, &local_b, x) : (double)NAN;
     if (!(error <= promised_error(x.type, x.rows)))
         error = refine(sides, local_b, x, enough);
-    group_deliver(e->group, output, first_col, x);
+    group_deliver(e->group, output, 0, first_col, x);
     return error;
 }
 
@@ -300,7 +300,7 @@ static double write_whole_inverse(const struct real_system *system) {
     struct sides sides = allocate_sides(system, PROBES);
     double error = group_agree(group) ? probed_error(&sides, NULL, inverse) : 0;
     if (error <= promised_error(inverse.type, inverse.rows))
-        group_deliver(group, SOLVE_INVERSE, 0, inverse);
+        group_deliver(group, SOLVE_INVERSE, 0, 0, inverse);
     backend_release(group->backend, mark);
     return error;
 }

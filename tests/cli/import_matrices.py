@@ -268,7 +268,7 @@ def test_rows_of_bits(rng):
     assert_inputs(cases, "a", np.int64, "--modulus", "2")
     assert_inputs([("H\n011\n", [[0, 1, 1]])], "a", np.int64, "--modulus", "2", "--skip-lines", "1")
     assert_inputs([("01 10\n", [[0, 1, 1, 0]])], "a", np.int64, "--modulus", "3", "--format", "bits")
-    assert_inputs([("011\n101\n", [[11], [101]])], "a", np.int64, "--modulus", "2", "--format", "table")
+    assert_inputs([("011\n101\n", [[11], [101]])], "a", np.int64, "--modulus", "2,3", "--format", "table")
     save({"b": "11\n01\n"})
     assert imported({"a": "10\n11\n"}, "--modulus", "2", "--b", "b")["a"]["b"].tolist() == [[1, 1], [0, 1]]
 

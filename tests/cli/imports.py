@@ -20,12 +20,15 @@ def save(files):
 
 
 def jobs_of(path="in.h5"):
-    """The attributes and datasets of each job."""
+    """The attributes and datasets of each job; packed bits are also given as `a`."""
     jobs = {}
 
     def visit(name, group):
         if "kind" in group.attrs:
             jobs[name] = {**group.attrs, **{key: item[()] for key, item in group.items()}}
+            if "a_bits" in group:
+                bits = np.unpackbits(group["a_bits"][()], axis=-1, count=int(group.attrs["cols"]))
+                jobs[name]["a"] = bits.astype(np.int64)
 
     with h5py.File(path) as file:
         file.visititems(visit)

@@ -23,7 +23,9 @@ def report(*arguments, ranks=1):
 def test_every_row_is_verified(ranks):
     found = report("--repeats", "2", ranks=ranks)
     assert (found["device"], found["ranks"]) == (DEVICE, ranks)
-    assert set(found["ceilings"]) == {"copy", "dgemm", "sgemm"} | ({"int8"} if DEVICE == "gpu" else set())
+    assert set(found["ceilings"]) == {"copy", "dgemm", "sgemm", "bits"} | (
+        {"int8"} if DEVICE == "gpu" else set()
+    )
     assert {row["kind"] for row in found["rows"]} == {"solve", "rref", "scan", "polymul", "knapsack"}
     assert len({row["name"] for row in found["rows"]}) == len(found["rows"])
     for row in found["rows"]:
@@ -78,5 +80,5 @@ def test_peers_are_timed():
 
 
 def test_the_manuals_chart_is_drawn_from_its_figures():
-    subprocess.run([sys.executable, SCRIPTS / "chart.py", SCRIPTS / "peers-h100.json", "new.svg"], check=True)
-    assert Path("new.svg").read_bytes() == (SCRIPTS / "peers-h100.svg").read_bytes()
+    subprocess.run([sys.executable, SCRIPTS / "chart.py", SCRIPTS / "peers.json", "new.svg"], check=True)
+    assert Path("new.svg").read_bytes() == (SCRIPTS / "peers.svg").read_bytes()

@@ -161,7 +161,7 @@ def test_keywords_of_other_tools():
     assert_names_refused(
         {
             "solve": system | dict(mod=7, precision="single", left=False, a_imag=A, b_imag=V),
-            "rref": system | dict(a_bits=np.ones((2, 1), np.uint8)),
+            "rref": system | dict(irreducible_poly=7),
             "scan": dict(skipna=True, skipNA=True, skip_na=1, segments=V, initial=5, include_initial=True),
             "polymul": dict(mode="same", Mode="VALID", ring="integers"),
             "knapsack": dict(unbounded=True, bounds=V, counts=V, time_limit=5, timeLimit=0.5, gap=0.01)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum { ORDER = 140 };
-enum problem { REAL, MIXED, MODULAR, PROBLEMS };
+enum problem { REAL, MIXED, MODULAR, BINARY, PROBLEMS };
 
 static const struct backend_ops *cpu_ops;
 static int allocations_left;
@@ -29,10 +29,10 @@ static bool read_entries(void *context, int input, struct tile tile, void *data)
         int64_t row = tile.row + i / tile.cols;
         int64_t col = tile.col + i % tile.cols;
         int64_t entry = row + col == ORDER - 1 ? 1000 : (row * col + input) % 5;
-        if (*(enum problem *)context != MODULAR)
+        if (*(enum problem *)context < MODULAR)
             ((double *)data)[i] = (double)entry;
         else
-            ((int64_t *)data)[i] = entry;
+            ((int64_t *)data)[i] = 2 * entry + (row + col == ORDER - 1);
     }
     return true;
 }
@@ -45,17 +45,17 @@ static bool drop_output(void *context, int output, struct tile tile, const void 
 }
 
 static bool solves(const struct process_group *group, enum problem sort) {
-    if (sort != MODULAR) {
+    if (sort < MODULAR) {
         struct solve_report report =
             elim_solve(group, (struct solve_problem){DTYPE_F64, ORDER, 2, true, sort == REAL, sort == MIXED});
         return report.rcond > 0.1 && (report.log_abs_det == 0) == (sort == MIXED);
     }
-    struct rref_problem problem = {
-        prime_field(DTYPE_U32, modulus_make(65521)), DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
-    for (int output = 0; output < RREF_OUTPUTS; output++)
+    struct rref_problem problem = {DTYPE_U32, DTYPE_I64, DTYPE_I64, ORDER, ORDER, 2, ORDER};
+    for (int output = 0; output < RREF_UNPACKED_OUTPUTS; output++)
         problem.wanted[output] = true;
     uint8_t status = STATUS_OK;
-    elim_rref(group, &problem, &(struct statuses){0, 1, &status});
+    elim_rref(group, &problem, prime_field(DTYPE_U32, modulus_make(sort == BINARY ? 2 : 65521)),
+              &(struct statuses){0, 1, &status});
     return status == STATUS_OK;
 }
 

@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+import quintet
 from calls import INTEGER_TYPES, MANY, REAL_TYPES, assert_same, sharings, whole_numbers
 from references import INVALID, OK, PRIMES, assert_reduced, exact, is_blank, low_rank, member
 
@@ -142,3 +143,39 @@ def test_tight_memory(rng, call, count, n):
     assert_reduced(a[-1], b[:, None], 2, member(whole, -1) | {"x": whole["x"][-1, :, None]})
     for out in call.in_less_and_less_memory("rref", **fields):
         assert_same(out, whole)
+
+
+@pytest.mark.parametrize("shape", [(9, 5, 13), (3, 64, 64), (2, 150, 131), (1, 900, 900)])
+def test_packed_bits_give_what_entries_do(rng, call, shape):
+    a, b, n = rng.integers(2, size=shape), rng.integers(2, size=(*shape[:2], 3)), shape[-1]
+    outputs = EVERYTHING + ", inverse" * (shape[1] == n)
+    plain = call("rref", a=a, b=b, modulus=2, outputs=outputs)
+    packed = call("rref", a_bits=np.packbits(a, axis=-1), cols=n, b=b, outputs=outputs)
+    for name in {"rref", "inverse", "nullspace"} & set(plain):
+        assert (np.unpackbits(packed.pop(f"{name}_bits"), axis=-1, count=n) == plain.pop(name) % 2).all()
+    assert_same(packed, plain)
+
+
+def test_a_spare_bit_spoils_only_its_problem(rng, call):
+    bits = np.packbits(rng.integers(2, size=(4, 3, 11)), axis=-1)
+    bits[2, 1, 1] |= 16
+    out = call("rref", a_bits=bits, cols=11)
+    assert out["status"].tolist() == [OK, OK, INVALID, OK] and is_blank(out["rref_bits"][2])
+    with pytest.warns(quintet.StatusWarning, match=r"a_bits\[2,1,1\].*past column 10"):
+        quintet.rref(a_bits=bits, cols=11)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (dict(a_bits=np.ones((2, 1), "u1")), "cols: is missing"),
+        (dict(a_bits=np.ones((2, 1), "u1"), cols=9), "hold 1 to 8 columns"),
+        (dict(a_bits=np.ones((2, 8), bool), cols=8), "not of type uint8"),
+        (dict(a=[[1]], modulus=2, cols=1), "only beside a_bits"),
+        (dict(a=[[1]], modulus=2, outputs="rref_bits"), "needs the input a_bits"),
+        (dict(a=[[1]]), "modulus: is missing"),
+    ],
+)
+def test_wrong_calls_with_bits(fields, words):
+    with pytest.raises(ValueError, match=words):
+        quintet.rref(**fields)

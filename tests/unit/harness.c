@@ -81,7 +81,7 @@ uint64_t random_residue(struct test *t, uint64_t m) {
 struct field test_prime_field(int round) {
     static const uint64_t primes[] = {65521,
                                       18446744073709551557U,
-                                      2,
+                                      536870909,
                                       4294967291U,
                                       251,
                                       2305843009213693951U,
@@ -102,7 +102,8 @@ struct field test_prime_field(int round) {
 
 static struct pair pair_with_stride(struct test *t, enum dtype type, int64_t rows, int64_t cols,
                                     int64_t stride) {
-    struct pair pair = {.bytes = rows * stride * dtype_size(type) + 2 * (int64_t)GUARD_BYTES};
+    struct pair pair = {.bytes = rows * matrix_offset((struct matrix){.type = type}, stride) +
+                                 2 * (int64_t)GUARD_BYTES};
     pair.host_all = test_alloc(t, pair.bytes, 1);
     pair.device_all = backend_alloc(t->backend, pair.bytes, 1);
     CHECK(t, pair.device_all != NULL);
@@ -114,7 +115,8 @@ static struct pair pair_with_stride(struct test *t, enum dtype type, int64_t row
 }
 
 struct pair pair_matrix(struct test *t, enum dtype type, int64_t rows, int64_t cols) {
-    return pair_with_stride(t, type, rows, cols, cols + random_below(t, 4));
+    return pair_with_stride(t, type, rows, cols,
+                            round_up(cols, dtype_unit(type)) + random_below(t, 4) * dtype_unit(type));
 }
 
 struct pair pair_dense(struct test *t, enum dtype type, int64_t rows, int64_t cols) {
@@ -152,7 +154,7 @@ void pair_download(struct test *t, const struct pair *pair) {
     for (int64_t i = 0; i < pair->host.rows; i++) {
         const char *row = matrix_row(pair->host, i);
         CHECK(t, is_guard(checked, row));
-        checked = row + pair->host.cols * dtype_size(pair->host.type);
+        checked = row + matrix_bytes(matrix_rows(pair->host, 0, 1));
     }
     CHECK(t, is_guard(checked, pair->host_all + pair->bytes));
 }

@@ -43,7 +43,7 @@ int64_t random_size(struct test *t, int64_t most);
 // Often 0, 1, m - 1, about m/2, or at the edge of a signed byte.
 uint64_t random_residue(struct test *t, uint64_t m);
 
-// Round after round, every type and width of prime.
+// Round after round, every type and width of odd prime.
 struct field test_prime_field(int round);
 
 // The same matrix on the host and on the back end, with guard bytes around it and between its rows.
@@ -105,6 +105,8 @@ void test_elementwise(struct test *t);
 void test_products(struct test *t);
 void test_panel(struct test *t);
 void test_small(struct test *t);
+void test_small_rref(struct test *t);
+void test_bits(struct test *t);
 void test_scan(struct test *t);
 void test_poly(struct test *t);
 void test_knapsack_rows(struct test *t);

@@ -20,7 +20,8 @@ static const struct {
               {"knapsack", test_knapsack},   {"resources", test_resources},
               {"placement", test_placement}, {"shared_inputs", test_shared_inputs},
               {"job_cache", test_job_cache}, {"bench_rows", test_bench_rows},
-              {"deadline", test_deadline},   {"executor", test_executor}};
+              {"deadline", test_deadline},   {"executor", test_executor},
+              {"bits", test_bits},           {"small_rref", test_small_rref}};
 
 int main(int argc, char **argv) {
     if (argc < 3)

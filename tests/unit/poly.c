@@ -25,6 +25,15 @@ static uint64_t random_modulus(struct test *t) {
            1;
 }
 
+// Often just below a power of two at which the arithmetic changes.
+static uint64_t random_ntt_prime(struct test *t) {
+    const int bits[] = {28, 33, 45, 60, 62, 62, 63, 64};
+    uint64_t p = (UINT64_MAX >> (64 - bits[random_below(t, COUNT_OF(bits))])) + 2;
+    for (int64_t skipped = 1 + random_below(t, 3); skipped > 0; skipped -= is_prime(p))
+        p -= 1 << 20;
+    return p;
+}
+
 static uint64_t plain_coefficient(struct matrix a, struct matrix b, int64_t degree, uint64_t m) {
     uint64_t sum = 0;
     for (int64_t i = max_size(0, degree - b.cols + 1); i <= min_size(degree, a.cols - 1); i++)
@@ -77,6 +86,7 @@ static uint64_t magnitude_bound(enum dtype type) {
 struct poly_case {
     struct polymul_call call; // its sizes and wrap
     bool is_sweep;
+    bool has_roots; // every modulus of the sweep
     uint64_t modulus;
     enum filling filling;
 };
@@ -84,8 +94,10 @@ struct poly_case {
 static struct modulus *choose_moduli(struct test *t, struct poly_case c, struct poly_request *request) {
     struct modulus *moduli = test_alloc(t, c.call.count, sizeof *moduli);
     request->smallest_modulus = request->largest_modulus = c.modulus;
+    request->distinct = moduli;
     for (int64_t i = 0; i < c.call.count; i++) {
-        uint64_t m = c.is_sweep && i > 0 ? random_modulus(t) : c.modulus;
+        uint64_t m =
+            c.is_sweep && i > 0 ? (c.has_roots ? random_ntt_prime(t) : random_modulus(t)) : c.modulus;
         moduli[i] = modulus_make(m);
         request->smallest_modulus = m < request->smallest_modulus ? m : request->smallest_modulus;
         request->largest_modulus = m > request->largest_modulus ? m : request->largest_modulus;
@@ -99,6 +111,12 @@ static void check_case(struct test *t, struct poly_case given) {
                                    .has_short_leaves = t->backend->is_gpu};
     struct modulus *moduli = choose_moduli(t, given, &request);
     call.modulus_step = request.smallest_modulus < request.largest_modulus;
+    request.distinct_count = call.modulus_step ? call.count : 1;
+    request.count = INT32_MAX; // so that each prime's roots pay
+    int64_t *places = test_alloc(t, call.count, sizeof *places);
+    for (int64_t i = 0; i < call.count; i++)
+        places[i] = i * call.modulus_step;
+    call.place_of = places;
     call.moduli = backend_input(t->backend, moduli, call.count * (int64_t)sizeof *moduli);
     call.c_length = call.wrap == WRAP_NONE ? call.a_length + call.b_length - 1 : call.a_length;
     call.type = request.largest_modulus <= (uint64_t)1 << 32 && random_below(t, 8) ? DTYPE_U32 : DTYPE_U64;
@@ -121,7 +139,7 @@ static void check_case(struct test *t, struct poly_case given) {
                  plan.segments, call.a.step, call.b.step, call.modulus_step);
     if (!call.modulus_step && !call.a.step != !call.b.step && plan.method == POLY_TRANSFORMS &&
         random_flag(t)) {
-        call.spectrum = backend_alloc(t->backend, poly_spectrum_words(&plan, !call.b.step), sizeof(uint32_t));
+        call.spectrum = backend_alloc(t->backend, poly_spectrum_bytes(&plan, !call.b.step), 1);
         t->backend->ops->polymul(t->backend, &call);
         call.has_spectrum = true;
         (call.a.step ? &call.b : &call.a)->data = NULL; // it must not be read again
@@ -145,8 +163,10 @@ static void check_random(struct test *t, int round) {
     if (call.wrap != WRAP_NONE && random_flag(t))
         call.b_length = (int64_t)1 << ceil_log2(call.b_length);
     call.a_length = call.b_length + (call.wrap == WRAP_NONE ? random_size(t, limits[1]) : 0);
-    check_case(
-        t, (struct poly_case){call, random_below(t, 3) == 0, random_modulus(t), random_below(t, FILLINGS)});
+    bool has_roots = random_below(t, 3) == 0;
+    check_case(t, (struct poly_case){call, random_below(t, has_roots ? 2 : 3) == 0, has_roots,
+                                     has_roots ? random_ntt_prime(t) : random_modulus(t),
+                                     random_below(t, FILLINGS)});
 }
 
 // Every transform size up to one that needs two outer passes on a GPU.
@@ -158,6 +178,14 @@ static void check_size(struct test *t, int round) {
                                      .filling = round % 2 ? ANY_NUMBERS : RESIDUES});
 }
 
+static void check_long_words(struct test *t, int round) {
+    const uint64_t moduli[] = {18446744069414584321U, 4179340454199820289}; // 29·2^57 + 1 is just lazy
+    int64_t half = (int64_t)1 << round;
+    check_case(t, (struct poly_case){{.count = 1, .a_length = half + 1, .b_length = half},
+                                     .modulus = moduli[round % 2],
+                                     .filling = (enum filling)(round % FILLINGS)});
+}
+
 // The largest sums that each modulus can give, on both sides of each power of two at which the arithmetic
 // changes.
 static void check_boundary(struct test *t, int round) {
@@ -165,19 +193,24 @@ static void check_boundary(struct test *t, int round) {
     const int64_t lengths[] = {3, 64, 700, 8192};
     int64_t length = lengths[round / 15 % COUNT_OF(lengths)];
     struct polymul_call call = {2, length, length, .wrap = (enum wrap)(round / 60)};
-    check_case(t, (struct poly_case){call, false,
+    check_case(t, (struct poly_case){call, false, false,
                                      ((uint64_t)1 << powers[round % 5]) + (uint64_t)(round / 5 % 3) - 1,
                                      ALL_LARGEST});
 }
 
 static struct poly_plan plan_of(int64_t a_length, int64_t b_length, enum wrap wrap, uint64_t m) {
-    return poly_plan_make((struct poly_request){a_length, b_length, wrap, m, m, .has_short_leaves = true});
+    struct modulus only = modulus_make(m);
+    return poly_plan_make(
+        (struct poly_request){a_length, b_length, wrap, m, m, .has_short_leaves = true, &only, 1});
 }
 
 static void check_plans(struct test *t) {
     CHECK(t, plan_of(1 << 20, 1 << 20, WRAP_NONE, 998244353).is_own);
     CHECK(t, plan_of(1 << 26, 1 << 26, WRAP_NONE, 998244353).is_own);
     CHECK(t, plan_of(1 << 20, 1 << 20, WRAP_NONE, 2013265921).is_own);
+    CHECK(t, plan_of(4096, 4096, WRAP_NEGACYCLIC, 1152921504606584833).has_long_words);
+    CHECK(t, plan_of(1 << 26, 1 << 26, WRAP_NONE, 18446744069414584321U).has_long_words);
+    CHECK(t, !plan_of(4096, 4096, WRAP_NONE, ((uint64_t)1 << 60) + 1).is_own); // which is not prime
     CHECK(t, plan_of(1024, 1024, WRAP_NONE, 103).prime_count == 1);
     CHECK(t, plan_of(1 << 20, 1 << 20, WRAP_NONE, 1000000007).prime_count == 3);
     CHECK(t, plan_of(1 << 20, 1 << 20, WRAP_NONE, UINT64_MAX).prime_count == 5);
@@ -192,7 +225,8 @@ static void check_plans(struct test *t) {
 
 void test_poly(struct test *t) {
     check_plans(t);
-    test_rounds(t, 350, check_random);
+    test_rounds(t, 450, check_random);
     test_rounds(t, 180, check_boundary);
     test_rounds(t, 23, check_size);
+    test_rounds(t, 23, check_long_words);
 }

@@ -66,7 +66,7 @@ static void sweep(struct test *t, int round) {
     struct job job = made_up_sweep(ORDER, 2);
     if (round)
         backend.memory_limit = spanning_bytes(&job, 1);
-    CHECK(t, uploads(t, &backend) == (round ? 4 * TASKS : 2));
+    CHECK(t, uploads(t, &backend) == (round ? 2 * TASKS : 2));
     backend_close(&backend);
 }
 

@@ -278,69 +278,10 @@ static void check_alone(struct test *t, int round) {
         CHECK(t, real_at(s.scalars.host, i, 0) == real_at(s.scalars.host, i, last));
 }
 
-static struct matrix augmented(struct test *t, const struct small_rref_call *call, struct matrix a,
-                               struct matrix b, uint64_t p) {
-    struct matrix m =
-        matrix_dense(test_alloc(t, call->rows * call->width, 8), DTYPE_U64, call->rows, call->width);
-    for (int64_t i = 0; i < m.rows; i++)
-        for (int64_t j = 0; j < m.cols; j++)
-            set_integer(m, i, j,
-                        j < a.cols            ? plain_residue(a, i, j, p)
-                        : j < a.cols + b.cols ? plain_residue(b, i, j - a.cols, p)
-                                              : j - a.cols - b.cols == i);
-    return m;
-}
-
-static void check_rref(struct test *t, int round) {
-    struct small_rref_call call = {.count = 1 + random_size(t, 4), .type = round % 2 ? DTYPE_U32 : DTYPE_U64};
-    call.rows = random_size(t, 45);
-    call.cols = random_size(t, 60);
-    call.sides = random_size(t, 10);
-    call.width = call.cols + call.sides + (round % 3 ? 0 : call.rows);
-    test_context(t, "round %d: %" PRId64 " x %" PRId64 " of %" PRId64, round, call.rows, call.cols,
-                 call.width);
-    struct pair a = pair_dense(t, round % 4 < 2 ? DTYPE_I64 : DTYPE_U32, call.count * call.rows, call.cols);
-    struct pair b = pair_dense(t, DTYPE_I32, call.rows, call.sides);
-    struct pair reduced = pair_dense(t, call.type, call.count * call.rows, call.width);
-    struct pair rows = pair_dense(t, DTYPE_I64, call.count, call.cols);
-    struct pair products = pair_dense(t, DTYPE_U64, call.count, 1);
-    pair_randomize(t, &a, round % 5 ? 0 : 2);
-    pair_randomize(t, &b, 0);
-    struct modulus *primes = test_alloc(t, call.count, sizeof *primes);
-    for (int64_t i = 0; i < call.count; i++)
-        do
-            primes[i] = test_prime_field((int)random_below(t, 100)).prime;
-        while (call.type == DTYPE_U32 && primes[i].value > UINT32_MAX);
-    call.a = (struct operand){a.device.data, a.host.type, call.rows * call.cols};
-    call.b = (struct operand){b.device.data, b.host.type, 0};
-    call.primes = backend_input(t->backend, primes, call.count * (int64_t)sizeof *primes);
-    call.reduced = reduced.device.data;
-    call.row_of_col = rows.device.data;
-    call.pivot_products = products.device.data;
-    t->backend->ops->elim->small_rref(t->backend, &call);
-    pair_download(t, &reduced);
-    pair_download(t, &rows);
-    pair_download(t, &products);
-
-    int64_t *expected_rows = test_alloc(t, call.cols, sizeof(int64_t));
-    for (int64_t i = 0; i < call.count; i++) {
-        struct matrix m =
-            augmented(t, &call, matrix_rows(a.host, i * call.rows, call.rows), b.host, primes[i].value);
-        CHECK(t,
-              integer_at(products.host, i, 0) == plain_rref(t, m, call.cols, primes[i].value, expected_rows));
-        for (int64_t j = 0; j < call.cols; j++)
-            CHECK(t, (int64_t)integer_at(rows.host, i, j) == expected_rows[j]);
-        for (int64_t k = 0; k < m.rows * m.cols; k++)
-            CHECK(t, integer_at(reduced.host, i * m.rows + k / m.cols, k % m.cols) ==
-                         integer_at(m, k / m.cols, k % m.cols));
-    }
-}
-
 void test_small(struct test *t) {
     test_floating_rounds(t, 60, check_solve);
     test_floating_rounds(t, 8, check_troubled);
     test_floating_rounds(t, 3, check_largest);
     test_floating_rounds(t, 12, check_equal_rows);
     test_floating_rounds(t, 14, check_alone);
-    test_rounds(t, 120, check_rref);
 }

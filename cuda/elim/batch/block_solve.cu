@@ -4,38 +4,18 @@
 #include "cuda/elim/batch/scale.cuh"
 #include "cuda/elim/batch/shares.cuh"
 #include "cuda/elim/batch/sides.cuh"
+#include "cuda/elim/block_memory.cuh"
 
 namespace {
 
 constexpr int MOST_WARPS = STRIP_WARPS;
 constexpr int MOST_VECTORS = 128;
 
-// Shared memory, or the block's share of the workspace.
-struct Region {
-    bool is_shared;
-    int offset;
-};
-
 // The same for all blocks.
-struct Layout {
+struct Layout : BlockMemory {
     int size, stride;
     int sides, width; // at a time, and the vectors that hold them beside the searches
     Region factors, vectors, candidates, residuals, refinements;
-    char *workspace;
-    int64_t shared_bytes, workspace_bytes; // of a block
-
-    Region take(bool is_shared, int64_t bytes) {
-        int64_t &used = is_shared ? shared_bytes : workspace_bytes;
-        Region region = {is_shared, static_cast<int>(used)};
-        used += round_up(bytes, is_shared ? 16 : 128);
-        return region;
-    }
-
-    template <typename T>
-    __device__ T *find(Region region) const {
-        char *base = region.is_shared ? dynamic_shared<char>() : workspace + blockIdx.x * workspace_bytes;
-        return reinterpret_cast<T *>(base + region.offset);
-    }
 };
 
 template <typename T>
@@ -104,8 +84,11 @@ Layout lay_out(int64_t order, int64_t cols, bool keeps_factors, bool keeps_vecto
     constexpr int64_t SIZE = sizeof(T);
     int64_t size = round_up(order, TILE);
     int64_t sides = ceil_div(cols, ceil_div(cols, MOST_VECTORS - SEARCHES));
-    Layout layout = {static_cast<int>(size), static_cast<int>(size * SIZE + (keeps_factors ? 16 : 128)),
-                     static_cast<int>(sides), static_cast<int>(round_up(SEARCHES + sides, SLAB<T>))};
+    Layout layout = {{},
+                     static_cast<int>(size),
+                     static_cast<int>(size * SIZE + (keeps_factors ? 16 : 128)),
+                     static_cast<int>(sides),
+                     static_cast<int>(round_up(SEARCHES + sides, SLAB<T>))};
     int64_t scratch = layout.shared_bytes = BlockSystem<T>::bytes_before_scratch(size);
     layout.vectors = layout.take(keeps_vectors, size * layout.width * SIZE);
     layout.candidates = layout.take(keeps_vectors, size * sides * SIZE);

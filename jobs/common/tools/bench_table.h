@@ -19,6 +19,19 @@ struct bench_row {
 
 enum { BENCH_EXCLUSIVE = 1, BENCH_REVERSE = 2 }; // the variants of a scan
 
+// Those of an elimination over GF(p).
+enum {
+    BENCH_DENSE,      // uniform, and far enough from square to have full rank
+    BENCH_SQUARE,     // uniform, and so checked by a plain elimination
+    BENCH_LOW_RANK,   // half the rank, with scattered pivot columns, dependent rows and zero rows
+    BENCH_BANDED,     // a narrow band, with its rows shuffled
+    BENCH_FACTORED,   // square and dense; the determinant vouches for the elimination, so it does without the
+                      // form
+    BENCH_PRIMES,     // one such matrix, modulo as many primes below the row's as it has problems
+    BENCH_PACKED,     // as the first, in a_bits
+    BENCH_PACKED_RANK // square, and its last 64 columns depend on the others; the rank vouches likewise
+};
+
 // A row's problems. Their inputs must come in the types that the kind computes in.
 struct bench_problems {
     struct gen_spec spec;
@@ -40,7 +53,7 @@ static inline const struct bench_problems *bench_problems_of(const struct gen_in
     return (const struct bench_problems *)instance->spec;
 }
 
-enum peak { PEAK_COPY, PEAK_F64, PEAK_F32, PEAK_INT8, PEAKS };
+enum peak { PEAK_COPY, PEAK_F64, PEAK_F32, PEAK_INT8, PEAK_BITS, PEAKS };
 
 // What one problem needs by the textbook algorithm, with a multiplication and an addition counted apart.
 struct bench_work {

@@ -19,6 +19,8 @@ struct importer {
     const char *axis_option; // optional: it becomes 0 for a table with a header, whose columns are series
     // Both come as sources with two axes. This makes vectors of those that are.
     void (*shape)(struct source *first, struct source *second, const struct job_record *record);
+    // Optional: modulo 2 alone, this takes the place of `input`, and the option beside it gets the columns.
+    const char *packed_input;
     // Optional: under --coefficients, these two take the place of `input`.
     const char *terms_input, *coefficients_input;
 

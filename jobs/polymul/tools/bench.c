@@ -1,12 +1,15 @@
 // Benchmark rows of the kind `polymul`: random factors, whose lengths are a row's `rows` and `cols`.
+#include "core/modular.h"
 #include "jobs/common/tools/bench_table.h"
 #include "jobs/polymul/fields.h"
 
-enum { PLAIN, SHARED_B, NEGACYCLIC };
+enum { PLAIN, SHARED_B, NEGACYCLIC, RESIDUE_SYSTEM }; // the last is negacyclic too, with 32 primes in turn
 
 #define NTT_PRIME 998244353
 #define P30 1000000007
 #define P61 (((uint64_t)1 << 61) - 1)
+#define NTT_PRIME_60 1152921504606584833 // 2^60 - 2^18 + 1
+#define GOLDILOCKS 18446744069414584321U
 #define LONG ((int64_t)1 << 20)
 
 static const struct bench_row rows[] = {
@@ -22,6 +25,12 @@ static const struct bench_row rows[] = {
     {"poly-2^26-m64", LIST_GPU, 1, 64 * LONG, 64 * LONG, DTYPE_U64, PLAIN, UINT64_MAX},
     {"poly-2^26-by-256", LIST_GPU, 1, 64 * LONG, 256, DTYPE_U32, PLAIN, NTT_PRIME},
     {"poly-256-negacyclic", LIST_GPU, 131072, 256, 256, DTYPE_U32, NEGACYCLIC, 8380417},
+    {"poly-4096-negacyclic60", LIST_GPU, 8192, 4096, 4096, DTYPE_U64, NEGACYCLIC, NTT_PRIME_60},
+    {"poly-65536-negacyclic60", LIST_GPU, 512, 65536, 65536, DTYPE_U64, NEGACYCLIC, NTT_PRIME_60},
+    {"poly-65536-rns60", LIST_GPU, 512, 65536, 65536, DTYPE_U64, RESIDUE_SYSTEM, NTT_PRIME_60},
+    {"poly-2^20-goldilocks", LIST_GPU, 16, LONG, LONG, DTYPE_U64, PLAIN, GOLDILOCKS},
+    {"poly-one-2^20-goldilocks", LIST_CPU, 1, LONG, LONG, DTYPE_U64, PLAIN, GOLDILOCKS},
+    {"poly-64x16384-rns60", LIST_CPU, 64, 16384, 16384, DTYPE_U64, RESIDUE_SYSTEM, NTT_PRIME_60},
     {"poly-one-2^20-ntt", LIST_CPU, 1, LONG, LONG, DTYPE_U32, PLAIN, NTT_PRIME},
     {"poly-one-2^20-p30", LIST_CPU, 1, LONG, LONG, DTYPE_U32, PLAIN, P30},
     {"poly-one-2^20-p61", LIST_CPU, 1, LONG, LONG, DTYPE_U64, PLAIN, P61},
@@ -38,12 +47,26 @@ static struct bench_row shrink(struct bench_row row, int64_t factor) {
     return row;
 }
 
+// The primes from the row's down that have the roots.
+static void fill_primes(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    (void)first;
+    (void)count;
+    const uint64_t step = 1 << 17;
+    uint64_t prime = bench_problems_of(instance)->row.modulus;
+    for (int64_t skipped = instance->problem % 32; skipped > 0; skipped -= is_prime(prime))
+        prime -= step;
+    *(uint64_t *)values = prime;
+}
+
 static bool describe(const struct bench_row *row, struct bench_problems *problems) {
     problems->spec.is_shared[POLYMUL_B] = row->variant == SHARED_B;
     problems->spec.record.job.options[POLYMUL_WRAP] =
-        row->variant == NEGACYCLIC ? WRAP_NEGACYCLIC : WRAP_NONE;
+        row->variant >= NEGACYCLIC ? WRAP_NEGACYCLIC : WRAP_NONE;
+    uint64_t range = row->variant == RESIDUE_SYSTEM ? row->modulus / 2 : row->modulus;
+    if (row->variant == RESIDUE_SYSTEM)
+        problems->spec.arrays[POLYMUL_MODULUS] = (struct array_spec){fill_primes, DTYPE_U64};
     const struct gen_setting settings[] = {
-        {"la", (uint64_t)row->rows}, {"lb", (uint64_t)row->cols}, {"range", row->modulus}, {0}};
+        {"la", (uint64_t)row->rows}, {"lb", (uint64_t)row->cols}, {"range", range}, {0}};
     return gen_plan(&problems->spec, settings);
 }
 

@@ -5,13 +5,15 @@
 // One of given rank r is F·M. F is in column echelon form, with r pivots of 1 and random entries below them.
 // M is in row echelon form, also with pivots of 1: a column of the product is its own column of F, if it has
 // one, plus or minus a few earlier columns. Nothing overflows, so the rank is r modulo every prime.
+#include "core/kernels/bits.h"
 #include "jobs/common/tools/generator_parts.h"
 #include "jobs/rref/fields.h"
 
 #include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 
-enum { SQUARE, ROWS, COLS, RANK, RANGE, SIDES, MODULUS };
+enum { SQUARE, ROWS, COLS, RANK, RANGE, SIDES, STORAGE, MODULUS };
+enum { STORAGE_INTEGERS, STORAGE_BITS };
 enum { STREAM_PIVOT_ROWS = FIRST_SPARE_STREAM, STREAM_PIVOT_COLS, STREAM_PARENTS };
 enum { ENTRY_BITS = 24, GAIN_BITS = 63 - ENTRY_BITS, PARENTS = 4, SIDE_TERMS = 16 };
 
@@ -124,28 +126,71 @@ static void fill_consistent_sides(const struct gen_instance *instance, int64_t f
     }
 }
 
+static struct array_spec matrix_spec(const struct gen_spec *spec) {
+    struct extents extents = {2, {spec_size(spec, ROWS), spec_size(spec, COLS)}};
+    return spec->has[RANK]
+               ? (struct array_spec){fill_ranked, DTYPE_I64, extents, .prepare = prepare,
+                                     .scratch_bytes = size_mul(extents.shape[1], sizeof(struct column))}
+               : uniform_integers(spec, RANGE, extents);
+}
+
+static void prepare_bits(const struct gen_instance *instance) {
+    if (instance->spec->has[RANK])
+        prepare(instance);
+}
+
+// The lowest bits of the matrix that `a` would be. Its rows go after its own scratch.
+static void fill_bits(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    struct array_spec a = matrix_spec(instance->spec);
+    struct gen_instance as_a = *instance;
+    as_a.input = RREF_A;
+    int64_t cols = a.extents.shape[1];
+    int64_t bytes = ceil_div(cols, 8);
+    void *row = (char *)instance->scratch + a.scratch_bytes;
+    for (int64_t done = 0; done < count; done += bytes) {
+        a.fill(&as_a, (first + done) / bytes * cols, cols, row);
+        for (int64_t j = 0; j < bytes; j++)
+            ((uint8_t *)values)[done + j] = reverse_bits(reduced_byte(row, a.type, cols, j));
+    }
+}
+
+static void pack(struct gen_spec *spec) {
+    struct array_spec *a = &spec->arrays[RREF_A];
+    int64_t cols = spec_size(spec, COLS);
+    spec->arrays[RREF_A_BITS] =
+        (struct array_spec){fill_bits,
+                            DTYPE_U8,
+                            {2, {spec_size(spec, ROWS), ceil_div(cols, 8)}},
+                            .extra_draws = 7,
+                            .prepare = prepare_bits,
+                            .scratch_bytes = size_add(a->scratch_bytes, size_mul(cols, 8))};
+    a->fill = NULL;
+    spec->record.job.options[RREF_COLS] = cols;
+    spec->record.option_given[RREF_COLS] = true;
+}
+
 static bool plan(struct gen_spec *spec) {
     if (!spec_default_pair(spec, SQUARE))
         return report_error("gen rref needs --n, or --rows and --cols");
-    int64_t rows = spec_size(spec, ROWS);
-    int64_t cols = spec_size(spec, COLS);
     struct array_spec *a = &spec->arrays[RREF_A];
-    *a = uniform_integers(spec, RANGE, (struct extents){2, {rows, cols}});
+    *a = matrix_spec(spec);
     if (spec->has[RANK]) {
         if (spec->has[RANGE])
             return report_error("--range cannot go with --rank, whose entries follow from the construction");
-        if (spec_size(spec, RANK) > min_size(rows, cols))
+        if (spec_size(spec, RANK) > min_size(spec_size(spec, ROWS), spec_size(spec, COLS)))
             return report_error("--rank %" PRIu64 " is more than a matrix of shape %s can have",
                                 spec->values[RANK], strbuf_shape(2, a->extents.shape).text);
-        *a = (struct array_spec){fill_ranked, DTYPE_I64, a->extents, .prepare = prepare,
-                                 .scratch_bytes = size_mul(cols, sizeof(struct column))};
     }
     if (!spec_add_sides(spec, RREF_A, RREF_B, spec_size(spec, SIDES)))
         return false;
     if (spec->has[RANK] && spec->arrays[RREF_B].fill)
         spec->arrays[RREF_B].fill = fill_consistent_sides;
+    if (spec->has[STORAGE] && spec->values[STORAGE] == STORAGE_BITS)
+        pack(spec);
     return true;
 }
+
+static const char *const storages[] = {"integers", "bits", NULL};
 
 const struct generator rref_generator = {
     "dense integer matrices, the same for every modulus",
@@ -155,6 +200,8 @@ const struct generator rref_generator = {
      [RANK] = LENGTH_PARAMETER("rank", "the exact rank, modulo every prime", .attribute = "given_rank"),
      [RANGE] = RANGE_OF_ENTRIES,
      [SIDES] = LENGTH_PARAMETER("nrhs", "right-hand sides", .effect = KEEPS_DRAWS, .fallback = "0"),
+     [STORAGE] = {"storage", "bits writes a_bits, for --modulus 2", PARAMETER_CHOICE, KEEPS_DRAWS,
+                  .choices = storages},
      [MODULUS] = {"modulus", "primes", PARAMETER_PRIME, KEEPS_ARRAYS, 2, UINT64_MAX, .is_required = true}},
     .plan = plan};
 
@@ -166,6 +213,7 @@ const struct importer rref_importer = {.summary = "a matrix of integers; --b has
                                        .default_for = CONTENT_EXACT_MATRIX,
                                        .input = "a",
                                        .second_input = "b",
+                                       .packed_input = "a_bits",
                                        .need = NEED_INTEGER,
                                        .shape = import_shape_system,
                                        .parameter_fault = unless_prime};

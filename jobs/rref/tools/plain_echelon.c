@@ -1,6 +1,6 @@
 #include "jobs/rref/tools/plain_echelon.h"
 
-#include "jobs/rref/fields.h"
+#include "jobs/rref/tools/echelon_shape.h"
 
 #include <string.h>
 
@@ -14,11 +14,15 @@ struct clearing {
 };
 
 static void load(struct verify_context *ctx, int array, int64_t first_col, const struct clearing *clearing) {
-    for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);)
-        for (int64_t i = 0; i < pass.tile.rows; i++)
-            for (int64_t j = 0; j < pass.tile.cols; j++)
-                clearing->entries[(pass.tile.row + i) * clearing->width + first_col + pass.tile.col + j] =
-                    load_residue(matrix_row(pass.values, i), pass.values.type, j, clearing->prime);
+    for (struct pass pass = verify_pass(ctx, array); pass_next(&pass);) {
+        struct tile tile = entries_of(ctx->job, pass.values.type, pass.tile);
+        for (int64_t i = 0; i < tile.rows; i++)
+            for (int64_t j = 0; j < tile.cols; j++)
+                clearing->entries[(tile.row + i) * clearing->width + first_col + tile.col + j] =
+                    array == RREF_A_BITS
+                        ? stored_entry(pass.values, i, j)
+                        : load_residue(matrix_row(pass.values, i), pass.values.type, j, clearing->prime);
+    }
 }
 
 static void clear_rows(void *context, int64_t first, int64_t end) {
@@ -42,7 +46,7 @@ struct plain_echelon plain_echelon_of(struct verify_context *ctx, struct modulus
     clearing.entries = verify_try_alloc(ctx, size_mul(rows, clearing.width), sizeof(uint64_t));
     if (!clearing.entries || !verify_is_sound(ctx))
         return echelon;
-    load(ctx, RREF_A, 0, &clearing);
+    load(ctx, rref_matrix_input(ctx->job), 0, &clearing);
     if (sides > 0)
         load(ctx, RREF_B, cols, &clearing);
     for (int64_t i = 0; i < rows; i++)

@@ -1,5 +1,6 @@
 #include "jobs/rref/tools/residue_vectors.h"
 
+#include "jobs/rref/fields.h"
 #include "util/draws.h"
 
 #include <math.h>
@@ -72,9 +73,68 @@ static void map_rows(void *context, int64_t first, int64_t end) {
     }
 }
 
+// A tile of packed bits. The vectors that lie along its rows are packed as they are.
+struct packed_mapping {
+    struct pass pass;
+    struct residue_vectors along, across;
+    uint8_t *packed;
+    int64_t bytes; // of each
+};
+
+VECTORIZED static void map_packed_rows(void *context, int64_t first, int64_t end) {
+    const struct packed_mapping m = *(const struct packed_mapping *)context;
+    for (int64_t i = first; i < end; i++) {
+        const uint8_t *row = matrix_row(m.pass.values, i);
+        for (int64_t k = 0; k < m.along.count; k++) {
+            const uint8_t *vector = m.packed + k * m.bytes + m.pass.tile.col;
+            uint8_t sum = 0;
+            for (int64_t j = 0; j < m.pass.tile.cols; j++)
+                sum ^= row[j] & vector[j];
+            m.across.entries[k * m.across.length + m.pass.tile.row + i] ^= (uint64_t)__builtin_parity(sum);
+        }
+    }
+}
+
+// For the vectors [first, end).
+VECTORIZED static void sum_packed_rows(void *context, int64_t first, int64_t end) {
+    const struct packed_mapping m = *(const struct packed_mapping *)context;
+    for (int64_t i = 0; i < m.pass.tile.rows; i++) {
+        const uint8_t *row = matrix_row(m.pass.values, i);
+        for (int64_t k = first; k < end; k++) {
+            uint8_t *sum = m.packed + k * m.bytes + m.pass.tile.col;
+            bool counts = m.across.entries[k * m.across.length + m.pass.tile.row + i];
+            for (int64_t j = 0; j < (counts ? m.pass.tile.cols : 0); j++)
+                sum[j] ^= row[j];
+        }
+    }
+}
+
+static struct residue_vectors map_packed(struct verify_context *ctx, int array, bool transposed,
+                                         struct residue_vectors vectors) {
+    const struct job_array *shape = array_of(ctx->job, array);
+    int64_t cols = ctx->job->inputs[RREF_A].cols;
+    struct residue_vectors images = zeros(ctx, vectors.prime, transposed ? cols : shape->rows);
+    struct packed_mapping m = {verify_pass(ctx, array), transposed ? images : vectors,
+                               transposed ? vectors : images, verify_alloc(ctx, vectors.count, shape->cols),
+                               shape->cols};
+    for (int64_t k = 0; k < vectors.count && !transposed && verify_is_sound(ctx); k++)
+        for (int64_t j = 0; j < cols; j++)
+            m.packed[k * m.bytes + j / 8] |= (uint8_t)(vectors.entries[k * cols + j] << (7 - j % 8));
+    while (pass_next(&m.pass))
+        verify_spread(ctx, transposed ? vectors.count : m.pass.tile.rows,
+                      m.pass.tile.cols * (transposed ? m.pass.tile.rows / 16 : 2),
+                      transposed ? sum_packed_rows : map_packed_rows, &m);
+    for (int64_t k = 0; k < vectors.count && transposed && verify_is_sound(ctx); k++)
+        for (int64_t j = 0; j < cols; j++)
+            images.entries[k * cols + j] = m.packed[k * m.bytes + j / 8] >> (7 - j % 8) & 1;
+    return images;
+}
+
 struct residue_vectors residue_vectors_map(struct verify_context *ctx, int array, bool transposed,
                                            struct residue_vectors vectors) {
     const struct job_array *shape = array_of(ctx->job, array);
+    if (shape->type == DTYPE_U8)
+        return map_packed(ctx, array, transposed, vectors);
     struct mapping mapping = {.vectors = vectors,
                               .images = zeros(ctx, vectors.prime, transposed ? shape->cols : shape->rows)};
     int64_t entries = vectors.count * vectors.length;

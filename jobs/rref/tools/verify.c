@@ -22,28 +22,30 @@ enum {
     BLANKS_UNPROVED
 };
 
-enum {
-    DET = MAX_INPUTS + RREF_DET,
-    FORM = MAX_INPUTS + RREF_RREF,
-    X = MAX_INPUTS + RREF_X,
-    INVERSE = MAX_INPUTS + RREF_INVERSE,
-    NULLSPACE = MAX_INPUTS + RREF_NULLSPACE
-};
+enum { DET = MAX_INPUTS + RREF_DET, X = MAX_INPUTS + RREF_X };
+
+static const struct job_array *output_of(const struct echelon_claim *claim, int output) {
+    return array_of(claim->ctx->job, claim_array(claim, output));
+}
+
+static struct residue_vectors times_a(const struct echelon_claim *claim, struct residue_vectors vectors) {
+    return residue_vectors_map(claim->ctx, rref_matrix_input(claim->ctx->job), false, vectors);
+}
 
 // Taking R·v off the pivot entries of any v must leave a null vector of A.
 static void check_form(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
     struct residue_vectors vectors = residue_vectors_draw(ctx, claim->prime, claim->cols);
-    struct residue_vectors images = residue_vectors_map(ctx, FORM, false, vectors);
+    struct residue_vectors images = residue_vectors_map(ctx, claim_array(claim, RREF_RREF), false, vectors);
     for (int64_t k = 0; k < vectors.count && verify_is_sound(ctx); k++) {
         for (int64_t i = 0; i < claim->rank; i++) {
             uint64_t *entry = &vectors.entries[k * claim->cols + claim->pivot_cols[i]];
             *entry = mod_sub(*entry, images.entries[k * claim->rows + i], claim->prime);
         }
     }
-    int64_t row = residue_vectors_differ(ctx, residue_vectors_map(ctx, RREF_A, false, vectors), NULL);
+    int64_t row = residue_vectors_differ(ctx, times_a(claim, vectors), NULL);
     if (row >= 0)
-        verify_refute(ctx, FORM, "its rows do not span row %" PRId64 " of a", row);
+        verify_refute(ctx, claim_array(claim, RREF_RREF), "its rows do not span row %" PRId64 " of a", row);
     verify_note(ctx, FORM_PROBED);
 }
 
@@ -54,8 +56,7 @@ static void check_x(const struct echelon_claim *claim) {
         if (claim->blank_sides[i % vectors.length])
             vectors.entries[i] = 0;
     struct residue_vectors wanted = residue_vectors_map(ctx, RREF_B, false, vectors);
-    struct residue_vectors images =
-        residue_vectors_map(ctx, RREF_A, false, residue_vectors_map(ctx, X, false, vectors));
+    struct residue_vectors images = times_a(claim, residue_vectors_map(ctx, X, false, vectors));
     int64_t row = residue_vectors_differ(ctx, images, &wanted);
     if (row >= 0)
         verify_refute(ctx, X, "a times x differs from b in row %" PRId64, row);
@@ -66,20 +67,23 @@ static void check_inverse(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
     struct residue_vectors vectors = residue_vectors_draw(ctx, claim->prime, claim->cols);
     struct residue_vectors images =
-        residue_vectors_map(ctx, RREF_A, false, residue_vectors_map(ctx, INVERSE, false, vectors));
+        times_a(claim, residue_vectors_map(ctx, claim_array(claim, RREF_INVERSE), false, vectors));
     int64_t row = residue_vectors_differ(ctx, images, &vectors);
     if (row >= 0)
-        verify_refute(ctx, INVERSE, "a times it differs from the identity in row %" PRId64, row);
+        verify_refute(ctx, claim_array(claim, RREF_INVERSE),
+                      "a times it differs from the identity in row %" PRId64, row);
     verify_note(ctx, INVERSE_PROBED);
 }
 
 static void check_nullspace(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
-    struct residue_vectors sums = residue_vectors_map(
-        ctx, NULLSPACE, true, residue_vectors_draw(ctx, claim->prime, array_of(ctx->job, NULLSPACE)->rows));
-    int64_t row = residue_vectors_differ(ctx, residue_vectors_map(ctx, RREF_A, false, sums), NULL);
+    struct residue_vectors sums =
+        residue_vectors_map(ctx, claim_array(claim, RREF_NULLSPACE), true,
+                            residue_vectors_draw(ctx, claim->prime, output_of(claim, RREF_NULLSPACE)->rows));
+    int64_t row = residue_vectors_differ(ctx, times_a(claim, sums), NULL);
     if (row >= 0)
-        verify_refute(ctx, NULLSPACE, "row %" PRId64 " of a does not send all its rows to 0", row);
+        verify_refute(ctx, claim_array(claim, RREF_NULLSPACE),
+                      "row %" PRId64 " of a does not send all its rows to 0", row);
     verify_note(ctx, NULLSPACE_PROBED);
 }
 
@@ -102,9 +106,9 @@ static void find_blank_sides_of_empty_x(const struct echelon_claim *claim) {
 static void check_status_and_det(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
     bool is_full = claim->rank == claim->cols;
-    enum status status = has_blank_side(claim)                              ? STATUS_INCONSISTENT
-                         : array_of(ctx->job, INVERSE)->present && !is_full ? STATUS_SINGULAR
-                                                                            : STATUS_OK;
+    enum status status = has_blank_side(claim)                                 ? STATUS_INCONSISTENT
+                         : output_of(claim, RREF_INVERSE)->present && !is_full ? STATUS_SINGULAR
+                                                                               : STATUS_OK;
     if (ctx->status != status)
         verify_refute(ctx, NO_ARRAY, "the status is %s, but the outputs call for %s",
                       status_name(ctx->status), status_name(status));
@@ -147,9 +151,9 @@ static bool recompute(const struct echelon_claim *claim) {
 
 static void note_gaps(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
-    const struct job_array *outputs = ctx->job->outputs;
-    bool is_inverted = outputs[RREF_INVERSE].present && claim->rank == claim->cols;
-    bool is_spanned = outputs[RREF_RREF].present || outputs[RREF_NULLSPACE].rows >= claim->cols - claim->rank;
+    bool is_inverted = output_of(claim, RREF_INVERSE)->present && claim->rank == claim->cols;
+    bool is_spanned = output_of(claim, RREF_RREF)->present ||
+                      output_of(claim, RREF_NULLSPACE)->rows >= claim->cols - claim->rank;
     if (claim->rank > 0 && !is_inverted)
         verify_note(ctx, RANK_MAY_BE_LOWER);
     if (!is_spanned)
@@ -162,12 +166,20 @@ static void note_gaps(const struct echelon_claim *claim) {
         verify_note(ctx, BLANKS_UNPROVED);
 }
 
+static uint64_t modulus_of(struct verify_context *ctx) {
+    return ctx->job->inputs[RREF_MODULUS].present ? verify_integer(ctx, RREF_MODULUS) : 2;
+}
+
 static void verify(struct verify_context *ctx) {
     const struct job *job = ctx->job;
     const struct job_array *outputs = job->outputs;
-    uint64_t prime = verify_integer(ctx, RREF_MODULUS);
+    uint64_t prime = modulus_of(ctx);
     if (!is_prime(prime) || (dtype_is_signed_integer(job->inputs[RREF_MODULUS].type) && prime > INT64_MAX)) {
         verify_refute(ctx, NO_ARRAY, "there is an answer, but the modulus is not prime");
+        return;
+    }
+    if (job->inputs[RREF_A_BITS].present && prime != 2) {
+        verify_refute(ctx, NO_ARRAY, "there is an answer, but the modulus of packed bits is not 2");
         return;
     }
     struct echelon_claim claim = {ctx, modulus_make(prime), job->inputs[RREF_A].rows,
@@ -176,13 +188,14 @@ static void verify(struct verify_context *ctx) {
         return;
     if (outputs[RREF_X].present && claim.cols == 0)
         find_blank_sides_of_empty_x(&claim);
-    if (outputs[RREF_RREF].present && echelon_claim_fits(&claim, RREF_RREF))
+    if (output_of(&claim, RREF_RREF)->present && echelon_claim_fits(&claim, RREF_RREF))
         check_form(&claim);
     if (outputs[RREF_X].present && echelon_claim_fits(&claim, RREF_X))
         check_x(&claim);
-    if (outputs[RREF_INVERSE].present && echelon_claim_fits(&claim, RREF_INVERSE) && claim.rank == claim.cols)
+    if (output_of(&claim, RREF_INVERSE)->present && echelon_claim_fits(&claim, RREF_INVERSE) &&
+        claim.rank == claim.cols)
         check_inverse(&claim);
-    if (outputs[RREF_NULLSPACE].present && echelon_claim_fits(&claim, RREF_NULLSPACE))
+    if (output_of(&claim, RREF_NULLSPACE)->present && echelon_claim_fits(&claim, RREF_NULLSPACE))
         check_nullspace(&claim);
     check_status_and_det(&claim);
     if (verify_is_sound(ctx) && !recompute(&claim))
@@ -192,9 +205,9 @@ static void verify(struct verify_context *ctx) {
 // One elimination serves all problems but those that claim to have no solution.
 static const void *study_shared(struct verify_context *ctx) {
     const struct job_array *inputs = ctx->job->inputs;
-    if (ctx->allowance == 0 || inputs[RREF_A].batched || inputs[RREF_MODULUS].batched)
+    if (ctx->allowance == 0 || inputs[rref_matrix_input(ctx->job)].batched || inputs[RREF_MODULUS].batched)
         return NULL;
-    uint64_t prime = verify_integer(ctx, RREF_MODULUS);
+    uint64_t prime = modulus_of(ctx);
     struct plain_echelon *plain = verify_alloc(ctx, 1, sizeof *plain);
     if (!plain || !is_prime(prime))
         return NULL;

@@ -33,6 +33,10 @@ static struct matrix random_matrix(struct backend *backend, enum dtype type, int
     return m;
 }
 
+static struct matrix random_bits(struct backend *backend, int64_t rows, int64_t cols) {
+    return matrix_dense(random_matrix(backend, DTYPE_U8, rows, cols / 8).data, DTYPE_BIT, rows, cols);
+}
+
 static struct operands make_operands(struct backend *backend, enum peak peak, int64_t shrink) {
     // On CPUs, enough to keep every thread busy, and no more.
     int64_t full_edge = backend->is_gpu ? GPU_EDGE : backend->threads > 4 ? 4096 : 2048;
@@ -42,6 +46,11 @@ static struct operands make_operands(struct backend *backend, enum peak peak, in
     if (peak == PEAK_COPY) {
         operands.c = backend_matrix(backend, type, 4 * edge, edge);
         operands.a = random_matrix(backend, type, 4 * edge, edge);
+    } else if (peak == PEAK_BITS) {
+        edge *= backend->is_gpu ? 8 : 2;
+        operands.c = random_bits(backend, edge, edge);
+        operands.a = random_bits(backend, edge, GPU_MODULAR_PANEL);
+        operands.b = random_bits(backend, GPU_MODULAR_PANEL, edge);
     } else if (peak == PEAK_INT8) {
         operands.c = backend_matrix(backend, DTYPE_I32, edge, edge);
         operands.a = random_matrix(backend, DTYPE_U8, edge, edge);
@@ -62,6 +71,8 @@ static double run_once(struct backend *backend, enum peak peak, struct operands 
     }
     if (peak == PEAK_INT8)
         gpu_plain_int8_product(backend, m.c, m.a, m.b);
+    else if (peak == PEAK_BITS) // no vendor has one
+        backend->ops->elim->multiply_bits(backend, PRODUCT_SUBTRACT, m.c, m.a, m.b);
     else
         backend->ops->elim->multiply(backend, PRODUCT_SUBTRACT, m.c, m.a, m.b);
     return 2 * (double)m.c.rows * (double)m.c.cols * (double)m.a.cols;

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char *const peak_names[PEAKS] = {
-    [PEAK_COPY] = "copy", [PEAK_F64] = "dgemm", [PEAK_F32] = "sgemm", [PEAK_INT8] = "int8"};
+static const char *const peak_names[PEAKS] = {[PEAK_COPY] = "copy",
+                                              [PEAK_F64] = "dgemm",
+                                              [PEAK_F32] = "sgemm",
+                                              [PEAK_INT8] = "int8",
+                                              [PEAK_BITS] = "bits"};
 
 static const char *const result_names[] = {
     [BENCH_PASSED] = "verified", [BENCH_SKIPPED] = "skipped", [BENCH_FAILED] = "failed"};

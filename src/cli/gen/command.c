@@ -82,7 +82,7 @@ static bool read_sweep(struct sweep *sweep) {
     for (int i = 0; parameters[i].name; i++)
         valid &= read_parameter(&parameters[i], sweep, &sweep->lists[SWEEP_PARAMETERS + i]);
     for (int i = 0; schema->options[i].name; i++) {
-        const char *text = kept_flags_take(&kept, schema->options[i].name);
+        const char *text = schema->options[i].beside ? NULL : kept_flags_take(&kept, schema->options[i].name);
         valid &= !text || parse_option_list(&schema->options[i], text, &sweep->lists[SWEEP_OPTIONS + i]);
     }
     for (const struct kept_flag *flag = kept.flags; flag < kept.flags + kept.count; flag++)

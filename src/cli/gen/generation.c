@@ -136,6 +136,13 @@ static void write_whole_number(struct problem_writer *writer, const char *name, 
         problem_writer_unsigned(writer, name, value);
 }
 
+static bool is_option(const struct gen_spec *spec, const char *name) {
+    for (int i = 0; spec->record.schema->options[i].name; i++)
+        if (spec->record.option_given[i] && strcmp(spec->record.schema->options[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static void write_attributes(struct problem_writer *writer, const struct sweep *sweep,
                              const struct sweep_job *job) {
     const struct gen_spec *spec = &job->spec;
@@ -143,7 +150,7 @@ static void write_attributes(struct problem_writer *writer, const struct sweep *
     for (int i = 0; generator->parameters[i].name; i++) {
         const struct parameter *parameter = &generator->parameters[i];
         const char *name = parameter->attribute ? parameter->attribute : parameter->name;
-        if (!spec->has[i] || parameter_input(spec->record.schema, parameter) >= 0)
+        if (!spec->has[i] || parameter_input(spec->record.schema, parameter) >= 0 || is_option(spec, name))
             continue;
         if (parameter->type == PARAMETER_CHOICE || parameter->type == PARAMETER_SHAPE)
             problem_writer_text(writer, name,

@@ -121,6 +121,22 @@ static struct source source_of(const struct sweep_job *job, int input) {
     return gen_source(&job->spec.arrays[input], has_batch_axis ? job->instances.count : 0);
 }
 
+// What a kind takes may depend on the job's other inputs.
+static bool parameters_suit(const struct kind *kind, const struct sweep_job *job) {
+    struct error_list errors;
+    errors.count = 0;
+    for (int input = 0; input < MAX_INPUTS && kind->screen; input++) {
+        for (int64_t i = 0; i < job->given_inputs[input].count; i++) {
+            kind->screen(&job->spec.record.job,
+                         (struct stretch){input, &job->given_inputs[input].values[i], {0, 1}},
+                         &(struct statuses){0, 1, &(uint8_t){STATUS_OK}, &errors}, 0);
+            if (errors.count > 0)
+                return report_error("--%s: %s", kind->schema.inputs[input].name, errors.errors[0].text.text);
+        }
+    }
+    return true;
+}
+
 bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, struct sweep_job *job) {
     *job = (struct sweep_job){.spec.record = sweep->record,
                               .path = strbuf_format("/%s", sweep->kind->schema.kind),
@@ -142,5 +158,5 @@ bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, st
     job->key = key_of(sweep, job);
     for (int input = 0; input < MAX_INPUTS; input++)
         record->sources[input] = source_of(job, input);
-    return sweep->kind->validate(record); // as a run will
+    return sweep->kind->validate(record) && parameters_suit(sweep->kind, job); // as a run will
 }

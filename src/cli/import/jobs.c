@@ -111,6 +111,45 @@ static bool write_matrix(struct import_target *target, const struct problem_data
     return true;
 }
 
+// Likewise, with the lowest bit of each integer.
+static bool write_packed(struct import_target *target, const struct problem_dataset *dataset,
+                         const struct parsed_matrix *matrix) {
+    enum { STRETCH = 512 };
+    union number numbers[STRETCH];
+    int64_t elements = matrix->rows * matrix->cols;
+    for (int64_t first = 0, count; (first = parsed_matrix_skip_zeros(matrix, first)) < elements;
+         first += count) {
+        int64_t byte = first % matrix->cols / 8;
+        int64_t row = first / matrix->cols;
+        first = row * matrix->cols + 8 * byte;
+        count = min_size(STRETCH, matrix->cols - 8 * byte);
+        parsed_matrix_fill(matrix, first, count, numbers);
+        uint8_t bytes[STRETCH / 8] = {0};
+        for (int64_t j = 0; j < count; j++)
+            bytes[j / 8] |= (uint8_t)((numbers[j].bits & 1) << (7 - j % 8));
+        target->is_broken = !problem_writer_run(target->file->writer, dataset, row * dataset->cols + byte,
+                                                ceil_div(count, 8), bytes);
+        if (target->is_broken || stop_is_requested())
+            return false;
+    }
+    return true;
+}
+
+// Moves the source to the packed input, whose number it returns.
+static int pack_source(struct job_record *record, int input, const char *name) {
+    int packed = input_named(record->schema, name);
+    int option = 0;
+    while (!record->schema->options[option].beside)
+        option++;
+    const int64_t *shape = record->sources[input].shape;
+    record->job.options[option] = shape[1];
+    record->option_given[option] = true;
+    record->sources[packed] = (struct source){
+        .present = true, .type = DTYPE_U8, .axes = 2, .shape = {shape[0], ceil_div(shape[1], 8)}};
+    record->sources[input] = (struct source){0};
+    return packed;
+}
+
 static struct source source_of(const struct parsed_matrix *matrix) {
     return (struct source){.present = true,
                            .type = matrix->is_complex ? DTYPE_C128 : matrix->store.type,
@@ -144,11 +183,15 @@ bool import_matrices(const struct import_file *file, const struct parsed_matrix 
                     second ? &record.sources[second_input] : &(struct source){0}, &record);
     if (importer->axis_option && first->has_header && first->cols > 1)
         work_down_columns(&record, importer->axis_option, first_input, first);
+    bool packs = importer->packed_input && file->parameters->count == 1 && file->parameters->values[0] == 2;
+    if (packs)
+        first_input = pack_source(&record, first_input, importer->packed_input);
     struct problem_dataset datasets[MAX_INPUTS];
     if (!import_begin_job(file, &record, datasets))
         return false;
     return !file->target->is_sound ||
-           (write_matrix(file->target, &datasets[first_input], 0, first) &&
+           ((packs ? write_packed(file->target, &datasets[first_input], first)
+                   : write_matrix(file->target, &datasets[first_input], 0, first)) &&
             (!second || write_matrix(file->target, &datasets[second_input], 0, second)));
 }
 

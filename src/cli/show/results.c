@@ -87,6 +87,19 @@ static void print_array(struct showing *showing, const struct view_field *field)
     }
 }
 
+// As `import` reads them.
+static void print_bits(struct showing *showing, const struct view_field *field) {
+    fprintf(showing->out, "  %s =\n", field->name);
+    for (int64_t i = 0; i < field->shape[0] && !showing->write_error; i++) {
+        fprintf(showing->out, "%*s", INDENT, "");
+        for (int64_t j = 0; j < field->bit_cols; j++) {
+            struct value byte = view_array_value(&showing->view, i * field->shape[1] + j / 8);
+            fputc(byte.type == VALUE_BLANK ? '-' : byte.natural >> (7 - j % 8) & 1 ? '1' : '0', showing->out);
+        }
+        fputc('\n', showing->out);
+    }
+}
+
 static bool print_arrays(struct showing *showing, const struct view_block *block, int64_t row,
                          void *context) {
     const struct job_view *job = &showing->view.job;
@@ -101,7 +114,8 @@ static bool print_arrays(struct showing *showing, const struct view_block *block
             continue;
         if (!view_read_array(&showing->view, i, block->first + row))
             return false;
-        print_array(showing, &job->fields[i]);
+        (job->fields[i].bit_cols > 0 && job->fields[i].elements > 0 ? print_bits
+                                                                    : print_array)(showing, &job->fields[i]);
     }
     return true;
 }

@@ -223,13 +223,15 @@ bool verify_job(struct verification *verification, const struct job_record *reco
     if (!answers_turn_to(verification->results, record))
         return false;
     int64_t size = chunk_size(verification, record);
+    int parameter = copied_input(record->schema);
     struct error_list errors;
-    struct chunk chunk = {.verification = verification,
-                          .record = record,
-                          .job_budget = job_budget_of(&verification->budget, &record->job),
-                          .parameter = copied_input(record->schema),
-                          .streams = size == 0,
-                          .readable = {.errors = &errors}};
+    struct chunk chunk = {
+        .verification = verification,
+        .record = record,
+        .job_budget = job_budget_of(&verification->budget, &record->job),
+        .parameter = parameter != NO_INPUT && record->job.inputs[parameter].present ? parameter : NO_INPUT,
+        .streams = size == 0,
+        .readable = {.errors = &errors}};
     size = max_size(size, 1);
     struct verify_context owner = {.memory = SIZE_OVERFLOW}; // of the chunk's memory
     allocate(&chunk, size, &owner);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/kernels/combination.h"
+#include "core/kernels/rref.h"
 #include "core/kernels/solve_report.h"
 #include "core/matrix.h"
 #include "core/modular.h"
@@ -14,7 +15,7 @@
 struct backend;
 
 // to[to_rows[i]][to_cols[j]] = from[from_rows[i]][from_cols[j]], for i < rows and j < selection_cols. NULL is
-// the identity. No row may be both read and written.
+// the identity. No row may be both read and written. Among bits, `to_cols` ascends.
 struct selection {
     int64_t rows;
     const int64_t *to_rows, *from_rows, *from_cols;
@@ -87,22 +88,11 @@ struct small_solve_call {
     double enough;                // for refining x
 };
 
-// Reduces [a | b | I] with the pivot rule of factor_modular_panel. Rows keep their places.
-struct small_rref_call {
-    int64_t count, rows, cols, sides;
-    int64_t width; // cols + sides, plus rows if the identity is wanted
-    struct operand a, b;
-    const struct modulus *primes;
-    enum dtype type;
-    void *reduced;
-    int64_t *row_of_col;
-    uint64_t *pivot_products;
-};
-
 struct elim_kernels {
     void (*select)(struct backend *backend, struct matrix to, struct matrix from, struct selection selection);
 
     // Zeroes m, then puts a 1 in column col_of_row[i] of row i, where m has that column. NULL puts none.
+    // It spares the bits that follow m's last column, as a selection of columns does.
     void (*indicator)(struct backend *backend, struct matrix m, const int64_t *col_of_row);
 
     // Each field has a kernel that factors a panel, and one that multiplies.
@@ -122,14 +112,26 @@ struct elim_kernels {
     void (*steer)(struct backend *backend, struct matrix vectors, struct steering steering);
     void (*combine)(struct backend *backend, const struct combination *sum);
 
-    // GF(p). A pivot is the first entry that is not zero, and their product is returned. The pivot rows'
-    // pivot columns end up as the pivot block's inverse, and the rest is destroyed. A product's inner
-    // dimension is at most 8192. `reduce` takes integers of any type.
+    // GF(p), for odd p. A pivot is the first entry that is not zero, and their product is returned. The pivot
+    // rows' pivot columns end up as the pivot block's inverse, and the rest is destroyed. A product's inner
+    // dimension is at most 8192.
     uint64_t (*factor_modular_panel)(struct backend *backend, struct modulus prime, struct matrix panel,
                                      int64_t *row_of_col);
     void (*multiply_modular)(struct backend *backend, struct modulus prime, enum product product,
                              struct matrix c, struct matrix a, struct matrix b);
+
+    // GF(2), likewise.
+    void (*factor_bit_panel)(struct backend *backend, struct matrix panel, int64_t *row_of_col);
+    void (*multiply_bits)(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                          struct matrix b);
+    // To residues, or to packed bits.
+    void (*expand_bits)(struct backend *backend, struct matrix to, struct matrix from);
+
+    // Residues and bits alike. `reduce` takes integers of any type, or packed bits. It clears the bits that
+    // follow the last column, and find_nonzero_rows needs that.
     void (*reduce)(struct backend *backend, struct modulus prime, struct matrix to, struct matrix from);
+    void (*negate_transposed)(struct backend *backend, struct modulus prime, struct matrix to,
+                              struct matrix from);
     void (*find_nonzero_rows)(struct backend *backend, struct matrix m, bool *is_nonzero);
 
     // The least order at which factors in single precision save time.
@@ -139,20 +141,8 @@ struct elim_kernels {
     int64_t (*small_solve_order)(enum dtype type, int64_t count); // that pays for so many
     void (*small_solve)(struct backend *backend, const struct small_solve_call *call);
 
-    // Each has at most SMALL_RREF_ELEMENTS, and at most small_bytes with its rows padded by two elements.
-    int64_t (*small_bytes)(const struct backend *backend);
+    // Whether small_rref takes so many problems with such entries, and is faster than one elimination each.
+    bool (*small_rref_pays)(const struct backend *backend, const struct rref_problem *problem,
+                            enum dtype entries, int64_t count);
     void (*small_rref)(struct backend *backend, const struct small_rref_call *call);
 };
-
-// Column `col` of [a | b | I], before elimination.
-SHARED_INLINE uint64_t small_rref_entry(const struct small_rref_call *call, int64_t problem, int64_t row,
-                                        int64_t col, struct modulus prime) {
-    int64_t side = col - call->cols;
-    if (side < 0)
-        return load_residue(call->a.data, call->a.type, problem * call->a.step + row * call->cols + col,
-                            prime);
-    if (side < call->sides)
-        return load_residue(call->b.data, call->b.type, problem * call->b.step + row * call->sides + side,
-                            prime);
-    return side - call->sides == row;
-}

@@ -4,19 +4,20 @@
 #include "core/kernels/poly_plan.h"
 #include "util/sizes.h"
 
-// Neither factor is empty. All pointers are to back-end memory, but for the plan.
+// Neither factor is empty. All pointers are to back-end memory, but for the plan and `place_of`.
 struct polymul_call {
     int64_t count, a_length, b_length, c_length;
     enum wrap wrap;
     struct operand a, b;
     const struct modulus *moduli;
-    int64_t modulus_step; // 1, or 0 if the plan has one modulus
+    int64_t modulus_step;    // 1, or 0 if the plan has one modulus
+    const int64_t *place_of; // each modulus among the plan's distinct ones
     enum dtype type;
     void *c;
     const struct poly_plan *plan;
 
-    // NULL, or poly_spectrum_words for the transforms of the one shared factor, which outlast the call.
-    uint32_t *spectrum;
+    // NULL, or poly_spectrum_bytes for the transforms of the one shared factor, which outlast the call.
+    void *spectrum;
     bool has_spectrum; // from an earlier call
 };
 
@@ -55,8 +56,8 @@ SHARED_INLINE int64_t poly_transform_index(const struct poly_factor *factor, int
     return (factor->is_shared ? 0 : product) * factor->segments + (factor->segments > 1 ? segment : 0);
 }
 
-static inline int64_t poly_spectrum_words(const struct poly_plan *plan, int which) {
-    return size_mul(which ? 1 : plan->segments, (int64_t)plan->prime_count << plan->log_size);
+static inline int64_t poly_spectrum_bytes(const struct poly_plan *plan, int which) {
+    return size_mul(which ? 1 : plan->segments, plan->prime_count * poly_word_bytes(plan) << plan->log_size);
 }
 
 // Takes one prime's results to the modulus.
@@ -68,27 +69,22 @@ struct poly_finish {
 // Whether the transforms write c themselves, with no Chinese remaindering.
 static inline bool poly_is_direct(const struct polymul_call *call) {
     const struct poly_plan *plan = call->plan;
-    return plan->prime_count == 1 && plan->kept == call->c_length && call->modulus_step == 0 &&
-           dtype_size(call->type) == 4 && poly_product_count(call) == call->count &&
-           plan->request.largest_modulus <= plan->primes[0].q.prime;
+    return plan->prime_count == 1 && plan->kept == call->c_length &&
+           (call->modulus_step == 0 || plan->is_own) && dtype_size(call->type) == poly_word_bytes(plan) &&
+           poly_product_count(call) == call->count && plan->request.largest_modulus <= plan->primes[0];
 }
 
 static inline struct poly_finish poly_finish_of(const struct polymul_call *call) {
     const struct poly_plan *plan = call->plan;
     struct poly_finish finish = {0};
     if (poly_is_direct(call) && !plan->is_own) {
-        uint32_t prime = plan->primes[0].q.prime;
+        uint32_t prime = (uint32_t)plan->primes[0];
         finish.modulus = (uint32_t)plan->request.largest_modulus;
         finish.reciprocal = UINT32_MAX / finish.modulus;
         finish.largest_positive = plan->is_signed ? prime / 2 : prime;
         finish.lift = finish.modulus - prime % finish.modulus;
     }
     return finish;
-}
-
-SHARED_INLINE uint32_t poly_finish_residue(uint32_t residue, struct poly_finish finish) {
-    uint32_t x = residue + (residue > finish.largest_positive ? finish.lift : 0);
-    return ntt_trim(x - high_word(x, finish.reciprocal) * finish.modulus, finish.modulus);
 }
 
 // `high` is the coefficient c_length places above `low` in the full product, or 0.
@@ -116,28 +112,34 @@ SHARED_INLINE void poly_schoolbook_at(const struct polymul_call *call, int64_t p
 
 // The products modulo each prime.
 struct poly_residues {
-    struct crt_basis basis;
+    struct crt_basis basis; // of no primes, if the words are long
     const uint32_t *data;
     int64_t kept, problem_step, prime_step;
 };
 
-static inline struct poly_residues poly_residues_at(const struct polymul_call *call, const uint32_t *data) {
+static inline struct poly_residues poly_residues_at(const struct polymul_call *call, const void *data) {
     int64_t kept = call->plan->kept;
     int64_t products = poly_product_count(call);
-    struct poly_residues residues = {crt_basis_of(call->plan), data, kept, products > 1 ? kept : 0,
-                                     products * kept};
+    struct poly_residues residues = {crt_basis_of(call->plan), (const uint32_t *)data, kept,
+                                     products > 1 ? kept : 0, products * kept};
     return residues;
+}
+
+SHARED_INLINE uint64_t poly_residue_at(const struct poly_residues *residues,
+                                       const struct crt_weights *weights, int64_t index) {
+    return residues->basis.count == 0 ? load_integer(residues->data, DTYPE_U64, index)
+                                      : crt_combine(&residues->basis, residues->basis.count, weights,
+                                                    residues->data + index, residues->prime_step);
 }
 
 // One coefficient of c.
 SHARED_INLINE uint64_t poly_recombine_at(const struct polymul_call *call,
                                          const struct poly_residues *residues,
                                          const struct crt_weights *weights, int64_t problem, int64_t degree) {
-    const uint32_t *own = residues->data + problem * residues->problem_step + degree;
-    uint64_t low = crt_combine(&residues->basis, residues->basis.count, weights, own, residues->prime_step);
+    int64_t index = problem * residues->problem_step + degree;
+    uint64_t low = poly_residue_at(residues, weights, index);
     if (degree + call->c_length >= residues->kept)
         return low;
-    uint64_t high = crt_combine(&residues->basis, residues->basis.count, weights, own + call->c_length,
-                                residues->prime_step);
-    return wrap_coefficient(call->wrap, low, high, weights->m);
+    return wrap_coefficient(call->wrap, low, poly_residue_at(residues, weights, index + call->c_length),
+                            weights->m);
 }

@@ -2,11 +2,18 @@
 // those.
 #pragma once
 
-#include "core/kernels/ntt.h"
+#include "core/modular.h"
 
 enum wrap { WRAP_NONE, WRAP_CYCLIC, WRAP_NEGACYCLIC };
 
-enum { POLY_MAX_PRIMES = 6, POLY_MIN_LOG = 5, LOG_SHORT_LEAF = 2, LOG_LONG_LEAF = 4, SHARE_BITS = 60 };
+enum {
+    NTT_MAX_LOG = 27,
+    POLY_MAX_PRIMES = 6,
+    POLY_MIN_LOG = 5,
+    LOG_SHORT_LEAF = 2,
+    LOG_LONG_LEAF = 4,
+    SHARE_BITS = 60
+};
 
 struct poly_request {
     int64_t a_length, b_length; // a is the longer
@@ -16,6 +23,9 @@ struct poly_request {
     // it is, which serves any modulus, and this bounds their magnitudes.
     uint64_t magnitudes[2];
     bool has_short_leaves; // the back end has
+    // The moduli in host memory, each about once; or NULL if they are not known yet.
+    const struct modulus *distinct;
+    int64_t distinct_count, count; // of those, and of the problems
 };
 
 enum poly_method { POLY_SCHOOLBOOK, POLY_TRANSFORMS, POLY_TOO_LONG };
@@ -25,8 +35,9 @@ struct poly_plan {
     enum poly_method method;
     int log_size, log_leaf;
     bool is_negacyclic, is_lazy;
-    bool is_own;    // the only prime is the only modulus
-    bool is_signed; // the product over the integers may have negative coefficients
+    bool is_own;         // each modulus is its own and only prime
+    bool has_long_words; // of 64 bits, for such a one; only then can there be several
+    bool is_signed;      // the product over the integers may have negative coefficients
 
     // A long `a` is cut into segments that overlap, each a cyclic product with b. Those of its coefficients
     // that follow the overlap are the full product's.
@@ -34,14 +45,27 @@ struct poly_plan {
     int64_t kept; // coefficients per product; more than c has if they are still to be wrapped
 
     int prime_count;
-    struct ntt_prime primes[POLY_MAX_PRIMES];
+    uint64_t primes[POLY_MAX_PRIMES];
 };
 
 C_LINKAGE struct poly_plan poly_plan_make(struct poly_request request);
 
+// The order of the roots of unity that it needs, as a power of two.
+static inline int poly_log_roots(const struct poly_plan *plan) {
+    return plan->log_size - plan->log_leaf + plan->is_negacyclic;
+}
+
+// A number whose power 2^(log_order - 1) is -1, which is all that a transform needs of its modulus. It finds
+// one for a prime that is 1 modulo 2^log_order, and for hardly any other number. Otherwise 0.
+C_LINKAGE uint64_t poly_root_of_unity(int log_order, struct modulus m);
+
+static inline int64_t poly_word_bytes(const struct poly_plan *plan) {
+    return plan->has_long_words ? 8 : 4;
+}
+
 // Whether a factor's residues may be too large for a transform, and so are narrowed on their way in.
-static inline bool poly_is_wide(const struct poly_plan *plan, int which, uint32_t prime) {
-    return plan->request.magnitudes[which] == 0 && plan->request.largest_modulus > 4 * (uint64_t)prime;
+static inline bool poly_is_wide(const struct poly_plan *plan, int which, uint64_t prime) {
+    return !plan->is_own && plan->request.magnitudes[which] == 0 && plan->request.largest_modulus > 4 * prime;
 }
 
 // Where a segment starts, in a and in the product. The first starts before them.

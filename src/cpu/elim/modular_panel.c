@@ -13,6 +13,40 @@ struct strip {
     struct matrix pivot_rows;             // one per column of the strip; zero for a column without a pivot
 };
 
+// Clears each column in turn with the first row that is not yet taken and not zero there, and leaves the row
+// operations in its place. Returns the product of the pivots.
+static uint64_t eliminate(struct matrix m, struct modulus prime, bool *taken, int64_t *row_of_col) {
+    uint64_t product = 1;
+    for (int64_t col = 0; col < m.cols; col++) {
+        int64_t found = 0;
+        while (found < m.rows && (taken[found] || load_integer(m.data, m.type, found * m.stride + col) == 0))
+            found++;
+        row_of_col[col] = found < m.rows ? found : -1;
+        if (found == m.rows)
+            continue;
+        taken[found] = true;
+        void *pivot_row = matrix_row(m, found);
+        uint64_t pivot = load_integer(pivot_row, m.type, col);
+        uint64_t inverse = mod_inverse(pivot, prime);
+        product = mod_mul(product, pivot, prime);
+        store_integer(pivot_row, m.type, col, 1);
+        for (int64_t j = 0; j < m.cols; j++)
+            store_integer(pivot_row, m.type, j, mod_mul(load_integer(pivot_row, m.type, j), inverse, prime));
+        for (int64_t i = 0; i < m.rows; i++) {
+            void *row = matrix_row(m, i);
+            uint64_t factor = load_integer(row, m.type, col);
+            if (i == found || factor == 0)
+                continue;
+            store_integer(row, m.type, col, 0);
+            for (int64_t j = 0; j < m.cols; j++) {
+                uint64_t multiple = mod_mul(factor, load_integer(pivot_row, m.type, j), prime);
+                store_integer(row, m.type, j, mod_sub(load_integer(row, m.type, j), multiple, prime));
+            }
+        }
+    }
+    return product;
+}
+
 static void move_pivot_rows_out(const struct strip *strip) {
     matrix_zero(strip->pivot_rows);
     for (int64_t j = 0; j < strip->pivot_rows.rows; j++) {
@@ -30,8 +64,7 @@ static uint64_t factor_strip(struct backend *backend, struct modulus prime, cons
     struct matrix transform = strip->transform;
     struct matrix m = matrix_cols(strip->panel, strip->col, transform.cols);
     matrix_copy(transform, m);
-    uint64_t product =
-        cpu_eliminate_residues(transform, m.cols, prime, true, strip->taken, strip->row_of_col);
+    uint64_t product = eliminate(transform, prime, strip->taken, strip->row_of_col);
     move_pivot_rows_out(strip);
     for (int64_t i = 0; i < m.rows * m.cols; i++)
         store_integer(strip->multipliers.data, m.type, i,

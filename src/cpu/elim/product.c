@@ -60,7 +60,7 @@ bool cpu_multiply_trivially(struct backend *backend, enum product product, struc
     if (backend_failed(backend) || matrix_is_empty(c))
         return true;
     if (b.rows == 0 && product == PRODUCT_SET)
-        matrix_zero(c);
+        matrix_zero(matrix_of_words(c));
     return b.rows == 0;
 }
 

@@ -4,9 +4,14 @@
 // Transforms that are shorter than a tile stand side by side in it, as if they were the blocks of some level.
 #pragma once
 
+#include "core/kernels/ntt.h"
 #include "cuda/device.cuh"
 
+#define NTT_SPACE NTT_NAME(ntt)
+inline namespace NTT_SPACE {
+
 constexpr int LOG_TILE = POLY_LOG_TILE;
+constexpr bool LONG_WORDS = NTT_BITS == 64;
 
 struct Transform {
     montgomery q;
@@ -14,6 +19,24 @@ struct Transform {
     int log_size, log_leaf;
     bool is_lazy;
     const twiddle *twiddles[2]; // forward and inverse
+
+    // With long words, problems may have primes of their own.
+    const ntt_prime *primes;
+    const int64_t *place_of; // each problem's among those, or NULL
+    int64_t heaps_step;
+
+    // That of the index-th transform, of which a problem has so many.
+    __device__ Transform for_index(int64_t index, int64_t segments) const {
+        Transform own = *this;
+        if (LONG_WORDS && place_of) {
+            int64_t place = place_of[segments > 1 ? index / segments : index];
+            own.q = primes[place].q;
+            own.scale = primes[place].scale;
+            own.twiddles[0] += place * heaps_step;
+            own.twiddles[1] += place * heaps_step;
+        }
+        return own;
+    }
 };
 
 // The positions of a transform that are coefficients of a factor or a product.
@@ -37,7 +60,7 @@ struct Source {
     int64_t modulus_step;
     uint64_t plain_below; // smaller numbers need no reduction by their modulus
     bool is_wide;         // after which they may still be too large for the prime
-    uint32_t *residues;   // NULL while it is as given; then its transforms, finished or not
+    ntt_word *residues;   // NULL while it is as given; then its transforms, finished or not
 
     __device__ Window window(int log_size, int64_t transform, const modulus **m) const {
         int64_t problem = factor.segments > 1 ? transform / factor.segments : transform;
@@ -54,7 +77,7 @@ struct Source {
 
 // Products on their way out.
 struct Sink {
-    uint32_t *out; // `kept` coefficients each
+    ntt_word *out; // `kept` coefficients each
     int64_t transforms, segments, overlap, kept;
     poly_finish finish;
 
@@ -74,15 +97,15 @@ struct Spot {
 };
 
 // Out of line, to keep the code of the usual case short.
-static __device__ __noinline__ uint32_t admit(uint64_t bits, bool is_signed, const modulus *m, bool is_wide,
+static __device__ __noinline__ ntt_word admit(uint64_t bits, bool is_signed, const modulus *m, bool is_wide,
                                               montgomery q) {
     uint64_t residue = load_residue(&bits, is_signed ? DTYPE_I64 : DTYPE_U64, 0, *m);
-    return is_wide ? ntt_narrow(residue, q) : static_cast<uint32_t>(residue);
+    return is_wide ? ntt_narrow(residue, q) : static_cast<ntt_word>(residue);
 }
 
 // Values [FROM, FROM + COUNT). All their loads are in flight before the first is looked at.
 template <typename Word, int FROM, int COUNT, int HELD, typename Locate, typename ModulusOf>
-__device__ void load_words(uint32_t (&x)[HELD], const Source &source, const Transform &transform,
+__device__ void load_words(ntt_word (&x)[HELD], const Source &source, const Transform &transform,
                            Locate locate, ModulusOf modulus_of) {
     Word words[COUNT];
 #pragma unroll
@@ -92,7 +115,9 @@ __device__ void load_words(uint32_t (&x)[HELD], const Source &source, const Tran
                        ? __ldg(reinterpret_cast<const Word *>(spot.window.origin) + spot.position)
                        : 0;
     }
-    Word largest_plain = static_cast<Word>(min(source.plain_below - 1, uint64_t{static_cast<Word>(-1)}));
+    uint64_t plain_below =
+        LONG_WORDS ? min(source.plain_below, uint64_t{transform.q.prime}) : source.plain_below;
+    Word largest_plain = static_cast<Word>(min(plain_below - 1, uint64_t{static_cast<Word>(-1)}));
     bool needs_reduction = false;
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
@@ -104,19 +129,19 @@ __device__ void load_words(uint32_t (&x)[HELD], const Source &source, const Tran
             uint64_t bits = is_signed ? static_cast<std::make_signed_t<Word>>(words[i]) : uint64_t{words[i]};
             x[FROM + i] = admit(bits, is_signed, modulus_of(FROM + i), source.is_wide, transform.q);
         }
-    } else if (source.is_wide) {
+    } else if (!LONG_WORDS && source.is_wide) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             x[FROM + i] = ntt_narrow(words[i], transform.q);
     } else {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            x[FROM + i] = static_cast<uint32_t>(words[i]);
+            x[FROM + i] = static_cast<ntt_word>(words[i]);
     }
 }
 
 template <int FROM, int COUNT, int HELD, typename Locate, typename ModulusOf>
-__device__ void load_given(uint32_t (&x)[HELD], const Source &source, const Transform &transform,
+__device__ void load_given(ntt_word (&x)[HELD], const Source &source, const Transform &transform,
                            Locate locate, ModulusOf modulus_of) {
     if (dtype_size(source.factor.given.type) == 4)
         load_words<uint32_t, FROM, COUNT>(x, source, transform, locate, modulus_of);
@@ -125,26 +150,30 @@ __device__ void load_given(uint32_t (&x)[HELD], const Source &source, const Tran
 }
 
 template <bool LAZY, int HELD, typename Locate>
-__device__ void store_product(uint32_t (&x)[HELD], const Sink &sink, montgomery q, Locate locate) {
+__device__ void store_product(ntt_word (&x)[HELD], const Sink &sink, montgomery q, Locate locate) {
 #pragma unroll
     for (int i = 0; i < HELD; i++)
         x[i] = ntt_settle(LAZY, x[i], q);
-    if (sink.finish.modulus) {
+    if (!LONG_WORDS && sink.finish.modulus) {
 #pragma unroll
         for (int i = 0; i < HELD; i++)
-            x[i] = poly_finish_residue(x[i], sink.finish);
+            x[i] = ntt_finish(x[i], sink.finish);
     }
 #pragma unroll
     for (int i = 0; i < HELD; i++) {
         Spot spot = locate(i);
         if (spot.window.has(spot.position))
-            reinterpret_cast<uint32_t *>(spot.window.origin)[spot.position] = x[i];
+            reinterpret_cast<ntt_word *>(spot.window.origin)[spot.position] = x[i];
     }
 }
 
 // The twiddle of node `first + block`, where `first` is even unless it is a level's only one.
 template <int BLOCKS>
 __device__ twiddle twiddle_at(const twiddle *first, int block) {
+    if (LONG_WORDS) {
+        ulonglong2 one = __ldg(reinterpret_cast<const ulonglong2 *>(first) + block);
+        return {static_cast<ntt_word>(one.x), static_cast<ntt_word>(one.y)};
+    }
     if (BLOCKS == 1) {
         uint2 one = __ldg(reinterpret_cast<const uint2 *>(first));
         return {one.x, one.y};
@@ -153,10 +182,10 @@ __device__ twiddle twiddle_at(const twiddle *first, int block) {
     return block % 2 ? twiddle{two.z, two.w} : twiddle{two.x, two.y};
 }
 
-// A thread holds evenly spaced values of the block at `node`, and takes them through levels [from, to) below
-// it.
+// A thread holds evenly spaced values of the block at `node`, and takes them through levels [from, to)
+// below it.
 template <bool LAZY, bool INVERSE, int HELD, int STEP = 0>
-__device__ void take_levels(uint32_t (&x)[HELD], const Transform &transform, unsigned node, int from,
+__device__ void take_levels(ntt_word (&x)[HELD], const Transform &transform, unsigned node, int from,
                             int to) {
     constexpr int LEVELS = HELD == 32 ? 5 : 4;
     constexpr int DEPTH = INVERSE ? LEVELS - 1 - STEP : STEP;
@@ -176,15 +205,17 @@ __device__ void take_levels(uint32_t (&x)[HELD], const Transform &transform, uns
 
 // Transforms longer than a tile: the levels above the tiles. Forwards, they fill the source's residues.
 void gpu_forward_outer_levels(backend *backend, const Transform &transform, Source *source,
-                              uint32_t *residues);
-void gpu_inverse_outer_levels(backend *backend, const Transform &transform, uint32_t *residues,
+                              ntt_word *residues);
+void gpu_inverse_outer_levels(backend *backend, const Transform &transform, ntt_word *residues,
                               const Sink &sink);
 
 // The levels within tiles, forwards only.
 void gpu_finish_spectrum(backend *backend, const Transform &transform, const Source &source,
-                         uint32_t *spectrum);
+                         ntt_word *spectrum);
 
-// The same for both factors, their product, and the inverse levels. That goes to the sink if the transforms
-// fit a tile, and otherwise to `residues`, which may be a factor's.
+// The same for both factors, their product, and the inverse levels. That goes to the sink if the
+// transforms fit a tile, and otherwise to `residues`, which may be a factor's.
 void gpu_multiply_tiles(backend *backend, const Transform &transform, const Source &a, const Source &b,
-                        uint32_t *residues, const Sink &sink);
+                        ntt_word *residues, const Sink &sink);
+
+} // namespace NTT_SPACE

@@ -2,7 +2,7 @@
 // part of a long transform or several short ones. A thread holds 16 residues, and takes them through four
 // levels between exchanges in shared memory: first 256 apart, then 16 apart, then neighbours, which end in
 // leaves. Speed: integer multiplications.
-#include "cuda/poly/transform.cuh"
+#include "cuda/poly/ntt/transform.cuh"
 
 namespace {
 
@@ -13,10 +13,12 @@ static_assert(HELD * THREADS == 1 << LOG_TILE && WARP == 1 << POLY_MIN_LOG && TH
 
 // Sixteen threads share a shelf of 256 residues. Its size and that of its rows keep accesses to different
 // banks.
-constexpr int SHELF = 336;
-constexpr int ROW = 20;
+constexpr int SHELF = LONG_WORDS ? 288 : 336;
+constexpr int ROW = LONG_WORDS ? 18 : 20;
 
-using Held = uint32_t[HELD];
+constexpr int LOG_LONGEST_LEAF = LONG_WORDS ? LOG_SHORT_LEAF : LOG_LONG_LEAF;
+
+using Held = ntt_word[HELD];
 
 struct Sources {
     Source of[2];
@@ -27,9 +29,13 @@ struct Windows {
     const modulus *moduli[RUNS];
 };
 
+__device__ int64_t first_transform(const Transform &transform) {
+    return int64_t{blockIdx.x} << LOG_TILE >> transform.log_size;
+}
+
 struct Tile {
     const Transform &transform;
-    uint32_t *words;
+    ntt_word *words;
 
     __device__ bool is_whole() const {
         return transform.log_size <= LOG_TILE;
@@ -57,33 +63,19 @@ struct Tile {
     }
 
     // The places of a thread's values in the first exchange, and in the second.
-    __device__ uint32_t &across_shelves(int i) const {
+    __device__ ntt_word &across_shelves(int i) const {
         return words[i * SHELF + threadIdx.x];
     }
-    __device__ uint32_t &along_shelf(int i) const {
+    __device__ ntt_word &along_shelf(int i) const {
         return words[threadIdx.x / HELD * SHELF + i * HELD + threadIdx.x % HELD];
     }
-    __device__ uint32_t &across_rows(int i) const {
+    __device__ ntt_word &across_rows(int i) const {
         return words[threadIdx.x / HELD * SHELF + i * ROW + threadIdx.x % HELD];
     }
-    __device__ uint32_t *own_row() const {
+    __device__ ntt_word *own_row() const {
         return &words[threadIdx.x / HELD * SHELF + threadIdx.x % HELD * ROW];
     }
 };
-
-__device__ void read_neighbours(Held &x, const uint32_t *from) {
-#pragma unroll
-    for (int i = 0; i < HELD; i += 4) {
-        uint4 four = *reinterpret_cast<const uint4 *>(from + i);
-        x[i] = four.x, x[i + 1] = four.y, x[i + 2] = four.z, x[i + 3] = four.w;
-    }
-}
-
-__device__ void write_neighbours(uint32_t *to, const Held &x) {
-#pragma unroll
-    for (int i = 0; i < HELD; i += 4)
-        *reinterpret_cast<uint4 *>(to + i) = {x[i], x[i + 1], x[i + 2], x[i + 3]};
-}
 
 template <typename Place>
 __device__ void read_each(Held &x, Place place) {
@@ -140,15 +132,15 @@ __device__ void forward(Held &x, const Tile &tile, const Source &source, const W
         read_each(x, [&](int i) { return source.residues[tile.first() + threadIdx.x + i * THREADS]; });
     take_levels<LAZY, false>(x, transform, tile.node(), first_level, 4);
     __syncthreads();
-    write_each(x, [&](int i) -> uint32_t & { return tile.across_shelves(i); });
+    write_each(x, [&](int i) -> ntt_word & { return tile.across_shelves(i); });
     __syncthreads();
     read_each(x, [&](int i) { return tile.along_shelf(i); });
     take_levels<LAZY, false>(x, transform, tile.node() * HELD + threadIdx.x / HELD, tile.skipped_levels() - 4,
                              4);
     __syncwarp();
-    write_each(x, [&](int i) -> uint32_t & { return tile.across_rows(i); });
+    write_each(x, [&](int i) -> ntt_word & { return tile.across_rows(i); });
     __syncwarp();
-    read_neighbours(x, tile.own_row());
+    copy_aligned<HELD>(x, tile.own_row());
     take_levels<LAZY, false>(x, transform, tile.node() * THREADS + threadIdx.x, 0, 4 - LOG_LEAF);
 }
 
@@ -156,13 +148,13 @@ template <bool LAZY, int LOG_LEAF>
 __device__ void inverse(Held &x, const Tile &tile) {
     const Transform &transform = tile.transform;
     take_levels<LAZY, true>(x, transform, tile.node() * THREADS + threadIdx.x, 0, 4 - LOG_LEAF);
-    write_neighbours(tile.own_row(), x);
+    copy_aligned<HELD>(tile.own_row(), x);
     __syncwarp();
     read_each(x, [&](int i) { return tile.across_rows(i); });
     take_levels<LAZY, true>(x, transform, tile.node() * HELD + threadIdx.x / HELD, tile.skipped_levels() - 4,
                             4);
     __syncwarp();
-    write_each(x, [&](int i) -> uint32_t & { return tile.along_shelf(i); });
+    write_each(x, [&](int i) -> ntt_word & { return tile.along_shelf(i); });
     __syncthreads();
     read_each(x, [&](int i) { return tile.across_shelves(i); });
     take_levels<LAZY, true>(x, transform, tile.node(), tile.skipped_levels(), 4);
@@ -177,8 +169,8 @@ __device__ void multiply_leaves(Held &a, const Held &b, const Tile &tile) {
 #pragma unroll
     for (int leaf = 0; leaf < HELD / LEAF; leaf++) {
         twiddle w = twiddle_at < LEAF == HELD ? 1 : 2 > (transform.twiddles[0] + first_node / 2, leaf / 2);
-        uint32_t left[LEAF];
-        uint32_t right[2 * LEAF]; // wrapped, then plain
+        ntt_word left[LEAF];
+        ntt_word right[2 * LEAF]; // wrapped, then plain
 #pragma unroll
         for (int i = 0; i < LEAF; i++) {
             left[i] = ntt_settle_forward(LAZY, a[leaf * LEAF + i], q);
@@ -187,13 +179,11 @@ __device__ void multiply_leaves(Held &a, const Held &b, const Tile &tile) {
         }
 #pragma unroll
         for (int degree = 0; degree < LEAF; degree++) {
-            uint64_t sum = 0;
+            ntt_product sum = 0;
 #pragma unroll
             for (int i = 0; i < LEAF; i++)
-                sum = LAZY ? sum + uint64_t{left[i]} * right[LEAF + degree - i]
-                           : ntt_add(static_cast<uint32_t>(sum),
-                                     ntt_mul(left[i], right[LEAF + degree - i], q), q);
-            a[leaf * LEAF + degree] = LAZY ? ntt_close_sum(sum, LEAF, q) : static_cast<uint32_t>(sum);
+                sum = ntt_add_product(LAZY, sum, left[i], right[LEAF + degree - i], q);
+            a[leaf * LEAF + degree] = ntt_close_sum(LAZY, sum, LEAF, q);
         }
     }
 }
@@ -206,18 +196,19 @@ __device__ void describe(Windows &windows, const Tile &tile, const Source &sourc
 
 template <bool LAZY, int LOG_LEAF>
 __global__ void __launch_bounds__(THREADS)
-    finish_spectrum(Transform transform, Source source, uint32_t *spectrum) {
-    __shared__ __align__(16) uint32_t words[HELD * SHELF];
+    finish_spectrum(Transform common, Source source, ntt_word *spectrum) {
+    __shared__ __align__(16) ntt_word words[HELD * SHELF];
     __shared__ Windows windows;
+    Transform transform = common.for_index(first_transform(common), source.factor.segments);
     Tile tile = {transform, words};
     if (threadIdx.x < RUNS)
         describe(windows, tile, source);
     __syncthreads();
-    Held x;
+    alignas(16) Held x;
     forward<LAZY, LOG_LEAF>(x, tile, source, windows);
     int64_t own = tile.first() + threadIdx.x * HELD;
     if (own >> transform.log_size < source.factor.transforms)
-        write_neighbours(spectrum + own, x);
+        copy_aligned<HELD>(spectrum + own, x);
 }
 
 template <bool LAZY, int LOG_LEAF>
@@ -232,24 +223,27 @@ __device__ void get_factor(Held &x, const Tile &tile, const Source &source, cons
     int64_t index = min(own >> log_size, sink.transforms - 1);
     int64_t product = sink.segments > 1 ? index / sink.segments : index;
     index = poly_transform_index(&source.factor, product, index - product * sink.segments);
-    read_neighbours(x, source.residues + (index << log_size) + (own & ((1 << log_size) - 1)));
+    copy_aligned<HELD>(x, source.residues + (index << log_size) + (own & ((1 << log_size) - 1)));
 }
 
 template <bool LAZY, int LOG_LEAF>
-__global__ void __launch_bounds__(THREADS, LOG_LEAF == LOG_SHORT_LEAF ? 4 : 3)
-    multiply_tiles(Transform transform, Sources sources, uint32_t *residues, Sink sink) {
-    __shared__ __align__(16) uint32_t words[HELD * SHELF];
+__global__ void __launch_bounds__(THREADS, LONG_WORDS                   ? 2
+                                           : LOG_LEAF == LOG_SHORT_LEAF ? 4
+                                                                        : 3)
+    multiply_tiles(Transform common, Sources sources, ntt_word *residues, Sink sink) {
+    __shared__ __align__(16) ntt_word words[HELD * SHELF];
     __shared__ Windows windows[2];
     __shared__ Window c_windows[RUNS];
+    Transform transform = common.for_index(first_transform(common), sink.segments);
     Tile tile = {transform, words};
     if (tile.is_whole()) {
         describe(windows[threadIdx.x / RUNS], tile, sources.of[threadIdx.x / RUNS]);
         if (threadIdx.x < RUNS)
             c_windows[threadIdx.x] = sink.window(transform.log_size, tile.described_transform())
-                                         .from(tile.described_position(), sizeof(uint32_t));
+                                         .from(tile.described_position(), sizeof(ntt_word));
         __syncthreads();
     }
-    Held x = {};
+    alignas(16) Held x = {};
     Held y;
 #pragma unroll 1 // so that the code fits the instruction cache
     for (int which = 0; which < 2; which++) {
@@ -264,7 +258,7 @@ __global__ void __launch_bounds__(THREADS, LOG_LEAF == LOG_SHORT_LEAF ? 4 : 3)
         });
     else
         write_each(x,
-                   [&](int i) -> uint32_t & { return residues[tile.first() + threadIdx.x + i * THREADS]; });
+                   [&](int i) -> ntt_word & { return residues[tile.first() + threadIdx.x + i * THREADS]; });
 }
 
 Grid grid_of(const Transform &transform, int64_t transforms) {
@@ -273,20 +267,20 @@ Grid grid_of(const Transform &transform, int64_t transforms) {
 
 } // namespace
 
-void gpu_finish_spectrum(backend *backend, const Transform &transform, const Source &source,
-                         uint32_t *spectrum) {
+void NTT_NAME(ntt)::gpu_finish_spectrum(backend *backend, const Transform &transform, const Source &source,
+                                        ntt_word *spectrum) {
     auto kernel = !transform.is_lazy                     ? finish_spectrum<false, LOG_SHORT_LEAF>
                   : transform.log_leaf == LOG_SHORT_LEAF ? finish_spectrum<true, LOG_SHORT_LEAF>
-                                                         : finish_spectrum<true, LOG_LONG_LEAF>;
+                                                         : finish_spectrum<true, LOG_LONGEST_LEAF>;
     launch(backend, "finish_spectrum", kernel, grid_of(transform, source.factor.transforms), transform,
            source, spectrum);
 }
 
-void gpu_multiply_tiles(backend *backend, const Transform &transform, const Source &a, const Source &b,
-                        uint32_t *residues, const Sink &sink) {
+void NTT_NAME(ntt)::gpu_multiply_tiles(backend *backend, const Transform &transform, const Source &a,
+                                       const Source &b, ntt_word *residues, const Sink &sink) {
     auto kernel = !transform.is_lazy                     ? multiply_tiles<false, LOG_SHORT_LEAF>
                   : transform.log_leaf == LOG_SHORT_LEAF ? multiply_tiles<true, LOG_SHORT_LEAF>
-                                                         : multiply_tiles<true, LOG_LONG_LEAF>;
+                                                         : multiply_tiles<true, LOG_LONGEST_LEAF>;
     launch(backend, "multiply_tiles", kernel, grid_of(transform, sink.transforms), transform, {{a, b}},
            residues, sink);
 }

@@ -1,7 +1,12 @@
 // Number-theoretic transforms with long leaves, by one thread or by several together.
 #pragma once
 
+#include "core/kernels/ntt.h"
 #include "cpu/kernels.h"
+
+#define transform_start NTT_NAME(transform_start)
+#define transform_forward NTT_NAME(transform_forward)
+#define transform_multiply NTT_NAME(transform_multiply)
 
 // The threads that share one transform. If there are several, they are a whole OpenMP team.
 struct thread_team {
@@ -20,18 +25,21 @@ static inline void team_barrier(struct thread_team team) {
 
 struct transform {
     const struct poly_plan *plan;
-    const struct ntt_prime *prime;
+    struct ntt_prime prime;
     const struct twiddle *twiddles[2]; // forward and inverse, by block
     struct deadline *deadline;         // past it, threads skip their work but keep their meetings
 };
 
-int64_t transform_twiddle_count(const struct poly_plan *plan);
-struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room,
+static inline int64_t transform_twiddle_count(const struct poly_plan *plan) {
+    return (int64_t)1 << poly_log_roots(plan);
+}
+
+struct transform transform_start(const struct poly_plan *plan, int64_t prime, struct twiddle *room,
                                  struct deadline *deadline);
 
 // The team has met before each of these, and meets at its end.
-void transform_forward(const struct transform *transform, uint32_t *x, struct thread_team team);
+void transform_forward(const struct transform *transform, ntt_word *x, struct thread_team team);
 
 // The inverse transform of the product of two forward ones. It may overwrite either.
-void transform_multiply(const struct transform *transform, uint32_t *product, const uint32_t *a,
-                        const uint32_t *b, struct thread_team team);
+void transform_multiply(const struct transform *transform, ntt_word *product, const ntt_word *a,
+                        const ntt_word *b, struct thread_team team);

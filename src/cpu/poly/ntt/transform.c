@@ -1,16 +1,13 @@
 // Levels go two at a time, and depth first, which keeps each block in cache while it is used. Every loop runs
-// along a leaf's 16 neighbours with one twiddle, so it vectorizes without shuffles.
-#include "cpu/poly/transform.h"
+// along a leaf's 16 neighbours with one twiddle, so that of 32-bit words vectorizes without shuffles.
+#include "cpu/poly/ntt/transform.h"
 
 enum { LEAF = 1 << LOG_LONG_LEAF, CACHED_SIZE = 4096 };
 
-int64_t transform_twiddle_count(const struct poly_plan *plan) {
-    return (int64_t)1 << (plan->log_size - LOG_LONG_LEAF + plan->is_negacyclic);
-}
-
-struct transform transform_start(const struct poly_plan *plan, int prime, struct twiddle *room,
+struct transform transform_start(const struct poly_plan *plan, int64_t prime, struct twiddle *room,
                                  struct deadline *deadline) {
-    const struct ntt_prime *p = &plan->primes[prime];
+    struct transform transform = {plan, ntt_prime_of(plan, prime), .deadline = deadline};
+    const struct ntt_prime *p = &transform.prime;
     int64_t count = transform_twiddle_count(plan) / 2;
     for (int inverse = 0; inverse < 2; inverse++) {
         struct twiddle *twiddles = room + inverse * count;
@@ -20,13 +17,14 @@ struct transform transform_start(const struct poly_plan *plan, int prime, struct
                 twiddles[half + j].value = ntt_mul(twiddles[j].value, p->roots[inverse][bit], p->q);
         for (int64_t j = 0; j < count && !deadline_poll(deadline, j, 4); j++)
             twiddles[j] = ntt_twiddle(plan->is_lazy, twiddles[j].value, p->q);
+        transform.twiddles[inverse] = twiddles;
     }
-    return (struct transform){plan, p, {room, room + count}, deadline};
+    return transform;
 }
 
 // Some columns of consecutive blocks of a level, each seen as 2 or 4 rows.
 struct step {
-    uint32_t *x;
+    ntt_word *x;
     int64_t first_block, blocks, size;
     int rows;
     struct span cols;
@@ -34,7 +32,7 @@ struct step {
 
 SHARED_INLINE void take_step(bool lazy, bool inverse, int rows, const struct transform *transform,
                              struct step step) {
-    struct montgomery q = transform->prime->q;
+    struct montgomery q = transform->prime.q;
     const struct twiddle *twiddles = transform->twiddles[inverse];
     int64_t gap = step.size / rows;
     for (int64_t block = 0; block < step.blocks; block++) {
@@ -43,16 +41,16 @@ SHARED_INLINE void take_step(bool lazy, bool inverse, int rows, const struct tra
         struct twiddle left = twiddles[rows == 4 ? 2 * index : 0];
         struct twiddle right = twiddles[rows == 4 ? 2 * index + 1 : 0];
         for (int64_t col = step.cols.first; col < step.cols.first + step.cols.count; col += LEAF) {
-            uint32_t *x = step.x + block * step.size + col;
+            ntt_word *x = step.x + block * step.size + col;
 #pragma omp simd
             for (int i = 0; i < LEAF; i++) {
-                uint32_t x0 = x[i];
-                uint32_t x1 = x[i + gap];
+                ntt_word x0 = x[i];
+                ntt_word x1 = x[i + gap];
                 if (rows == 2) {
                     ntt_butterfly(lazy, inverse, &x0, &x1, upper, q);
                 } else {
-                    uint32_t x2 = x[i + 2 * gap];
-                    uint32_t x3 = x[i + 3 * gap];
+                    ntt_word x2 = x[i + 2 * gap];
+                    ntt_word x3 = x[i + 3 * gap];
                     ntt_butterfly(lazy, inverse, &x0, inverse ? &x1 : &x2, inverse ? left : upper, q);
                     ntt_butterfly(lazy, inverse, inverse ? &x2 : &x1, &x3, inverse ? right : upper, q);
                     ntt_butterfly(lazy, inverse, &x0, inverse ? &x2 : &x1, inverse ? upper : left, q);
@@ -87,17 +85,17 @@ VECTORIZED static void step_back(const struct transform *transform, struct step 
 }
 
 struct operands {
-    uint32_t *product;
-    const uint32_t *a, *b;
+    ntt_word *product;
+    const ntt_word *a, *b;
 };
 
 SHARED_INLINE void multiply_leaf(bool lazy, const struct transform *transform, struct operands x,
                                  int64_t index) {
-    struct montgomery q = transform->prime->q;
-    struct twiddle scale = transform->prime->scale;
+    struct montgomery q = transform->prime.q;
+    struct twiddle scale = transform->prime.scale;
     struct twiddle w = transform->twiddles[0][index / 2];
-    uint32_t left[LEAF];
-    uint32_t right[2 * LEAF]; // wrapped, then plain
+    ntt_word left[LEAF];
+    ntt_word right[2 * LEAF]; // wrapped, then plain
 #pragma omp simd
     for (int i = 0; i < LEAF; i++) {
         left[i] = ntt_settle_forward(lazy, x.a[i], q);
@@ -105,16 +103,11 @@ SHARED_INLINE void multiply_leaf(bool lazy, const struct transform *transform, s
     }
 #pragma omp simd
     for (int degree = 0; degree < LEAF; degree++) {
-        uint64_t sum = 0;
-        uint32_t residue = 0;
+        ntt_product sum = 0;
 #pragma GCC unroll 16
-        for (int i = 0; i < LEAF; i++) {
-            if (lazy)
-                sum += (uint64_t)left[i] * right[LEAF + degree - i];
-            else
-                residue = ntt_add(residue, ntt_mul(left[i], right[LEAF + degree - i], q), q);
-        }
-        x.product[degree] = lazy ? ntt_close_sum(sum, LEAF, q) : residue;
+        for (int i = 0; i < LEAF; i++)
+            sum = ntt_add_product(lazy, sum, left[i], right[LEAF + degree - i], q);
+        x.product[degree] = ntt_close_sum(lazy, sum, LEAF, q);
     }
 }
 
@@ -134,7 +127,7 @@ VECTORIZED static void multiply_leaves(const struct transform *transform, struct
 
 // The step that splits block `index`, of that size, after it has been split into `blocks` already. An odd
 // level goes first, alone.
-static struct step step_within(uint32_t *x, int64_t size, int64_t index, int64_t blocks) {
+static struct step step_within(ntt_word *x, int64_t size, int64_t index, int64_t blocks) {
     int64_t part = size / blocks;
     int rows = __builtin_ctzll((uint64_t)part / LEAF) % 2 ? 2 : 4;
     return (struct step){x, index * blocks, blocks, part, rows, {0, part / rows}};
@@ -154,7 +147,7 @@ static inline void take_own_cols(void (*take)(const struct transform *transform,
 }
 
 // The steps that split a block into that many, and the same backwards.
-static void split(const struct transform *transform, uint32_t *x, int64_t size, int64_t index, int64_t parts,
+static void split(const struct transform *transform, ntt_word *x, int64_t size, int64_t index, int64_t parts,
                   struct thread_team team) {
     for (int64_t blocks = 1; blocks < parts;) {
         struct step step = step_within(x, size, index, blocks);
@@ -163,7 +156,7 @@ static void split(const struct transform *transform, uint32_t *x, int64_t size, 
     }
 }
 
-static void join(const struct transform *transform, uint32_t *x, int64_t size, int64_t index, int64_t parts,
+static void join(const struct transform *transform, ntt_word *x, int64_t size, int64_t index, int64_t parts,
                  struct thread_team team) {
     while (parts > 1) {
         parts = max_size(parts / 4, 1);
@@ -183,7 +176,7 @@ static int64_t part_count(int64_t size, struct thread_team team) {
 
 static const struct thread_team alone = {0, 1};
 
-static void forward(const struct transform *transform, uint32_t *x, int64_t size, int64_t index,
+static void forward(const struct transform *transform, ntt_word *x, int64_t size, int64_t index,
                     struct thread_team team) {
     int64_t parts = part_count(size, team);
     split(transform, x, size, index, parts, team);
@@ -208,12 +201,12 @@ static void multiply(const struct transform *transform, struct operands x, int64
     join(transform, x.product, size, index, parts, team);
 }
 
-void transform_forward(const struct transform *transform, uint32_t *x, struct thread_team team) {
+void transform_forward(const struct transform *transform, ntt_word *x, struct thread_team team) {
     forward(transform, x, (int64_t)1 << transform->plan->log_size, transform->plan->is_negacyclic, team);
 }
 
-void transform_multiply(const struct transform *transform, uint32_t *product, const uint32_t *a,
-                        const uint32_t *b, struct thread_team team) {
+void transform_multiply(const struct transform *transform, ntt_word *product, const ntt_word *a,
+                        const ntt_word *b, struct thread_team team) {
     multiply(transform, (struct operands){product, a, b}, (int64_t)1 << transform->plan->log_size,
              transform->plan->is_negacyclic, team);
 }

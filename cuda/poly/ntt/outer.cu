@@ -2,7 +2,7 @@
 // of one of the pass's first blocks: at least 32 rows, which lie far apart, of at least 8 neighbours. A
 // thread holds 32 residues of one column: evenly spread for the first five levels, and in consecutive rows
 // for the rest. Speed: memory.
-#include "cuda/poly/transform.cuh"
+#include "cuda/poly/ntt/transform.cuh"
 
 namespace {
 
@@ -10,6 +10,7 @@ constexpr int LOG_HELD = 5;
 constexpr int HELD = 1 << LOG_HELD;
 constexpr int LOG_THREADS = 8;
 constexpr int THREADS = 1 << LOG_THREADS;
+constexpr int RESIDENT = LONG_WORDS ? 2 : 3;
 constexpr int LOG_OWNED = LOG_HELD + LOG_THREADS;
 
 struct Pass {
@@ -43,11 +44,11 @@ struct Slice {
 
     // Every 32 rows are followed by one of padding, so that a warp's accesses meet different banks.
     template <bool TO_PACKED>
-    __device__ void exchange(uint32_t (&x)[HELD]) const {
-        __shared__ uint32_t words[(HELD + 1) * THREADS];
+    __device__ void exchange(ntt_word (&x)[HELD]) const {
+        ntt_word *words = dynamic_shared<ntt_word>();
         int cols = 1 << log_cols;
         int packed = (threadIdx.x & -cols) * (HELD + 1) + (threadIdx.x & (cols - 1));
-        auto place = [&](bool is_packed, int i) -> uint32_t & {
+        auto place = [&](bool is_packed, int i) -> ntt_word & {
             return words[is_packed ? packed + i * cols
                                    : threadIdx.x + i * THREADS + (i * THREADS / HELD & -cols)];
         };
@@ -61,24 +62,25 @@ struct Slice {
     }
 };
 
-__device__ void load_residues(uint32_t (&x)[HELD], const uint32_t *from, int step) {
+__device__ void load_residues(ntt_word (&x)[HELD], const ntt_word *from, int step) {
 #pragma unroll
     for (int i = 0; i < HELD; i++)
         x[i] = from[i * step];
 }
 
-__device__ void store_residues(uint32_t *to, int step, const uint32_t (&x)[HELD]) {
+__device__ void store_residues(ntt_word *to, int step, const ntt_word (&x)[HELD]) {
 #pragma unroll
     for (int i = 0; i < HELD; i++)
         to[i * step] = x[i];
 }
 
 template <bool LAZY>
-__global__ void __launch_bounds__(THREADS, 3)
-    forward_pass(Transform transform, Pass pass, Source source, uint32_t *residues) {
-    Slice slice(transform.log_size, pass);
+__global__ void __launch_bounds__(THREADS, RESIDENT)
+    forward_pass(Transform common, Pass pass, Source source, ntt_word *residues) {
+    Slice slice(common.log_size, pass);
+    Transform transform = common.for_index(slice.transform, source.factor.segments);
     residues += slice.transform << transform.log_size;
-    uint32_t x[HELD];
+    ntt_word x[HELD];
     int first_level = 0;
     if (pass.level == 0) {
         const modulus *m = nullptr;
@@ -104,11 +106,12 @@ __global__ void __launch_bounds__(THREADS, 3)
 }
 
 template <bool LAZY>
-__global__ void __launch_bounds__(THREADS, 3)
-    inverse_pass(Transform transform, Pass pass, uint32_t *residues, Sink sink) {
-    Slice slice(transform.log_size, pass);
+__global__ void __launch_bounds__(THREADS, RESIDENT)
+    inverse_pass(Transform common, Pass pass, ntt_word *residues, Sink sink) {
+    Slice slice(common.log_size, pass);
+    Transform transform = common.for_index(slice.transform, sink.segments);
     residues += slice.transform << transform.log_size;
-    uint32_t x[HELD];
+    ntt_word x[HELD];
     load_residues(x, residues + slice.packed_first, slice.packed_step);
     if (pass.levels > LOG_HELD) {
         take_levels<LAZY, true>(x, transform, slice.lower_node, 2 * LOG_HELD - pass.levels, LOG_HELD);
@@ -134,21 +137,27 @@ Pass pass_at(const Transform &transform, int index) {
     return {level_of(index), level_of(index + 1) - level_of(index)};
 }
 
+Grid grid_of(const Transform &transform, int index, int64_t transforms) {
+    bool exchanges = pass_at(transform, index).levels > LOG_HELD;
+    return {transforms << (transform.log_size - LOG_OWNED), THREADS,
+            exchanges ? (HELD + 1) * THREADS * int64_t{sizeof(ntt_word)} : 0};
+}
+
 } // namespace
 
-void gpu_forward_outer_levels(backend *backend, const Transform &transform, Source *source,
-                              uint32_t *residues) {
+void NTT_NAME(ntt)::gpu_forward_outer_levels(backend *backend, const Transform &transform, Source *source,
+                                             ntt_word *residues) {
     for (int index = 0; index < pass_count(transform); index++)
         launch(backend, "forward_pass", transform.is_lazy ? forward_pass<true> : forward_pass<false>,
-               {source->factor.transforms << (transform.log_size - LOG_OWNED), THREADS}, transform,
-               pass_at(transform, index), *source, residues);
+               grid_of(transform, index, source->factor.transforms), transform, pass_at(transform, index),
+               *source, residues);
     source->residues = residues;
 }
 
-void gpu_inverse_outer_levels(backend *backend, const Transform &transform, uint32_t *residues,
-                              const Sink &sink) {
+void NTT_NAME(ntt)::gpu_inverse_outer_levels(backend *backend, const Transform &transform, ntt_word *residues,
+                                             const Sink &sink) {
     for (int index = pass_count(transform) - 1; index >= 0; index--)
         launch(backend, "inverse_pass", transform.is_lazy ? inverse_pass<true> : inverse_pass<false>,
-               {sink.transforms << (transform.log_size - LOG_OWNED), THREADS}, transform,
-               pass_at(transform, index), residues, sink);
+               grid_of(transform, index, sink.transforms), transform, pass_at(transform, index), residues,
+               sink);
 }
