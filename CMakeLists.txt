@@ -23,8 +23,12 @@ set(openblas_roots HINTS ENV OPENBLAS_ROOT ENV EBROOTOPENBLAS) # as cluster modu
 find_library(OPENBLAS_LIBRARY openblas ${openblas_roots} PATH_SUFFIXES lib lib64 REQUIRED)
 find_path(OPENBLAS_INCLUDE_DIR openblas_config.h ${openblas_roots}
           PATH_SUFFIXES include include/openblas openblas REQUIRED)
+set(gmp_roots HINTS ENV GMP_ROOT ENV EBROOTGMP)
+find_library(GMP_LIBRARY gmp ${gmp_roots} PATH_SUFFIXES lib lib64 REQUIRED)
+find_path(GMP_INCLUDE_DIR gmp.h ${gmp_roots} PATH_SUFFIXES include REQUIRED)
 
 add_library(quintet_settings INTERFACE)
+target_include_directories(quintet_settings SYSTEM INTERFACE $<$<COMPILE_LANGUAGE:C>:${GMP_INCLUDE_DIR}>)
 target_include_directories(quintet_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(quintet_settings INTERFACE _GNU_SOURCE QUINTET_VERSION="${PROJECT_VERSION}")
 # Contracting a·b + c into one instruction would make results depend on the compiler's choices.
@@ -82,7 +86,7 @@ function(quintet_layer name folder)
 endfunction()
 
 quintet_layer(util src/util m Threads::Threads)
-quintet_layer(core src/core util)
+quintet_layer(core src/core util ${GMP_LIBRARY})
 add_library(comm STATIC src/comm/comm.c) # without its subfolders, which only the program has
 target_link_libraries(comm PUBLIC quintet_settings PRIVATE core)
 quintet_layer(cpu src/cpu core OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
@@ -100,7 +104,7 @@ quintet_seal(libquintet)
 
 include(packaging/library_folders.cmake)
 set_property(TARGET libquintet APPEND PROPERTY INSTALL_RPATH $ORIGIN) # where the CUDA module is
-quintet_record_folders(libquintet ${OPENBLAS_LIBRARY} ${OpenMP_C_LIBRARIES})
+quintet_record_folders(libquintet ${OPENBLAS_LIBRARY} ${GMP_LIBRARY} ${OpenMP_C_LIBRARIES})
 if(TARGET cuda_module)
   quintet_record_folders(cuda_module ${CUDA_cublas_LIBRARY})
 endif()

@@ -134,7 +134,7 @@ def m4ri(setting: Setting, rows: list[Row]) -> list[Outcome]:
 def python_flint(setting: Setting, rows: list[Row]) -> list[Outcome]:
     if not importlib.util.find_spec("flint"):
         raise Unavailable("it is not installed")
-    return time_each(setting, rows, [sys.executable, str(SOURCES / "python_flint.py")], "kind")
+    return time_each(setting, rows, [sys.executable, str(SOURCES / "python_flint.py")], "name")
 
 
 def fflas(setting: Setting, rows: list[Row]) -> list[Outcome]:
@@ -151,11 +151,12 @@ class Peer:
 
 
 PEERS = [
-    Peer("cuSOLVER getrf + getrs", ["gpu"], ["solve-*"], cusolver),
-    Peer("LAPACK gesv", ["cpu"], ["solve-*"], lapack),
+    Peer("cuSOLVER getrf + getrs", ["gpu"], ["solve-[!r]*"], cusolver),
+    Peer("LAPACK gesv", ["cpu"], ["solve-[!r]*"], lapack),
     Peer("FLINT nmod_mat_rref", ["cpu"], ["rref-p??-2048", "rref-gf2-*"], flint),
     Peer("M4RI mzd_echelonize", ["cpu"], ["rref-gf2-*", "rref-bits-*"], m4ri),
     Peer("python-flint", ["cpu"], ["rref-p*", "rref-gf2-*", "rref-batch-*", "poly-one-*"], python_flint),
+    Peer("python-flint", ["cpu", "gpu"], ["*-integers-*", "*-rational-*"], python_flint),
     Peer("FFLAS-FFPACK ReducedRowEchelonForm", ["cpu"], ["rref-p16-2048"], fflas),
     Peer("CUB InclusiveSum", ["gpu"], ["scan-flat", "scan-flat-?64"], cub),
     Peer("cuFFT float64, inexact", ["gpu"], ["poly-1024-ntt", "poly-2^2?-ntt", "poly-2^26-by-256"], cufft),

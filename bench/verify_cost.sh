@@ -26,8 +26,11 @@ solve --n 1
 solve --n 16384
 solve --n 8192 --nrhs 0
 solve --n 8 --count 1e6
-rref --rows 8192 --cols 10240 --modulus 65521
-rref --rows 8192 --cols 10240 --modulus 2
+rref --n 16384 --modulus 65521 --range 65521 --outputs none
+rref --n 16384 --modulus 2^61-1 --outputs none
+rref --n 65536 --modulus 2 --storage bits --outputs none
+rref --n 256 --count 2000 --modulus 65521 --outputs none
+rref --n 2000 --range 256 --ring integers
 scan --shape 1023x2049x127 --dtype float32 --axis 1
 polymul --n 2^20 --count 16 --modulus 998244353
 polymul --n 2^20 --count 16 --modulus 2

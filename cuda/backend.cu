@@ -137,6 +137,7 @@ const backend_ops ops = {
     .elim = &elim,
     .scan = gpu_scan,
     .polymul = gpu_polymul,
+    .integers = &gpu_integer_kernels,
     .knapsack = &knapsack,
 };
 

@@ -22,6 +22,7 @@ void gpu_peak_copy(backend *backend, matrix to, matrix from);
 void gpu_peak_int8_product(backend *backend, matrix c, matrix a, matrix b);
 
 extern const array_kernels gpu_array_kernels;
+extern const integer_kernels gpu_integer_kernels;
 
 void gpu_select(backend *backend, matrix to, matrix from, selection selection);
 void gpu_indicator(backend *backend, matrix m, const int64_t *col_of_row);

@@ -21,20 +21,21 @@
 //     kind      inputs                     options                 outputs
 //     solve     a, or terms and            rhs, precision          x, backward_error, inverse, det_sign,
 //               coefficients; [b]                                  log_abs_det, rcond
-//     rref      a and modulus, or a_bits;  rhs, max_nullity, cols  rank, pivot_cols, pivot_rows, det, rref,
-//               [b]                                                x, [inverse], [nullspace]; of a_bits, the
+//     rref      a and modulus, or a_bits;  rhs, max_nullity, cols, rank, pivot_cols, pivot_rows, det, rref,
+//               [b]                        ring                    x, [inverse], [nullspace]; of a_bits, the
 //                                                                  matrices are rref_bits and so on
 //     scan      x                          axis, op, exclusive,    y
 //                                          reverse, overflow
-//     polymul   a, b, modulus              wrap                    c
+//     polymul   a, b, modulus              wrap, ring              c
 //     knapsack  weights, values, capacity                          value, weight, taken, [profile], [table]
 //
-// Every kind also has the options `outputs`, which lists those that are wanted, and `order`.
+// Every kind also has the options `outputs`, which lists those that are wanted, and `order`. Under
+// ring = integers there is no modulus, and x_den and the like hold the outputs' denominators.
 //
 // The library never prints, exits or handles a signal, and it loads CUDA only when a GPU is asked for. One
 // thread at a time may use a context and its jobs; different contexts are independent. While the library
 // multiplies matrices on CPUs, an OpenBLAS with its own thread pool is held to one thread in the whole
-// process.
+// process. Big integers are GMP's, which ends the process if the system refuses it memory.
 #ifndef QUINTET_H
 #define QUINTET_H
 
@@ -107,7 +108,11 @@ typedef enum quintet_type {
     QUINTET_FLOAT32,
     QUINTET_FLOAT64,
     QUINTET_COMPLEX64, // a real and then an imaginary part, as in C's float complex; aligned as those are
-    QUINTET_COMPLEX128
+    QUINTET_COMPLEX128,
+    // Integers of any size, on the host: `width` bytes each, with nulls after a shorter text. An input's are
+    // signed, in decimal or after "0x". An output's are such as "-0x1f", always end with a null, and are
+    // empty if blank.
+    QUINTET_TEXT
 } quintet_type;
 
 // An input may have any type whose numbers the kind can take without rounding, and any strides. It is used
@@ -120,6 +125,7 @@ typedef struct quintet_array {
     const int64_t *shape;
     const int64_t *strides; // in elements, and of any sign; NULL for a dense array in C order
     quintet_device device;  // QUINTET_GPU is the context's GPU
+    int64_t width;          // only for QUINTET_TEXT
 } quintet_array;
 
 // ---- Jobs ----
@@ -139,7 +145,8 @@ typedef struct quintet_job quintet_job;
 
 // Checks the names, shapes and options, and works out the outputs' shapes and types. Each list ends with an
 // entry whose name is NULL, and `options` may be NULL. The lists may go away afterwards, and so may the data
-// of `modulus` and `capacity`, which is copied. Other data is read by quintet_run. On failure `*job` is NULL.
+// of `modulus` and `capacity`, which is copied. Other data is read by quintet_run. Text, and all inputs under
+// ring = integers, are read now too, since their sizes decide the types. On failure `*job` is NULL.
 QUINTET_API quintet_code quintet_prepare(quintet_context *context, const char *kind,
                                          const quintet_array *inputs, const quintet_option *options,
                                          quintet_job **job);
@@ -162,7 +169,7 @@ typedef struct quintet_forecast {
 QUINTET_API quintet_forecast quintet_estimate(const quintet_job *job);
 
 // The outputs that the job has, ended by a NULL name; and one of them, or NULL. Their data is NULL until
-// quintet_set_output supplies it or quintet_run allocates it: on the GPU if an input is there.
+// quintet_set_output supplies it or quintet_run allocates it: on the GPU if an input is there, but for text.
 QUINTET_API const quintet_array *quintet_outputs(const quintet_job *job);
 QUINTET_API const quintet_array *quintet_output(const quintet_job *job, const char *name);
 
@@ -171,7 +178,7 @@ QUINTET_API const quintet_array *quintet_output(const quintet_job *job, const ch
 QUINTET_API quintet_code quintet_set_output(quintet_job *job, const quintet_array *output);
 
 // Solves the problems, in parts if they do not fit the memory together. A job can be run again on new values
-// in the same arrays.
+// in the same arrays, if they are no larger than those types hold.
 QUINTET_API quintet_code quintet_run(quintet_job *job);
 
 // Has quintet_run report the share that is done, from 0 to 1, on its own thread: after each part of a batch,

@@ -3,7 +3,7 @@
 # The modules lie beside the library, and in the build folder so does the program.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET quintet APPEND PROPERTY INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
-quintet_record_folders(quintet ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES} ${OPENBLAS_LIBRARY} ${ZLIB_LIBRARIES}
+quintet_record_folders(quintet ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES} ${OPENBLAS_LIBRARY} ${GMP_LIBRARY} ${ZLIB_LIBRARIES}
                        ${OpenMP_C_LIBRARIES})
 install(TARGETS quintet)
 if(TARGET nccl_module)

@@ -33,8 +33,9 @@ static const struct {
              [QUINTET_COMPLEX64] = {"complex64", DL_COMPLEX, 8},
              [QUINTET_COMPLEX128] = {"complex128", DL_COMPLEX, 16}};
 
-const char *type_name(quintet_type type) {
-    return types[type].name;
+PyObject *type_name(const quintet_array *array) {
+    return array->type == QUINTET_TEXT ? PyUnicode_FromFormat("S%lld", (long long)array->width)
+                                       : PyUnicode_FromString(types[array->type].name);
 }
 
 static bool take_type(quintet_array *array, int code, int64_t bytes) {
@@ -86,8 +87,12 @@ static int code_of(const char *format) {
 // The strides of what host_array gives are whole elements, along every axis that is longer than one.
 static bool take_buffer(PyObject *object, bool writes, struct borrowed *borrowed) {
     Py_buffer *buffer = &borrowed->buffer;
-    if (PyObject_GetBuffer(object, buffer, writes ? PyBUF_RECORDS : PyBUF_RECORDS_RO) != 0 ||
-        !take_type(&borrowed->array, code_of(buffer->format), buffer->itemsize))
+    if (PyObject_GetBuffer(object, buffer, writes ? PyBUF_RECORDS : PyBUF_RECORDS_RO) != 0)
+        return false;
+    borrowed->array.width = buffer->itemsize;
+    if (strcmp(buffer->format + strspn(buffer->format, "0123456789"), "s") == 0)
+        borrowed->array.type = QUINTET_TEXT;
+    else if (!take_type(&borrowed->array, code_of(buffer->format), buffer->itemsize))
         return false;
     for (int axis = 0; axis < buffer->ndim && axis < MOST_AXES; axis++) {
         borrowed->shape[axis] = buffer->shape[axis];

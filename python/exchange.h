@@ -21,4 +21,4 @@ bool borrow(PyObject *object, const char *name, bool writes, struct borrowed *bo
 void borrowed_release(struct borrowed *borrowed);
 
 // As NumPy, PyTorch, CuPy and JAX all call it.
-const char *type_name(quintet_type type);
+PyObject *type_name(const quintet_array *array);

@@ -68,8 +68,8 @@ static PyObject *job_outputs(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     PyObject *list = PyList_New(0);
     for (const quintet_array *output = quintet_outputs(((struct job *)self)->job); list && output->name;
          output++)
-        append(&list, Py_BuildValue("sNs", output->name, tuple_of(output->axes, output->shape),
-                                    type_name(output->type)));
+        append(&list,
+               Py_BuildValue("sNN", output->name, tuple_of(output->axes, output->shape), type_name(output)));
     return list;
 }
 

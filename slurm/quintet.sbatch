@@ -23,7 +23,7 @@ if [[ $# -lt 2 ]]; then
     exit 2
 fi
 
-# Load here the modules that quintet was built with, such as: module load openmpi hdf5 openblas cuda
+# Load here the modules that quintet was built with, such as: module load openmpi hdf5 openblas gmp cuda
 
 quintet=${QUINTET:-build/quintet} # export QUINTET to run another copy of the program
 

@@ -1,4 +1,4 @@
-"""python-flint on random problems. It takes ROWS COLS MODULUS COUNT KIND, and prints the median seconds.
+"""python-flint on random problems. It takes ROWS COLS MODULUS COUNT ROW, and prints the median seconds.
 
 Making the problems, and converting them, is not timed.
 """
@@ -43,7 +43,31 @@ def polymul(rows: int, cols: int, modulus: int, count: int) -> Callable[[], bool
     return lambda: all((a * b)[1] == a[0] * b[1] + a[1] * b[0] for a, b in pairs)
 
 
+def signed(count: int, limit: int) -> list[int]:
+    return [random.randrange(-limit, limit) for _ in range(count)]
+
+
+def det(rows: int, cols: int, values: int, count: int) -> Callable[[], bool]:
+    matrices = [flint.fmpz_mat(rows, cols, signed(rows * cols, values // 2)) for _ in range(count)]
+    return lambda: all(a.det() != 0 for a in matrices)
+
+
+def solve(rows: int, cols: int, values: int, count: int) -> Callable[[], bool]:
+    pairs = [
+        [flint.fmpz_mat(rows, n, signed(rows * n, values // 2)) for n in (cols, 1)] for _ in range(count)
+    ]
+    return lambda: all(a.solve(b).nrows() == cols for a, b in pairs)
+
+
+def integer_polymul(rows: int, cols: int, bits: int, count: int) -> Callable[[], bool]:
+    pairs = [[flint.fmpz_poly(signed(n, 2**bits)) for n in (rows, cols)] for _ in range(count)]
+    return lambda: all((a * b)[1] == a[0] * b[1] + a[1] * b[0] for a, b in pairs)
+
+
+BY_ROW = {"det-": det, "solve-": solve, "poly-integers": integer_polymul, "poly-": polymul, "rref-": rref}
+
 if __name__ == "__main__":
     random.seed(1)
     flint.ctx.threads = int(os.environ.get("OMP_NUM_THREADS", "1"))
-    print(median_seconds({"rref": rref, "polymul": polymul}[sys.argv[5]](*map(int, sys.argv[1:5]))))
+    prepare = next(BY_ROW[start] for start in BY_ROW if sys.argv[5].startswith(start))
+    print(median_seconds(prepare(*map(int, sys.argv[1:5]))))

@@ -1,5 +1,6 @@
 #include "io/h5/hdf.h"
 
+#include "io/h5/big.h"
 #include "io/h5/chunks.h"
 #include "io/h5/complex.h"
 
@@ -62,7 +63,9 @@ hid_t hdf_native_type(enum dtype type) {
         [DTYPE_F32] = H5T_NATIVE_FLOAT,  [DTYPE_F64] = H5T_NATIVE_DOUBLE, [DTYPE_I32] = H5T_NATIVE_INT32,
         [DTYPE_U32] = H5T_NATIVE_UINT32, [DTYPE_I64] = H5T_NATIVE_INT64,  [DTYPE_U64] = H5T_NATIVE_UINT64,
         [DTYPE_U8] = H5T_NATIVE_UINT8};
-    return dtype_is_complex(type) ? hdf_complex_type(type) : types[type];
+    return dtype_is_text(type)      ? hdf_big_type(type)
+           : dtype_is_complex(type) ? hdf_complex_type(type)
+                                    : types[type];
 }
 
 hid_t hdf_text_type(void) {
@@ -273,6 +276,8 @@ static bool read_run(const struct item *item, hid_t type, int64_t first, int64_t
 }
 
 bool item_read_run(const struct item *item, enum dtype type, int64_t first, int64_t count, void *data) {
+    if (dtype_is_words(type))
+        return item_read_big(item, type, first, count, data);
     return read_run(item, memory_type_for(item, type), first, count, data) &&
            (!dtype_is_complex(type) || complex_from_stored(item->type, type, count, data));
 }
@@ -285,6 +290,15 @@ bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, stru
     hsize_t start[MAX_AXES];
     hsize_t count[MAX_AXES];
     int leading = item->axes - 2;
+    if (dtype_is_words(type)) {
+        bool is_read = true;
+        for (int64_t i = 0; is_read && i < tile.rows; i++)
+            is_read = item_read_big(item, type,
+                                    (slab * item->shape[leading] + tile.row + i) * item->shape[leading + 1] +
+                                        tile.col,
+                                    tile.cols, (char *)data + i * tile.cols * dtype_size(type));
+        return is_read;
+    }
     memcpy(start + leading, (hsize_t[]){(hsize_t)tile.row, (hsize_t)tile.col}, 2 * sizeof *start);
     memcpy(count + leading, (hsize_t[]){(hsize_t)tile.rows, (hsize_t)tile.cols}, 2 * sizeof *count);
     for (int axis = leading - 1; axis >= 0; slab /= item->shape[axis--]) {

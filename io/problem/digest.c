@@ -95,6 +95,20 @@ static struct hash hash_values(struct digester *digester, const struct item *ite
     return sum;
 }
 
+static struct hash hash_big(struct digester *digester, const struct item *item, enum dtype type) {
+    int64_t step = max_size(MIB / dtype_size(type), 1);
+    struct hash hash = {0};
+    for (int64_t first = 0; first < item->elements && has_buffer(digester, step * dtype_size(type));
+         first += step) {
+        reach_part(digester, first, item->elements);
+        int64_t count = min_size(step, item->elements - first);
+        hash = item_read_run(item, type, first, count, digester->buffer)
+                   ? hash_bytes(hash, digester->buffer, count * dtype_size(type))
+                   : hash_number(hash, UNREADABLE);
+    }
+    return hash;
+}
+
 // Adds the chunk to the sum, unless it was never written. Returns whether it could be read.
 static bool add_chunk(struct digester *digester, const struct item *item, const hsize_t *corner,
                       struct hash *sum) {
@@ -203,7 +217,9 @@ static struct hash hash_input(struct digester *digester, struct hash hash, const
         const struct item *item = open_input(digester->file, record, input);
         if (!item)
             return hash_number(hash, UNREADABLE);
-        values = as_stored ? hash_stored(digester, item, source) : hash_values(digester, item, source);
+        values = dtype_is_words(source->type) ? hash_big(digester, item, source->type)
+                 : as_stored                  ? hash_stored(digester, item, source)
+                                              : hash_values(digester, item, source);
     }
     return hash_encoding(hash_bytes(hash, &values, sizeof values), source->encoding, digester->met_marker);
 }

@@ -6,7 +6,7 @@ enum { PIECE_ELEMENTS = 65536 }; // still in a core's cache when they are checke
 enum { LEAST_PIECES = 8 };       // for which it pays to wake the threads
 
 static bool is_plain(const struct item *item, enum dtype type) {
-    if (item->attribute || H5Tequal(item->type, hdf_native_type(type)) <= 0)
+    if (item->attribute || dtype_is_words(type) || H5Tequal(item->type, hdf_native_type(type)) <= 0)
         return false;
     hid_t creation = H5Dget_create_plist(item->id);
     bool plain = H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&

@@ -159,6 +159,7 @@ static bool read_job(struct search *search, const struct level *level, hid_t gro
     watch_links(search->file, level, record->schema);
     valid &= job_read_inputs(record, group, &search->guard);
     valid &= job_read_options(record, level->names, &search->guard);
+    valid = valid && job_measure_inputs(record, group, MOST_INPUT_BYTES);
     record->files = watch_end_job(search->file->watch);
     valid &= strays_check(search->catalogue, record, level);
     valid &= search->catalogue->validate(record);

@@ -93,10 +93,12 @@ static bool describe_input(struct job_record *record, int input, const struct it
     struct source *source = &record->sources[input];
     bool holds_uint8 = H5Tget_class(item->type) == H5T_INTEGER && H5Tget_size(item->type) == 1 &&
                        H5Tget_sign(item->type) == H5T_SGN_NONE;
-    if (!source_describe(record, field->name, item, source) ||
+    if (!source_describe(record, field->name, item, field->big != BIG_NEVER, source) ||
         !source_suit_field(record, input, holds_uint8) ||
         !storage_check_input(record, field->name, item, gathering->guard, source, &gathering->files))
         return false;
+    if (dtype_is_words(source->type))
+        return source_find_width(record, field->name, item, source);
     chunks_describe(item, source);
     keep_if_small(item, source);
     if (!field->parameter)
@@ -109,7 +111,9 @@ static bool describe_input(struct job_record *record, int input, const struct it
 }
 
 bool input_may_be_absent(const struct input_field *field, hid_t group) {
-    return field->optional || (field->substitute && H5Lexists(group, field->substitute, H5P_DEFAULT) > 0);
+    return field->optional || (field->substitute && H5Lexists(group, field->substitute, H5P_DEFAULT) > 0) ||
+           (field->waiver &&
+            (H5Aexists(group, field->waiver) > 0 || H5Lexists(group, field->waiver, H5P_DEFAULT) > 0));
 }
 
 const char *first_input_name(const struct schema *schema, hid_t group) {

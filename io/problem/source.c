@@ -1,5 +1,6 @@
 #include "io/problem/source.h"
 
+#include "core/big.h"
 #include "io/h5/complex.h"
 #include "io/problem/numbers.h"
 #include "io/problem/options.h"
@@ -117,18 +118,19 @@ static bool is_boolean_enum(hid_t type) {
 }
 
 bool source_describe(const struct job_record *record, const char *name, const struct item *item,
-                     struct source *source) {
+                     bool may_be_text, struct source *source) {
     *source = (struct source){.present = true, .attribute = item->attribute, .axes = item->axes};
     memcpy(source->shape, item->shape, sizeof source->shape);
     H5T_class_t class = H5Tget_class(item->type);
     int parts = complex_form_of(item->type).is_complex ? 2 : 1;
     size_t bits = 8 * H5Tget_size(item->type) / (size_t)parts;
     const char *disguise = matlab_disguise(item);
-    if (disguise || (parts == 1 && class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM &&
-                     class != H5T_BITFIELD))
+    bool is_text = may_be_text && class == H5T_STRING;
+    if (disguise || (parts == 1 && !is_text && class != H5T_FLOAT && class != H5T_INTEGER &&
+                     class != H5T_ENUM && class != H5T_BITFIELD))
         return job_error(record, name, "holds %s; it must hold numbers",
                          disguise ? disguise : describe_other(item->type));
-    if (bits > 64)
+    if (bits > 64 && !is_text)
         return job_error(record, name,
                          "holds %zu-bit numbers, which would be rounded; save it with at most 64 bits", bits);
     if (item->axes == 0 && item->elements == 0)
@@ -137,7 +139,9 @@ bool source_describe(const struct job_record *record, const char *name, const st
         return job_error(record, name, "has shape %s, which is more than 2^%d elements",
                          strbuf_shape(item->axes, item->shape).text, 61 - parts);
 
-    if (class == H5T_FLOAT || parts == 2) {
+    if (is_text) {
+        source->type = words_for_bits(0);
+    } else if (class == H5T_FLOAT || parts == 2) {
         source->type = dtype_holding(
             (struct number_type){parts == 2 ? NUMBER_COMPLEX : NUMBER_REAL, parts * (bits <= 32 ? 4 : 8)});
         source->half_precision = bits < 32;
@@ -184,7 +188,7 @@ static bool read_integer(const struct job_record *record, const char *name, cons
 bool source_read_integer(const struct job_record *record, const char *name, const struct item *item,
                          int64_t *value) {
     struct source source;
-    bool read = source_describe(record, name, item, &source) &&
+    bool read = source_describe(record, name, item, false, &source) &&
                 (item->attribute || find_encoding(record, name, item, &source)) &&
                 read_integer(record, name, item, &source, value);
     source_free(&source);

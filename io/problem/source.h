@@ -9,9 +9,12 @@
 bool source_open(const struct job_record *record, hid_t group, const char *name, bool may_be_attribute,
                  struct item *item);
 
-// As it is stored. Reports a type that is not made of numbers, or that would be rounded.
+// As it is stored. Reports a type that is not made of numbers, or that would be rounded. Text has one word
+// until source_find_width has read it.
 bool source_describe(const struct job_record *record, const char *name, const struct item *item,
-                     struct source *source);
+                     bool may_be_text, struct source *source);
+bool source_find_width(const struct job_record *record, const char *name, const struct item *item,
+                       struct source *source);
 void source_free(struct source *source);
 
 // An option's value. Reports anything but one integer.
@@ -44,6 +47,9 @@ const char *first_input_name(const struct schema *schema, hid_t group);
 // Fills in the record's sources by its schema. Reports every fault that it finds, and marks what is
 // unknown because of it. Whatever it returns, the caller frees the sources.
 bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard);
+
+// Once the options are known too: finds the magnitudes of those that are metered, and not too large.
+bool job_measure_inputs(struct job_record *record, hid_t group, int64_t most_bytes);
 
 // Frees the kept values of a small input, which is then read like any other.
 void source_drop_values(struct source *source);

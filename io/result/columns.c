@@ -103,7 +103,8 @@ static bool map_held(hid_t creation, hid_t space, const char *job_path, const st
 bool column_create_view(hid_t group, const char *job_path, const struct column *column) {
     hid_t space = H5Screate_simple(column->shape.axes, column->shape.sizes, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    bool ready = H5Pset_fill_value(creation, column->type, (uint64_t[]){UINT64_MAX, UINT64_MAX}) >= 0 &&
+    bool ready = (H5Tget_class(column->type) == H5T_STRING ||
+                  H5Pset_fill_value(creation, column->type, (uint64_t[]){UINT64_MAX, UINT64_MAX}) >= 0) &&
                  (column->extent == HELD_NONE || map_held(creation, space, job_path, column));
     hid_t view =
         ready ? H5Dcreate2(group, column->name, column->type, space, H5P_DEFAULT, creation, H5P_DEFAULT)
@@ -148,32 +149,36 @@ bool column_find(const struct column *column, const struct item *stored, int64_t
 
 enum { WINDOW = 1 << 14 }; // problems
 
-static bool is_blank(const uint8_t *data, int64_t bytes) {
-    return data[0] == UINT8_MAX && memcmp(data, data + 1, (size_t)bytes - 1) == 0;
+static bool is_blank(const uint8_t *data, int64_t bytes, uint8_t blank) {
+    return data[0] == blank && memcmp(data, data + 1, (size_t)bytes - 1) == 0;
 }
 
 static int blank_window(int descriptor, struct scalar_place output, struct range window,
                         const uint8_t *status_codes) {
-    uint8_t values[WINDOW * WIDEST_DTYPE_BYTES];
     int64_t offset = output.offset + window.first * output.size;
     int64_t bytes = window.count * output.size;
-    int error = raw_read(descriptor, offset, values, bytes);
-    if (error || bytes <= 0 || is_blank(values, bytes))
-        return error;
+    uint8_t *values = malloc((size_t)bytes);
+    int error = values ? raw_read(descriptor, offset, values, bytes) : ENOMEM;
     bool has_changed = false;
-    for (uint8_t *value = values; value < values + bytes; value += output.size) {
-        if (*status_codes++ == STATUS_PENDING && !is_blank(value, output.size)) {
-            memset(value, UINT8_MAX, (size_t)output.size);
+    bool has_values = !error && !is_blank(values, bytes, output.blank);
+    for (uint8_t *value = values; has_values && value < values + bytes; value += output.size) {
+        if (*status_codes++ == STATUS_PENDING && !is_blank(value, output.size, output.blank)) {
+            memset(value, output.blank, (size_t)output.size);
             has_changed = true;
         }
     }
-    return has_changed ? raw_write(descriptor, offset, values, bytes) : 0;
+    error = has_changed ? raw_write(descriptor, offset, values, bytes) : error;
+    free(values);
+    return error;
 }
 
 int blank_pending_scalars(int descriptor, const struct scalar_places *places, struct range problems) {
     int error = 0;
-    for (int64_t done = 0; !error && places->count > 0 && done < problems.count; done += WINDOW) {
-        struct range window = {problems.first + done, min_size(WINDOW, problems.count - done)};
+    int64_t step = WINDOW;
+    for (int i = 0; i < places->count; i++)
+        step = clamp_size(MIB / places->outputs[i].size, 1, step);
+    for (int64_t done = 0; !error && places->count > 0 && done < problems.count; done += step) {
+        struct range window = {problems.first + done, min_size(step, problems.count - done)};
         uint8_t status_codes[WINDOW];
         error = raw_read(descriptor, places->status + window.first, status_codes, window.count);
         bool has_pending = !error && memchr(status_codes, STATUS_PENDING, (size_t)window.count);

@@ -48,6 +48,7 @@ struct scalar_places {
     int count;
     struct scalar_place {
         int64_t offset, size;
+        uint8_t blank;
     } outputs[MAX_OUTPUTS];
 };
 

@@ -35,11 +35,11 @@ static void write_at(struct result_file *file, int64_t offset, const void *data,
         result_check(file, raw_write(file->descriptor, offset, data, bytes));
 }
 
-void result_write_ones(struct result_file *file, int64_t offset, int64_t bytes) {
-    char ones[RAW_EAGER_BYTES];
-    memset(ones, 0xff, (size_t)min_size(bytes, sizeof ones));
-    for (int64_t done = 0; done < bytes && file->sound; done += (int64_t)sizeof ones)
-        write_at(file, offset + done, ones, min_size(bytes - done, sizeof ones));
+void result_fill(struct result_file *file, int64_t offset, int64_t bytes, uint8_t byte) {
+    char filler[RAW_EAGER_BYTES];
+    memset(filler, byte, (size_t)min_size(bytes, sizeof filler));
+    for (int64_t done = 0; done < bytes && file->sound; done += (int64_t)sizeof filler)
+        write_at(file, offset + done, filler, min_size(bytes - done, sizeof filler));
 }
 
 // The same tile of `count` consecutive problems. More than one means whole arrays.
@@ -84,8 +84,8 @@ void result_file_write_blanks(struct result_file *file, const struct job_record 
                               struct range problems) {
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         int64_t bytes = array_bytes(&record->job.outputs[output]);
-        result_write_ones(file, offsets_of(file, record)->outputs[output] + problems.first * bytes,
-                          problems.count * bytes);
+        result_fill(file, offsets_of(file, record)->outputs[output] + problems.first * bytes,
+                    problems.count * bytes, blank_byte(record->job.outputs[output].type));
     }
 }
 
@@ -96,7 +96,7 @@ struct scalar_places result_scalar_places(struct result_file *file, const struct
         const struct job_array *array = &record->job.outputs[output];
         if (array->present && array->axes == 0)
             places.outputs[places.count++] =
-                (struct scalar_place){offsets->outputs[output], array_bytes(array)};
+                (struct scalar_place){offsets->outputs[output], array_bytes(array), blank_byte(array->type)};
     }
     return places;
 }

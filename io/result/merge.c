@@ -19,6 +19,7 @@ struct merged_dataset {
     char name[32];
     int64_t offset, elements, element_bytes;
     int axes;
+    bool is_text;
 };
 
 struct merged_job {
@@ -81,9 +82,12 @@ static bool reserve_like(const struct draft *draft, const char *name, const stru
         return refuse_draft(merger);
     job->datasets = datasets;
     struct merged_dataset *merged = &datasets[job->dataset_count++];
-    *merged = (struct merged_dataset){
-        .elements = item->elements, .element_bytes = (int64_t)H5Tget_size(item->type), .axes = item->axes};
-    bool is_plain = H5Tget_class(item->type) != H5T_STRING && H5Tdetect_class(item->type, H5T_VLEN) == 0;
+    *merged = (struct merged_dataset){.elements = item->elements,
+                                      .element_bytes = (int64_t)H5Tget_size(item->type),
+                                      .axes = item->axes,
+                                      .is_text = H5Tget_class(item->type) == H5T_STRING};
+    bool is_plain = H5Tis_variable_str(item->type) == 0 && merged->element_bytes <= STAGING_BYTES &&
+                    H5Tdetect_class(item->type, H5T_VLEN) == 0;
     if (snprintf(merged->name, sizeof merged->name, "%s", name) >= (int)sizeof merged->name || !is_plain)
         return refuse_model(merger, job->path);
     if (strcmp(name, "status") == 0)
@@ -283,9 +287,9 @@ static bool blank_pending(const struct merger *merger, const struct merged_job *
     struct scalar_places places = {status->offset};
     for (const struct output_field *field = job->settings.schema->outputs; field->name; field++) {
         const struct merged_dataset *output = find_dataset(job, field->name);
-        if (output && output->axes == status->axes && output->elements == job->problems &&
-            output->element_bytes <= WIDEST_DTYPE_BYTES)
-            places.outputs[places.count++] = (struct scalar_place){output->offset, output->element_bytes};
+        if (output && output->axes == status->axes && output->elements == job->problems)
+            places.outputs[places.count++] =
+                (struct scalar_place){output->offset, output->element_bytes, output->is_text ? 0 : UINT8_MAX};
     }
     int error = blank_pending_scalars(merger->descriptor, &places, (struct range){0, job->problems});
     return !error || output_lock_report(&merger->output_lock, error);

@@ -70,6 +70,8 @@ enum dtype shown_type(const struct item *item) {
     H5T_class_t class = H5Tget_class(item->type);
     if (complex_form_of(item->type).is_complex)
         return H5Tget_size(item->type) <= 8 ? DTYPE_C64 : DTYPE_C128;
+    if (class == H5T_STRING && H5Tis_variable_str(item->type) == 0 && H5Tget_size(item->type) < DTYPE_WORDS)
+        return (enum dtype)(DTYPE_TEXT + H5Tget_size(item->type));
     if (class == H5T_FLOAT)
         return H5Tget_size(item->type) <= 4 ? DTYPE_F32 : DTYPE_F64;
     if (class == H5T_BITFIELD)

@@ -71,10 +71,10 @@ static bool make_pending(struct result_file *file, const struct job_record *reco
         if (stop_is_overdue())
             return false;
         int64_t count = min_size(step, end - first);
-        result_write_ones(file, places.status + first, count);
+        result_fill(file, places.status + first, count, STATUS_PENDING);
         for (const struct scalar_place *place = places.outputs; place < places.outputs + places.count;
              place++)
-            result_write_ones(file, place->offset + first * place->size, count * place->size);
+            result_fill(file, place->offset + first * place->size, count * place->size, place->blank);
         stage_reach(*done += count);
     }
     return file->sound && result_check(file, raw_write(file->descriptor, offsets_of(file, record)->seconds,

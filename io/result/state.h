@@ -40,8 +40,7 @@ bool result_check(struct result_file *file, int error);
 
 void result_mark(struct result_file *file, int64_t offset, const void *data, int64_t bytes);
 
-// All bits set is both the blank and `pending`.
-void result_write_ones(struct result_file *file, int64_t offset, int64_t bytes);
+void result_fill(struct result_file *file, int64_t offset, int64_t bytes, uint8_t byte);
 
 // The two halves of resuming: the checks, and making `too_large` and `failed` problems pending again,
 // without their causes. The second also blanks the scalars of all that are pending.

@@ -2,6 +2,7 @@
 // file.
 #include "io/result/view.h"
 
+#include "core/big.h"
 #include "io/problem/attributes.h"
 #include "io/problem/open_inputs.h"
 #include "io/problem/source.h"
@@ -12,6 +13,41 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Big integers in decimal; NULL for a blank.
+struct decimals {
+    char **texts;
+    int64_t count;
+};
+
+static void decimals_free(struct decimals *decimals) {
+    for (int64_t i = 0; i < decimals->count; i++)
+        free(decimals->texts[i]);
+    free((void *)decimals->texts);
+    *decimals = (struct decimals){0};
+}
+
+static bool decimals_read(struct decimals *decimals, const struct item *item, enum dtype type,
+                          struct range range) {
+    int64_t step = clamp_size(MIB / dtype_size(type), 1, max_size(range.count, 1));
+    decimals_free(decimals);
+    decimals->texts = (char **)calloc((size_t)range.count + 1, sizeof *decimals->texts);
+    char *stored = calloc((size_t)step, (size_t)dtype_size(type));
+    bool is_read = decimals->texts && stored;
+    while (is_read && decimals->count < range.count) {
+        int64_t count = min_size(step, range.count - decimals->count);
+        is_read = item_read_run(item, type, range.first + decimals->count, count, stored);
+        for (int64_t i = 0; is_read && i < count; i++)
+            decimals->texts[decimals->count++] = big_decimal(stored + i * dtype_size(type), type);
+    }
+    free(stored);
+    return is_read;
+}
+
+static struct value decimals_value(const struct decimals *decimals, int64_t index, uint8_t status) {
+    const char *text = status_is_answer(status) ? decimals->texts[index] : NULL;
+    return (struct value){text ? VALUE_BIG : VALUE_BLANK, .text = text};
+}
+
 struct view_state {
     struct result_reader *results; // or the next
     struct problem_file problems;
@@ -21,10 +57,12 @@ struct view_state {
     const struct item *items[MOST_FIELDS];
     struct item parameter; // in a problem file
     struct view_block block;
+    struct decimals scalars[MOST_FIELDS];
     struct {
         const struct view_field *field;
         uint8_t status;
         void *data;
+        struct decimals decimals;
     } array;
 };
 
@@ -63,6 +101,9 @@ static void close_job(struct file_view *view) {
     notes_free(&view->job);
     free(state->array.data);
     state->array.data = NULL;
+    decimals_free(&state->array.decimals);
+    for (int i = 0; i < MOST_FIELDS; i++)
+        decimals_free(&state->scalars[i]);
     state->block.count = 0;
 }
 
@@ -147,7 +188,7 @@ static bool add_array(struct file_view *view, int array, enum field_role role) {
     *field = (struct view_field){name, role, shown_type(item), .is_shared = job->batched && item->axes == 0};
     int batch_axes = job->batched && !field->is_shared;
     take_shape(field, item->axes - batch_axes, item->shape + batch_axes, job->column_major);
-    bool fits = role == FIELD_PARAMETER ? field->axes == 0 : !field->is_shared;
+    bool fits = role == FIELD_PARAMETER ? field->axes == 0 && !dtype_is_text(field->type) : !field->is_shared;
     if (field->type == DTYPE_U8 && field->axes == 2)
         fits &= attribute_read_integers(results->group, "cols", 1, &field->bit_cols) &&
                 field->bit_cols >= 0 && ceil_div(field->bit_cols, 8) == field->shape[1];
@@ -210,6 +251,13 @@ static bool read_scalars(struct file_view *view, struct view_block *block, int i
         uint32_t u32[BLOCK_ROWS];
     } data;
     struct range range = field->is_shared ? (struct range){0, 1} : (struct range){block->first, block->count};
+    if (dtype_is_text(field->type)) {
+        bool is_read = decimals_read(&view->state->scalars[index], item, field->type, range);
+        for (int64_t i = 0; is_read && i < block->count; i++)
+            block->scalars[index][i] =
+                decimals_value(&view->state->scalars[index], i, block->status_codes[i]);
+        return is_read || report_unreadable(record, field->name);
+    }
     if (!(view->has_results
               ? item_read_run(item, field->type, range.first, range.count, &data)
               : parameter_read(item, &record->sources[copied_input(record->schema)], range, &data)))
@@ -247,9 +295,13 @@ static bool is_blank_bits(const struct view_field *field, const uint8_t *bytes) 
 bool view_read_array(struct file_view *view, int field, int64_t problem) {
     struct view_state *state = view->state;
     const struct view_field *array = &view->job.fields[field];
-    free(state->array.data);
     state->array.field = array;
     state->array.status = state->block.status_codes[problem - state->block.first];
+    if (dtype_is_text(array->type))
+        return decimals_read(&state->array.decimals, state->items[field], array->type,
+                             (struct range){problem * array->elements, array->elements}) ||
+               report_unreadable(state->record, array->name);
+    free(state->array.data);
     state->array.data = calloc((size_t)array->elements + 1, (size_t)dtype_size(array->type));
     if (!state->array.data || !item_read_run(state->items[field], array->type, problem * array->elements,
                                              array->elements, state->array.data))
@@ -266,5 +318,7 @@ struct value view_array_value(const struct file_view *view, int64_t position) {
         in_file = in_file * field->shape[axis] + position % field->shape[axis];
         position /= field->shape[axis];
     }
+    if (dtype_is_text(field->type))
+        return decimals_value(&view->state->array.decimals, in_file, view->state->array.status);
     return output_value(view->state->array.data, field->type, in_file, view->state->array.status);
 }

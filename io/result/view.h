@@ -13,7 +13,8 @@ enum value_type {
     VALUE_C64,
     VALUE_C128,
     VALUE_BOOLEAN,
-    VALUE_TEXT
+    VALUE_TEXT,
+    VALUE_BIG // an integer, as decimal text that lasts as long as its block or array
 };
 
 struct value {

@@ -2,6 +2,8 @@
 #include "io/text/formats.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 static bool is_row_of_bits(struct slice line) {
     line = slice_trim(line);
@@ -101,6 +103,15 @@ bool table_hides_no_bits(const char *path, const struct text_settings *settings,
     if ((!settings->has_modulus_2 && !is_odd_column) || settings->format != FORMAT_AUTO ||
         store->type == DTYPE_F64)
         return true;
+    for (int64_t i = 0; i < store->big_count; i++) {
+        char *digits = malloc(mpz_sizeinbase(store->bigs[i], 10) + 2);
+        bool is_number = digits && digits[strspn(mpz_get_str(digits, 10, store->bigs[i]), "01")];
+        free(digits);
+        if (is_number)
+            return true;
+    }
+    if (store->type == DTYPE_TEXT)
+        return refuse_both(&(struct text){.path = path}, settings, "every cell");
     uint64_t longest = 0;
     for (const union number *number = store->numbers; number < store->numbers + store->count; number++) {
         for (uint64_t digits = number->bits; digits > 0; digits /= 10)

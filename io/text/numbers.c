@@ -2,6 +2,7 @@
 
 #include "util/sizes.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -63,9 +64,23 @@ static void weigh_digits(struct numeral *numeral, struct slice digits, int64_t p
         append_digit(numeral, 0);
 }
 
+static bool scan_hexadecimal(struct slice digits, struct numeral *numeral) {
+    for (const char *at = digits.start; at < digits.end; at++) {
+        if (!isxdigit((unsigned char)*at))
+            return false;
+        numeral->is_wide |= numeral->magnitude >> 60 != 0;
+        numeral->magnitude =
+            numeral->magnitude << 4 | (uint64_t)(is_digit(*at) ? *at - '0' : (*at | ' ') - 'a' + 10);
+    }
+    numeral->is_zero = !numeral->is_wide && numeral->magnitude == 0;
+    return numeral->is_hexadecimal = numeral->is_plain = numeral->is_whole = true;
+}
+
 bool numeral_scan(struct slice word, char point, struct numeral *numeral) {
     struct slice rest = word;
     *numeral = (struct numeral){.word = word, .is_negative = take_sign(&rest)};
+    if (slice_length(rest) > 2 && rest.start[0] == '0' && (rest.start[1] | ' ') == 'x')
+        return scan_hexadecimal((struct slice){rest.start + 2, rest.end}, numeral);
     struct slice digits = take_digits(&rest);
     int64_t places = slice_length(digits);
     bool has_point = rest.start < rest.end && *rest.start == point;
@@ -78,10 +93,10 @@ bool numeral_scan(struct slice word, char point, struct numeral *numeral) {
         return numeral->is_special;
     }
     int64_t exponent = 0;
-    if (slice_length(word) > LONGEST_NUMERAL ||
+    numeral->is_plain = !has_point && rest.start == rest.end;
+    if ((slice_length(word) > LONGEST_NUMERAL && !numeral->is_plain) ||
         (rest.start < rest.end && !scan_exponent(rest, has_point, &exponent)))
         return false;
-    numeral->is_plain = !has_point && rest.start == rest.end;
     weigh_digits(numeral, digits, places + exponent);
     return true;
 }
@@ -107,9 +122,9 @@ bool numeral_to_integer(const struct text *text, const struct numeral *numeral, 
     *integer = numeral->is_negative ? -(int128)numeral->magnitude : numeral->magnitude;
     if (!numeral->is_whole)
         return refuse(text, numeral, "is not a whole number; an integer is needed");
-    if (numeral->is_wide || *integer < INT64_MIN)
+    if (numeral->is_plain && (numeral->is_wide || *integer < INT64_MIN))
         return refuse(text, numeral, "does not fit 64 bits; integers must be from -2^63 to 2^64-1");
-    return numeral->is_plain || numeral->magnitude <= EXACT_LIMIT ||
+    return numeral->is_plain || (!numeral->is_wide && numeral->magnitude <= EXACT_LIMIT) ||
            refuse(text, numeral, "is past 2^53, where a float may have lost digits; write it as an integer");
 }
 
@@ -128,6 +143,8 @@ bool numeral_to_real(const struct text *text, const struct numeral *numeral, boo
         *real = numeral->is_negative ? -(double)numeral->magnitude : (double)numeral->magnitude;
         return true;
     }
+    if (numeral->is_hexadecimal || slice_length(numeral->word) > LONGEST_NUMERAL)
+        return refuse(text, numeral, "is too long an integer for float64");
     char spelling[LONGEST_NUMERAL + 2];
     respell(numeral->word, spelling);
     *real = copysign(strtod(spelling, NULL), numeral->is_negative ? -1 : 1);
@@ -167,6 +184,76 @@ struct number_store number_store_start(enum number_need need, bool is_declared_r
 static void note_line(int64_t *first, bool applies, const struct text *text) {
     if (applies && *first == 0)
         *first = text->line;
+}
+
+void number_store_free(struct number_store *store) {
+    for (int64_t i = 0; i < store->big_count; i++)
+        mpz_clear(store->bigs[i]);
+    free(store->bigs);
+    free(store->numbers);
+}
+
+enum dtype number_store_type(const struct number_store *store) {
+    int64_t bits = 0;
+    for (int64_t i = 0; i < store->big_count; i++)
+        bits = max_size(bits, (int64_t)mpz_sizeinbase(store->bigs[i], 2));
+    return store->type == DTYPE_TEXT ? text_for_bits(bits) : store->type;
+}
+
+// A new one, which is 0; or NULL.
+static mpz_ptr add_big(struct number_store *store, const struct text *text, union number *place) {
+    if (!text_reserve(text, &store->bigs, &store->big_room, store->big_count + 1, sizeof *store->bigs))
+        return NULL;
+    place->integer = store->big_count++;
+    mpz_init(store->bigs[place->integer]);
+    return store->bigs[place->integer];
+}
+
+// All but the last number, which is yet to be read.
+static bool turn_big(struct number_store *store, const struct text *text) {
+    bool has_room = add_big(store, text, &(union number){0});
+    for (union number *number = store->numbers; has_room && number + 1 < store->numbers + store->count;
+         number++) {
+        union number value = *number;
+        mpz_ptr big = add_big(store, text, number);
+        if ((has_room = big != NULL))
+            big_load(big, &value, store->type, 0);
+    }
+    store->type = DTYPE_TEXT;
+    return has_room;
+}
+
+static bool take_big(struct number_store *store, const struct text *text, const struct numeral *numeral,
+                     union number *number) {
+    int128 integer = 0;
+    int64_t bits = numeral->is_plain ? big_text_bits(numeral->word.start, slice_length(numeral->word)) : 0;
+    if (bits > MOST_BIG_BITS)
+        return refuse(text, numeral, "has more than 2^25 bits, which is the limit");
+    if ((!numeral->is_plain && !numeral_to_integer(text, numeral, &integer)) ||
+        (store->type != DTYPE_TEXT && !turn_big(store, text)))
+        return false;
+    enum dtype type = words_for_bits(bits);
+    uint64_t *words = malloc((size_t)dtype_size(type));
+    mpz_ptr big = words ? add_big(store, text, number) : NULL;
+    if (big && numeral->is_wide) {
+        big_parse(words, type, numeral->word.start, slice_length(numeral->word));
+        big_load(big, words, type, 0);
+    } else if (big) {
+        mpz_set_ui(big, numeral->magnitude);
+    }
+    bool is_taken = big && !(numeral->is_wide && big_is_marked(words, type));
+    if (is_taken && (mpz_sgn(big) < 0) != numeral->is_negative) // a mirror image has the other sign
+        mpz_neg(big, big);
+    free(words);
+    return is_taken || refuse(text, numeral, "cannot be read, for want of memory");
+}
+
+static bool needs_big(const struct number_store *store, const struct numeral *numeral) {
+    uint64_t most = !numeral->is_negative  ? (store->negative_line ? INT64_MAX : UINT64_MAX)
+                    : store->unsigned_line ? 0
+                                           : (uint64_t)INT64_MAX + 1;
+    return store->type == DTYPE_TEXT ||
+           (store->need == NEED_INTEGER && (numeral->is_wide || numeral->magnitude > most));
 }
 
 static bool take_integer(struct number_store *store, const struct text *text, const struct numeral *numeral,
@@ -213,6 +300,8 @@ bool number_store_add(struct number_store *store, const struct text *text, const
     if (store->need == NEED_FINITE && numeral->is_special)
         return text_error(text, "%s is not a finite number", slice_quote(numeral->word).text);
     union number *number = &store->numbers[store->count++];
+    if (needs_big(store, numeral))
+        return take_big(store, text, numeral, number);
     return store->type == DTYPE_F64 ? numeral_to_real(text, numeral, store->is_declared_real, &number->real)
                                     : take_integer(store, text, numeral, number);
 }
@@ -225,6 +314,10 @@ bool number_store_read(struct number_store *store, const struct text *text, stru
 bool number_store_sum(struct number_store *store, int64_t into, int64_t from) {
     union number *sum = &store->numbers[into];
     union number term = store->numbers[from];
+    if (store->type == DTYPE_TEXT) {
+        mpz_add(store->bigs[sum->integer], store->bigs[sum->integer], store->bigs[term.integer]);
+        return true;
+    }
     if (store->type == DTYPE_I64)
         return !__builtin_add_overflow(sum->integer, term.integer, &sum->integer);
     if (store->type == DTYPE_U64)

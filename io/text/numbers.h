@@ -1,7 +1,7 @@
 // Numbers in text.
 #pragma once
 
-#include "core/dtype.h"
+#include "core/big.h"
 #include "core/schema.h"
 #include "io/text/text.h"
 
@@ -10,8 +10,9 @@
 struct numeral {
     struct slice word;
     bool is_negative;
-    bool is_plain;   // digits alone, with no point or exponent
-    bool is_special; // NaN or Inf
+    bool is_plain;       // digits alone, with no point or exponent
+    bool is_hexadecimal; // and plain, after "0x"
+    bool is_special;     // NaN or Inf
     bool is_whole, is_zero;
     bool is_wide;       // whole, and 2^64 or more in size
     uint64_t magnitude; // if it is whole and not wide
@@ -44,15 +45,20 @@ union number {
 struct number_store {
     enum number_need need;
     bool is_declared_real; // by the file, so digits alone are a float too
-    enum dtype type;       // float64, int64 or uint64
+    enum dtype type;       // float64, int64, uint64; or DTYPE_TEXT, and then each number is a place in `bigs`
     union number *numbers;
     int64_t count, room;
+    mpz_t *bigs; // the first is 0
+    int64_t big_count, big_room;
     // The first lines, or 0, with an integer that is negative, past int64, or not exact in float64.
     int64_t negative_line, unsigned_line, inexact_line;
 };
 
-// The caller frees `numbers`.
 struct number_store number_store_start(enum number_need need, bool is_declared_real);
+void number_store_free(struct number_store *store);
+
+// The type of a dataset for them.
+enum dtype number_store_type(const struct number_store *store);
 
 // Each reports a number that the store cannot take unchanged.
 bool number_store_add(struct number_store *store, const struct text *text, const struct numeral *numeral);

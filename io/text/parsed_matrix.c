@@ -7,7 +7,7 @@
 #include <string.h>
 
 void parsed_matrix_free(struct parsed_matrix *matrix) {
-    free(matrix->store.numbers);
+    number_store_free(&matrix->store);
     free(matrix->entries);
     *matrix = (struct parsed_matrix){0};
 }

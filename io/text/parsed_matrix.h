@@ -30,6 +30,10 @@ static inline int parsed_matrix_parts(const struct parsed_matrix *matrix) {
 // One of the store's numbers, perhaps rounded.
 static inline double parsed_matrix_real(const struct parsed_matrix *matrix, int64_t index) {
     union number number = matrix->store.numbers[index];
+    if (matrix->store.type == DTYPE_TEXT) {
+        mpz_srcptr big = matrix->store.bigs[number.integer];
+        return mpz_sizeinbase(big, 2) > 1000 ? mpz_sgn(big) * 0x1p1000 : mpz_get_d(big);
+    }
     return matrix->store.type == DTYPE_F64   ? number.real
            : matrix->store.type == DTYPE_U64 ? (double)number.bits
                                              : (double)number.integer;

@@ -82,6 +82,8 @@ struct stretch {
 // The first inputs of a kind whose problems can span ranks. The matrix has its shape even where it is absent.
 enum { INPUT_MATRIX, INPUT_SIDES };
 
+enum { VARIANT_NONE, VARIANT_BIG_ENTRIES, VARIANT_INTEGERS, VARIANTS };
+
 struct kind {
     struct schema schema;
 
@@ -121,6 +123,10 @@ struct kind {
     // continues it.
     void (*advance_carry)(const struct job *job, const struct piece *piece, const void *input, void *carry);
 
+    // Other ways to solve, of which validation may choose one by its number. Of those, only what follows
+    // `validate` counts.
+    const struct kind *variants[VARIANTS];
+
     bool works_on_host_inputs; // so those on a GPU are brought to the host
 
     // Optional: whether run_batch can write that output straight to a GPU's memory.
@@ -134,11 +140,15 @@ struct kind {
 extern const struct kind *const kinds[];
 
 static inline const struct kind *kind_of(const struct job *job) {
-    return kinds[job->kind];
+    return job->variant ? kinds[job->kind]->variants[job->variant] : kinds[job->kind];
+}
+
+static inline const struct schema *schema_of(const struct job *job) {
+    return &kinds[job->kind]->schema;
 }
 
 static inline bool input_is_wanted_on_host(const struct job *job, int input) {
-    return kind_of(job)->works_on_host_inputs || kind_of(job)->schema.inputs[input].parameter;
+    return kind_of(job)->works_on_host_inputs || schema_of(job)->inputs[input].parameter;
 }
 
 static inline struct memory_use memory_use_of(struct workload workload) {

@@ -21,7 +21,7 @@ struct modulus modulus_check(const struct job *job, int input, const void *data,
         return modulus_make(value);
     statuses_reject_input(statuses, problem, input, 0,
                           strbuf_format("%s%" PRIu64 " is %s; %s needs %s", negative ? "-" : "",
-                                        negative ? 0 - value : value, faults[need], kind_of(job)->schema.kind,
+                                        negative ? 0 - value : value, faults[need], schema_of(job)->kind,
                                         needs[need]));
     return modulus_make(2);
 }

@@ -7,7 +7,7 @@
 #define MODULUS_FIELD(...)                                                                                   \
     {                                                                                                        \
         "modulus", "mod modulo moduli prime primes p", .parameter = true, .parameter_limit = UINT64_MAX,     \
-                                                       __VA_ARGS__                                           \
+                                                       .waiver = "ring", __VA_ARGS__                         \
     }
 
 // For the foreign keywords of a kind that has no modulus.

@@ -1,13 +1,12 @@
-// The kind `polymul`: exact polynomial products modulo any integer.
+// The kind `polymul`: exact polynomial products modulo any integer, and in integers.c over the integers.
 #include "core/job.h"
 #include "jobs/common/batch.h"
 #include "jobs/common/moduli.h"
+#include "jobs/common/rings.h"
 #include "jobs/common/shapes.h"
 #include "jobs/polymul/fields.h"
 
 #include <inttypes.h>
-
-enum { LARGEST_MODULUS };
 
 static const char *const wrap_choices[] = {
     [WRAP_NONE] = "none", [WRAP_CYCLIC] = "cyclic", [WRAP_NEGACYCLIC] = "negacyclic", NULL};
@@ -15,9 +14,11 @@ static const char *const wrap_choices[] = {
 static bool validate(struct job_record *record) {
     struct job *job = &record->job;
     bool valid = true;
-    for (int input = POLYMUL_A; input <= POLYMUL_MODULUS; input++)
-        valid &= shape_input(record, input, input == POLYMUL_MODULUS ? 0 : 1,
-                             integer_type(&record->sources[input]));
+    for (int input = POLYMUL_A; input <= POLYMUL_B; input++) {
+        valid &= shape_input(record, input, 1, integer_type(&record->sources[input]));
+        job->derived[POLYMUL_BITS + input] = record->sources[input].magnitudes.bits;
+    }
+    valid &= shape_ring(record, POLYMUL_RING, POLYMUL_MODULUS, false);
     int64_t a_length = job->inputs[POLYMUL_A].rows;
     int64_t b_length = job->inputs[POLYMUL_B].rows;
     bool wraps = !option_is_unknown(record, POLYMUL_WRAP) && job->options[POLYMUL_WRAP] != WRAP_NONE;
@@ -25,10 +26,13 @@ static bool validate(struct job_record *record) {
         return job_error(record, "b", "has %s and a has %" PRId64 "; a %s product needs equal lengths",
                          strbuf_count(b_length, "coefficient").text, a_length,
                          wrap_choices[job->options[POLYMUL_WRAP]]);
-    job->derived[LARGEST_MODULUS] = (int64_t)record->sources[POLYMUL_MODULUS].largest;
-    int64_t full_length = a_length && b_length ? size_add(a_length - 1, b_length) : 0;
-    shape_vector_output(job, POLYMUL_C, residue_type(&record->sources[POLYMUL_MODULUS]),
-                        wraps ? a_length : full_length);
+    job->derived[POLYMUL_LARGEST_MODULUS] = (int64_t)record->sources[POLYMUL_MODULUS].largest;
+    enum dtype type = residue_type(&record->sources[POLYMUL_MODULUS]);
+    if (job->variant == VARIANT_INTEGERS) {
+        job->derived[DERIVED_EXACT_BITS] = polymul_bits(job, job->derived + POLYMUL_BITS);
+        valid &= exact_type(record, POLYMUL_C, job->derived[DERIVED_EXACT_BITS], &type);
+    }
+    shape_vector_output(job, POLYMUL_C, type, polymul_length(job));
     return valid;
 }
 
@@ -61,7 +65,7 @@ static struct poly_request request_for(const struct job *job, const struct modul
 
 // With one modulus, all chunks have the same plan, and so can use the same transforms of a shared factor.
 static int64_t job_cache_bytes(const struct job *job, bool on_gpu) {
-    uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
+    uint64_t modulus = (uint64_t)job->derived[POLYMUL_LARGEST_MODULUS];
     if (job->inputs[POLYMUL_MODULUS].batched || is_shared(job, 0) == is_shared(job, 1) || modulus < 2 ||
         job->outputs[POLYMUL_C].rows == 0)
         return 0;
@@ -87,7 +91,7 @@ static int64_t transform_words(const struct poly_plan *plan, struct workload wor
 
 static struct memory_use memory(struct workload workload) {
     const struct job *job = workload.job;
-    uint64_t modulus = (uint64_t)job->derived[LARGEST_MODULUS];
+    uint64_t modulus = (uint64_t)job->derived[POLYMUL_LARGEST_MODULUS];
     struct memory_use use = {.host = size_mul(workload.count, 2 * sizeof(struct modulus) + sizeof(int64_t))};
     if (modulus < 2 || job->outputs[POLYMUL_C].rows == 0)
         return use;
@@ -165,7 +169,7 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
     call.b = batch_operand(backend, batch, factor_input(job, 1), 0, batch->count);
     call.moduli = moduli_on_backend(backend, moduli, batch->count);
     call.c = batch_result(backend, batch, POLYMUL_C);
-    if (batch->job_cache && moduli.largest == (uint64_t)job->derived[LARGEST_MODULUS]) {
+    if (batch->job_cache && moduli.largest == (uint64_t)job->derived[POLYMUL_LARGEST_MODULUS]) {
         call.spectrum = batch->job_cache->memory;
         call.has_spectrum = batch->job_cache->filled;
         batch->job_cache->filled = true;
@@ -177,14 +181,17 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
 const struct kind polymul_kind = {
     .schema =
         {.kind = "polymul",
-         .inputs = {[POLYMUL_A] = {"a", ""}, [POLYMUL_B] = {"b", ""}, [POLYMUL_MODULUS] = MODULUS_FIELD()},
+         .inputs = {[POLYMUL_A] = {"a", "", .big = BIG_ENTRIES},
+                    [POLYMUL_B] = {"b", "", .big = BIG_ENTRIES},
+                    [POLYMUL_MODULUS] = MODULUS_FIELD()},
          .options = {[POLYMUL_WRAP] =
                          {"wrap",
                           "wrapped wrapping cyclic negacyclic circular mode=wrap|circular|cyclic|negacyclic",
-                          OPTION_CHOICE, wrap_choices}},
+                          OPTION_CHOICE, wrap_choices},
+                     [POLYMUL_RING] = RING_FIELD},
          .outputs = {[POLYMUL_C] = {"c"}},
-         .foreign_keywords =
-             "mode=same|valid axes boundary fillvalue trunc truncate irreducible_poly poly_modulus ring"},
+         .foreign_keywords = RING_KEYWORDS
+         "mode=same|valid axes boundary fillvalue trunc truncate irreducible_poly poly_modulus"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
@@ -192,4 +199,5 @@ const struct kind polymul_kind = {
     .job_cache_bytes = job_cache_bytes,
     .memory = memory,
     .screen = screen,
+    .variants = {[VARIANT_BIG_ENTRIES] = &big_entries_variant, [VARIANT_INTEGERS] = &polymul_over_integers},
 };

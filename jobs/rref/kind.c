@@ -1,8 +1,10 @@
-// The kind `rref`: elimination over GF(p).
+// The kind `rref`: elimination over GF(p), and in integers/ over the rationals.
+#include "core/big.h"
 #include "core/kernels/bits.h"
 #include "jobs/common/batch.h"
 #include "jobs/common/fold.h"
 #include "jobs/common/moduli.h"
+#include "jobs/common/rings.h"
 #include "jobs/common/shapes.h"
 #include "jobs/rref/fields.h"
 #include "linalg/elimination.h"
@@ -10,8 +12,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-
-enum { RESIDUE_TYPE, IS_BINARY };
 
 // Gives the absent input `a` its shape.
 static bool shape_bits(struct job_record *record) {
@@ -36,34 +36,60 @@ static bool shape_bits(struct job_record *record) {
     return valid;
 }
 
-// Beside a_bits, either name asks for the packed form.
+// Its packed form and its denominator ask for it too.
+static bool is_wanted(const struct job_record *record, int output, bool by_default) {
+    return output_is_wanted(record, output, by_default) ||
+           output_is_wanted(record, rref_packed_output(output), by_default) ||
+           output_is_wanted(record, rref_denominator_of(output), by_default);
+}
+
 static void shape_matrix(struct job_record *record, int output, bool by_default, int64_t rows) {
     struct job *job = &record->job;
     int64_t cols = job->inputs[RREF_A].cols;
     int written = rref_output(job, output);
-    if (output_is_wanted(record, output, by_default) || output_is_wanted(record, written, by_default))
+    if (is_wanted(record, output, by_default))
         shape_matrix_output(job, written,
-                            written == output ? (enum dtype)job->derived[RESIDUE_TYPE] : DTYPE_U8, rows,
+                            written == output ? (enum dtype)job->derived[RREF_RESIDUE_TYPE] : DTYPE_U8, rows,
                             written == output ? cols : ceil_div(cols, 8));
 }
 
-static void shape_outputs(struct job_record *record) {
+// Every number is a minor of a; or in x, one with a column from b.
+static bool size_exact_outputs(struct job_record *record) {
+    struct job *job = &record->job;
+    int64_t bits = job->derived[DERIVED_EXACT_BITS] = record->sources[RREF_A].magnitudes.minor_bits;
+    int64_t side_bits =
+        record->sources[RREF_B].magnitudes.bits + bit_length((uint64_t)job->inputs[RREF_A].rows);
+    for (int output = RREF_DET; output < RREF_UNPACKED_OUTPUTS; output++) {
+        if (!job->outputs[output].present)
+            continue;
+        if (!exact_type(record, output, bits + (output == RREF_X ? side_bits : 0),
+                        &job->outputs[output].type))
+            return false;
+        if (output != RREF_DET)
+            shape_scalar_output(job, rref_denominator_of(output), text_for_bits(bits));
+    }
+    return true;
+}
+
+static bool shape_outputs(struct job_record *record) {
     struct job *job = &record->job;
     int64_t rows = job->inputs[RREF_A].rows;
     int64_t cols = job->inputs[RREF_A].cols;
     enum dtype type = residue_type(&record->sources[RREF_MODULUS]);
-    job->derived[RESIDUE_TYPE] = type;
-    job->derived[IS_BINARY] = job->inputs[RREF_A_BITS].present || record->sources[RREF_MODULUS].largest == 2;
+    job->derived[RREF_RESIDUE_TYPE] = type;
+    job->derived[RREF_IS_BINARY] =
+        job->inputs[RREF_A_BITS].present || record->sources[RREF_MODULUS].largest == 2;
     shape_scalar_output(job, RREF_RANK, DTYPE_I64);
     shape_vector_output(job, RREF_PIVOT_COLS, DTYPE_I64, min_size(rows, cols));
     shape_vector_output(job, RREF_PIVOT_ROWS, DTYPE_I64, min_size(rows, cols));
     if (rows == cols)
         shape_scalar_output(job, RREF_DET, type);
-    if (output_is_wanted(record, RREF_X, job->inputs[RREF_B].present))
+    if (is_wanted(record, RREF_X, job->inputs[RREF_B].present))
         shape_solution_output(job, RREF_X, type, cols, RREF_B);
-    shape_matrix(record, RREF_RREF, true, rows);
+    shape_matrix(record, RREF_RREF, job->variant != VARIANT_INTEGERS, rows);
     shape_matrix(record, RREF_INVERSE, false, rows);
     shape_matrix(record, RREF_NULLSPACE, false, job->options[RREF_MAX_NULLITY]);
+    return job->variant != VARIANT_INTEGERS || size_exact_outputs(record);
 }
 
 static bool validate(struct job_record *record) {
@@ -76,8 +102,10 @@ static bool validate(struct job_record *record) {
         valid = job_error(record, "cols", "is an option only beside a_bits");
     valid &= shape_sides(record, is_packed ? RREF_A_BITS : RREF_A, RREF_B, RREF_RHS,
                          integer_type(&sources[RREF_B]));
-    if (!is_packed || sources[RREF_MODULUS].present)
-        valid &= shape_input(record, RREF_MODULUS, 0, integer_type(&sources[RREF_MODULUS]));
+    valid &= shape_ring(record, RREF_RING, RREF_MODULUS, is_packed);
+    bool is_exact = job->variant == VARIANT_INTEGERS;
+    if (is_packed && is_exact)
+        valid = job_error(record, "a_bits", "is a matrix modulo 2; under ring = \"integers\", give it as a");
     bool square = job->inputs[RREF_A].rows == job->inputs[RREF_A].cols;
     valid &= output_is_possible(record, RREF_X, sources[RREF_B].present, "the input b");
     valid &= output_is_possible(record, RREF_DET, square, "a square matrix");
@@ -85,18 +113,20 @@ static bool validate(struct job_record *record) {
     valid &= output_is_possible(record, RREF_INVERSE_BITS, square, "a square matrix");
     for (int output = RREF_RREF_BITS; output <= RREF_NULLSPACE_BITS; output++)
         valid &= output_is_possible(record, output, is_packed, "the input a_bits");
+    for (int output = RREF_RREF_DEN; output <= RREF_NULLSPACE_DEN; output++)
+        valid &= output_is_possible(record, output, is_exact, "ring = \"integers\"");
+    valid &= output_is_possible(record, RREF_X_DEN, sources[RREF_B].present, "the input b");
+    valid &= output_is_possible(record, RREF_INVERSE_DEN, square, "a square matrix");
     if (!record->option_given[RREF_MAX_NULLITY])
         job->options[RREF_MAX_NULLITY] = job->inputs[RREF_A].cols;
     if (job->options[RREF_MAX_NULLITY] < 0)
         return job_error(record, "max_nullity", "is %" PRId64 "; it must be at least 0",
                          job->options[RREF_MAX_NULLITY]);
-    if (valid)
-        shape_outputs(record);
-    return valid;
+    return valid && shape_outputs(record);
 }
 
-static struct rref_problem problem_of(const struct job *job) {
-    struct rref_problem problem = {.type = (enum dtype)job->derived[RESIDUE_TYPE],
+struct rref_problem rref_problem_of(const struct job *job) {
+    struct rref_problem problem = {.type = (enum dtype)job->derived[RREF_RESIDUE_TYPE],
                                    .a_type = job->inputs[RREF_A].type,
                                    .b_type = job->inputs[RREF_B].type,
                                    .rows = job->inputs[RREF_A].rows,
@@ -110,8 +140,8 @@ static struct rref_problem problem_of(const struct job *job) {
 
 // One that takes as much as any of the job's.
 static struct field dearest_field(const struct job *job) {
-    return prime_field((enum dtype)job->derived[RESIDUE_TYPE],
-                       (struct modulus){job->derived[IS_BINARY] ? 2 : 0});
+    return prime_field((enum dtype)job->derived[RREF_RESIDUE_TYPE],
+                       (struct modulus){job->derived[RREF_IS_BINARY] ? 2 : 0});
 }
 
 static enum modulus_need modulus_need(const struct job *job) {
@@ -119,7 +149,7 @@ static enum modulus_need modulus_need(const struct job *job) {
 }
 
 static double cost(const struct job *job) {
-    struct rref_problem problem = problem_of(job);
+    struct rref_problem problem = rref_problem_of(job);
     enum dtype type = dearest_field(job).type;
     double pivots = (double)min_size(problem.rows, problem.cols);
     double sides = (double)rref_used_sides(&problem);
@@ -130,7 +160,7 @@ static double cost(const struct job *job) {
 }
 
 static struct memory_use memory(struct workload workload) {
-    struct rref_problem problem = problem_of(workload.job);
+    struct rref_problem problem = rref_problem_of(workload.job);
     problem.sides = size_mul(problem.sides, folded_count(workload));
     return elimination_memory(workload,
                               elim_rref_bytes(&problem, dearest_field(workload.job), workload.ranks));
@@ -144,7 +174,7 @@ static void screen(const struct job *job, struct stretch stretch, struct statuse
 
 // At full rank.
 static struct cost_model cost_model(const struct job *job, bool on_gpu) {
-    struct rref_problem problem = problem_of(job);
+    struct rref_problem problem = rref_problem_of(job);
     struct field field = dearest_field(job);
     double rows = (double)problem.rows;
     double width = (double)rref_layout_of(&problem, field.type).width;
@@ -166,7 +196,7 @@ static struct cost_model cost_model(const struct job *job, bool on_gpu) {
 
 static void run_collective(const struct process_group *group, const struct job *job,
                            struct statuses *statuses) {
-    struct rref_problem problem = problem_of(job);
+    struct rref_problem problem = rref_problem_of(job);
     problem.sides *= statuses->count;
     uint64_t stored = 0;
     bool is_read = group_is_root(group) &&
@@ -188,7 +218,7 @@ static void run_collective(const struct process_group *group, const struct job *
 static void run_small(struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
     struct moduli primes = moduli_of_batch(backend, batch, RREF_MODULUS, modulus_need(job));
-    struct small_rref_call call = {.problem = problem_of(job),
+    struct small_rref_call call = {.problem = rref_problem_of(job),
                                    .count = batch->count,
                                    .a =
                                        batch_operand(backend, batch, rref_matrix_input(job), 0, batch->count),
@@ -212,7 +242,7 @@ static void run_small(struct backend *backend, const struct batch *batch) {
 
 static void run_batch(struct backend *backend, const struct batch *batch) {
     const struct job *job = batch->job;
-    struct rref_problem problem = problem_of(job);
+    struct rref_problem problem = rref_problem_of(job);
     if (job_is_foldable(job))
         batch_run_folded(backend, batch);
     else if (backend->ops->elim->small_rref_pays(backend, &problem, dearest_field(job).type, batch->count))
@@ -223,14 +253,15 @@ static void run_batch(struct backend *backend, const struct batch *batch) {
 
 const struct kind rref_kind = {
     .schema = {.kind = "rref",
-               .inputs = {[RREF_A] = {"a", "matrix", .substitute = "a_bits"},
-                          [RREF_B] = {"b", "", .optional = true},
+               .inputs = {[RREF_A] = {"a", "matrix", .substitute = "a_bits", .big = BIG_MINORS},
+                          [RREF_B] = {"b", "", .optional = true, .big = BIG_ENTRIES},
                           [RREF_MODULUS] = MODULUS_FIELD(.substitute = "a_bits"),
                           [RREF_A_BITS] = {"a_bits", "", .optional = true, .is_packed = true}},
                .options = {[RREF_RHS] = RHS_FIELD,
                            [RREF_MAX_NULLITY] = {"max_nullity", "nullity", OPTION_INTEGER},
                            [RREF_COLS] = {"cols", "", OPTION_INTEGER, .may_be_label = true,
-                                          .beside = "a_bits"}},
+                                          .beside = "a_bits"},
+                           [RREF_RING] = RING_FIELD},
                .outputs = {[RREF_RANK] = {"rank"},
                            [RREF_PIVOT_COLS] = {"pivot_cols"},
                            [RREF_PIVOT_ROWS] = {"pivot_rows"},
@@ -241,8 +272,12 @@ const struct kind rref_kind = {
                            [RREF_NULLSPACE] = {"nullspace"},
                            [RREF_RREF_BITS] = {"rref_bits"},
                            [RREF_INVERSE_BITS] = {"inverse_bits"},
-                           [RREF_NULLSPACE_BITS] = {"nullspace_bits"}},
-               .foreign_keywords = SYSTEM_KEYWORDS "irreducible_poly ring"},
+                           [RREF_NULLSPACE_BITS] = {"nullspace_bits"},
+                           [RREF_RREF_DEN] = {"rref_den"},
+                           [RREF_X_DEN] = {"x_den"},
+                           [RREF_INVERSE_DEN] = {"inverse_den"},
+                           [RREF_NULLSPACE_DEN] = {"nullspace_den"}},
+               .foreign_keywords = SYSTEM_KEYWORDS RING_KEYWORDS "irreducible_poly"},
     .validate = validate,
     .cost = cost,
     .run_batch = run_batch,
@@ -252,4 +287,5 @@ const struct kind rref_kind = {
     .memory = memory,
     .cost_model = cost_model,
     .screen = screen,
+    .variants = {[VARIANT_BIG_ENTRIES] = &big_entries_variant, [VARIANT_INTEGERS] = &rref_over_integers},
 };

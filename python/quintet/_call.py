@@ -15,7 +15,7 @@ import numpy as np
 
 from . import _contexts, _native
 from ._homes import DEFAULT_STREAM, HOST, NUMPY, OWN_STREAM, Home, home_of
-from ._host import option_text
+from ._host import from_text, host_array, option_text
 from ._result import Result, StatusWarning
 
 Progress = Union[bool, Callable[[float], object]]
@@ -23,6 +23,7 @@ Progress = Union[bool, Callable[[float], object]]
 SHORT_CPU_SECONDS, SHORT_GPU_SECONDS = 0.02, 0.1
 POLL_SECONDS = 0.1
 GPU_MARGIN = 1.5  # by which a GPU must seem faster, for host arrays to go there
+BIG_INPUTS = {"rref": ("a", "b"), "polymul": ("a", "b")}  # whose integers may have any size
 
 input_names = functools.lru_cache(maxsize=64)(_native.input_names)
 
@@ -35,7 +36,8 @@ def split_fields(kind: str, fields: dict[str, Any]) -> tuple[dict[str, Any], dic
         if value is None:
             continue
         if name in names:
-            inputs[name] = value
+            may_be_big = name in BIG_INPUTS.get(kind, ()) and home_of(name, value) is NUMPY
+            inputs[name] = host_array(name, value, True) if may_be_big else value
         else:
             options[name] = option_text(name, value)
     return inputs, options
@@ -147,7 +149,10 @@ def solve_fields(
     ordinal = context.settings[0]
 
     listed = job.outputs()
-    made: list[Any] = [home.empty(shape, dtype) for _, shape, dtype in listed] if stream else [None]
+    is_exact = any(dtype[0] == "S" for _, _, dtype in listed) if "ring" in options else False
+    made: list[Any] = (
+        [home.empty(shape, dtype) for _, shape, dtype in listed] if stream and not is_exact else [None]
+    )
     lent: list[Any]
     if made[0] is None:
         made = lent = [np.empty(shape, dtype) for _, shape, dtype in listed]
@@ -162,7 +167,10 @@ def solve_fields(
     _contexts.give_back(context)
 
     outputs = {
-        name: home.from_host(array) if lent is made else array for (name, _, _), array in zip(listed, made)
+        name: (NUMPY if array.dtype.kind == "S" else home).from_host(from_text(array))
+        if lent is made
+        else array
+        for (name, _, _), array in zip(listed, made)
     }
     status = np.ndarray(shape, np.uint8, statuses or b"\0", 0, None if statuses else (0,) * len(shape))
     result = Result(kind, outputs, status, "cpu" if ordinal == HOST else f"cuda:{ordinal}", home)

@@ -206,7 +206,7 @@ class Layout:
         """As they are stored, whatever the statuses."""
         h5py = need("h5py")
         dataset = self._dataset(group, job.path, name)
-        if dataset is None or dataset.shape != job.shapes[name] or dataset.dtype.kind not in "iufc":
+        if dataset is None or dataset.shape != job.shapes[name] or dataset.dtype.kind not in "iufcS":
             raise self._changed(job.path, name)
         if part is not None:
             return np.array(h5py.Dataset(dataset)[part])

@@ -14,6 +14,7 @@ import numpy as np
 from . import _native
 from ._files_layout import Job, Layout
 from ._files_table import Table
+from ._host import from_text
 from ._result import MOST_PRINTED, Result, Status, StatusWarning, tally
 
 MOST_LISTED = 20  # jobs
@@ -34,7 +35,7 @@ def _table_of(layout: Layout, jobs: list[Job]) -> Any:
                 if name not in _native.output_names(job.kind):
                     table.add_parameter(name, layout.values(group, job, name), job.held)
                 elif shape == job.status.shape:
-                    table.add_output(name, layout.values(group, job, name))
+                    table.add_output(name, from_text(layout.values(group, job, name)))
                 else:
                     own = shape[job.status.ndim :]
                     table.add_sizes(name, own[::-1] if attributes.get("order") == "F" else own)
@@ -57,8 +58,11 @@ class _Datasets(Mapping[str, Any]):
             where = np.broadcast_to(
                 unanswered.reshape(status.shape + (1,) * (len(shape) - status.ndim)), shape
             )
-            blank = np.frombuffer(b"\xff" * array.itemsize, array.dtype)[0]
+            blank = (
+                b"" if array.dtype.kind == "S" else np.frombuffer(b"\xff" * array.itemsize, array.dtype)[0]
+            )
             np.copyto(array, blank, where=where if part is None else where[part])
+        array = from_text(array)
         return array if array.ndim else array[()]
 
     def __getitem__(self, name: str) -> Any:

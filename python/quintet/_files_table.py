@@ -90,6 +90,9 @@ class Table:
             self.add_output(f"{name}_imag", values.imag)
             return
         blank = self.status >= Status.invalid
+        if values.dtype.kind == "O":  # exact integers
+            self._add(Group.output, name, values, blank)
+            return
         if values.dtype.kind == "u":  # under `ok`, all bits set is a value like any other
             blank |= (self.status != Status.ok) & (~values == 0)
         self._add(Group.output, name, np.where(blank, values.dtype.type(0), values), blank)

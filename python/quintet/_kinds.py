@@ -60,6 +60,7 @@ def rref(
     cols: int | None = None,
     rhs: Literal["auto", "vector", "matrix"] | None = None,
     max_nullity: int | None = None,
+    ring: Literal["modular", "integers"] | None = None,
     outputs: Names | None = None,
     device: object = None,
     threads: int | None = None,
@@ -67,15 +68,17 @@ def rref(
     progress: Progress = False,
     **options: Any,
 ) -> Result:
-    """Eliminates a over GF(modulus), exactly.
+    """Eliminates a over GF(modulus) or the rationals, exactly.
 
-    a: integers (m, n), or a batch (count, m, n).
+    a: integers of any size (m, n), or a batch (count, m, n).
     b: a vector (m) or a matrix (m, k), or a batch of either.
     modulus: a prime below 2**64, or one for each problem.
     a_bits, cols: in place of a over GF(2), numpy.packbits(a, axis=-1) and n. The modulus may then be left
         out, and the matrices come back packed too, as rref_bits, inverse_bits and nullspace_bits.
     rhs: what b is, where its shape could be read both ways.
     max_nullity: the rows that nullspace has; by default n. Those past n - rank are zero.
+    ring: "integers" takes no modulus. The outputs are then Python's integers, with None for a blank: det, and
+        numerators over x_den, rref_den, inverse_den and nullspace_den. Only x is computed by default.
     outputs: which of "rref", "x", "inverse" and "nullspace" to compute, or "none"; by default rref, and x.
 
     Returns those, and rank, pivot_cols, pivot_rows and, for a square matrix, det. Residues are uint32 if
@@ -84,7 +87,7 @@ def rref(
     `quintet.call` describes the keywords from `device` on.
     """
     fields = dict(a=a, b=b, modulus=modulus, a_bits=a_bits, cols=cols)
-    fields.update(rhs=rhs, max_nullity=max_nullity, outputs=outputs, **options)
+    fields.update(rhs=rhs, max_nullity=max_nullity, ring=ring, outputs=outputs, **options)
     return solve_fields("rref", fields, device, threads, memory_limit, progress)
 
 
@@ -122,7 +125,8 @@ def polymul(
     a: Array,
     b: Array,
     *,
-    modulus: Array,
+    modulus: Array = None,
+    ring: Literal["modular", "integers"] | None = None,
     wrap: Literal["none", "cyclic", "negacyclic"] | None = None,
     device: object = None,
     threads: int | None = None,
@@ -130,17 +134,18 @@ def polymul(
     progress: Progress = False,
     **options: Any,
 ) -> Result:
-    """Multiplies polynomials modulo any integer, exactly.
+    """Multiplies polynomials modulo any integer, or over the integers, exactly.
 
     a, b: integer coefficients from the constant one up, or a batch (count, length) of them.
     modulus: from 2 to 2**64 - 1, or one for each problem.
+    ring: "integers" takes no modulus, and gives Python's integers.
     wrap: also reduces modulo t**n - 1 or t**n + 1, where a and b both have n coefficients.
 
     Returns c: uint32 if every modulus allows it, and otherwise uint64.
 
     `quintet.call` describes the keywords from `device` on.
     """
-    fields = dict(a=a, b=b, modulus=modulus, wrap=wrap, **options)
+    fields = dict(a=a, b=b, modulus=modulus, ring=ring, wrap=wrap, **options)
     return solve_fields("polymul", fields, device, threads, memory_limit, progress)
 
 

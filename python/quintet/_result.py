@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ._homes import NUMPY, Home
 
 MOST_CAUSES = 32
+MOST_PRINTED_BITS = 256
 MOST_PRINTED = 36  # of an output's values
 
 
@@ -42,6 +43,13 @@ MEANINGS = {
 
 class StatusWarning(RuntimeWarning):
     """Some problem of a call or a result file is not `ok`."""
+
+
+def _brief(number: Any) -> str:
+    """Python refuses to print a very long integer."""
+    return (
+        f"<{number.bit_length()} bits>" if number and number.bit_length() > MOST_PRINTED_BITS else str(number)
+    )
 
 
 def tally(status: NDArray[np.uint8]) -> str:
@@ -108,11 +116,16 @@ class Result:
         table = Table()
         table.add_job(None, self.kind, self._status)
         for name, value in self._outputs.items():
-            if value.ndim == self._status.ndim:
-                table.add_output(name, self._home.to_host(name, value))
+            if getattr(value, "ndim", 0) == self._status.ndim:
+                table.add_output(name, self._on_host(name))
             else:
                 table.add_sizes(name, tuple(value.shape[self._status.ndim :]))
         return table.to_pandas()
+
+    def _on_host(self, name: str) -> NDArray[Any]:
+        value = self._outputs[name]
+        is_exact = value is None or isinstance(value, int) or value.dtype == object
+        return np.array(value, object) if is_exact else self._home.to_host(name, value)
 
     def _explain(self, cause_of: Callable[[int], str]) -> str:
         """Notes the causes, and returns the words for the first problem that is not `ok`."""
@@ -129,10 +142,10 @@ class Result:
 
     def _text_of(self, name: str) -> str:
         value = self._outputs[name]
-        shape = tuple(value.shape)
+        shape = tuple(getattr(value, "shape", ()))
         if np.prod(shape) > MOST_PRINTED and (len(shape) > 1 or not isinstance(value, np.ndarray)):
             return f"{str(value.dtype).removeprefix('torch.')} of shape {shape}"
-        return np.array2string(self._home.to_host(name, value))
+        return np.array2string(self._on_host(name), formatter={"object": _brief})
 
     def __repr__(self) -> str:
         lines = [f"{self.kind} on {self.device}: {tally(self._status)}"]

@@ -12,6 +12,8 @@ static const struct number_type number_types[] = {
     [QUINTET_COMPLEX64] = {NUMBER_COMPLEX, 8}, [QUINTET_COMPLEX128] = {NUMBER_COMPLEX, 16}};
 
 quintet_type type_export(enum dtype type) {
+    if (dtype_is_text(type))
+        return QUINTET_TEXT;
     struct number_type wanted = number_type_of(type);
     int found = QUINTET_INT8;
     while (number_types[found].sort != wanted.sort || number_types[found].bytes != wanted.bytes)
@@ -54,14 +56,19 @@ bool arrays_overlap(const struct array *a, const struct array *b) {
 }
 
 static const char *fault_in_layout(const quintet_array *given, struct array *array) {
-    if (given->type < QUINTET_BOOL || given->type > QUINTET_COMPLEX128)
+    if (given->type < QUINTET_BOOL || given->type > QUINTET_TEXT)
         return "has no known type; it must be a quintet_type";
     if (given->axes < 0 || given->axes > MAX_AXES)
         return "must have from 0 to 32 axes";
     if (given->axes > 0 && !given->shape)
         return "has axes, but its shape is NULL";
-    *array =
-        (struct array){given->data, number_types[given->type], given->device == QUINTET_GPU, given->axes};
+    bool is_text = given->type == QUINTET_TEXT;
+    if (is_text && (given->width < 1 || given->width >= DTYPE_WORDS || given->device != QUINTET_CPU))
+        return "is text, and so must be on the host, with a width from 1 to 2^28 - 1";
+    *array = (struct array){given->data,
+                            is_text ? (struct number_type){NUMBER_TEXT, (int)given->width}
+                                    : number_types[given->type],
+                            given->device == QUINTET_GPU, given->axes};
     int64_t dense = 1;
     for (int axis = given->axes - 1; axis >= 0; axis--) {
         if (given->shape[axis] < 0)
@@ -75,7 +82,7 @@ static const char *fault_in_layout(const quintet_array *given, struct array *arr
     struct reach reach = reach_of(array);
     if (size_add(reach.below, reach.above) > SIZE_OVERFLOW / 2)
         return "has strides that reach past any memory; they count elements, not bytes";
-    int alignment = array->type.bytes / dtype_parts(dtype_holding(array->type));
+    int alignment = is_text ? 1 : array->type.bytes / dtype_parts(dtype_holding(array->type));
     return (uintptr_t)given->data % (uintptr_t)alignment ? "is not aligned to the size of its type" : NULL;
 }
 

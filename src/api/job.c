@@ -86,7 +86,7 @@ static quintet_code set_output(quintet_job *job, int place, quintet_array given)
     quintet_code code = array_import(job->context, &given, &array);
     if (code != QUINTET_SUCCESS)
         return code;
-    if (given.type != listed->type)
+    if (given.type != listed->type || (given.type == QUINTET_TEXT && given.width != listed->width))
         return api_fail(QUINTET_BAD_ARGUMENT, "%s: has another type than quintet_output gives", given.name);
     if (given.axes != listed->axes ||
         memcmp(array.shape, listed->shape, (size_t)given.axes * sizeof(int64_t)) != 0)

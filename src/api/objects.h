@@ -45,5 +45,9 @@ quintet_type type_export(enum dtype type);
 int64_t array_count(const struct array *array);
 bool arrays_overlap(const struct array *a, const struct array *b);
 
+// These read the inputs, as source_take_width and input_is_metered need.
+quintet_code input_find_width(quintet_job *job, int input);
+quintet_code job_meter_inputs(quintet_job *job);
+
 // The arrays of `order = "F"` have their matrices transposed.
 void array_follow_order(struct array *array, const struct job *job, const struct job_array *field);

@@ -139,6 +139,8 @@ static quintet_code take_input(quintet_job *job, int input, const quintet_array 
     memcpy(source->shape, array->shape, sizeof source->shape);
     if (!source_suit_field(&job->record, input, given->type == QUINTET_UINT8))
         return api_fail(QUINTET_BAD_ARGUMENT, "%s", job->record.refusal->text);
+    if (given->type == QUINTET_TEXT)
+        return input_find_width(job, input);
     return job->record.schema->inputs[input].parameter ? copy_parameter(job, input) : QUINTET_SUCCESS;
 }
 
@@ -158,6 +160,8 @@ static quintet_code take_inputs(quintet_job *job, const quintet_array *given, bo
         const struct input_field *field = &schema->inputs[input];
         bool is_replaced =
             field->substitute && job->record.sources[choice_index(names, field->substitute)].present;
+        for (int i = 0; field->waiver && schema->options[i].name; i++)
+            is_replaced |= job->record.option_given[i] && strcmp(schema->options[i].name, field->waiver) == 0;
         if (!job->record.sources[input].present && !field->optional && !is_replaced)
             return api_fail(QUINTET_BAD_ARGUMENT, "%s: is missing; %s needs an input of that name",
                             names[input], schema->kind);
@@ -171,13 +175,15 @@ static quintet_code list_outputs(quintet_job *job, quintet_device device) {
         if (!record->job.outputs[output].present)
             continue;
         int64_t *shape = job->details[place].shape;
+        enum dtype type = record->job.outputs[output].type;
         quintet_array listed = {record->schema->outputs[output].name,
                                 NULL,
-                                type_export(record->job.outputs[output].type),
+                                type_export(type),
                                 job_output_shape(record, output, shape),
                                 shape,
                                 NULL,
-                                device};
+                                dtype_is_text(type) ? QUINTET_CPU : device,
+                                dtype_is_text(type) ? dtype_size(type) : 0};
         job->details[place].field = output;
         job->outputs[place++] = listed;
         quintet_code code = array_import(job->context, &listed, &job->call.outputs[output]);
@@ -197,9 +203,11 @@ static quintet_code prepare(quintet_job *job, const char *kind, const quintet_ar
         code = take_options(record, options);
     if (code == QUINTET_SUCCESS)
         code = take_inputs(job, inputs, &on_gpu);
+    if (code == QUINTET_SUCCESS)
+        code = job_meter_inputs(job);
     if (code != QUINTET_SUCCESS)
         return code;
-    if (!kind_of(&record->job)->validate(record))
+    if (!kinds[record->job.kind]->validate(record))
         return api_fail(QUINTET_BAD_ARGUMENT, "%s", record->refusal->text);
     for (int input = 0; input < MAX_INPUTS; input++)
         array_follow_order(&job->call.inputs[input], &record->job, &record->job.inputs[input]);

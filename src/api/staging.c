@@ -31,9 +31,10 @@ static struct array simplified(const struct array *array) {
 // Where those elements are, if they can be used as they lie; or NULL.
 static void *in_place(const struct array *simple, enum dtype type, int64_t first) {
     struct number_type wanted = number_type_of(type);
+    uintptr_t alignment = simple->on_gpu ? GPU_ALIGNMENT : type >= DTYPE_WORDS ? 8 : (uintptr_t)wanted.bytes;
     bool is_fit = simple->data && simple->axes == 1 && simple->strides[0] == 1 &&
                   simple->type.sort == wanted.sort && simple->type.bytes == wanted.bytes &&
-                  (uintptr_t)simple->data % (simple->on_gpu ? GPU_ALIGNMENT : (uintptr_t)wanted.bytes) == 0;
+                  (uintptr_t)simple->data % alignment == 0;
     return is_fit ? simple->data + first * wanted.bytes : NULL;
 }
 
@@ -47,9 +48,8 @@ static void *moved(struct backend *backend, const void *data, enum dtype type, i
     return copy;
 }
 
-// Elements of an array, dense and of the given type: on the host, or else on the array's own side.
-static void *stage_copy(struct backend *backend, const struct array *array, enum dtype type,
-                        struct range elements, bool to_host) {
+void *stage_copy(struct backend *backend, const struct array *array, enum dtype type, struct range elements,
+                 bool to_host) {
     struct array simple = simplified(array);
     void *copy = allocate(backend, array->on_gpu, type, elements.count);
     kernels_for(backend, array)->gather(backend, copy, type, &simple, elements.first, elements.count);
@@ -83,7 +83,7 @@ static struct range share_of(const struct call *call, const struct statuses *par
 }
 
 static struct cast cast_of(const struct call *call, int input) {
-    bool finite = kind_of(call->job)->schema.inputs[input].finite && !call->are_inputs_checked;
+    bool finite = schema_of(call->job)->inputs[input].finite && !call->are_inputs_checked;
     return cast_for(dtype_holding(call->inputs[input].type), call->job->inputs[input].type, finite);
 }
 

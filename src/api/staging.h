@@ -22,3 +22,7 @@ void stage_deliver(struct backend *backend, const struct call *call, const struc
 
 // The outputs of all the call's problems that have no answer.
 void stage_blanks(struct backend *backend, const struct call *call);
+
+// Elements of an array, dense and of the given type: on the host, or else on the array's own side.
+void *stage_copy(struct backend *backend, const struct array *array, enum dtype type, struct range elements,
+                 bool to_host);

@@ -168,3 +168,12 @@ enum exit_code new_file_finish(struct new_file *file, bool is_whole) {
     reporter_stop(&file->reporter);
     return is_written ? EXIT_ANSWERED : is_stopped ? EXIT_INCOMPLETE : EXIT_REFUSED;
 }
+
+bool kept_flags_waive(const struct kept_flags *kept, const struct schema *schema, const char *input) {
+    int index = input_named(schema, input);
+    const char *waiver = index < 0 ? NULL : schema->inputs[index].waiver;
+    for (int i = 0; waiver && i < kept->count; i++)
+        if (kept->flags[i].text && strcmp(kept->flags[i].name.text, flag_name_of(waiver).text) == 0)
+            return true;
+    return false;
+}

@@ -54,6 +54,9 @@ struct strbuf flag_name_of(const char *field);
 // Takes out the text that was given for a parameter or an option. NULL if there is none.
 const char *kept_flags_take(struct kept_flags *kept, const char *field);
 
+// Whether an option is given, and not yet taken, with which the kind may do without that input.
+bool kept_flags_waive(const struct kept_flags *kept, const struct schema *schema, const char *input);
+
 // Sets the options and outputs of a record that has its schema. Reports those that do not fit it.
 bool kept_flags_apply(const struct kept_flags *kept, struct job_record *record);
 

@@ -81,13 +81,14 @@ static enum exit_code refuse(struct run_state *state) {
 }
 
 // Returns the run's code, given the one that it has so far.
-static enum exit_code verify(struct run_state *state, const struct rank_resources *info,
+static enum exit_code verify(struct run_state *state, struct devices *devices,
                              const struct run_settings *settings, enum exit_code code) {
     if (code == EXIT_STOPPED || stop_cause() == STOP_FAULT ||
         status_counts_finished(&state->counts) < state->counts.problems)
         return code;
-    enum exit_code statuses = verify_results(
-        &(struct verify_request){&state->problems, settings->result_path, RECOMPUTE_AUTO, info});
+    enum exit_code statuses =
+        verify_results(&(struct verify_request){&state->problems, settings->result_path, RECOMPUTE_AUTO,
+                                                &devices->resources[ROOT], &devices->backend});
     if (statuses != EXIT_STOPPED)
         return statuses == EXIT_ANSWERED ? code : EXIT_INCOMPLETE;
     bool is_stuck = state->is_resumed && !status_counts_shows_progress(&state->counts);
@@ -110,7 +111,7 @@ static enum exit_code run_on_devices(struct comm *world, struct devices *devices
     enum exit_code code = is_root ? run_state_finish(state, world, settings) : EXIT_ANSWERED;
     bool is_traced = !settings->trace_path || trace_file_write(settings, world, devices, &state->problems);
     if (is_root && settings->verifies)
-        code = verify(state, &devices->resources[ROOT], settings, code);
+        code = verify(state, devices, settings, code);
     return !is_traced && code == EXIT_ANSWERED ? EXIT_INCOMPLETE : code;
 }
 

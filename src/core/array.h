@@ -6,7 +6,7 @@
 
 enum { MAX_AXES = 32 }; // HDF5's own limit
 
-enum number_sort { NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_REAL, NUMBER_COMPLEX };
+enum number_sort { NUMBER_SIGNED, NUMBER_UNSIGNED, NUMBER_REAL, NUMBER_COMPLEX, NUMBER_WORDS, NUMBER_TEXT };
 
 struct number_type {
     enum number_sort sort;
@@ -23,7 +23,9 @@ struct array {
 };
 
 static inline struct number_type number_type_of(enum dtype type) {
-    struct number_type number = {dtype_is_real(type)             ? NUMBER_REAL
+    struct number_type number = {dtype_is_text(type)             ? NUMBER_TEXT
+                                 : dtype_is_words(type)          ? NUMBER_WORDS
+                                 : dtype_is_real(type)           ? NUMBER_REAL
                                  : dtype_is_complex(type)        ? NUMBER_COMPLEX
                                  : dtype_is_signed_integer(type) ? NUMBER_SIGNED
                                                                  : NUMBER_UNSIGNED,
@@ -31,8 +33,10 @@ static inline struct number_type number_type_of(enum dtype type) {
     return number;
 }
 
-// The narrowest that holds every such number, of 32 bits or more.
+// The narrowest that holds every such number, of 32 bits or more. Text needs as many words as its values do.
 static inline enum dtype dtype_holding(struct number_type number) {
+    if (number.sort >= NUMBER_WORDS)
+        return (enum dtype)(DTYPE_WORDS + round_up(number.bytes, 8));
     if (number.sort == NUMBER_COMPLEX)
         return number.bytes == 16 ? DTYPE_C128 : DTYPE_C64;
     if (number.sort == NUMBER_REAL)
@@ -119,7 +123,8 @@ SHARED_INLINE void number_place_complex(void *to, int64_t offset, const void *fr
 
 struct backend;
 
-// Between the elements [first, first + count) of an array, and dense memory on the same side.
+// Between the elements [first, first + count) of an array, and dense memory on the same side. Words and text
+// are only on the host.
 struct array_kernels {
     void (*gather)(struct backend *backend, void *to, enum dtype type, const struct array *from,
                    int64_t first, int64_t count);

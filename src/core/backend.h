@@ -7,6 +7,7 @@
 
 #include "core/array.h"
 #include "core/kernels/elim.h"
+#include "core/kernels/integers.h"
 #include "core/kernels/knapsack.h"
 #include "core/kernels/poly.h"
 #include "core/kernels/scan.h"
@@ -48,6 +49,7 @@ struct backend_ops {
     const struct elim_kernels *elim;
     void (*scan)(struct backend *backend, const struct scan_call *call);
     void (*polymul)(struct backend *backend, const struct polymul_call *call);
+    const struct integer_kernels *integers;
     const struct knapsack_kernels *knapsack;
 };
 

@@ -1,5 +1,7 @@
 #include "core/cast.h"
 
+#include "core/big.h"
+
 #include <inttypes.h>
 
 enum { STRETCH = 1024 }; // of elements that are searched together
@@ -31,6 +33,11 @@ static int64_t find_non_finite(const char *data, enum dtype type, int64_t first,
 
 int64_t cast_until_fault(struct cast cast, void *data, int64_t first, int64_t count) {
     int parts = dtype_parts(cast.read);
+    if (dtype_is_words(cast.read)) {
+        while (first < count && !big_is_marked((char *)data + first * dtype_size(cast.read), cast.read))
+            first++;
+        return first;
+    }
     if (cast.read == cast.wanted)
         return cast.finite
                    ? find_non_finite(data, dtype_of_part(cast.read), first * parts, count * parts) / parts
@@ -55,6 +62,8 @@ static struct strbuf explain_complex(enum dtype part, const void *element) {
 }
 
 struct strbuf cast_explain(struct cast cast, const void *element) {
+    if (dtype_is_words(cast.read))
+        return big_explain_mark(element, cast.read);
     if (dtype_is_complex(cast.read))
         return explain_complex(dtype_of_part(cast.read), element);
     if (!dtype_is_real(cast.read)) {

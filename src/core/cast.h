@@ -10,12 +10,16 @@
 
 struct cast {
     enum dtype read, wanted; // of the same size
-    bool finite;             // NaN and Inf are refused
+    bool finite;             // NaN and Inf are refused, and so is text that was no integer
 };
 
 // `wanted` is at least as wide as `given`, and is int64 if that is real and it is an integer type. Numbers
 // that are to become complex are cast to the type of its parts, and the caller widens them afterwards.
 static inline struct cast cast_for(enum dtype given, enum dtype wanted, bool finite) {
+    if (dtype_is_words(wanted)) {
+        struct cast marks = {wanted, wanted, true};
+        return marks;
+    }
     wanted = dtype_is_complex(given) ? wanted : dtype_of_part(wanted);
     struct cast cast = {wanted, wanted, finite && dtype_is_floating(given)};
     if (dtype_is_real(given) && !dtype_is_real(wanted))

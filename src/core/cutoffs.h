@@ -154,6 +154,16 @@
 #define SCAN_PREFETCH_TILES 128 // ahead, into the L2 cache
 #define SCAN_MOST_LOG_RADIX 6   // of the tree of tiles' totals
 
+// Integers
+#define REDUCED_BYTES (256 * MIB) // of residues of big entries at a time
+#define CPU_FRACTION_FREE_STEPS                                                                              \
+    4096 // rows times columns times rank, up to which GMP alone is faster than lifting;
+#define GPU_FRACTION_FREE_STEPS 32768
+#define FRACTION_FREE_WORDS 256 // and as many again for so many words in an entry
+#define CPU_DETERMINANT_PRIME_BITS                                                                           \
+    22 // primes just above such powers of two give the most bits for their time
+#define GPU_DETERMINANT_PRIME_BITS 30
+
 // Polynomial products
 #define POLY_LOG_TILE 12        // a GPU multiplies transforms up to this size in one kernel,
 #define POLY_PASS_LEVELS 10     // and takes at most so many further levels in each pass over memory

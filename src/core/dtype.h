@@ -14,10 +14,27 @@ enum dtype {
     DTYPE_U8,
     DTYPE_C64,
     DTYPE_C128,
-    DTYPE_BIT // only inside an elimination; see kernels/bits.h
+    DTYPE_BIT, // only inside an elimination; see kernels/bits.h
+    // Integers of any size, which big.h describes. A type is one of these plus the bytes of its elements.
+    DTYPE_WORDS = 1 << 28, // of inputs
+    DTYPE_TEXT = 1 << 29   // of outputs
 };
 
-enum { WIDEST_DTYPE_BYTES = 16, WORD_BITS = 64 };
+enum { WORD_BITS = 64 };
+
+SHARED_INLINE bool dtype_is_text(enum dtype type) {
+    return type >= DTYPE_TEXT;
+}
+
+SHARED_INLINE bool dtype_is_words(enum dtype type) {
+    return type >= DTYPE_WORDS && !dtype_is_text(type);
+}
+
+// The blank stands where there is no value. It has every bit set, which in a float is a NaN, or is empty
+// text.
+SHARED_INLINE uint8_t blank_byte(enum dtype type) {
+    return dtype_is_text(type) ? 0 : UINT8_MAX;
+}
 
 // A matrix's rows and blocks start at multiples of so many entries.
 SHARED_INLINE int64_t dtype_unit(enum dtype type) {
@@ -26,6 +43,10 @@ SHARED_INLINE int64_t dtype_unit(enum dtype type) {
 
 // Of such a unit.
 SHARED_INLINE int64_t dtype_size(enum dtype type) {
+#ifndef __CUDA_ARCH__ // where it would lengthen every kernel's addressing
+    if (type >= DTYPE_WORDS)
+        return type % DTYPE_WORDS;
+#endif
     if (type == DTYPE_U8)
         return 1;
     if (type == DTYPE_C128)

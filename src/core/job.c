@@ -1,5 +1,7 @@
 #include "core/job.h"
 
+#include "core/big.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,9 +28,39 @@ bool source_suit_field(struct job_record *record, int input, bool holds_uint8) {
                job_error(record, field->name,
                          "is not of type uint8; it must hold bits as numpy.packbits packs them");
     }
+    if (dtype_is_words(record->sources[input].type) && field->big == BIG_NEVER)
+        return job_error(record, field->name, "holds text; it must hold numbers");
     return field->takes_complex || !dtype_is_complex(record->sources[input].type) ||
            job_error(record, field->name, "holds complex numbers; %s takes only real numbers or integers",
                      record->schema->kind);
+}
+
+bool source_take_width(const struct job_record *record, const char *name, int64_t bits,
+                       struct source *source) {
+    if (bits > MOST_BIG_BITS)
+        return job_error(record, name, "has a number of about %" PRId64 " bits; the limit is %" PRId64, bits,
+                         MOST_BIG_BITS);
+    source->type = words_for_bits(bits);
+    return true;
+}
+
+bool input_is_metered(const struct job_record *record, int input) {
+    const struct source *source = &record->sources[input];
+    bool is_exact = false;
+    for (int i = 0; i < MAX_OPTIONS; i++)
+        is_exact |= record->schema->options[i].is_exact && record->job.options[i] > 0;
+    return is_exact && record->schema->inputs[input].big != BIG_NEVER && source->present &&
+           !source_is_unknown(source) && source_elements(source) > 0;
+}
+
+enum dtype metered_type(const struct source *source) {
+    return source->type == DTYPE_U64 || dtype_is_words(source->type) ? source->type : DTYPE_I64;
+}
+
+bool source_start_meter(const struct source *source, const struct input_field *field, struct meter *meter) {
+    if (field->big != BIG_MINORS || source->axes < 2)
+        return meter_start(meter, 0, 0);
+    return meter_start(meter, source->shape[source->axes - 2], source->shape[source->axes - 1]);
 }
 
 void reject_spare_bits(const struct job *job, int input, struct matrix last_bytes, int64_t first_row,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "core/magnitudes.h"
 #include "core/matrix.h"
 #include "core/schema.h"
 #include "core/statuses.h"
@@ -30,6 +31,7 @@ struct job {
     int64_t options[MAX_OPTIONS];
     int64_t derived[3];  // what the kind worked out while validating
     int64_t piece_bytes; // the most that a piece may take, where memory is tight; or 0
+    int variant;         // of the kind, or 0
 };
 
 enum direction { ALONG_ROWS, ACROSS_ROWS, DIRECTIONS };
@@ -45,8 +47,9 @@ struct source {
     struct encoding *encoding; // or NULL, if the stored numbers are its values
     int axes;
     int64_t shape[MAX_AXES];
-    uint64_t largest; // of a parameter's valid values
-    void *values;     // of a small input, as stored, which saves opening it twice more; or NULL
+    uint64_t largest;             // of a parameter's valid values
+    struct magnitudes magnitudes; // if it is metered
+    void *values;                 // of a small input, as stored, which saves opening it twice more; or NULL
     bool is_chunked, is_unwritten;
     int64_t band_bytes[DIRECTIONS]; // of the chunks that a reader needs at once
     // From the plan: how it will be read, and how many bands one task draws on, if not just one.
@@ -124,6 +127,15 @@ int64_t source_bytes(const struct source *source); // as its type
 
 // Reports an input whose sort of numbers its field does not take. Packed bits get their type here.
 bool source_suit_field(struct job_record *record, int input, bool holds_uint8);
+
+// Gives an input of text the type for numbers of so many bits, unless they are past the limit.
+bool source_take_width(const struct job_record *record, const char *name, int64_t bits,
+                       struct source *source);
+
+// Whoever reads a job finds these inputs' magnitudes, as that type, before its kind validates it.
+bool input_is_metered(const struct job_record *record, int input);
+enum dtype metered_type(const struct source *source);
+bool source_start_meter(const struct source *source, const struct input_field *field, struct meter *meter);
 
 // Rejects each problem in which a spare bit is set. `last_bytes` has one column: that of the rows from
 // `first_row` on, through one problem after another if the input is batched.

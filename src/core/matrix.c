@@ -19,7 +19,7 @@ void matrix_zero(struct matrix m) {
 }
 
 void matrix_blank(struct matrix m) {
-    fill_bytes(m, 0xff);
+    fill_bytes(m, blank_byte(m.type));
 }
 
 SHARED_INLINE void transpose_elements(struct matrix to, struct matrix from, int64_t size) {
@@ -40,7 +40,7 @@ void matrix_transpose(struct matrix to, struct matrix from) {
     else if (dtype_size(to.type) == 4)
         transpose_elements(to, from, 4);
     else
-        transpose_elements(to, from, 1);
+        transpose_elements(to, from, dtype_size(to.type));
 }
 
 struct tiling tiling_start(int64_t rows, int64_t cols, int64_t capacity, bool by_columns) {

@@ -73,8 +73,6 @@ SHARED_INLINE struct matrix matrix_of_parts(struct matrix m) {
 C_LINKAGE void matrix_copy(struct matrix to, struct matrix from);
 C_LINKAGE void matrix_transpose(struct matrix to, struct matrix from);
 C_LINKAGE void matrix_zero(struct matrix m);
-
-// The blank stands where there is no value: all bits set, which in a float is a NaN.
 C_LINKAGE void matrix_blank(struct matrix m);
 
 // Walks a rows × cols matrix in tiles of at most `capacity` elements:

@@ -3,7 +3,7 @@
 
 #include "util/portable.h"
 
-enum { MAX_INPUTS = 4, MAX_OPTIONS = 5, MAX_OUTPUTS = 11 };
+enum { MAX_INPUTS = 4, MAX_OPTIONS = 5, MAX_OUTPUTS = 15 };
 
 // Lists of names are separated by spaces. In them "mode=same|valid" is a name that counts only with one of
 // those values, where true and false are 1 and 0.
@@ -18,6 +18,8 @@ struct input_field {
     bool takes_complex;
     bool is_packed;         // rows of bits, as numpy.packbits makes them
     const char *substitute; // an optional input, with which this one may be left out; or NULL
+    const char *waiver;     // likewise an option; the kind then decides
+    enum { BIG_NEVER, BIG_ENTRIES, BIG_MINORS } big; // it may be text, and that of it sizes exact outputs
 };
 
 enum option_type { OPTION_INTEGER, OPTION_BOOLEAN, OPTION_CHOICE };
@@ -29,6 +31,7 @@ struct option_field {
     const char *const *choices; // ended by NULL; the value is an index, and the first is the default
     bool may_be_label;          // its name is an everyday word, so in a file any other value makes it a label
     const char *beside;         // or NULL; else it is an option only beside this input, and elsewhere a label
+    bool is_exact;              // unless it is 0, the inputs' magnitudes size the outputs
 };
 
 struct output_field {
@@ -49,7 +52,7 @@ struct schema {
 // Which numbers of a text file an input can take.
 enum number_need {
     NEED_FINITE,  // as float64
-    NEED_INTEGER, // all as int64, or all as uint64
+    NEED_INTEGER, // all as int64, all as uint64, or else all as text
     NEED_ANY,     // as integers if all are written so, and otherwise as float64, with NaN and Inf
     NEED_INT64,
     NEED_NATURAL // from 0 to 2^63 - 1

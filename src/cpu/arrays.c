@@ -1,6 +1,8 @@
 // Arrays in host memory, whatever the back end.
 #include "cpu/cpu.h"
 
+#include "core/big.h"
+
 enum { STRETCH = 1 << 16 }; // elements that a thread takes at a time
 
 static int threads_for(const struct backend *backend, int64_t elements) {
@@ -13,6 +15,19 @@ static int64_t run_from(const struct array *array, int64_t index, int64_t most) 
     return min_size(most, length - index % length);
 }
 
+static void gather_big(struct backend *backend, struct matrix to, const struct array *from, int64_t first) {
+    int64_t bytes = from->type.bytes;
+#pragma omp parallel for num_threads(threads_for(backend, to.rows *bytes))
+    for (int64_t i = 0; i < to.rows; i++) {
+        const char *element = from->data + array_offset(from, first + i) * bytes;
+        if (from->type.sort == NUMBER_WORDS)
+            memcpy(matrix_row(to, i), element, (size_t)bytes);
+        else if (!deadline_poll(backend->deadline, i, 4 * bytes))
+            big_parse(matrix_row(to, i), to.type, element, bytes);
+    }
+    backend_heed_stop(backend);
+}
+
 static void gather(struct backend *backend, void *to, enum dtype type, const struct array *from,
                    int64_t first, int64_t count) {
     const struct number_type number = from->type;
@@ -20,6 +35,10 @@ static void gather(struct backend *backend, void *to, enum dtype type, const str
     int64_t step = from->strides[from->axes - 1];
     if (backend_failed(backend))
         return;
+    if (dtype_is_words(type)) {
+        gather_big(backend, matrix_dense(to, type, count, 1), from, first);
+        return;
+    }
 #pragma omp parallel for num_threads(threads_for(backend, count)) firstprivate(number, type, data, step)
     for (int64_t start = 0; start < count; start += STRETCH) {
         int64_t end = deadline_has_passed(backend->deadline) ? 0 : min_size(start + STRETCH, count);
@@ -46,7 +65,11 @@ static void scatter(struct backend *backend, const struct array *to, int64_t fir
         for (int64_t i = start, end = min_size(start + STRETCH, count), run; i < end; i += run) {
             char *line = to->data + array_offset(to, first + i) * bytes;
             run = run_from(to, first + i, end - i);
-            if (!from && step == 1)
+            if (to->type.sort == NUMBER_TEXT)
+                for (int64_t j = 0; j < run; j++)
+                    strncpy(line + j * step * bytes, from ? (const char *)from + (i + j) * bytes : "",
+                            (size_t)bytes);
+            else if (!from && step == 1)
                 memset(line, 0xff, (size_t)(run * bytes));
             else if (to->type.sort == NUMBER_COMPLEX)
                 for (int64_t j = 0; j < run; j++)

@@ -110,6 +110,7 @@ static const struct backend_ops ops = {
     .elim = &elim_kernels,
     .scan = cpu_scan,
     .polymul = cpu_polymul,
+    .integers = &cpu_integer_kernels,
     .knapsack = &knapsack_kernels,
 };
 

@@ -84,6 +84,8 @@ int64_t cpu_knapsack_merge(struct backend *backend, const struct state_merge *me
 struct state_pair cpu_knapsack_pair(struct backend *backend, struct state_list few, struct state_list many,
                                     uint64_t room);
 
+extern const struct integer_kernels cpu_integer_kernels;
+
 // Whether a product takes no arithmetic, in which case this has done it.
 bool cpu_multiply_trivially(struct backend *backend, enum product product, struct matrix c, struct matrix b);
 

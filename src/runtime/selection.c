@@ -90,12 +90,12 @@ bool select_shard(struct problem_file *problems, struct shard shard) {
     return true;
 }
 
-static const struct schema *schema_of(int kind) {
+static const struct schema *schema_at(int kind) {
     return kinds[kind] ? &kinds[kind]->schema : NULL;
 }
 
 static bool validate(struct job_record *record) {
-    return kind_of(&record->job)->validate(record);
+    return kinds[record->job.kind]->validate(record);
 }
 
-const struct catalogue kind_catalogue = {schema_of, validate};
+const struct catalogue kind_catalogue = {schema_at, validate};

@@ -101,18 +101,12 @@ def test_numbers_are_never_changed():
         return "\n".join(["1 2 M", *(f"1 {i + 1} {value}" for i, value in enumerate(values)), "0 0 0"])
 
     integers = [
-        (sms(2**64), 2, "does not fit 64 bits"),
-        (sms(2**64 * 10 + 1), 2, "does not fit 64 bits"),
-        (sms(-(2**63) - 1), 2, "does not fit 64 bits"),
-        (sms("1e64"), 2, "does not fit 64 bits"),
-        (sms(-1, 2**63), 3, "negative number of line 2"),
         (sms("1.00000000000000000001"), 2, "not a whole number"),
         (sms("1e-400"), 2, "not a whole number"),
         (sms("nan"), 2, "not a whole number"),
         (sms("1e18"), 2, "past 2^53"),
         (sms("1/2"), 2, '"1/2" is not a number'),
-        (sms("0x10"), 2, "is not a number"),
-        (market("coordinate integer skew-symmetric", "2 2 1", f"2 1 {-(2**63)}"), 3, "no 64-bit type"),
+        (sms("0x1g"), 2, "is not a number"),
     ]
     assert_faults(integers, "--modulus", "7")
     reals = [

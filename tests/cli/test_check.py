@@ -60,7 +60,7 @@ def test_the_report(rng):
         "outputs  x (9, 2) float64, det_sign float64",
         "total: 7 jobs (1 in order F), 126 problems",
         "assuming: 2 ranks on CPUs",
-        "the search of a hard problem takes more",
+        "a hard search or proof takes more",
     ]:
         assert words in done.stdout
     run()

@@ -157,13 +157,13 @@ def test_names_of_other_kinds():
 
 
 def test_keywords_of_other_tools():
-    system = dict(assume_a="pos", lower=True, transposed=True, unit_diagonal=True, UPLO="L", ring="integers")
+    system = dict(assume_a="pos", lower=True, transposed=True, unit_diagonal=True, UPLO="L", ring="ZZ")
     assert_names_refused(
         {
             "solve": system | dict(mod=7, precision="single", left=False, a_imag=A, b_imag=V),
             "rref": system | dict(irreducible_poly=7),
             "scan": dict(skipna=True, skipNA=True, skip_na=1, segments=V, initial=5, include_initial=True),
-            "polymul": dict(mode="same", Mode="VALID", ring="integers"),
+            "polymul": dict(mode="same", Mode="VALID", ring="Z"),
             "knapsack": dict(unbounded=True, bounds=V, counts=V, time_limit=5, timeLimit=0.5, gap=0.01)
             | dict(max_time_in_seconds=3, maximize=False, sense="min", type="unbounded"),
         },

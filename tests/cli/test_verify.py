@@ -177,10 +177,8 @@ def test_an_overstated_rank_is_caught_or_declared_unproved(rng):
         for name, value in {"rank": 6, "det": 1, "rref": np.eye(6)}.items():
             file["job"][name][...] = value
         file["job/pivot_cols"][5] = file["job/pivot_rows"][5] = 5
-    assert re.search(
-        r"not proved +1 +that the pivot columns are independent", verify("--recompute", "never").stdout
-    )
-    assert "/job/rank: has 6 where a plain elimination gives 5" in verify(code=1).stderr
+    assert re.search(r"not proved +1 +rank, pivots", verify("--recompute", "never").stdout)
+    assert "/job/rank: after eliminating with these pivots, row 5 of a has 0 where" in verify(code=1).stderr
 
 
 def test_spoilt_products_are_caught_for_any_modulus(rng):
@@ -321,8 +319,9 @@ def test_the_report_says_what_was_proved_and_what_was_not(rng):
     report = verify(ranks=2).stdout
     assert re.search(r"proved +9 +det_sign and log_abs_det agree", report)
     assert re.search(r"tested +1 +inverse keeps", report)
-    assert re.search(r"not proved +1 +det_sign and log_abs_det", report)
-    assert report.count("9 passed, 0 wrong, 1 unchecked") == 1
+    assert re.search(r"tested +1 +det_sign and log_abs_det are those of factors", report)
+    assert report.count("10 passed, 0 wrong\n") == 1
+    assert "0 passed, 0 wrong, 10 unchecked" in verify("--recompute", "never").stdout
     assert "not proved" not in verify("--recompute", "always").stdout
     assert verify("--quiet").stdout == ""
 

@@ -6,7 +6,8 @@
 // writes for want of space, and `device` loses the device: a GPU by a real bad access. `journal` breaks
 // nothing, and prints each write and sync. `handler` takes over USR1 as the back end opens, and raises it
 // later. `fallocate` is not supported. `abort` has the worker end the job, and `threads` makes MPI allow
-// none. `hang` raises USR1 in a kernel that never ends, and makes a ticker's seconds short.
+// none. `hang` raises USR1 in a kernel that never ends, and makes a ticker's seconds short. `product` spoils
+// the result of every product of matrices.
 #include "comm/mpi/world.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
@@ -46,7 +47,6 @@ int real_mpi_abort(void *comm, int code) __asm__("PMPI_Abort");
 int faulty_mpi_abort(void *comm, int code) __asm__("MPI_Abort");
 
 static const struct backend_ops *real_ops;
-static struct backend_ops faulty_ops;
 
 static long number(const char *name) {
     const char *text = getenv(name);
@@ -90,15 +90,46 @@ static void finish(struct backend *backend) {
     real_ops->finish(backend);
 }
 
+static void spoil_product(struct backend *backend, struct matrix c) {
+    if (strikes("product") && !matrix_is_empty(c))
+        real_ops->elim->indicator(backend, matrix_rows(c, c.rows - 1, 1), &(int64_t){0});
+}
+
+static void multiply(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                     struct matrix b) {
+    real_ops->elim->multiply(backend, product, c, a, b);
+    spoil_product(backend, c);
+}
+
+static void multiply_modular(struct backend *backend, struct modulus prime, enum product product,
+                             struct matrix c, struct matrix a, struct matrix b) {
+    real_ops->elim->multiply_modular(backend, prime, product, c, a, b);
+    spoil_product(backend, c);
+}
+
+static void multiply_bits(struct backend *backend, enum product product, struct matrix c, struct matrix a,
+                          struct matrix b) {
+    real_ops->elim->multiply_bits(backend, product, c, a, b);
+    spoil_product(backend, c);
+}
+
 static void spoil(struct backend *backend) {
+    static struct backend_ops faulty_ops[2]; // verify opens the CPU, and then perhaps a GPU
+    static struct elim_kernels faulty_kernels;
+    struct backend_ops *ops = &faulty_ops[backend->is_gpu];
     if (strikes("handler"))
         signal(SIGUSR1, SIG_IGN);
     real_ops = backend->ops;
-    faulty_ops = *real_ops;
-    faulty_ops.allocate_pinned = allocate_pinned;
-    faulty_ops.allocate = allocate;
-    faulty_ops.finish = finish;
-    backend->ops = &faulty_ops;
+    *ops = *real_ops;
+    ops->allocate_pinned = allocate_pinned;
+    ops->allocate = allocate;
+    ops->finish = finish;
+    faulty_kernels = *real_ops->elim;
+    faulty_kernels.multiply = multiply;
+    faulty_kernels.multiply_modular = multiply_modular;
+    faulty_kernels.multiply_bits = multiply_bits;
+    ops->elim = &faulty_kernels;
+    backend->ops = ops;
 }
 
 void faulty_cpu_open(struct backend *backend) {

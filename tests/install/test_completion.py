@@ -79,7 +79,7 @@ def test_flags(offers, command):
         ("gen scan --op ", "sum prod min max"),
         ("gen solve --dtype ", "complex128 complex64 float32 float64"),
         ("gen knapsack --class spanner-", "spanner-uncorrelated spanner-weakly spanner-strongly"),
-        ("gen rref --outputs n", "nullspace nullspace_bits none"),
+        ("gen rref --outputs n", "nullspace nullspace_bits nullspace_den none"),
         ("gen polymul --modulus ", ""),
         ("run --time-limit ", ""),
         ("gen solve ", ""),

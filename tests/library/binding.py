@@ -29,6 +29,7 @@ class Array(c.Structure):
         ("shape", SIZES),
         ("strides", SIZES),
         ("device", c.c_int),
+        ("width", c.c_int64),
     )
 
 

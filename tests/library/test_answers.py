@@ -1,12 +1,13 @@
 """The library gives what `quintet run` writes, however the arrays lie."""
 
+import ctypes
 import os
 import subprocess
 
 import h5py
 import numpy as np
 import pytest
-from binding import CPU, DEVICES, GPU, SUCCESS, TYPES, Context, Job, Placed, assert_same
+from binding import CPU, DEVICES, GPU, SUCCESS, TYPES, UNANSWERED, Context, Job, Placed, assert_same
 
 
 def make_jobs():
@@ -172,3 +173,16 @@ def test_parameters_are_read_once_and_other_inputs_at_each_run(context):
     assert job.run() == SUCCESS and job.results()["profile"].tolist() == [0, 0, 5, 7, 7]
     weights[0] = 1
     assert job.run() == SUCCESS and job.results()["profile"].tolist() == [0, 5, 5, 7, 12]
+
+
+@pytest.mark.parametrize("kind", ["rref", "polymul"])
+def test_values_that_outgrow_exact_outputs_get_no_answer(kind):
+    a = np.eye(2, dtype=np.int64)
+    job = Job(Context(), kind, a=a, b=a, ring="integers")
+    assert job.run() == SUCCESS
+    output = job.outputs()["det" if kind == "rref" else "c"]
+    assert ctypes.string_at(output.data, output.width) == b"0x1".ljust(output.width, b"\0")
+    a *= 2**62
+    assert job.run() == UNANSWERED
+    assert "outgrown" in job.cause(0)
+    assert ctypes.string_at(output.data, output.width) == bytes(output.width)

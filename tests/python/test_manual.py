@@ -20,7 +20,7 @@ def run_sessions(page, wanted):
 
 
 @pytest.mark.filterwarnings("ignore:solve. the problem is singular")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tutorial.md"])
 def test_calls(page):
     run_sessions(page, lambda block: ".h5" not in block)
 

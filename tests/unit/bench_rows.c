@@ -36,7 +36,7 @@ static void expect_change_to_fail(struct test *t, struct bench_case *bench, int 
         changed = real.bits;
     }
     backend_transfer_bytes(t->backend, place, &changed, size);
-    const char *name = kind_of(bench->job)->schema.outputs[output].name;
+    const char *name = schema_of(bench->job)->outputs[output].name;
     expect(t, bench, BENCH_FAILED, strbuf_format("a change to %s[%" PRId64 "]", name, index).text);
     backend_transfer_bytes(t->backend, place, &bits, size);
 }
@@ -46,7 +46,7 @@ static void damage_outputs(struct test *t, struct bench_case *bench) {
         const struct job_array *array = &bench->job->outputs[output];
         bool is_estimate = dtype_is_real(dtype_of_part(array->type)) && array->axes == 0;
         if (!array->present || is_estimate ||
-            strcmp(kind_of(bench->job)->schema.outputs[output].name, "pivot_rows") == 0)
+            strcmp(schema_of(bench->job)->outputs[output].name, "pivot_rows") == 0)
             continue;
         expect_change_to_fail(t, bench, output, 0);
         if (array->cols > 1)

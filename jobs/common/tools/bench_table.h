@@ -21,15 +21,17 @@ enum { BENCH_EXCLUSIVE = 1, BENCH_REVERSE = 2 }; // the variants of a scan
 
 // Those of an elimination over GF(p).
 enum {
-    BENCH_DENSE,      // uniform, and far enough from square to have full rank
-    BENCH_SQUARE,     // uniform, and so checked by a plain elimination
-    BENCH_LOW_RANK,   // half the rank, with scattered pivot columns, dependent rows and zero rows
-    BENCH_BANDED,     // a narrow band, with its rows shuffled
-    BENCH_FACTORED,   // square and dense; the determinant vouches for the elimination, so it does without the
-                      // form
-    BENCH_PRIMES,     // one such matrix, modulo as many primes below the row's as it has problems
-    BENCH_PACKED,     // as the first, in a_bits
-    BENCH_PACKED_RANK // square, and its last 64 columns depend on the others; the rank vouches likewise
+    BENCH_DENSE,    // uniform, and far enough from square to have full rank
+    BENCH_SQUARE,   // uniform, and so checked by a plain elimination
+    BENCH_LOW_RANK, // half the rank, with scattered pivot columns, dependent rows and zero rows
+    BENCH_BANDED,   // a narrow band, with its rows shuffled
+    BENCH_FACTORED, // square and dense; the determinant vouches for the elimination, so it does without the
+                    // form
+    BENCH_PRIMES,   // one such matrix, modulo as many primes below the row's as it has problems
+    BENCH_PACKED,   // as the first, in a_bits
+    BENCH_PACKED_RANK,  // square, and its last 64 columns depend on the others; the rank vouches likewise
+    BENCH_INTEGER_DET,  // over the integers, with as many values around 0 as the row's modulus
+    BENCH_INTEGER_SOLVE // the same with a right-hand side
 };
 
 // A row's problems. Their inputs must come in the types that the kind computes in.
@@ -39,6 +41,8 @@ struct bench_problems {
     // The value of an input that is a parameter, or its largest if the spec fills it. It starts as the
     // modulus.
     uint64_t parameter;
+    bool is_exact; // so there is none, and these bound every input
+    struct magnitudes magnitudes;
 
     // Outputs that are known by construction, and must be just so. They vouch for what the verifier cannot
     // check in time.

@@ -4,7 +4,7 @@
 
 #include "core/job.h"
 
-enum { MAX_PARAMETERS = 8 };
+enum { MAX_PARAMETERS = 9 };
 enum { FRACTION_DIGITS = 9, FRACTION_ONE = 1000000000 };
 
 enum parameter_type {
@@ -60,7 +60,7 @@ struct array_spec {
     void (*fill)(const struct gen_instance *instance, int64_t first, int64_t count, void *values);
     enum dtype type;
     struct extents extents;
-    uint64_t range;      // of uniform integers; 0 stands for 2^64
+    uint64_t range;      // of uniform integers; 0 stands for 2^64. Of text, their bits.
     int64_t extra_draws; // that each element takes, if they are many
     bool is_unshared;    // it depends on a parameter that keeps the other arrays
 

@@ -1,5 +1,6 @@
 #include "jobs/common/tools/generator_parts.h"
 
+#include "core/big.h"
 #include "jobs/common/shapes.h"
 #include "jobs/common/tools/tools.h"
 
@@ -7,7 +8,7 @@
 #include <string.h>
 
 bool gen_plan(struct gen_spec *spec, const struct gen_setting *settings) {
-    const struct generator *generator = tools_of(kind_of(&spec->record.job))->generator;
+    const struct generator *generator = job_tools(&spec->record.job)->generator;
     for (; settings->parameter; settings++) {
         int index = 0;
         while (strcmp(generator->parameters[index].name, settings->parameter) != 0)
@@ -69,7 +70,34 @@ static void fill_uniform_integers(const struct gen_instance *instance, int64_t f
                       range ? draw_below(seed, first + i, range) : draw_word(seed, first + i));
 }
 
+static void fill_big_integers(const struct gen_instance *instance, int64_t first, int64_t count,
+                              void *values) {
+    const struct array_spec *array = &instance->spec->arrays[instance->input];
+    int64_t words = ceil_div((int64_t)array->range, WORD_BITS);
+    mpz_t number;
+    mpz_init(number);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t seed = draw_word(instance_seed(instance, instance->input), first + i);
+        uint64_t *limbs = mpz_limbs_write(number, words);
+        for (int64_t w = 0; w < words; w++)
+            limbs[w] = draw_word(seed, w);
+        mpz_limbs_finish(number, draw_word(seed, words) & 1 ? -words : words);
+        mpz_tdiv_r_2exp(number, number, array->range);
+        big_format((char *)values + i * dtype_size(array->type), array->type, number);
+    }
+    mpz_clear(number);
+}
+
+bool spec_has_one_size(const struct gen_spec *spec, int range_parameter) {
+    return !spec->has[range_parameter] || !spec->has[range_parameter + 1] ||
+           report_error("--bits stands in place of --range; give one");
+}
+
 struct array_spec uniform_integers(const struct gen_spec *spec, int range_parameter, struct extents extents) {
+    int64_t bits = spec_size(spec, range_parameter + 1);
+    if (spec->has[range_parameter + 1])
+        return (struct array_spec){fill_big_integers, text_for_bits(bits), extents, (uint64_t)bits,
+                                   bits / 16};
     uint64_t range = spec->has[range_parameter] ? spec->values[range_parameter] : 0;
     return (struct array_spec){fill_uniform_integers, range - 1 <= UINT32_MAX ? DTYPE_U32 : DTYPE_U64,
                                extents, range};

@@ -9,6 +9,9 @@
 #define RANGE_OF_ENTRIES                                                                                     \
     { "range", "entries are at least 0 and below this (default 2^64)", .least = 1, .most = UINT64_MAX }
 
+#define BITS_OF_ENTRIES                                                                                      \
+    { "bits", "in place of --range: signed entries of so many bits, as text", .least = 1, .most = 1 << 20 }
+
 static inline int64_t spec_size(const struct gen_spec *spec, int parameter) {
     return (int64_t)spec->values[parameter];
 }
@@ -33,8 +36,11 @@ static inline uint64_t instance_seed(const struct gen_instance *instance, int st
 // In [-1, 1), as are both parts of a complex number.
 void fill_uniform_reals(const struct gen_instance *instance, int64_t first, int64_t count, void *values);
 
-// In [0, range); or any 64 bits, if the spec lacks that parameter.
+// In [0, range); or any 64 bits, if the spec lacks that parameter. The parameter after it is BITS_OF_ENTRIES.
 struct array_spec uniform_integers(const struct gen_spec *spec, int range_parameter, struct extents extents);
+
+// Reports a spec that has both.
+bool spec_has_one_size(const struct gen_spec *spec, int range_parameter);
 
 // Makes the input `b` like the input `a`, but with that many columns, and sets the option `rhs` to match.
 bool spec_add_sides(struct gen_spec *spec, int a, int b, int64_t sides);

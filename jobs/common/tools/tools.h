@@ -15,3 +15,7 @@ struct kind_tools {
 };
 
 const struct kind_tools *tools_of(const struct kind *kind);
+
+static inline const struct kind_tools *job_tools(const struct job *job) {
+    return tools_of(kinds[job->kind]);
+}

@@ -1,4 +1,4 @@
-// How a kind's answers are checked for `quintet verify`. Verifiers share no algorithm with the solvers.
+// How a kind's answers are checked for `quintet verify`. Verifiers trust no algorithm of the solvers.
 #pragma once
 
 #include "jobs/common/tools/verify_context.h"
@@ -26,8 +26,11 @@ struct verifier {
     // problems share. NULL if nothing does. Their checks find it in `shared`.
     const void *(*study_shared)(struct verify_context *ctx);
 
-    // Optional: the steps, of about a nanosecond, that it takes to work out one problem's answers again, for
-    // those that have no cheaper test.
+    // Optional: the floating-point operations, or as many as take as long, that a problem asks of the helper.
+    double (*helper_flops)(const struct job *job);
+
+    // Optional, for answers that have no certificate: the steps, of about a nanosecond, that it takes to work
+    // one out again.
     double (*recomputing_steps)(const struct job *job);
 
     unsigned flagged_answers; // a bit for each status other than `ok` that the kind can give as an answer

@@ -1,5 +1,7 @@
 #include "jobs/common/tools/verify_context.h"
 
+#include "comm/comm.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,12 +64,65 @@ void verify_end(struct verify_context *ctx) {
     }
 }
 
-static void *buffer_for(struct verify_context *ctx, int array, int64_t bytes) {
-    if (!ctx->buffers[array].data || ctx->buffers[array].bytes < bytes) {
-        ctx->buffers[array].data = verify_alloc(ctx, bytes, 1);
-        ctx->buffers[array].bytes = bytes;
+void verify_take_over(struct verify_context *ctx, const struct verify_context *copy) {
+    struct scratch **end = &ctx->scratch;
+    while (*end)
+        end = &(*end)->next;
+    *end = copy->scratch;
+    ctx->memory = min_size(ctx->memory, copy->memory);
+    ctx->findings |= copy->findings;
+    ctx->shared = copy->shared;
+    ctx->seed = copy->seed;
+    if (!verify_is_sound(ctx))
+        return;
+    ctx->state = copy->state;
+    ctx->flaw = copy->flaw;
+    ctx->flawed_array = copy->flawed_array;
+}
+
+static void *buffer_for(struct verify_context *ctx, struct verify_buffer *buffer, int64_t bytes) {
+    if (!buffer->data || buffer->bytes < bytes)
+        *buffer = (struct verify_buffer){verify_alloc(ctx, bytes, 1), bytes};
+    return buffer->data;
+}
+
+bool verify_heed_helper(struct verify_context *ctx) {
+    struct fault fault = backend_take_fault(ctx->helper);
+    if (fault.status != STATUS_OK && fault.status != STATUS_TOO_LARGE)
+        verify_abandon(ctx, strbuf_format("its factors could not be found: %s", fault.text));
+    return fault.status == STATUS_OK && verify_is_sound(ctx);
+}
+
+void verify_distrust_helper(struct verify_context *ctx) {
+    verify_abandon(
+        ctx, strbuf_format(
+                 "the solver's factors do not multiply to the matrix, so its kernels or this %s are at fault",
+                 ctx->helper->is_gpu ? "GPU" : "machine"));
+}
+
+struct matrix verify_fetch(struct verify_context *ctx, struct matrix block) {
+    if (!ctx->helper->is_gpu)
+        return block;
+    int64_t bytes = matrix_bytes(block);
+    struct matrix host = matrix_dense(bytes <= STAGING_BYTES ? backend_staging(ctx->helper, STAGING_ROWS)
+                                                             : buffer_for(ctx, &ctx->fetched, bytes),
+                                      block.type, block.rows, block.cols);
+    if (host.data)
+        backend_transfer(ctx->helper, host, block);
+    if (!verify_heed_helper(ctx)) {
+        verify_abandon(ctx, strbuf_format("there is no memory to read its factors"));
+        host.data = NULL;
     }
-    return ctx->buffers[array].data;
+    return host;
+}
+
+static void copy_rows(void *context, int64_t first, int64_t end) {
+    const struct matrix *pair = context;
+    matrix_copy(matrix_rows(pair[0], first, end - first), matrix_rows(pair[1], first, end - first));
+}
+
+void verify_copy(const struct verify_context *ctx, struct matrix to, struct matrix from) {
+    verify_spread(ctx, to.rows, to.cols, copy_rows, (struct matrix[]){to, from});
 }
 
 struct matrix verify_view(struct verify_context *ctx, int array, struct tile tile) {
@@ -78,7 +133,7 @@ struct matrix verify_view(struct verify_context *ctx, int array, struct tile til
     if (ctx->whole[array])
         return matrix_tile(matrix_dense((void *)ctx->whole[array], shape->type, shape->rows, shape->cols),
                            tile);
-    void *data = buffer_for(ctx, array, matrix_bytes(view));
+    void *data = buffer_for(ctx, &ctx->buffers[array], matrix_bytes(view));
     bool is_formed = array < MAX_INPUTS && ctx->form[array];
     if (data && verify_goes_on(ctx) &&
         (matrix_is_empty(view) ||

@@ -20,6 +20,11 @@ static inline const struct job_array *array_of(const struct job *job, int array)
 
 enum verify_state { VERIFY_SOUND, VERIFY_WRONG, VERIFY_ABANDONED };
 
+// Of what has no cheap test.
+enum recomputing { RECOMPUTE_AUTO, RECOMPUTE_ALWAYS, RECOMPUTE_NEVER };
+
+struct backend;
+
 struct verify_buffer {
     void *data;
     int64_t bytes;
@@ -27,13 +32,15 @@ struct verify_buffer {
 
 struct verify_context {
     const struct job *job;
-    enum status status; // as the result file has it; always an answer
-    uint64_t seed;
+    enum status status;         // as the result file has it; always an answer
+    uint64_t seed, common_seed; // its own, and that of all problems
     int threads;
     struct deadline *deadline; // or NULL
     int64_t memory;            // left for scratch
-    double allowance;          // of steps for recomputing: 0, those that the verifier asked for, or infinity
-    unsigned known_outputs;    // a bit for each that is known to be right, and so needs no proof
+    enum recomputing recomputing;
+    struct backend *helper; // or NULL; what comes from it is tested, never trusted
+    double allowance;       // of steps for a search: 0, those that the verifier asked for, or infinity
+    unsigned known_outputs; // a bit for each that is known to be right, and so needs no proof
 
     // Each array lies whole in memory, or else is read by tiles. A read that fails has ended the check.
     const void *whole[MAX_ARRAYS];
@@ -53,6 +60,7 @@ struct verify_context {
     struct strbuf flaw;
 
     struct scratch *scratch;
+    struct verify_buffer fetched;
     struct verify_buffer buffers[MAX_ARRAYS]; // for tiles; the caller may lend some
 };
 
@@ -75,6 +83,20 @@ bool verify_goes_on(struct verify_context *ctx);
 void *verify_alloc(struct verify_context *ctx, int64_t count, int64_t size);
 void *verify_try_alloc(struct verify_context *ctx, int64_t count, int64_t size);
 void verify_end(struct verify_context *ctx);
+
+// Ends a check that was a copy of this one, and takes its findings, its flaw, its scratch and what it shares.
+void verify_take_over(struct verify_context *ctx, const struct verify_context *copy);
+
+// Clears the helper's fault. Returns false if it had one: a want of memory, or any other, which abandons the
+// check.
+bool verify_heed_helper(struct verify_context *ctx);
+void verify_distrust_helper(struct verify_context *ctx);
+
+// A block of the helper's on the host, until the next; without data once the check is not sound.
+struct matrix verify_fetch(struct verify_context *ctx, struct matrix block);
+
+// Within host memory, on its threads.
+void verify_copy(const struct verify_context *ctx, struct matrix to, struct matrix from);
 
 // A view lasts until the next one of the same array. Its data is NULL once the check is not sound.
 struct matrix verify_view(struct verify_context *ctx, int array, struct tile tile);

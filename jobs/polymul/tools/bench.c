@@ -1,9 +1,18 @@
 // Benchmark rows of the kind `polymul`: random factors, whose lengths are a row's `rows` and `cols`.
+#include "core/big.h"
 #include "core/modular.h"
+#include "jobs/common/rings.h"
 #include "jobs/common/tools/bench_table.h"
+#include "jobs/common/tools/generator_parts.h"
 #include "jobs/polymul/fields.h"
 
-enum { PLAIN, SHARED_B, NEGACYCLIC, RESIDUE_SYSTEM }; // the last is negacyclic too, with 32 primes in turn
+enum {
+    PLAIN,
+    SHARED_B,
+    NEGACYCLIC,
+    RESIDUE_SYSTEM, // negacyclic too, with 32 primes in turn
+    INTEGERS        // with the row's modulus as the coefficients' bits
+};
 
 #define NTT_PRIME 998244353
 #define P30 1000000007
@@ -38,6 +47,7 @@ static const struct bench_row rows[] = {
     {"poly-1024x1024-ntt", LIST_CPU, 1024, 1024, 1024, DTYPE_U32, PLAIN, NTT_PRIME},
     {"poly-1024x1024-shared", LIST_CPU, 1024, 1024, 1024, DTYPE_U32, SHARED_B, NTT_PRIME},
     {"poly-4096x256-negacyclic", LIST_CPU, 4096, 256, 256, DTYPE_U32, NEGACYCLIC, 8380417},
+    {"poly-integers-100000", LIST_BOTH, 1, 100000, 100000, DTYPE_U64, INTEGERS, 1000},
     {0}};
 
 static struct bench_row shrink(struct bench_row row, int64_t factor) {
@@ -58,7 +68,27 @@ static void fill_primes(const struct gen_instance *instance, int64_t first, int6
     *(uint64_t *)values = prime;
 }
 
+static void fill_words(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    int64_t bits = (int64_t)bench_problems_of(instance)->row.modulus;
+    int64_t words = dtype_words(words_for_bits(bits));
+    for (int64_t i = 0; i < count * words; i++)
+        ((int64_t *)values)[i] =
+            (int64_t)draw_word(instance_seed(instance, instance->input), first * words + i) >>
+            (i % words + 1 < words ? 0 : words * WORD_BITS - bits - 1);
+}
+
 static bool describe(const struct bench_row *row, struct bench_problems *problems) {
+    if (row->variant == INTEGERS) {
+        problems->spec.record.job.options[POLYMUL_RING] = RING_INTEGERS;
+        problems->is_exact = true;
+        problems->magnitudes.bits = (int64_t)row->modulus;
+        for (int factor = POLYMUL_A; factor <= POLYMUL_B; factor++)
+            problems->spec.arrays[factor] =
+                (struct array_spec){fill_words,
+                                    words_for_bits((int64_t)row->modulus),
+                                    {1, {factor == POLYMUL_A ? row->rows : row->cols}}};
+        return true;
+    }
     problems->spec.is_shared[POLYMUL_B] = row->variant == SHARED_B;
     problems->spec.record.job.options[POLYMUL_WRAP] =
         row->variant >= NEGACYCLIC ? WRAP_NEGACYCLIC : WRAP_NONE;

@@ -5,7 +5,7 @@
 #include "jobs/common/tools/tools.h"
 #include "jobs/polymul/fields.h"
 
-enum { BOTH_LENGTHS, A_LENGTH, B_LENGTH, RANGE, MODULUS };
+enum { BOTH_LENGTHS, A_LENGTH, B_LENGTH, RANGE, BITS, MODULUS };
 
 static bool plan(struct gen_spec *spec) {
     if (!spec_default_pair(spec, BOTH_LENGTHS))
@@ -13,7 +13,7 @@ static bool plan(struct gen_spec *spec) {
     for (int factor = 0; factor < 2; factor++)
         spec->arrays[factor] =
             uniform_integers(spec, RANGE, (struct extents){1, {spec_size(spec, A_LENGTH + factor)}});
-    return true;
+    return spec_has_one_size(spec, RANGE);
 }
 
 const struct generator polymul_generator = {
@@ -22,6 +22,7 @@ const struct generator polymul_generator = {
      [A_LENGTH] = LENGTH_PARAMETER("la", "coefficients of a, in place of --n"),
      [B_LENGTH] = LENGTH_PARAMETER("lb", "coefficients of b, in place of --n"),
      [RANGE] = RANGE_OF_ENTRIES,
+     [BITS] = BITS_OF_ENTRIES,
      [MODULUS] = {"modulus", "prime or not", PARAMETER_COUNT, KEEPS_ARRAYS, 2, UINT64_MAX,
                   .is_required = true}},
     .plan = plan};

@@ -1,6 +1,7 @@
 // Verifying `polymul`. A product that is wrong is so modulo some prime power of the modulus, and there it is
 // compared with its factors modulo a random irreducible polynomial. Short ones are simply multiplied again.
 #include "core/modular.h"
+#include "jobs/common/tools/reduction.h"
 #include "jobs/common/tools/verifier.h"
 #include "jobs/polymul/fields.h"
 #include "jobs/polymul/tools/divisors.h"
@@ -57,7 +58,7 @@ static struct factors factors_of(uint64_t number) {
     return factors;
 }
 
-enum { MULTIPLIED, EVALUATED };
+enum { MULTIPLIED, EVALUATED, REDUCED };
 enum { C = MAX_INPUTS + POLYMUL_C, RUN = 1024, MOST_SCHOOLBOOK_PRODUCTS = 1024 };
 
 struct multiplication {
@@ -230,7 +231,7 @@ static void evaluate(struct verify_context *ctx, uint64_t modulus) {
     verify_note(ctx, EVALUATED);
 }
 
-static void verify(struct verify_context *ctx) {
+static void verify_residues(struct verify_context *ctx) {
     uint64_t modulus = verify_integer(ctx, POLYMUL_MODULUS);
     if (modulus < 2 ||
         (dtype_is_signed_integer(ctx->job->inputs[POLYMUL_MODULUS].type) && modulus > INT64_MAX)) {
@@ -247,8 +248,15 @@ static void verify(struct verify_context *ctx) {
         multiply_again(ctx, &product, modulus_make(modulus));
 }
 
+static void verify(struct verify_context *ctx) {
+    verify_reduced(ctx, POLYMUL_MODULUS, NULL, verify_residues);
+    if (ctx->job->variant == VARIANT_INTEGERS)
+        ctx->findings = 1U << REDUCED;
+}
+
 const struct verifier polymul_verifier = {
     .findings = {[MULTIPLIED] = {PROVED, "c equals the schoolbook product"},
-                 [EVALUATED] = {PROBABLE, "c equals the product, by its values at random points"}},
+                 [EVALUATED] = {PROBABLE, "c equals the product, by its values at random points"},
+                 [REDUCED] = {PROBABLE, "c equals the product modulo random primes"}},
     .verify = verify,
 };

@@ -1,7 +1,8 @@
-// Benchmark rows of the kind `rref`. A large matrix's rank and determinant have no cheap test, so each is
-// made to have known ones.
+// Benchmark rows of the kind `rref`. Most matrices are made to have a known rank or determinant, which is
+// faster to check than a certificate.
 #include "core/kernels/bits.h"
 #include "core/kernels/byte_products.h"
+#include "jobs/common/rings.h"
 #include "jobs/common/tools/bench_table.h"
 #include "jobs/common/tools/generator_parts.h"
 #include "jobs/rref/fields.h"
@@ -59,6 +60,10 @@ static const struct bench_row rows[] = {
     {"rref-p16-2000x256", LIST_GPU, 2000, 256, 256, DTYPE_U32, BENCH_SQUARE, P16},
     {"rref-p61-10000x128", LIST_GPU, 10000, 128, 128, DTYPE_U64, BENCH_SQUARE, P61},
     {"rank-1000-primes", LIST_GPU, 1000, 1000, 1000, DTYPE_U64, BENCH_PRIMES, P31},
+    {"det-integers-2000", LIST_GPU, 1, 2000, 2000, DTYPE_U32, BENCH_INTEGER_DET, 256},
+    {"solve-rational-2000", LIST_GPU, 1, 2000, 2000, DTYPE_U32, BENCH_INTEGER_SOLVE, 256},
+    {"det-integers-1000", LIST_CPU, 1, 1000, 1000, DTYPE_U32, BENCH_INTEGER_DET, 256},
+    {"solve-rational-1000", LIST_CPU, 1, 1000, 1000, DTYPE_U32, BENCH_INTEGER_SOLVE, 256},
     {"rref-p16-65536", LIST_HUGE, 1, 65536, 69632, DTYPE_U32, BENCH_DENSE, P16},
     {0}};
 
@@ -225,7 +230,28 @@ static void fill_det(const struct gen_instance *instance, int64_t first, int64_t
     store_integer(values, instance->spec->record.job.outputs[RREF_DET].type, 0, det);
 }
 
+// Centred, as FLINT's random matrices are.
+static void fill_signed(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    int64_t range = (int64_t)bench_problems_of(instance)->row.modulus;
+    for (int64_t i = 0; i < count; i++)
+        ((int64_t *)values)[i] =
+            draw_index(instance_seed(instance, instance->input), first + i, range) - range / 2;
+}
+
+static bool describe_exact(const struct bench_row *row, struct bench_problems *problems) {
+    struct gen_spec *spec = &problems->spec;
+    spec->record.job.options[RREF_RING] = RING_INTEGERS;
+    spec->arrays[RREF_A] = (struct array_spec){fill_signed, DTYPE_I64, {2, {row->rows, row->cols}}};
+    int bits = bit_length(row->modulus - 1);
+    problems->is_exact = problems->recomputes = true;
+    problems->magnitudes =
+        (struct magnitudes){bits, row->rows * (2 * bits - 2 + bit_length((uint64_t)row->rows)) / 2};
+    return spec_add_sides(spec, RREF_A, RREF_B, row->variant == BENCH_INTEGER_SOLVE);
+}
+
 static bool describe(const struct bench_row *row, struct bench_problems *problems) {
+    if (row->variant >= BENCH_INTEGER_DET)
+        return describe_exact(row, problems);
     struct gen_spec *spec = &problems->spec;
     bool is_packed = row->variant == BENCH_PACKED || row->variant == BENCH_PACKED_RANK;
     const struct gen_setting settings[] = {{"rows", (uint64_t)row->rows},
@@ -261,6 +287,8 @@ static struct bench_work work(const struct bench_row *row, bool on_gpu) {
     double n = (double)row->cols;
     double r = (double)rank_of(row);
     double operations = r * (2 * m * n - (m + n) * r + 2 * r * r / 3) + (has_form(row) ? r * r * (n - r) : 0);
+    if (row->variant >= BENCH_INTEGER_DET)
+        return (struct bench_work){m * n, .unit = "element"};
     if (row->modulus == 2)
         return (struct bench_work){operations, PEAK_BITS, 1};
     return on_gpu ? (struct bench_work){operations, PEAK_INT8,

@@ -21,6 +21,12 @@ bool echelon_claim_read(struct echelon_claim *claim);
 // Whether the output has residues, with the fixed entries in their places.
 bool echelon_claim_fits(const struct echelon_claim *claim, int output);
 
+// Of a column, if the pivots' come first.
+static inline int64_t claim_place(const struct echelon_claim *claim, int64_t col) {
+    int64_t place = claim->place_of_col[col];
+    return place >= 0 ? place : claim->rank - 1 - place;
+}
+
 // The number of an output's array, in the form that the job has.
 static inline int claim_array(const struct echelon_claim *claim, int output) {
     return output_array(rref_output(claim->ctx->job, output));

@@ -12,7 +12,7 @@
 #include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 
-enum { SQUARE, ROWS, COLS, RANK, RANGE, SIDES, STORAGE, MODULUS };
+enum { SQUARE, ROWS, COLS, RANK, RANGE, BITS, SIDES, STORAGE, MODULUS };
 enum { STORAGE_INTEGERS, STORAGE_BITS };
 enum { STREAM_PIVOT_ROWS = FIRST_SPARE_STREAM, STREAM_PIVOT_COLS, STREAM_PARENTS };
 enum { ENTRY_BITS = 24, GAIN_BITS = 63 - ENTRY_BITS, PARENTS = 4, SIDE_TERMS = 16 };
@@ -172,6 +172,9 @@ static void pack(struct gen_spec *spec) {
 static bool plan(struct gen_spec *spec) {
     if (!spec_default_pair(spec, SQUARE))
         return report_error("gen rref needs --n, or --rows and --cols");
+    bool is_packed = spec->has[STORAGE] && spec->values[STORAGE] == STORAGE_BITS;
+    if (spec->has[BITS] && (spec->has[RANK] || is_packed))
+        return report_error("--bits cannot go with --rank or --storage bits");
     struct array_spec *a = &spec->arrays[RREF_A];
     *a = matrix_spec(spec);
     if (spec->has[RANK]) {
@@ -185,9 +188,9 @@ static bool plan(struct gen_spec *spec) {
         return false;
     if (spec->has[RANK] && spec->arrays[RREF_B].fill)
         spec->arrays[RREF_B].fill = fill_consistent_sides;
-    if (spec->has[STORAGE] && spec->values[STORAGE] == STORAGE_BITS)
+    if (is_packed)
         pack(spec);
-    return true;
+    return spec_has_one_size(spec, RANGE);
 }
 
 static const char *const storages[] = {"integers", "bits", NULL};
@@ -199,6 +202,7 @@ const struct generator rref_generator = {
      [COLS] = LENGTH_PARAMETER("cols", "columns, in place of --n"),
      [RANK] = LENGTH_PARAMETER("rank", "the exact rank, modulo every prime", .attribute = "given_rank"),
      [RANGE] = RANGE_OF_ENTRIES,
+     [BITS] = BITS_OF_ENTRIES,
      [SIDES] = LENGTH_PARAMETER("nrhs", "right-hand sides", .effect = KEEPS_DRAWS, .fallback = "0"),
      [STORAGE] = {"storage", "bits writes a_bits, for --modulus 2", PARAMETER_CHOICE, KEEPS_DRAWS,
                   .choices = storages},

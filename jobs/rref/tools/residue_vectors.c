@@ -124,7 +124,7 @@ static struct residue_vectors map_packed(struct verify_context *ctx, int array, 
         verify_spread(ctx, transposed ? vectors.count : m.pass.tile.rows,
                       m.pass.tile.cols * (transposed ? m.pass.tile.rows / 16 : 2),
                       transposed ? sum_packed_rows : map_packed_rows, &m);
-    for (int64_t k = 0; k < vectors.count && transposed && verify_is_sound(ctx); k++)
+    for (int64_t k = 0; k < vectors.count && transposed && images.entries && verify_is_sound(ctx); k++)
         for (int64_t j = 0; j < cols; j++)
             images.entries[k * cols + j] = m.packed[k * m.bytes + j / 8] >> (7 - j % 8) & 1;
     return images;

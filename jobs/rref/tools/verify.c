@@ -1,26 +1,18 @@
 // Verifying `rref`. Shapes and random vectors show that the claimed pivot columns span all the others. That
-// they are independent takes an inverse, or else an elimination.
+// they are independent takes a certificate. Big integers are checked by their residues.
+#include "jobs/common/tools/reduction.h"
 #include "jobs/common/tools/verifier.h"
 #include "jobs/rref/fields.h"
+#include "jobs/rref/tools/certificate.h"
 #include "jobs/rref/tools/echelon_shape.h"
-#include "jobs/rref/tools/plain_echelon.h"
+#include "jobs/rref/tools/factors.h"
 #include "jobs/rref/tools/residue_vectors.h"
 
 #include "jobs/common/tools/tools.h"
 #include <inttypes.h>
+#include <string.h>
 
-enum {
-    RECOMPUTED,
-    FORM_PROBED,
-    X_PROBED,
-    INVERSE_PROBED,
-    NULLSPACE_PROBED,
-    RANK_MAY_BE_LOWER,
-    RANK_MAY_BE_HIGHER,
-    PIVOT_ROWS_UNPROVED,
-    DET_UNPROVED,
-    BLANKS_UNPROVED
-};
+enum { RECOMPUTED, FORM_PROBED, X_PROBED, INVERSE_PROBED, NULLSPACE_PROBED, CERTIFIED, REDUCED, UNCERTIFIED };
 
 enum { DET = MAX_INPUTS + RREF_DET, X = MAX_INPUTS + RREF_X };
 
@@ -119,58 +111,39 @@ static void check_status_and_det(const struct echelon_claim *claim) {
         verify_refute(ctx, DET, "is %" PRIu64 ", which no matrix of rank %" PRId64 " has", det, claim->rank);
 }
 
-static void compare(struct verify_context *ctx, int output, int64_t count, const int64_t *found,
-                    const int64_t *plain) {
-    for (int64_t k = 0; k < count && verify_is_sound(ctx); k++)
-        if (found[k] != plain[k])
-            verify_refute(ctx, output_array(output),
-                          "has %" PRId64 " where a plain elimination gives %" PRId64, found[k], plain[k]);
+static bool has_same_pivots(const struct echelon_claim *claim, const struct echelon_claim *other) {
+    size_t bytes = (size_t)claim->rank * sizeof(int64_t);
+    return claim->prime.value == other->prime.value && claim->rank == other->rank &&
+           memcmp(claim->pivot_rows, other->pivot_rows, bytes) == 0 &&
+           memcmp(claim->pivot_cols, other->pivot_cols, bytes) == 0;
 }
 
-static bool recompute(const struct echelon_claim *claim) {
+// Returns the finding.
+static int check_certificate(const struct echelon_claim *claim) {
     struct verify_context *ctx = claim->ctx;
-    int64_t sides = ctx->job->outputs[RREF_X].cols;
-    const struct plain_echelon *shared = has_blank_side(claim) ? NULL : ctx->shared;
-    if (!shared && ctx->allowance == 0)
-        return false;
-    struct plain_echelon plain = shared ? *shared : plain_echelon_of(ctx, claim->prime, sides);
-    if (!plain.is_done)
-        return false;
-    compare(ctx, RREF_RANK, 1, &claim->rank, &plain.rank);
-    compare(ctx, RREF_PIVOT_COLS, plain.rank, claim->pivot_cols, plain.pivot_cols);
-    compare(ctx, RREF_PIVOT_ROWS, plain.rank, claim->pivot_rows, plain.pivot_rows);
-    uint64_t det = claim->rows == claim->cols ? verify_integer(ctx, DET) : plain.det;
-    if (det != plain.det)
-        verify_refute(ctx, DET, "is %" PRIu64 ", but a plain elimination gives %" PRIu64, det, plain.det);
+    int64_t sides = has_blank_side(claim) ? ctx->job->outputs[RREF_X].cols : 0;
+    const struct certificate *shared = ctx->shared;
+    if (ctx->recomputing == RECOMPUTE_NEVER)
+        return UNCERTIFIED;
+    struct certificate certificate =
+        shared && sides == 0 && has_same_pivots(claim, shared->claim) ? *shared : certify(claim, sides);
+    if (!certificate.claim)
+        return UNCERTIFIED;
+    uint64_t det = claim->rows == claim->cols ? verify_integer(ctx, DET) : certificate.det;
+    if (det != certificate.det)
+        verify_refute(ctx, DET, "is %" PRIu64 " modulo %" PRIu64 ", but the pivots multiply to %" PRIu64, det,
+                      claim->prime.value, certificate.det);
     for (int64_t k = 0; k < sides; k++)
-        if (claim->blank_sides[k] && !plain.unsolvable[k])
+        if (claim->blank_sides[k] && !certificate.unsolvable[k])
             verify_refute(ctx, X, "column %" PRId64 " is blank, but has a solution", k);
-    verify_note(ctx, RECOMPUTED);
-    return true;
-}
-
-static void note_gaps(const struct echelon_claim *claim) {
-    struct verify_context *ctx = claim->ctx;
-    bool is_inverted = output_of(claim, RREF_INVERSE)->present && claim->rank == claim->cols;
-    bool is_spanned = output_of(claim, RREF_RREF)->present ||
-                      output_of(claim, RREF_NULLSPACE)->rows >= claim->cols - claim->rank;
-    if (claim->rank > 0 && !is_inverted)
-        verify_note(ctx, RANK_MAY_BE_LOWER);
-    if (!is_spanned)
-        verify_note(ctx, RANK_MAY_BE_HIGHER);
-    if (claim->rank > 0)
-        verify_note(ctx, PIVOT_ROWS_UNPROVED);
-    if (claim->rows == claim->cols && claim->rank == claim->cols)
-        verify_note(ctx, DET_UNPROVED);
-    if (claim->cols > 0 && has_blank_side(claim))
-        verify_note(ctx, BLANKS_UNPROVED);
+    return certificate.is_helped ? CERTIFIED : RECOMPUTED;
 }
 
 static uint64_t modulus_of(struct verify_context *ctx) {
     return ctx->job->inputs[RREF_MODULUS].present ? verify_integer(ctx, RREF_MODULUS) : 2;
 }
 
-static void verify(struct verify_context *ctx) {
+static void verify_residues(struct verify_context *ctx) {
     const struct job *job = ctx->job;
     const struct job_array *outputs = job->outputs;
     uint64_t prime = modulus_of(ctx);
@@ -198,48 +171,77 @@ static void verify(struct verify_context *ctx) {
     if (output_of(&claim, RREF_NULLSPACE)->present && echelon_claim_fits(&claim, RREF_NULLSPACE))
         check_nullspace(&claim);
     check_status_and_det(&claim);
-    if (verify_is_sound(ctx) && !recompute(&claim))
-        note_gaps(&claim);
+    if (verify_is_sound(ctx))
+        verify_note(ctx, check_certificate(&claim));
 }
 
-// One elimination serves all problems but those that claim to have no solution.
+static int denominator_of(int array) {
+    int output = array - MAX_INPUTS;
+    return output >= RREF_RREF && output < RREF_UNPACKED_OUTPUTS ? output_array(rref_denominator_of(output))
+                                                                 : NO_ARRAY;
+}
+
+static void verify(struct verify_context *ctx) {
+    for (int array = 0; array < MAX_ARRAYS; array++)
+        if (denominator_of(array) != NO_ARRAY && array_of(ctx->job, denominator_of(array))->present)
+            verify_denominator(ctx, array, denominator_of(array));
+    verify_reduced(ctx, RREF_MODULUS, denominator_of, verify_residues);
+    if (ctx->job->variant == VARIANT_INTEGERS)
+        ctx->findings = (ctx->findings & 1U << UNCERTIFIED) | 1U << REDUCED;
+}
+
+// Outputs may be read into buffers that do not last.
+static const int64_t *kept(struct verify_context *ctx, const int64_t *pivots, int64_t rank) {
+    int64_t *copy = verify_alloc(ctx, rank, sizeof *copy);
+    return copy ? memcpy(copy, pivots, (size_t)rank * sizeof *copy) : NULL;
+}
+
+static void certify_shared(struct verify_context *ctx) {
+    const struct job_array *a = &ctx->job->inputs[RREF_A];
+    uint64_t prime = modulus_of(ctx);
+    struct echelon_claim *claim = verify_alloc(ctx, 1, sizeof *claim);
+    struct certificate *certificate = verify_alloc(ctx, 1, sizeof *certificate);
+    if (!claim || !certificate || !is_prime(prime))
+        return;
+    *claim = (struct echelon_claim){ctx, modulus_make(prime), a->rows, a->cols};
+    if (!echelon_claim_read(claim))
+        return;
+    *certificate = certify(claim, 0);
+    claim->pivot_rows = kept(ctx, claim->pivot_rows, claim->rank);
+    claim->pivot_cols = kept(ctx, claim->pivot_cols, claim->rank);
+    ctx->shared = certificate->claim ? certificate : NULL;
+}
+
+// One certificate serves all problems but those that claim to have no solution.
 static const void *study_shared(struct verify_context *ctx) {
     const struct job_array *inputs = ctx->job->inputs;
-    if (ctx->allowance == 0 || inputs[rref_matrix_input(ctx->job)].batched || inputs[RREF_MODULUS].batched)
-        return NULL;
-    uint64_t prime = modulus_of(ctx);
-    struct plain_echelon *plain = verify_alloc(ctx, 1, sizeof *plain);
-    if (!plain || !is_prime(prime))
-        return NULL;
-    *plain = plain_echelon_of(ctx, modulus_make(prime), 0);
-    return plain->is_done ? plain : NULL;
+    if (ctx->recomputing != RECOMPUTE_NEVER && !inputs[rref_matrix_input(ctx->job)].batched &&
+        !inputs[RREF_MODULUS].batched)
+        verify_reduced(ctx, RREF_MODULUS, denominator_of, certify_shared);
+    return ctx->shared;
 }
 
-static double recomputing_steps(const struct job *job) {
-    double rows = (double)job->inputs[RREF_A].rows;
-    double width = (double)job->inputs[RREF_A].cols + (double)job->outputs[RREF_X].cols;
-    double pivots = (double)min_size(job->inputs[RREF_A].rows, job->inputs[RREF_A].cols);
-    return 3 * (rows * width * (pivots + 1) - (rows + width - 2 * pivots / 3) * pivots * pivots / 2) +
-           300 * pivots;
+static double helper_flops(const struct job *job) {
+    struct job modular = *job;
+    modular.variant = VARIANT_NONE;
+    modular.derived[RREF_RESIDUE_TYPE] =
+        job->variant == VARIANT_INTEGERS ? DTYPE_U64 : job->derived[RREF_RESIDUE_TYPE];
+    return factors_need_helper(job) ? kind_of(&modular)->cost_model(&modular, false).flops : 0;
 }
 
 const struct verifier rref_verifier = {
-    .findings =
-        {[RECOMPUTED] = {PROVED, "rank, pivots, det and status are those of a plain elimination"},
-         [FORM_PROBED] = {PROBABLE, "rref is in reduced echelon form, and spans every row of a"},
-         [X_PROBED] = {PROBABLE, "x solves the system, with its free variables at 0"},
-         [INVERSE_PROBED] = {PROBABLE, "inverse is the inverse, and so the rank is full"},
-         [NULLSPACE_PROBED] = {PROBABLE, "nullspace holds null vectors, one for each free column"},
-         [RANK_MAY_BE_LOWER] = {UNCHECKED,
-                                "that the pivot columns are independent, which was not recomputed"},
-         [RANK_MAY_BE_HIGHER] = {UNCHECKED,
-                                 "that the pivot columns span the others, which was not recomputed"},
-         [PIVOT_ROWS_UNPROVED] = {UNCHECKED, "pivot_rows, which are distinct rows but were not recomputed"},
-         [DET_UNPROVED] = {UNCHECKED, "det, which is not 0 but was not recomputed"},
-         [BLANKS_UNPROVED] = {UNCHECKED,
-                              "that the blank columns of x have no solution, which was not recomputed"}},
+    .findings = {[RECOMPUTED] = {PROVED, "rank, pivots, det and status are those of a plain elimination"},
+                 [FORM_PROBED] = {PROBABLE, "rref is in reduced echelon form, and spans every row of a"},
+                 [X_PROBED] = {PROBABLE, "x solves the system, with its free variables at 0"},
+                 [INVERSE_PROBED] = {PROBABLE, "inverse is the inverse, and so the rank is full"},
+                 [NULLSPACE_PROBED] = {PROBABLE, "nullspace holds null vectors, one for each free column"},
+                 [CERTIFIED] = {PROBABLE,
+                                "rank, pivots, det and status are those of factors that multiply to a"},
+                 [REDUCED] = {PROBABLE,
+                              "the outputs are in lowest terms, and are right modulo random primes"},
+                 [UNCERTIFIED] = {UNCHECKED, "rank, pivots, det and status, for which a was not factored"}},
     .verify = verify,
     .study_shared = study_shared,
-    .recomputing_steps = recomputing_steps,
+    .helper_flops = helper_flops,
     .flagged_answers = 1U << STATUS_SINGULAR | 1U << STATUS_INCONSISTENT,
 };

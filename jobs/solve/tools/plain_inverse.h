@@ -11,7 +11,8 @@ struct plain_inverse {
     // Times the relative rounding error of an elimination, these bound the errors of det_sign and
     // log_abs_det, and of rcond relative to itself. They are infinite for a singular matrix.
     double det_sensitivity, rcond_sensitivity;
-    double forming_error; // what the rounding of a family's sum adds to that relative error
+    double det_uncertainty; // of a certificate's determinant, which those leave out
+    double forming_error;   // what the rounding of a family's sum adds to that relative error
 };
 
 struct plain_inverse plain_inverse_of(struct verify_context *ctx);

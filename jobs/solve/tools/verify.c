@@ -1,7 +1,8 @@
-// Verifying `solve`: residuals for x and the inverse, and a plain inversion for the scalars.
+// Verifying `solve`: residuals for x and the inverse, and for the scalars a plain inversion or a certificate.
 #include "core/kernels/accuracy.h"
 #include "jobs/common/tools/verifier.h"
 #include "jobs/solve/fields.h"
+#include "jobs/solve/tools/certificate.h"
 #include "jobs/solve/tools/family.h"
 #include "jobs/solve/tools/plain_inverse.h"
 #include "jobs/solve/tools/residuals.h"
@@ -18,6 +19,7 @@ enum {
     SINGULAR_CONFIRMED,
     X_PROBED,
     INVERSE_PROBED,
+    DET_CERTIFIED,
     BACKWARD_ERROR_BOUNDED,
     DET_BOUNDED,
     DET_SENSITIVE,
@@ -37,11 +39,15 @@ enum {
 
 static const double MOST_UNCERTAINTY = 0.25; // of a recomputed value that is to settle anything
 
+enum { PLAIN_ORDER = 200 };                     // up to which a plain inversion is cheap,
+#define PLAIN_RESIDUAL_STEPS ((int64_t)1 << 27) // and so are all of x's residuals
+
 // What follows from the matrix alone. For a family, the first two are upper bounds.
 struct matrix_facts {
     long double row_norm;
     double log_abs_det_bound; // Hadamard's, with 1-norms
     double col_norm;
+    const long double *row_sums;
     double rounding; // of a family's sum, at most, relative to `row_norm`
     struct plain_inverse plain;
 };
@@ -101,7 +107,9 @@ static void check_x(const struct system *system) {
     for (int64_t k = 0; k < cols; k++)
         scales[k] = system->a.row_norm * x.col_maxima[k] + b.col_maxima[k];
     struct system_claim claim = {X, SOLVE_B, cols, scales};
-    if (ctx->allowance == 0 && probes_pay(ctx, &claim) &&
+    bool is_cheap = size_mul(system->order * system->order, cols) <= PLAIN_RESIDUAL_STEPS;
+    bool recomputes = ctx->recomputing == RECOMPUTE_AUTO ? is_cheap : ctx->recomputing == RECOMPUTE_ALWAYS;
+    if (!recomputes && probes_pay(ctx, &claim) &&
         (!is_ok || probes_keep_within(ctx, &claim, system->promise + system->a.rounding))) {
         verify_note(ctx, is_ok ? X_PROBED : NOTHING_PROMISED);
         verify_note(ctx, BACKWARD_ERROR_BOUNDED);
@@ -152,6 +160,10 @@ static bool has_determinant(const struct verify_context *ctx) {
     return ctx->job->options[SOLVE_PRECISION] == PRECISION_FULL;
 }
 
+static bool is_certified(const struct verify_context *ctx) {
+    return ctx->helper && ctx->recomputing == RECOMPUTE_AUTO && ctx->job->inputs[SOLVE_A].rows > PLAIN_ORDER;
+}
+
 static void check_ranges(const struct system *system) {
     struct verify_context *ctx = system->ctx;
     if (!(system->rcond >= 0 && system->rcond <= 1))
@@ -181,7 +193,8 @@ static void check_blank(struct verify_context *ctx, int array, const char *setti
 static void check_singular(const struct system *system) {
     struct verify_context *ctx = system->ctx;
     const struct plain_inverse *plain = &system->a.plain;
-    if (plain->is_done && plain->det_sensitivity * relative_error(system) < MOST_UNCERTAINTY)
+    double sensitivity = plain->det_sensitivity * relative_error(system);
+    if (plain->is_done && sensitivity + plain->det_uncertainty < MOST_UNCERTAINTY)
         verify_refute(ctx, NO_ARRAY, "the status is singular, but the matrix has an inverse");
     if (has_determinant(ctx) && system->det_sign != 0)
         verify_refute(ctx, DET_SIGN, "is %s, but the status is singular", sign_text(system->det_sign).text);
@@ -192,13 +205,14 @@ static void check_singular(const struct system *system) {
     check_blank(ctx, X, "the status is singular");
     check_blank(ctx, INVERSE, "the status is singular");
     check_blank(ctx, BACKWARD_ERROR, "the status is singular");
-    verify_note(ctx, plain->is_done ? SINGULAR_CONFIRMED : SINGULAR_UNCONFIRMED);
+    verify_note(ctx, plain->is_done && sensitivity >= MOST_UNCERTAINTY ? SINGULAR_CONFIRMED
+                                                                       : SINGULAR_UNCONFIRMED);
 }
 
 static void check_determinant(const struct system *system) {
     struct verify_context *ctx = system->ctx;
     const struct plain_inverse *plain = &system->a.plain;
-    double uncertainty = plain->det_sensitivity * relative_error(system);
+    double uncertainty = plain->det_sensitivity * relative_error(system) + plain->det_uncertainty;
     if (!plain->is_done || !(uncertainty < MOST_UNCERTAINTY)) {
         verify_note(ctx, plain->is_done ? DET_SENSITIVE : DET_BOUNDED);
         return;
@@ -207,12 +221,12 @@ static void check_determinant(const struct system *system) {
     double rounding =
         promised_error(DTYPE_F64, system->order) * (widest_logarithm + fabs(plain->log_abs_det));
     if (!(extended_modulus(system->det_sign - plain->det_sign) <= uncertainty + rounding))
-        verify_refute(ctx, DET_SIGN, "is %s, but a plain elimination gives %s",
+        verify_refute(ctx, DET_SIGN, "is %s, but another elimination gives %s",
                       sign_text(system->det_sign).text, sign_text(plain->det_sign).text);
     if (!(fabs(system->log_abs_det - plain->log_abs_det) <= uncertainty + rounding))
-        verify_refute(ctx, LOG_ABS_DET, "is %.17g, but a plain elimination gives %.17g", system->log_abs_det,
+        verify_refute(ctx, LOG_ABS_DET, "is %.17g, but another elimination gives %.17g", system->log_abs_det,
                       plain->log_abs_det);
-    verify_note(ctx, DET_RECOMPUTED);
+    verify_note(ctx, is_certified(ctx) ? DET_CERTIFIED : DET_RECOMPUTED);
 }
 
 static void check_scalars(struct system *system) {
@@ -227,7 +241,7 @@ static void check_scalars(struct system *system) {
 static struct matrix_facts facts_of(struct verify_context *ctx) {
     struct array_norms norms = norms_of(ctx, SOLVE_A, ctx->job->outputs[SOLVE_INVERSE].present);
     const long double *roundings = family_roundings(ctx, NULL);
-    struct matrix_facts facts = {.col_norm = norms.largest_col_sum};
+    struct matrix_facts facts = {.col_norm = norms.largest_col_sum, .row_sums = norms.row_sums};
     long double largest_rounding = 0;
     for (int64_t i = 0; i < ctx->job->inputs[SOLVE_A].rows && verify_is_sound(ctx); i++) {
         long double rounding = roundings ? roundings[i] : 0;
@@ -239,8 +253,10 @@ static struct matrix_facts facts_of(struct verify_context *ctx) {
     return facts;
 }
 
-static bool may_invert(const struct verify_context *ctx) {
-    return ctx->allowance > 0 && verify_is_sound(ctx);
+static struct plain_inverse factor_again(struct verify_context *ctx, const struct matrix_facts *facts) {
+    if (ctx->recomputing == RECOMPUTE_NEVER || !verify_is_sound(ctx))
+        return (struct plain_inverse){0};
+    return is_certified(ctx) ? certify_determinant(ctx, facts->row_sums) : plain_inverse_of(ctx);
 }
 
 static const void *study_shared(struct verify_context *ctx) {
@@ -253,8 +269,7 @@ static const void *study_shared(struct verify_context *ctx) {
     struct family family;
     family_open(&family, ctx);
     *facts = facts_of(ctx);
-    if (may_invert(ctx))
-        facts->plain = plain_inverse_of(ctx);
+    facts->plain = factor_again(ctx, facts);
     family_close(&family, ctx);
     return facts;
 }
@@ -283,8 +298,10 @@ static void verify(struct verify_context *ctx) {
         check_x(&system);
     if (ctx->status == STATUS_OK && has_inverse)
         check_inverse(&system);
-    if (!ctx->shared && may_invert(ctx))
-        system.a.plain = plain_inverse_of(ctx);
+    bool is_promised = ctx->status == STATUS_SINGULAR ||
+                       (ctx->status == STATUS_OK && (has_determinant(ctx) || !is_certified(ctx)));
+    if (!ctx->shared && is_promised)
+        system.a.plain = factor_again(ctx, &system.a);
     if (ctx->status == STATUS_SINGULAR) {
         check_singular(&system);
     } else if (ctx->status == STATUS_OK) {
@@ -296,10 +313,9 @@ static void verify(struct verify_context *ctx) {
     family_close(&family, ctx);
 }
 
-static double recomputing_steps(const struct job *job) {
-    double order = (double)job->inputs[SOLVE_A].rows;
-    double products = real_multiplications(job->inputs[SOLVE_A].type);
-    return products * order * (order * (order / 2 + 2 * (double)job->outputs[SOLVE_X].cols + 10) + 100);
+static double helper_flops(const struct job *job) {
+    const struct job_array *a = &job->inputs[SOLVE_A];
+    return a->rows > PLAIN_ORDER ? real_multiplications(a->type) * pow((double)a->rows, 3) * 2 / 3 : 0;
 }
 
 const struct verifier solve_verifier = {
@@ -309,20 +325,20 @@ const struct verifier solve_verifier = {
          [BACKWARD_ERROR_RECOMPUTED] = {PROVED, "backward_error is that of x"},
          [DET_RECOMPUTED] = {PROVED, "det_sign and log_abs_det agree with a plain elimination"},
          [RCOND_RECOMPUTED] = {PROVED, "rcond is within 10 times that from the inverse's norm"},
-         [SINGULAR_CONFIRMED] = {PROVED,
-                                 "the matrix is singular to working precision, by a plain elimination"},
+         [SINGULAR_CONFIRMED] = {PROVED, "the matrix is singular to working precision"},
          [X_PROBED] = {PROBABLE, "x keeps the promised backward error, by random sums of its columns"},
          [INVERSE_PROBED] = {PROBABLE,
                              "inverse keeps the promised backward error, by random sums of its columns"},
-         [BACKWARD_ERROR_BOUNDED] = {UNCHECKED, "the value of backward_error, which was not recomputed"},
-         [DET_BOUNDED] = {UNCHECKED, "det_sign and log_abs_det, which are in range but were not recomputed"},
+         [DET_CERTIFIED] = {PROBABLE, "det_sign and log_abs_det are those of factors that multiply to a"},
+         [BACKWARD_ERROR_BOUNDED] = {UNPROVED, "the value of backward_error, which is in range"},
+         [DET_BOUNDED] = {UNCHECKED, "det_sign and log_abs_det, for which a was not factored"},
          [DET_SENSITIVE] = {UNCHECKED,
                             "det_sign and log_abs_det, which rounding could change too much to compare"},
          [RCOND_BOUNDED] = {UNPROVED, "rcond, which is in range"},
-         [SINGULAR_UNCONFIRMED] = {UNCHECKED, "that the matrix is singular, which was not recomputed"},
+         [SINGULAR_UNCONFIRMED] = {UNCHECKED, "that the matrix is singular, which was not confirmed"},
          [NOTHING_PROMISED] = {UNPROVED, "results with status ill_conditioned, which promises nothing"}},
     .verify = verify,
     .study_shared = study_shared,
-    .recomputing_steps = recomputing_steps,
+    .helper_flops = helper_flops,
     .flagged_answers = 1U << STATUS_SINGULAR | 1U << STATUS_ILL_CONDITIONED,
 };

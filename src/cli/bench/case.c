@@ -56,13 +56,14 @@ static bool describe_job(struct bench_problems *problems, int kind) {
         return false;
     for (int input = 0; input < MAX_INPUTS; input++) {
         struct array_spec *array = &problems->spec.arrays[input];
-        if (record->schema->inputs[input].parameter && !array->fill) {
+        if (record->schema->inputs[input].parameter && !array->fill && !problems->is_exact) {
             *array = (struct array_spec){fill_parameter, DTYPE_U64};
             problems->spec.is_shared[input] = true;
         }
         bool has_batch_axis = problems->row.count > 1 && !problems->spec.is_shared[input];
         record->sources[input] = gen_source(array, has_batch_axis ? problems->row.count : 0);
         record->sources[input].largest = problems->parameter;
+        record->sources[input].magnitudes = problems->magnitudes;
     }
     return kinds[kind]->validate(record);
 }

@@ -19,7 +19,7 @@ static const char *output_on_host(const struct bench_case *bench, int output, st
 }
 
 static void fail(struct bench_case *bench, int64_t index, int array, const char *flaw) {
-    const struct schema *schema = &kind_of(bench->job)->schema;
+    const struct schema *schema = schema_of(bench->job);
     struct strbuf reason = strbuf_format("problem %" PRId64 ": ", bench->statuses.first + index);
     if (array != NO_ARRAY)
         strbuf_append(&reason, "%s: ",
@@ -105,7 +105,7 @@ static bool read_tile(struct verify_context *ctx, int array, struct tile tile, v
 
 static void verify_problem(const struct chunk *chunk, int64_t index) {
     struct bench_case *bench = chunk->bench;
-    const struct verifier *verifier = tools_of(kind_of(bench->job))->verifier;
+    const struct verifier *verifier = job_tools(bench->job)->verifier;
     struct verify_context ctx = chunk->common;
     ctx.context = &(struct reading){bench, index};
     ctx.seed = draw_word(1, bench->statuses.first + index);
@@ -141,7 +141,7 @@ static void fetch_outputs(struct chunk *chunk) {
 
 // Makes the inputs that all problems share once, and has the verifier study them.
 static void share_inputs(struct chunk *chunk, struct verify_context *study) {
-    const struct verifier *verifier = tools_of(kind_of(study->job))->verifier;
+    const struct verifier *verifier = job_tools(study->job)->verifier;
     study->threads = chunk->bench->backend->threads;
     study->context = &(struct reading){chunk->bench, 0};
     for (int input = 0; input < MAX_INPUTS; input++)
@@ -167,6 +167,8 @@ static void verify_problems(struct bench_case *bench, unsigned known_outputs) {
                            .status = STATUS_OK,
                            .threads = at_once > 1 ? 1 : backend->threads,
                            .memory = (backend->host_memory_limit - backend->host_memory_used) / at_once,
+                           .recomputing = bench->problems.recomputes ? RECOMPUTE_AUTO : RECOMPUTE_NEVER,
+                           .helper = at_once > 1 ? NULL : bench->backend,
                            .allowance = bench->problems.recomputes ? INFINITY : 0,
                            .known_outputs = known_outputs,
                            .read = read_tile,

@@ -64,8 +64,12 @@ static struct strbuf describe_array(const struct job_record *record, const char 
     int axes = array->tensor ? first->axes : array->axes;
     for (int axis = 0; array->tensor && axis < axes; axis++)
         shape[axis] = first->shape[record->job.column_major ? axes - 1 - axis : axis];
-    return strbuf_format("%s %s%s%s%s", name, axes ? strbuf_shape(axes, shape).text : "", axes ? " " : "",
-                         types[array->type], record->job.count > 1 && !array->batched ? " shared" : "");
+    return strbuf_format(
+        "%s %s%s%s%s", name, axes ? strbuf_shape(axes, shape).text : "", axes ? " " : "",
+        array->type >= DTYPE_WORDS
+            ? strbuf_format("integers of %s", strbuf_count(dtype_size(array->type), "byte").text).text
+            : types[array->type],
+        record->job.count > 1 && !array->batched ? " shared" : "");
 }
 
 static struct strbuf describe_option(const struct option_field *field, int64_t value) {
@@ -251,7 +255,7 @@ static void report_memory(const struct forecast *forecast) {
     if (forecast->problems->job_count > 1)
         report_info("  the job that takes most is %s", hungriest_job(forecast));
     if (peak.is_open_ended)
-        report_info("  the search of a hard problem takes more, which only the rank's memory or "
+        report_info("  a hard search or proof takes more, which only the rank's memory or "
                     "--memory-limit bounds");
 }
 

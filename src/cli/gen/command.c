@@ -36,7 +36,9 @@ static struct flag *add_kind_flags(const struct kind *kind, struct flag *rows) {
         if (parameter->fallback)
             strbuf_append(&help, " (default %s)", parameter->fallback);
         if (parameter->is_required)
-            strbuf_append(&help, " (required)");
+            strbuf_append(&help, input_named(&kind->schema, parameter->name) >= 0
+                                     ? " (required, unless --ring is integers)"
+                                     : " (required)");
         rows = add_named_flag(rows, parameter->name, help,
                               (struct flag){"", "LIST", "", flag_keep_list, &kept, parameter->choices});
     }
@@ -64,7 +66,7 @@ static bool read_parameter(const struct parameter *parameter, struct sweep *swee
     list->is_given = given != NULL;
     if (text)
         return parse_parameter_list(parameter, text, sweep, list);
-    return !parameter->is_required ||
+    return !parameter->is_required || kept_flags_waive(&kept, &sweep->kind->schema, parameter->name) ||
            report_error("gen %s needs %s", sweep->kind->schema.kind, flag_name_of(parameter->name).text);
 }
 

@@ -108,10 +108,10 @@ static struct flag *add_kind_flags(const struct kind *kind, struct flag *rows) {
     int parameter = input_named(&kind->schema, NULL);
     rows = add_kind_heading(rows, kind, importer->summary);
     if (parameter >= 0)
-        rows = add_named_flag(
-            rows, kind->schema.inputs[parameter].name,
-            strbuf_format(importer->values_input ? "in place of the file's own" : "(required)"),
-            (struct flag){"", "LIST", "", flag_parameters, &request.kept});
+        rows = add_named_flag(rows, kind->schema.inputs[parameter].name,
+                              strbuf_format(importer->values_input ? "in place of the file's own"
+                                                                   : "(required, unless --ring is integers)"),
+                              (struct flag){"", "LIST", "", flag_parameters, &request.kept});
     if (importer->coefficients_input)
         rows = add_named_flag(
             rows, "coefficients",

@@ -115,12 +115,15 @@ static enum format_hint hint_of(const struct import_request *request) {
     return request->parameters.count > 0 ? HINT_CAPACITY_IS_GIVEN : HINT_ITEMS;
 }
 
-static bool has_parameter(const struct import_file *file, bool is_in_file) {
+static bool has_parameter(const struct import_request *request, const struct import_file *file,
+                          bool is_in_file) {
     const struct schema *schema = &file->kind->schema;
     int input = input_named(schema, NULL);
     return input < 0 || is_in_file || file->parameters->count > 0 ||
-           report_error("%s: has no %s, which %s needs; give --%s", file->path, schema->inputs[input].name,
-                        schema->kind, schema->inputs[input].name);
+           kept_flags_waive(&request->kept, schema, schema->inputs[input].name) ||
+           report_error("%s: has no %s, which %s needs; give --%s%s", file->path, schema->inputs[input].name,
+                        schema->kind, schema->inputs[input].name,
+                        schema->inputs[input].waiver ? ", or --ring integers" : "");
 }
 
 static void describe_omissions(const struct import_file *file, const struct omissions *omissions,
@@ -133,7 +136,7 @@ static bool import_as_items(const struct import_request *request, const struct i
                             struct text *text) {
     struct items items = items_start();
     bool is_imported = read_items(text, file->format, &request->settings, &items) &&
-                       has_parameter(file, items.has_capacities) && import_items(file, &items);
+                       has_parameter(request, file, items.has_capacities) && import_items(file, &items);
     if (is_imported)
         describe_omissions(file, &items.omissions, file->path);
     items_free(&items);
@@ -170,7 +173,7 @@ static bool import_as_matrices(const struct import_request *request, const struc
                     &matrices[0]);
     is_imported &=
         !second || read_second(request, file, second, is_imported ? matrices[0].rows : 0, &matrices[1]);
-    is_imported = is_imported && has_parameter(file, false) &&
+    is_imported = is_imported && has_parameter(request, file, false) &&
                   import_matrices(file, &matrices[0], second ? &matrices[1] : NULL);
     for (int i = 0; is_imported && i <= (second != NULL); i++)
         describe_omissions(file, &matrices[i].omissions, (i == 0 ? text : &second->text)->path);

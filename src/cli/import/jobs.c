@@ -89,9 +89,32 @@ static bool import_begin_job(const struct import_file *file, struct job_record *
     return is_written;
 }
 
+static bool write_big(struct import_target *target, const struct problem_dataset *dataset,
+                      const struct parsed_matrix *matrix) {
+    enum { STRETCH = 4096 };
+    union number places[STRETCH];
+    int64_t size = dtype_size(dataset->type);
+    int64_t step = clamp_size(MIB / size, 1, STRETCH);
+    char *texts = malloc((size_t)(step * size));
+    bool is_written = texts || report_error("there is not enough memory for the numbers' text");
+    for (int64_t first = 0, elements = matrix->rows * matrix->cols; is_written && first < elements;
+         first += step) {
+        int64_t count = min_size(step, elements - first);
+        parsed_matrix_fill(matrix, first, count, places);
+        for (int64_t i = 0; i < count; i++)
+            big_format(texts + i * size, dataset->type, matrix->store.bigs[places[i].integer]);
+        target->is_broken = !problem_writer_run(target->file->writer, dataset, first, count, texts);
+        is_written = !target->is_broken && !stop_is_requested();
+    }
+    free(texts);
+    return is_written;
+}
+
 // A new dataset is all zeros, so the stretches of a sparse matrix without entries need no writing.
 static bool write_matrix(struct import_target *target, const struct problem_dataset *dataset, int64_t offset,
                          const struct parsed_matrix *matrix) {
+    if (dtype_is_text(dataset->type))
+        return write_big(target, dataset, matrix);
     enum { STRETCH = 4096 };
     union number numbers[2 * STRETCH];
     bool widens = dtype_is_complex(dataset->type) && !matrix->is_complex;
@@ -125,6 +148,8 @@ static bool write_packed(struct import_target *target, const struct problem_data
         count = min_size(STRETCH, matrix->cols - 8 * byte);
         parsed_matrix_fill(matrix, first, count, numbers);
         uint8_t bytes[STRETCH / 8] = {0};
+        for (int64_t j = 0; j < count && matrix->store.type == DTYPE_TEXT; j++)
+            numbers[j].bits = (uint64_t)mpz_odd_p(matrix->store.bigs[numbers[j].integer]);
         for (int64_t j = 0; j < count; j++)
             bytes[j / 8] |= (uint8_t)((numbers[j].bits & 1) << (7 - j % 8));
         target->is_broken = !problem_writer_run(target->file->writer, dataset, row * dataset->cols + byte,
@@ -152,7 +177,7 @@ static int pack_source(struct job_record *record, int input, const char *name) {
 
 static struct source source_of(const struct parsed_matrix *matrix) {
     return (struct source){.present = true,
-                           .type = matrix->is_complex ? DTYPE_C128 : matrix->store.type,
+                           .type = matrix->is_complex ? DTYPE_C128 : number_store_type(&matrix->store),
                            .axes = 2,
                            .shape = {matrix->rows, matrix->cols}};
 }

@@ -240,6 +240,8 @@ static bool print_row(struct showing *showing, const struct view_block *block, i
             fputs(status_name(block->status_codes[row]), out);
         else if (cell->source == CELL_CAUSE && block->causes[row])
             print_cell_text(out, block->causes[row], false);
+        else if (cell->source == CELL_SCALAR && block->scalars[cell->field][row].type == VALUE_BIG)
+            fputs(block->scalars[cell->field][row].text, out);
         else if (cell->source == CELL_SCALAR)
             fputs(numeral_exact(value_part(block->scalars[cell->field][row], cell->is_imaginary)).text, out);
         putc_unlocked(i + 1 < table->columns.count ? ',' : '\n', out);

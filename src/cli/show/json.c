@@ -34,7 +34,7 @@ static void put(struct members *members, const char *name, struct value value) {
         put(&parts, "real", value_part(value, false));
         put(&parts, "imag", value_part(value, true));
         fputc('}', out);
-    } else if (value.type == VALUE_TEXT) {
+    } else if (value.type == VALUE_TEXT || value.type == VALUE_BIG) { // many parsers refuse a long number
         json_write_text(out, value.text);
     } else if (value_is_real(value) && !isfinite(value.real)) {
         json_write_text(out, isnan(value.real) ? "NaN" : value.real > 0 ? "Infinity" : "-Infinity");

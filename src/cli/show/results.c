@@ -23,7 +23,7 @@ static bool measure_row(struct showing *showing, const struct view_block *block,
     widen(&widths->status, status_name(block->status_codes[row]));
     for (int i = 0; i < showing->view.job.field_count; i++)
         if (is_in_table(&showing->view.job.fields[i]))
-            widen(&widths->fields[i], numeral_rounded(block->scalars[i][row], DIGITS).text);
+            widen(&widths->fields[i], NUMERAL(block->scalars[i][row], DIGITS));
     return true;
 }
 
@@ -33,8 +33,7 @@ static bool print_row(struct showing *showing, const struct view_block *block, i
             status_name(block->status_codes[row]));
     for (int i = 0; i < showing->view.job.field_count; i++)
         if (is_in_table(&showing->view.job.fields[i]))
-            fprintf(showing->out, "  %*s", widths->fields[i],
-                    numeral_rounded(block->scalars[i][row], DIGITS).text);
+            fprintf(showing->out, "  %*s", widths->fields[i], NUMERAL(block->scalars[i][row], DIGITS));
     fputc('\n', showing->out);
     return true;
 }
@@ -71,8 +70,9 @@ static void print_array(struct showing *showing, const struct view_field *field)
     FILE *out = showing->out;
     int width = 0;
     for (int64_t i = 0; i < field->elements; i++)
-        widen(&width, numeral_rounded(view_array_value(&showing->view, i), DIGITS).text);
-    int64_t line = field->axes == 1 ? (LINE_WIDTH - INDENT) / (width + 2) : field->shape[field->axes - 1];
+        widen(&width, NUMERAL(view_array_value(&showing->view, i), DIGITS));
+    int64_t line =
+        field->axes == 1 ? max_size((LINE_WIDTH - INDENT) / (width + 2), 1) : field->shape[field->axes - 1];
     bool is_beside_name = field->axes == 1 && field->elements <= line;
     fprintf(out, "  %s%s", field->name,
             field->elements == 0 ? " is empty\n"
@@ -82,7 +82,7 @@ static void print_array(struct showing *showing, const struct view_field *field)
         if (field->axes > 2 && i % (line * field->shape[field->axes - 2]) == 0)
             print_slab_indices(out, field, i);
         int gap = i % line > 0 ? 2 : is_beside_name ? 1 : INDENT;
-        fprintf(out, "%*s%s", gap + width, numeral_rounded(view_array_value(&showing->view, i), DIGITS).text,
+        fprintf(out, "%*s%s", gap + width, NUMERAL(view_array_value(&showing->view, i), DIGITS),
                 (i + 1) % line == 0 || i + 1 == field->elements ? "\n" : "");
     }
 }

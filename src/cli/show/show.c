@@ -159,7 +159,8 @@ static bool count_problem(struct showing *showing, const struct view_block *bloc
         struct value value = block->scalars[i][row];
         if (job->fields[i].axes > 0 || value.type == VALUE_BLANK ||
             (value_is_real(value) && isnan(value.real)) ||
-            (value_is_complex(value) && job->count > 1)) // they have no order
+            ((value_is_complex(value) || value.type == VALUE_BIG) &&
+             job->count > 1)) // no order, or gone with the block
             continue;
         if (figures->least[i].type == VALUE_BLANK || is_less(value, figures->least[i]))
             figures->least[i] = value;

@@ -81,6 +81,10 @@ struct number_text numeral_exact(struct value value);
 // For people: reals are rounded to that many digits, a complex number is "1-2j", and a blank is "-".
 struct number_text numeral_rounded(struct value value, int digits);
 
+// The same with a big integer in full. It lasts to the end of the expression.
+#define NUMERAL(value, digits)                                                                               \
+    ((value).type == VALUE_BIG ? (value).text : numeral_rounded(value, digits).text)
+
 // Control characters, and bytes that are not UTF-8, become \xNN, unless they are among those `kept`.
 // `doubles_quotes` is for the inside of a quoted CSV cell.
 void print_escaped(FILE *out, const char *text, const char *kept, bool doubles_quotes);

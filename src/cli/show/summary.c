@@ -103,7 +103,8 @@ static void print_ranges(FILE *out, const struct job_view *job, const struct job
         struct number_text most = numeral_rounded(figures->most[i], RANGE_DIGITS);
         bool varies = strcmp(least.text, most.text) != 0;
         print_label(out, job->fields[i].name);
-        fprintf(out, "%s%s%s\n", least.text, varies ? " to " : "", varies ? most.text : "");
+        fprintf(out, "%s%s%s\n", NUMERAL(figures->least[i], RANGE_DIGITS), varies ? " to " : "",
+                varies ? most.text : "");
     }
 }
 

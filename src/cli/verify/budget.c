@@ -11,7 +11,7 @@ static const double FIXED_STEPS = 0x1p29;
 static const double STEPS_PER_FILE_BYTE = 0.25;
 
 static double steps_of(const struct job *job) {
-    const struct verifier *verifier = tools_of(kind_of(job))->verifier;
+    const struct verifier *verifier = job_tools(job)->verifier;
     return verifier->recomputing_steps ? verifier->recomputing_steps(job) + 1 : 0;
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/selection.h"
 
 static enum recomputing recomputing;
+static enum device_choice device;
 static struct texts patterns;
 static int64_t memory_limit;
 
@@ -12,15 +13,39 @@ static const char *const recompute_choices[] = {
 
 static const struct flag flags[] = {
     {"--recompute", "WHEN",
-     "for outputs with no cheap test, such as determinants\n"
-     "auto (default): work out as many again as is cheap\n"
-     "always: all, however long that takes; never: none\n"
-     "The others count as unchecked; under always they fail.",
+     "for ranks, determinants and optima\n"
+     "auto (default): test factors, and search briefly\n"
+     "always: invert and search in full, however long that takes\n"
+     "never: leave them unchecked, which under always is a failure",
      flag_choice, &recomputing, recompute_choices},
+    {"--device", "WHICH", "for those factors; auto (default): a GPU where that is faster; gpu; cpu",
+     flag_choice, &device, device_choices},
     {"--only", "GLOB", "only the jobs whose paths match; may be given more than once", flag_texts, &patterns},
     {"--memory-limit", "SIZE", "for the data, as 512M", flag_bytes, &memory_limit},
     QUIET_FLAG,
     {""}};
+
+// Starting a GPU takes about a second.
+static enum exit_code verify_with_helper(struct verify_request request) {
+    const struct rank_resources *info = request.info;
+    int threads = info->asked_threads ? info->threads : info->usable_cores;
+    double flops = recomputing == RECOMPUTE_NEVER ? 0 : verify_helper_flops(request.problems);
+    bool is_brief = flops < CPU_THREAD_FLOPS * threads / 4;
+    struct comm alone = comm_alone();
+    struct devices devices;
+    if (!devices_open(&devices, &alone, device == DEVICE_AUTO && is_brief ? DEVICE_CPU : device))
+        return EXIT_REFUSED;
+    if (flops > 0)
+        report_info("factors come from the %s", rank_device_name(&devices, 0));
+    request.helper = &devices.backend;
+    request.helper->threads = threads;
+    request.helper->host_memory_limit = rank_host_limit(info);
+    request.helper->memory_limit =
+        devices.backend.is_gpu ? devices.backend.memory_limit : rank_host_limit(info);
+    enum exit_code code = verify_results(&request);
+    devices_close(&devices);
+    return code;
+}
 
 static enum exit_code verify_files(char *const *paths, struct rank_resources info) {
     struct problem_file problems;
@@ -28,8 +53,8 @@ static enum exit_code verify_files(char *const *paths, struct rank_resources inf
     enum exit_code code = EXIT_REFUSED;
     if (problem_file_open(&problems, paths[0], &kind_catalogue, &(struct guard){0}) &&
         select_by_patterns(&problems, patterns.items, patterns.count))
-        code = verify_results(
-            &(struct verify_request){&problems, paths[1], recomputing, &info, .compares_digests = true});
+        code = verify_with_helper(
+            (struct verify_request){&problems, paths[1], recomputing, &info, .compares_digests = true});
     problem_file_close(&problems);
     return code;
 }
@@ -52,7 +77,7 @@ const struct command verify_command = {
     .usage = "quintet verify IN OUT [flags]",
     .about = "Checks the answers in the result file OUT against the problem file IN, by other\n"
              "means than those that made them, and says what it proved and what it did not.\n"
-             "It needs no GPU, and changes neither file.",
+             "It needs no GPU, though one is faster for large matrices. It changes neither file.",
     .flags = flags,
     .exits = {{EXIT_ANSWERED, "every problem has an answer, and no flaw was found"},
               {EXIT_INCOMPLETE, "some result is wrong or could not be checked, some problem has no answer, "

@@ -19,7 +19,7 @@ struct chunk {
     const struct job_record *record;
     struct job_budget job_budget;
     int parameter; // the input, or NO_INPUT
-    bool streams;
+    bool streams, needs_helper;
     bool by_columns[MAX_ARRAYS];
     struct range problems;
     char *arrays[MAX_ARRAYS]; // if it streams, only the parameter
@@ -62,7 +62,7 @@ static void check_records(struct verify_context *ctx, const struct chunk *chunk,
     const struct job *job = ctx->job;
     if (!statuses_is_open(&chunk->readable, index))
         end_for_input(ctx, &chunk->readable, index);
-    unsigned answers = tools_of(kind_of(job))->verifier->flagged_answers | 1U << STATUS_OK;
+    unsigned answers = job_tools(job)->verifier->flagged_answers | 1U << STATUS_OK;
     if (ctx->status > STATUS_FAILED || !(answers >> ctx->status & 1))
         verify_refute(ctx, NO_ARRAY, "the status is %d, which %s never gives", ctx->status,
                       chunk->record->schema->kind);
@@ -74,17 +74,20 @@ static void check_records(struct verify_context *ctx, const struct chunk *chunk,
         verify_refute(ctx, chunk->parameter, "differs from that in %s", chunk->record->file);
 }
 
-// It gets to recompute as often as one of `problems` would.
-static struct verify_context context_of(struct chunk *chunk, int64_t index, int threads, int64_t problems) {
+static struct verify_context context_of(struct chunk *chunk, int64_t index, struct backend *helper,
+                                        int threads) {
     const struct verification *verification = chunk->verification;
     const struct job *job = &chunk->record->job;
     uint64_t seed = draw_word(verification->seed, verification->problems_done + index);
-    bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance * (double)problems;
+    bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance;
     int64_t memory = chunk->study.job ? chunk->study.memory : verification->memory;
     struct verify_context ctx = {.job = job,
                                  .deadline = stop_deadline(),
                                  .status = chunk->status_codes[index],
                                  .seed = seed,
+                                 .common_seed = verification->seed,
+                                 .recomputing = verification->budget.recomputing,
+                                 .helper = helper,
                                  .threads = threads,
                                  .memory = memory / (verification->threads / threads),
                                  .allowance = recomputes ? chunk->job_budget.steps : 0,
@@ -99,28 +102,34 @@ static struct verify_context context_of(struct chunk *chunk, int64_t index, int 
     return ctx;
 }
 
+static bool lacks_answer(uint8_t status) {
+    return status == STATUS_PENDING || (status < FINAL_STATUSES && !status_is_answer(status));
+}
+
 // If the study fails, each problem meets the same fault and reports it.
 static void study_shared(struct chunk *chunk) {
-    const struct verifier *verifier = tools_of(kind_of(&chunk->record->job))->verifier;
+    const struct verifier *verifier = job_tools(&chunk->record->job)->verifier;
     int64_t problems = chunk->record->held.count;
     if (chunk->study.job || problems < 2 || !verifier->study_shared)
         return;
     int64_t index = 0;
-    while (index < chunk->problems.count && !statuses_is_open(&chunk->readable, index))
+    while (index < chunk->problems.count &&
+           (!statuses_is_open(&chunk->readable, index) || lacks_answer(chunk->status_codes[index])))
         index++;
     if (index == chunk->problems.count)
         return;
-    chunk->study = context_of(chunk, index, chunk->verification->threads, problems);
+    chunk->study = context_of(chunk, index, chunk->verification->helper, chunk->verification->threads);
     const void *shared = verifier->study_shared(&chunk->study);
     chunk->shared = verify_is_sound(&chunk->study) ? shared : NULL;
 }
 
-static void verify_problem(struct chunk *chunk, int64_t index, int threads, struct findings_count *count) {
+static void verify_problem(struct chunk *chunk, int64_t index, struct backend *helper, int threads,
+                           struct findings_count *count) {
     struct verification *verification = chunk->verification;
-    struct verify_context ctx = context_of(chunk, index, threads, 1);
+    struct verify_context ctx = context_of(chunk, index, helper, threads);
     check_records(&ctx, chunk, index);
     if (verify_goes_on(&ctx))
-        tools_of(kind_of(ctx.job))->verifier->verify(&ctx);
+        job_tools(ctx.job)->verifier->verify(&ctx);
     verify_end(&ctx);
     if (verify_is_sound(&ctx)) {
         findings_count_add(count, &ctx);
@@ -132,15 +141,13 @@ static void verify_problem(struct chunk *chunk, int64_t index, int threads, stru
     verify_stats_add_flawed(&verification->stats, chunk->record, chunk->problems.first + index, &ctx);
 }
 
-static bool lacks_answer(uint8_t status) {
-    return status == STATUS_PENDING || (status < FINAL_STATUSES && !status_is_answer(status));
-}
-
-static void verify_some(struct chunk *chunk, int part, int parts, int threads) {
+static void verify_some(struct chunk *chunk, int part, int parts, struct backend *helper, int threads) {
     struct findings_count count = {0};
+    if (helper)
+        helper->ops->bind_thread(helper);
     for (int64_t index = part; index < chunk->problems.count; index += parts)
         if (!lacks_answer(chunk->status_codes[index]))
-            verify_problem(chunk, index, threads, &count);
+            verify_problem(chunk, index, helper, threads, &count);
 #pragma omp critical(stats)
     verify_stats_add_sound(&chunk->verification->stats, &chunk->record->job, &count);
 }
@@ -177,12 +184,20 @@ static bool verify_chunk(struct chunk *chunk) {
     if (answers > 0)
         study_shared(chunk);
     int parts = (int)min_size(answers, verification->threads);
+    struct backend *helper = verification->helper;
+    struct backend *siblings = NULL;
+    if (parts > 1 && chunk->needs_helper) {
+        parts =
+            (int)min_size(parts, helper->is_gpu ? min_size(helper->threads, GPU_IN_FLIGHT) : helper->threads);
+        siblings = backend_siblings(helper, parts);
+        parts = backend_take_fault(helper).status == STATUS_OK ? parts : 1;
+    }
     if (parts > 1) {
 #pragma omp parallel for num_threads(parts)
         for (int part = 0; part < parts; part++)
-            verify_some(chunk, part, parts, 1);
+            verify_some(chunk, part, parts, siblings ? &siblings[part] : NULL, 1);
     } else {
-        verify_some(chunk, 0, 1, verification->threads);
+        verify_some(chunk, 0, 1, helper, verification->threads);
     }
     verification->problems_done += chunk->problems.count;
     stage_reach(verification->problems_done);
@@ -224,6 +239,7 @@ bool verify_job(struct verification *verification, const struct job_record *reco
         return false;
     int64_t size = chunk_size(verification, record);
     int parameter = copied_input(record->schema);
+    const struct verifier *verifier = job_tools(&record->job)->verifier;
     struct error_list errors;
     struct chunk chunk = {
         .verification = verification,
@@ -231,6 +247,7 @@ bool verify_job(struct verification *verification, const struct job_record *reco
         .job_budget = job_budget_of(&verification->budget, &record->job),
         .parameter = parameter != NO_INPUT && record->job.inputs[parameter].present ? parameter : NO_INPUT,
         .streams = size == 0,
+        .needs_helper = verifier->helper_flops && verifier->helper_flops(&record->job) > 0,
         .readable = {.errors = &errors}};
     size = max_size(size, 1);
     struct verify_context owner = {.memory = SIZE_OVERFLOW}; // of the chunk's memory

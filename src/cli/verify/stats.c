@@ -22,7 +22,7 @@ void verify_stats_close(struct verify_stats *stats) {
 }
 
 void findings_count_add(struct findings_count *count, const struct verify_context *ctx) {
-    const struct verify_finding *findings = tools_of(kind_of(ctx->job))->verifier->findings;
+    const struct verify_finding *findings = job_tools(ctx->job)->verifier->findings;
     bool is_unchecked = false;
     for (int finding = 0; ctx->findings >> finding; finding++) {
         bool is_found = ctx->findings >> finding & 1;
@@ -96,7 +96,7 @@ static void report_unchecked(const struct verify_stats *stats, int64_t count, bo
                      "cannot be tested, for want of memory or of precision");
     else
         report_warning(
-            "%s: %s were not tested; verify --recompute always tests them, far more slowly than run",
+            "%s: %s were not tested; verify --recompute always tries harder, far more slowly than run",
             stats->result_path, news.text);
 }
 

@@ -5,7 +5,7 @@
 #include "io/result/answers.h"
 #include "jobs/common/tools/tools.h"
 
-// Which problems are worked out again, for those outputs that have no cheaper test.
+// Which problems are worked out again, among those that have no certificate.
 
 // Problems are classed by the binary digits of their cost. The cheap classes are recomputed whole, and the
 // one at which the budget ends by random sample.
@@ -63,6 +63,7 @@ struct verification {
     struct result_reader *results;
     struct verify_stats stats;
     struct recompute_budget budget;
+    struct backend *helper;
     uint64_t seed;
     int threads;
     int64_t memory;

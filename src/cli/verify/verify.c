@@ -14,6 +14,17 @@ static bool is_taken(const struct job_record *record) {
     return !record->left_out && record->held.count > 0;
 }
 
+double verify_helper_flops(const struct problem_file *problems) {
+    double flops = 0;
+    for (const struct job_record *record = problems->jobs; record < problems->jobs + problems->job_count;
+         record++) {
+        const struct verifier *verifier = job_tools(&record->job)->verifier;
+        if (is_taken(record) && verifier->helper_flops)
+            flops += (double)record->held.count * verifier->helper_flops(&record->job);
+    }
+    return flops;
+}
+
 // Returns whether the result file has every job, and could be read.
 static bool verify_jobs(struct verification *verification) {
     const struct job_record *jobs = verification->problems->jobs;
@@ -81,6 +92,7 @@ enum exit_code verify_results(const struct verify_request *request) {
     const struct rank_resources *info = request->info;
     // The other ranks are waiting, so their cores are free too.
     struct verification verification = {.problems = request->problems,
+                                        .helper = request->helper,
                                         .threads = info->asked_threads ? info->threads : info->usable_cores,
                                         .memory = rank_host_limit(info)};
     request->problems->read_threads = request->problems->inflate_threads = verification.threads;

@@ -4,9 +4,8 @@
 
 #include <math.h>
 
-// The largest primes k·2^23 + 1 below 2^30. Their product, 2^177, exceeds 2^28 terms of 2^128.
-static const uint32_t transform_primes[POLY_MAX_PRIMES] = {998244353, 897581057, 880803841,
-                                                           754974721, 645922817, 595591169};
+const uint32_t transform_primes[POLY_MAX_PRIMES] = {998244353, 897581057, 880803841,
+                                                    754974721, 645922817, 595591169};
 enum { TRANSFORM_PRIMES_LOG_ROOTS = 23 };
 
 // Coefficients keep this far, as a power of two of the primes' product, from where rounding could go wrong.
@@ -128,7 +127,7 @@ struct poly_plan poly_plan_make(struct poly_request request) {
     for (int64_t i = 0; request.distinct && i < request.distinct_count; i++)
         low_bits |= request.distinct[i].value - 1;
     struct poly_plan plan = cheapest_plan(request, __builtin_ctzll(low_bits));
-    for (int64_t i = 0; plan.is_own && i < request.distinct_count; i++)
+    for (int64_t i = 0; request.distinct && plan.is_own && i < request.distinct_count; i++)
         if (!poly_root_of_unity(poly_log_roots(&plan), request.distinct[i]))
             return cheapest_plan(request, 0);
     return plan;

@@ -15,6 +15,9 @@ enum {
     SHARE_BITS = 60
 };
 
+// The largest primes k·2^23 + 1 below 2^30. Their product, 2^177, exceeds 2^28 terms of 2^128.
+C_LINKAGE const uint32_t transform_primes[POLY_MAX_PRIMES];
+
 struct poly_request {
     int64_t a_length, b_length; // a is the longer
     enum wrap wrap;

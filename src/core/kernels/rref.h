@@ -17,7 +17,11 @@ enum {
     RREF_UNPACKED_OUTPUTS,
     RREF_RREF_BITS = RREF_UNPACKED_OUTPUTS,
     RREF_INVERSE_BITS,
-    RREF_NULLSPACE_BITS
+    RREF_NULLSPACE_BITS,
+    RREF_RREF_DEN,
+    RREF_X_DEN,
+    RREF_INVERSE_DEN,
+    RREF_NULLSPACE_DEN
 };
 
 // The number of an output's packed form, or its own if it has none.

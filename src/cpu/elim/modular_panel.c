@@ -13,6 +13,28 @@ struct strip {
     struct matrix pivot_rows;             // one per column of the strip; zero for a column without a pivot
 };
 
+// For a prime below 2^31. Shoup's quotients of the pivot row leave only products of 32 bits.
+VECTORIZED static void clear_short_words(struct matrix m, uint32_t prime, int64_t found, int64_t col) {
+    uint32_t pivot_row[STRIP];
+    uint32_t quotients[STRIP];
+    for (int64_t j = 0; j < STRIP; j++) {
+        pivot_row[j] = ((const uint32_t *)matrix_row(m, found))[j];
+        quotients[j] = (uint32_t)(((uint64_t)pivot_row[j] << 32) / prime);
+    }
+    for (int64_t i = 0; i < m.rows; i++) {
+        uint32_t *row = (uint32_t *)m.data + i * m.stride;
+        uint32_t factor = i == found ? 0 : row[col];
+#pragma omp simd
+        for (uint32_t j = 0; j < STRIP; j++) {
+            uint32_t multiple =
+                factor * pivot_row[j] - (uint32_t)((uint64_t)factor * quotients[j] >> 32) * prime;
+            multiple = multiple - prime < multiple ? multiple - prime : multiple;
+            uint32_t rest = row[j] - (j == (uint32_t)col ? factor : 0) - multiple;
+            row[j] = rest + prime < rest ? rest + prime : rest;
+        }
+    }
+}
+
 // Clears each column in turn with the first row that is not yet taken and not zero there, and leaves the row
 // operations in its place. Returns the product of the pivots.
 static uint64_t eliminate(struct matrix m, struct modulus prime, bool *taken, int64_t *row_of_col) {
@@ -32,6 +54,10 @@ static uint64_t eliminate(struct matrix m, struct modulus prime, bool *taken, in
         store_integer(pivot_row, m.type, col, 1);
         for (int64_t j = 0; j < m.cols; j++)
             store_integer(pivot_row, m.type, j, mod_mul(load_integer(pivot_row, m.type, j), inverse, prime));
+        if (m.type == DTYPE_U32 && prime.value <= INT32_MAX && m.cols == STRIP) {
+            clear_short_words(m, (uint32_t)prime.value, found, col);
+            continue;
+        }
         for (int64_t i = 0; i < m.rows; i++) {
             void *row = matrix_row(m, i);
             uint64_t factor = load_integer(row, m.type, col);
