@@ -19,7 +19,7 @@ class Text(np.ndarray[Any, Any]):
 
 def _as_text(shape: tuple[int, ...], values: list[Any]) -> NDArray[Any]:
     """In hexadecimal, which takes linear time. A null would end a text early, so it is made a fault."""
-    texts = [hex(value) if isinstance(value, numbers.Integral) else value for value in values]  # type: ignore[arg-type]
+    texts = [hex(value) if isinstance(value, numbers.Integral) else value for value in values]
     encoded = [text.encode(errors="replace") if isinstance(text, str) else text for text in texts]
     return np.array([text.replace(b"\0", b"?") for text in encoded], "S").reshape(shape).view(Text)
 
