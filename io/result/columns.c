@@ -157,7 +157,7 @@ static int blank_window(int descriptor, struct scalar_place output, struct range
                         const uint8_t *status_codes) {
     int64_t offset = output.offset + window.first * output.size;
     int64_t bytes = window.count * output.size;
-    uint8_t *values = malloc((size_t)bytes);
+    uint8_t *values = calloc((size_t)bytes, 1);
     int error = values ? raw_read(descriptor, offset, values, bytes) : ENOMEM;
     bool has_changed = false;
     bool has_values = !error && !is_blank(values, bytes, output.blank);
