@@ -70,7 +70,7 @@ static void fill_primes(const struct gen_instance *instance, int64_t first, int6
 
 static void fill_words(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
     int64_t bits = (int64_t)bench_problems_of(instance)->row.modulus;
-    int64_t words = dtype_words(words_for_bits(bits));
+    int64_t words = max_size(dtype_words(words_for_bits(bits)), 1);
     for (int64_t i = 0; i < count * words; i++)
         ((int64_t *)values)[i] =
             (int64_t)draw_word(instance_seed(instance, instance->input), first * words + i) >>

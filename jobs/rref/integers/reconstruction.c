@@ -192,7 +192,8 @@ static int64_t scale(struct reconstruction *r, bool is_first) {
 static bool find_numerators(struct reconstruction *r, int64_t sum_bits) {
     const struct expansion *e = r->expansion;
     mpz_ptr denominator = r->fractions->denominator;
-    int64_t needed = max_size(sum_bits + e->product_bits, bits_of(r->factor) + e->side_bits) + 2 * WORD_BITS;
+    int64_t needed =
+        max_size(sum_bits + e->product_bits, bits_of(r->factor) + e->side_bits) + (int64_t)2 * WORD_BITS;
     r->steps = min_size(r->steps, ceil_div(needed, DIGIT_BITS));
     mpz_ui_pow_ui(r->modulus, e->prime, (uint64_t)r->steps);
     mpz_set_ui(denominator, 1);
@@ -211,7 +212,7 @@ static bool find_numerators(struct reconstruction *r, int64_t sum_bits) {
 }
 
 int64_t expansion_enough_steps(const struct expansion *e) {
-    int64_t numerator_bits = e->denominator_bits + e->side_bits + 2 * WORD_BITS; // of the sum
+    int64_t numerator_bits = e->denominator_bits + e->side_bits + (int64_t)2 * WORD_BITS; // of the sum
     int64_t bits = numerator_bits + max_size(e->denominator_bits, e->product_bits) + WORD_BITS;
     return ceil_div(bits, LIFTING_PRIME_BITS) + 1;
 }

@@ -104,7 +104,7 @@ static void run_small(struct backend *backend, const struct batch *batch) {
             problem_of(batch->job, batch_input(batch, RREF_A, i), batch_input(batch, RREF_B, i));
         struct exact_echelon echelon;
         enum status status = !exact_start(&echelon, &problem) ? STATUS_TOO_LARGE
-                             : deadline_poll(backend->deadline, i, 1e4)
+                             : deadline_poll(backend->deadline, i, 10 * KIB)
                                  ? STATUS_PENDING
                                  : eliminate_fraction_free(&problem, &echelon, backend->deadline);
         settle(batch->statuses, i,

@@ -183,9 +183,9 @@ static void factor_by_helper(const struct echelon_claim *claim, struct factors *
     struct backend *backend = factors->helper = claim->ctx->helper;
     struct helping h = {claim->ctx, backend,
                         prime_field(claim->prime.value >> 32 ? DTYPE_U64 : DTYPE_U32, claim->prime),
-                        backend_host_scratch(backend, 2 * GPU_BLOCK, sizeof(int64_t))};
+                        backend_host_scratch(backend, GPU_BLOCK, 2 * sizeof(int64_t))};
     for (int i = 0; i < 2; i++)
-        h.leaf[i] = backend_host_alloc(backend, 4 * LEAF * LEAF, sizeof(uint64_t));
+        h.leaf[i] = backend_host_alloc(backend, (int64_t)4 * LEAF * LEAF, sizeof(uint64_t));
     int64_t pivots = round_up(claim->rank, LEAF);
     factors->pad = pivots - claim->rank;
     factors->lu = backend_matrix(backend, h.field.type, factors->pad + claim->rows,
