@@ -74,7 +74,8 @@ def polymul(library: Any, problem: Problem) -> tuple[str, float]:
 def peer_of(row: Row) -> Callable[[Any, Problem], tuple[str, float]] | None:
     if row["kind"] == "polymul":
         return polymul if row["modulus"] == NTT else None
-    return None if "backwards" in row["name"] else {"solve": solve, "scan": scan}.get(row["kind"])
+    is_plain = "backwards" not in row["name"] and "segments" not in row["name"]
+    return {"solve": solve, "scan": scan}.get(row["kind"]) if is_plain else None
 
 
 def time_row(figures: dict[str, Any], row: Row, device: str, libraries: dict[str, Any]) -> None:

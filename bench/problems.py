@@ -23,7 +23,7 @@ Outputs = Callable[[str], Tensor]  # by name, on the problem's device
 Integers = NDArray[np.object_]
 
 LIMB = 16  # bits; float64 adds up 2^21 products of two limbs exactly
-EXAMINED = 16  # reduced forms of a batch
+EXAMINED = 32  # reduced forms of a batch
 BLOCK = 8192  # coefficients that are evaluated by one product
 
 
@@ -112,12 +112,16 @@ def scan(row: Row, device: str) -> Problem:
     backwards = row["name"].endswith("backwards")
     totals = torch.randint(2**23, (row["rows"], row["cols"], row["inner"]), dtype=type_of(row), device=device)
     x = totals.clone()
+    fields: dict[str, Any] = dict(x=x, axis=1, exclusive=backwards, reverse=backwards)
     if backwards:
         x[:, :-1] -= totals[:, 1:]
         totals -= x
     else:
         x[:, 1:] -= totals[:, :-1]
-    fields = dict(x=x, axis=1, exclusive=backwards, reverse=backwards)
+    if "segments" in row["name"]:
+        length = int(row["modulus"])
+        x[:, ::length] = totals[:, ::length]
+        fields["segments"] = torch.arange(row["cols"], dtype=torch.int32, device=device) // length
     return Problem("scan", fields, device, lambda out: require(out("y").equal(totals), "a sum is wrong"))
 
 
@@ -259,6 +263,7 @@ def packed_rref(row: Row, device: str) -> Problem:
 
     def examine(output: Outputs) -> None:
         require((output("rank") == rank).all(), "a rank is wrong")
+        require(has_form or not signed(output("det")).any(), "the determinant is wrong")
         if has_form:
             given, form = (
                 unpacked(x.view(-1, *a.shape[-2:])[:EXAMINED], n) for x in (a, output("rref_bits"))
@@ -370,7 +375,13 @@ def knapsack(row: Row, device: str) -> Problem:
     return Problem("knapsack", fields, device, examine)
 
 
+def is_exact(row: Row) -> bool:
+    return "-integers-" in row["name"] or "-rational-" in row["name"]
+
+
 def problem_of(row: Row, device: str) -> Problem:
+    if is_exact(row):
+        raise RuntimeError("tensors cannot hold its big integers")
     torch.manual_seed(1)
     random.seed(1)
     makers = {"solve": solve, "rref": rref, "scan": scan, "polymul": polymul, "knapsack": knapsack}

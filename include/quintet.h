@@ -197,6 +197,7 @@ typedef enum quintet_status {
     QUINTET_SINGULAR = 1,
     QUINTET_ILL_CONDITIONED = 2,
     QUINTET_INCONSISTENT = 3,
+    QUINTET_FEASIBLE = 7, // the best found within the options time_limit and gap, but not proved optimal
     // No answer, and all outputs are blank: every bit is set, which in a float is a NaN.
     QUINTET_INVALID = 4,
     QUINTET_TOO_LARGE = 5,

@@ -7,7 +7,7 @@ set(CPACK_PACKAGE_VENDOR "The quintet authors")
 set(CPACK_PACKAGE_CONTACT "The quintet authors <authors@quintet.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION
     "quintet solves linear systems, eliminations over GF(p), prefix scans,
-polynomial products and 0/1 knapsacks, from one HDF5 file into another. Every
+polynomial products and knapsacks, from one HDF5 file into another. Every
 problem gets a status that says whether its answer can be trusted. libquintet does
 the same for arrays in memory.")
 

@@ -38,6 +38,8 @@ T __shfl_sync(unsigned lanes, T value, int lane, int width = 32);
 template <typename T>
 T __shfl_xor_sync(unsigned lanes, T value, int distance);
 template <typename T>
+T __shfl_down_sync(unsigned lanes, T value, int distance);
+template <typename T>
 T __ldg(const T *address);
 template <typename T>
 T __ldcg(const T *address);

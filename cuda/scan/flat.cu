@@ -67,16 +67,18 @@ __device__ void with_flat_tile(const scan_call &call, const Tiles &tiles, const 
     });
 }
 
-template <typename M>
+template <typename M, bool IS_PLAIN>
 __global__ void __launch_bounds__(SCAN_TILE_THREADS,
                                   resident_blocks(SCAN_TILE_THREADS, M::PARTS == 1 ? 6 : 5))
     scan_flat_tiles(scan_call call, Tiles tiles) {
     using Word = typename M::Word;
     Place place = find_place(tiles);
+    prefetch_marks<IS_PLAIN>(tiles, place);
     int64_t top = int64_t{place.down} * tiles.rows;
     int rows = static_cast<int>(min(call.outer * call.length - top, int64_t{tiles.rows}));
-    with_flat_tile<Word>(call, tiles, place, top * tiles.cols, rows,
-                         [&](Run<Word> run, auto write) { scan_tile<M>(call, tiles, place, run, write); });
+    with_flat_tile<Word>(call, tiles, place, top * tiles.cols, rows, [&](Run<Word> run, auto write) {
+        scan_tile<M, IS_PLAIN>(call, tiles, place, run, write);
+    });
 }
 
 // With many slabs, a block takes one of them through all its tiles, and waits for no other.
@@ -108,7 +110,9 @@ __global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_T
 
 void gpu_scan_flat_tiles(backend *backend, const scan_call &call, const Tiles &tiles, Grid grid) {
     with_monoid(call, [&](auto monoid) {
-        launch(backend, "scan_flat_tiles", scan_flat_tiles<decltype(monoid)>, grid, call, tiles);
+        using M = decltype(monoid);
+        launch(backend, "scan_flat_tiles",
+               is_plain(call) ? scan_flat_tiles<M, true> : scan_flat_tiles<M, false>, grid, call, tiles);
     });
 }
 

@@ -50,7 +50,7 @@ void scan_by_tiles(backend *backend, const scan_call &call) {
     tiles.stride += static_cast<int>((call.inner - tiles.stride) & (vector - 1));
     Grid grid = {tiles.down * tiles.across, static_cast<int>(round_up(tiles.runs * tiles.cols, WARP)),
                  size * tiles.runs * run * tiles.stride + 3 * VECTOR_BYTES};
-    if (is_flat && call.length > tiles.rows && call.outer >= SCAN_MANY_SLABS) {
+    if (is_plain(call) && is_flat && call.length > tiles.rows && call.outer >= SCAN_MANY_SLABS) {
         grid.blocks = call.outer;
         gpu_scan_slabs(backend, call, tiles, grid);
         return;
@@ -58,6 +58,8 @@ void scan_by_tiles(backend *backend, const scan_call &call) {
     Scratch scratch(backend);
     if (call.length > tiles.rows)
         make_tree(scratch, scan_uses_extra(call.type, call.op) ? 2 : 1, &tiles);
+    if (call.segments)
+        gpu_scan_mark_segments(backend, scratch, call, &tiles, grid);
     (is_flat ? gpu_scan_flat_tiles : gpu_scan_strips)(backend, call, tiles, grid);
 }
 
@@ -71,5 +73,6 @@ void gpu_scan(backend *backend, const scan_call *call) {
     has_wrapped.clear();
     scan_call on_device = *call;
     on_device.has_wrapped = has_wrapped.data;
-    (has_many_lines && !suits_tiles ? gpu_scan_by_lines : scan_by_tiles)(backend, on_device);
+    (is_plain(*call) && has_many_lines && !suits_tiles ? gpu_scan_by_lines : scan_by_tiles)(backend,
+                                                                                            on_device);
 }

@@ -35,11 +35,12 @@ __device__ Word *load_strip(const scan_call &call, const Tiles &tiles, int64_t f
     return words;
 }
 
-template <typename M>
+template <typename M, bool IS_PLAIN>
 __global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_THREADS, 5))
     scan_strips(scan_call call, Tiles tiles) {
     using Word = typename M::Word;
     Place place = find_place(tiles);
+    prefetch_marks<IS_PLAIN>(tiles, place);
     int64_t rows_left = call.outer * call.length - int64_t{place.down} * tiles.rows;
     int64_t cols_left = call.inner - int64_t{place.across} * tiles.cols;
     int rows = static_cast<int>(min(rows_left, int64_t{tiles.rows}));
@@ -47,25 +48,28 @@ __global__ void __launch_bounds__(SCAN_TILE_THREADS, resident_blocks(SCAN_TILE_T
     int64_t first = call.reverse ? (rows_left - rows) * call.inner + cols_left - cols
                                  : int64_t{place.down} * tiles.rows * call.inner + call.inner - cols_left;
     int margin = call.reverse ? tiles.runs * RUN<Word> - rows : 0;
-    const Word *words = load_strip<Word>(call, tiles, first, rows, cols, margin * tiles.stride);
+    Word *words = load_strip<Word>(call, tiles, first, rows, cols, margin * tiles.stride);
     int row = call.reverse ? rows - 1 - place.run * RUN<Word> : place.run * RUN<Word>;
     int col = call.reverse ? max(cols - 1 - place.col, 0) : place.col;
     int own_rows = place.col < cols ? rows - place.run * RUN<Word> : 0;
     int64_t step = call.reverse ? -call.inner : call.inner;
     Word *y = static_cast<Word *>(call.y) + first + row * call.inner + col;
-    scan_tile<M>(call, tiles, place,
-                 {words + row * tiles.stride + col, call.reverse ? -tiles.stride : tiles.stride, own_rows},
-                 [&](int i, Word result) {
-                     if (i < own_rows)
-                         *y = result;
-                     y += step;
-                 });
+    scan_tile<M, IS_PLAIN>(
+        call, tiles, place,
+        {words + row * tiles.stride + col, call.reverse ? -tiles.stride : tiles.stride, own_rows},
+        [&](int i, Word result) {
+            if (i < own_rows)
+                *y = result;
+            y += step;
+        });
 }
 
 } // namespace
 
 void gpu_scan_strips(backend *backend, const scan_call &call, const Tiles &tiles, Grid grid) {
     with_monoid(call, [&](auto monoid) {
-        launch(backend, "scan_strips", scan_strips<decltype(monoid)>, grid, call, tiles);
+        using M = decltype(monoid);
+        launch(backend, "scan_strips", is_plain(call) ? scan_strips<M, true> : scan_strips<M, false>, grid,
+               call, tiles);
     });
 }

@@ -22,6 +22,11 @@ struct Tiles {
     ulonglong2 *tails; // per node, part and column; the nodes of level 0 first, then those of level 1, ...
     int log_radix;
 
+    // NULL without segments; see segments.cu.
+    const uint2 *run_marks; // per thread of the grid: its Lines' `starts` and `behind`
+    const int64_t
+        *start_tiles; // per tile and column: 1 + the last earlier tile in which a segment starts, or less
+
     __device__ int over_cols(int number) const {
         return static_cast<int>(number * col_divider >> 16);
     }
@@ -126,16 +131,17 @@ struct Tree {
     }
 };
 
-// The total of the line that runs into this tile from `start_tile`, up to the tile. Also publishes the tile's
-// tail, which its last run holds, and that of each group of tiles that it completes. `tail_is_own` says that
-// a line starts here. The whole block calls this.
+// The total of the line that runs into this tile from `start_tile`, up to the tile; in no column does it
+// start before `earliest_tile`. Also publishes the tile's tail, which its last run holds, and that of each
+// group of tiles that it completes. `tail_is_own` says that a line starts here. The whole block calls this.
 template <typename M>
 __device__ scan_total look_back(const Tiles &tiles, const Place &place, BlockTotals<M> &totals,
-                                unsigned start_tile, scan_total tail, bool tail_is_own) {
+                                unsigned start_tile, unsigned earliest_tile, scan_total tail,
+                                bool tail_is_own) {
     Tree<M> tree = {tiles, place};
     bool is_last_run = place.run == tiles.runs - 1;
     int completed = (__ffs(~place.down) - 1) / tiles.log_radix;
-    int levels = (32 - __clz(place.down ^ start_tile) + tiles.log_radix - 1) / tiles.log_radix;
+    int levels = (32 - __clz(place.down ^ earliest_tile) + tiles.log_radix - 1) / tiles.log_radix;
     scan_total prefix = M::identity();
     for (int level = 0; level <= completed; level++) {
         if (is_last_run)

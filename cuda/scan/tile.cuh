@@ -14,9 +14,18 @@ constexpr int BANK_ROW_BYTES = 128;
 template <typename Word>
 constexpr int RUN = BANK_ROW_BYTES / sizeof(Word) + 1;
 
+// Only flat tiles and strips take other calls, in kernels of their own, since that costs registers.
+inline bool is_plain(const scan_call &call) {
+    return !call.segments && !call.skips_nan;
+}
+
 // Each takes a grid with a block per tile.
 void gpu_scan_flat_tiles(backend *backend, const scan_call &call, const Tiles &tiles, Grid grid);
 void gpu_scan_strips(backend *backend, const scan_call &call, const Tiles &tiles, Grid grid);
+
+// Fills in what the tiles need to know of the call's segments.
+void gpu_scan_mark_segments(backend *backend, Scratch &scratch, const scan_call &call, Tiles *tiles,
+                            Grid grid);
 
 // With a block per slab.
 void gpu_scan_slabs(backend *backend, const scan_call &call, const Tiles &tiles, Grid grid);
@@ -65,7 +74,7 @@ __device__ scan_total tail_of_run(const typename M::Word *own, int step, unsigne
 // A thread's run in shared memory. Those of its rows that lie past the tile's end hold anything.
 template <typename Word>
 struct Run {
-    const Word *words;
+    Word *words;
     int step, rows;
 };
 
@@ -90,6 +99,27 @@ __device__ scan_total scan_run(const scan_call &call, Run<typename M::Word> run,
     return total;
 }
 
+__device__ inline int64_t mark_index(const Tiles &tiles, const Place &place) {
+    return (int64_t{place.down} * tiles.across + place.across) * blockDim.x + threadIdx.x;
+}
+
+__device__ inline int64_t column_index(const Tiles &tiles, const Place &place) {
+    return (int64_t{place.down} * tiles.across + place.across) * tiles.cols + place.col;
+}
+
+template <bool IS_PLAIN>
+__device__ void prefetch_marks(const Tiles &tiles, const Place &place) {
+    if (!IS_PLAIN && tiles.run_marks)
+        prefetch(tiles.run_marks + mark_index(tiles, place));
+}
+
+template <typename M>
+__device__ void replace_nans(Run<typename M::Word> run) {
+    for (int i = 0; i < min(run.rows, RUN<typename M::Word>); i++)
+        if (run.words[i * run.step] != run.words[i * run.step])
+            run.words[i * run.step] = static_cast<typename M::Word>(M::identity().real);
+}
+
 __device__ inline Place find_place(const Tiles &tiles) {
     __shared__ unsigned ticket;
     if (tiles.ticket) {
@@ -103,7 +133,7 @@ __device__ inline Place find_place(const Tiles &tiles) {
 }
 
 // Scans a thread's run once its tile is in shared memory. The whole block calls this.
-template <typename M, typename Write>
+template <typename M, bool IS_PLAIN, typename Write>
 __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place &place,
                           Run<typename M::Word> run, Write write) {
     constexpr int ROWS = RUN<typename M::Word>;
@@ -113,23 +143,38 @@ __device__ void scan_tile(const scan_call &call, const Tiles &tiles, const Place
     int64_t tile_behind = tiles.tails ? top % call.length : 0;
     bool is_one_line = tile_behind + tiles.rows <= call.length;
     Lines<ROWS> lines(call, tiles, tile_behind + place.run * ROWS);
+    int64_t segment_tile = 0; // as in start_tiles
+    bool has_segments = !IS_PLAIN && tiles.run_marks;
+    if (has_segments) {
+        uint2 marks = tiles.run_marks[mark_index(tiles, place)];
+        segment_tile = tiles.start_tiles ? tiles.start_tiles[column_index(tiles, place)] : 0;
+        lines.starts = marks.x;
+        lines.behind = static_cast<int>(marks.y);
+        is_one_line = __all_sync(ALL_LANES, marks.x == 0);
+    }
+    if (!IS_PLAIN && M::IS_REAL && call.skips_nan && has_run)
+        replace_nans<M>(run);
     scan_total total = M::identity();
-    if (tiles.tails || call.length > ROWS || ROWS % static_cast<int>(call.length) != 0) {
+    if (tiles.tails || has_segments || call.length > ROWS || ROWS % static_cast<int>(call.length) != 0) {
         scan_total tail = !has_run      ? M::identity()
                           : is_one_line ? total_of_run<M>(run.words, run.step)
                                         : tail_of_run<M>(run.words, run.step, lines.starts);
         total = join_runs(tiles, totals, tail, lines.behind, lines.starts ? 0 : lines.behind);
         if (tiles.tails) {
-            bool line_starts_here = tile_behind == 0 || !is_one_line;
-            unsigned start_tile = place.down - static_cast<unsigned>(ceil_div(tile_behind, tiles.rows));
-            scan_total prefix = look_back(tiles, place, totals, start_tile,
-                                          lines.starts ? tail : M::join(total, tail), line_starts_here);
+            bool starts_here =
+                IS_PLAIN ? tile_behind == 0 || !is_one_line : lines.starts || lines.behind <= place.run;
+            unsigned line_tile = place.down - static_cast<unsigned>(ceil_div(tile_behind, tiles.rows));
+            unsigned start_tile = has_segments && segment_tile > line_tile
+                                      ? static_cast<unsigned>(segment_tile - 1)
+                                      : line_tile;
+            scan_total prefix = look_back(tiles, place, totals, start_tile, line_tile,
+                                          lines.starts ? tail : M::join(total, tail), starts_here);
             if (lines.behind > place.run)
                 total = M::join(prefix, total);
         }
     }
     int64_t col = int64_t{place.across} * tiles.cols + place.col;
-    if (call.carry && col < call.inner)
+    if (call.carry && col < call.inner && (!has_segments || (segment_tile <= 0 && lines.behind > place.run)))
         total = M::join(call.carry[call.reverse ? call.inner - 1 - col : col], total);
     if (has_run && is_one_line)
         scan_run<M>(call, run, 0, total, write);

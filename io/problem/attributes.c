@@ -63,6 +63,8 @@ static bool write_boolean(hid_t group, const char *name, bool value) {
 static bool write_option(hid_t group, const struct option_field *field, int64_t value) {
     if (field->type == OPTION_CHOICE)
         return attribute_write_text(group, field->name, field->choices[value]);
+    if (field->type == OPTION_REAL)
+        return attribute_write_number(group, field->name, DTYPE_F64, &value);
     return field->type == OPTION_BOOLEAN ? write_boolean(group, field->name, value)
                                          : attribute_write_integer(group, field->name, value);
 }

@@ -22,8 +22,8 @@ bool source_find_width(const struct job_record *record, const char *name, const 
 
 // What is no integer counts as 0 here, and makes an invalid problem later.
 static bool meter_item(struct meter *meter, const struct item *item, const struct source *source,
-                       int64_t total) {
-    struct conversion conversion = conversion_for(source, metered_type(source), false);
+                       enum dtype type, int64_t total) {
+    struct conversion conversion = conversion_for(source, type, false);
     int64_t step = clamp_size(MIB / dtype_size(conversion.wanted), 1, max_size(total, 1));
     void *values = calloc((size_t)step, (size_t)dtype_size(conversion.wanted));
     bool is_read = values != NULL;
@@ -46,7 +46,8 @@ static bool measure(struct job_record *record, hid_t group, int input) {
     struct meter meter = {0};
     bool is_read = item_open_expected(&item, group, field->name) &&
                    (source->is_unwritten || source_start_meter(source, field, &meter)) &&
-                   meter_item(&meter, &item, source, source->is_unwritten ? 1 : item.elements);
+                   meter_item(&meter, &item, source, metered_type(source, field),
+                              source->is_unwritten ? 1 : item.elements);
     source->magnitudes = meter_end(&meter);
     if (source->is_unwritten) // all its entries are equal, so it has rank 1
         source->magnitudes.minor_bits = source->magnitudes.bits + 1;

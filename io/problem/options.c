@@ -77,7 +77,8 @@ static bool read_value(const struct job_record *record, const char *name, const 
         free(text);
         return read;
     }
-    bool read = source_read_integer(record, name, item, value);
+    bool read =
+        source_read_number(record, name, item, field->type == OPTION_REAL ? DTYPE_F64 : DTYPE_I64, value);
     if (field->type == OPTION_BOOLEAN)
         *value = *value != 0; // some Fortran compilers write true as -1
     return read;

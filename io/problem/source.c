@@ -170,14 +170,15 @@ static bool find_encoding(const struct job_record *record, const char *name, con
     return is_sound;
 }
 
-static bool read_integer(const struct job_record *record, const char *name, const struct item *item,
-                         const struct source *source, int64_t *value) {
+static bool read_number(const struct job_record *record, const char *name, const struct item *item,
+                        const struct source *source, enum dtype type, void *value) {
     if (item->elements != 1)
         return job_error(record, name, "has shape %s; an option is one value",
                          strbuf_shape(item->axes, item->shape).text);
     if (dtype_is_complex(source->type))
-        return job_error(record, name, "is a complex number; an integer is needed");
-    struct conversion conversion = conversion_for(source, DTYPE_I64, false);
+        return job_error(record, name, "is a complex number; %s is needed",
+                         type == DTYPE_I64 ? "an integer" : "a real one");
+    struct conversion conversion = conversion_for(source, type, false);
     struct strbuf why;
     if (!item_read_run(item, conversion.read, 0, 1, value))
         return job_error(record, name, "cannot be read: %s", hdf_cause().text);
@@ -185,12 +186,12 @@ static bool read_integer(const struct job_record *record, const char *name, cons
            job_objection(record, name, "%s", why.text);
 }
 
-bool source_read_integer(const struct job_record *record, const char *name, const struct item *item,
-                         int64_t *value) {
+bool source_read_number(const struct job_record *record, const char *name, const struct item *item,
+                        enum dtype type, void *value) {
     struct source source;
     bool read = source_describe(record, name, item, false, &source) &&
                 (item->attribute || find_encoding(record, name, item, &source)) &&
-                read_integer(record, name, item, &source, value);
+                read_number(record, name, item, &source, type, value);
     source_free(&source);
     return read;
 }

@@ -17,9 +17,9 @@ bool source_find_width(const struct job_record *record, const char *name, const 
                        struct source *source);
 void source_free(struct source *source);
 
-// An option's value. Reports anything but one integer.
-bool source_read_integer(const struct job_record *record, const char *name, const struct item *item,
-                         int64_t *value);
+// An option's value. Reports anything but one number that the type, int64 or float64, holds.
+bool source_read_number(const struct job_record *record, const char *name, const struct item *item,
+                        enum dtype type, void *value);
 
 // "is a link to other.h5:/a, which is missing", for a link that cannot be followed.
 struct strbuf link_failure(hid_t group, const char *name);

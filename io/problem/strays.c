@@ -272,7 +272,8 @@ static bool was_meant_for_jobs(const struct inquiry *inquiry, struct stray stray
         return field->option != &order_option &&
                (stray.name->is_attribute ? effect_of(inquiry, stray, field) != CHANGES_NOTHING
                                          : effect_of(inquiry, stray, field) == CHANGES_PROBLEM);
-    bool takes_any_number = field->input || field->option->type == OPTION_INTEGER;
+    bool takes_any_number =
+        field->input || field->option->type == OPTION_INTEGER || field->option->type == OPTION_REAL;
     bool is_like = takes_any_number ? is_slip(name, field) && !is_everyday(name) : resembles(name, field);
     return says_it_otherwise(stray, field) ||
            (is_like && effect_of(inquiry, stray, field) == CHANGES_PROBLEM);

@@ -14,6 +14,8 @@ struct result_reader *answers_open(const char *path, struct problem_file *proble
     bool fits = !reader->held || reader->held_count == problems->job_count;
     for (int64_t i = 0; fits && i < reader->held_count; i++)
         fits = results_find_held(reader, i, &problems->jobs[i]);
+    for (int64_t i = 0; i < problems->job_count; i++)
+        results_recall_whole_values(reader, &problems->jobs[i]);
     if (fits)
         return reader;
     report_error("%s: is a shard of other problems than those of %s", path, problems->path);

@@ -139,8 +139,11 @@ bool column_find(const struct column *column, const struct item *stored, int64_t
                  int64_t *offset) {
     hid_t space = stored_space(column);
     int64_t start = (int64_t)H5Dget_offset(stored->id);
-    bool found = H5Sextent_equal(stored->space, space) > 0 && H5Tequal(stored->type, column->type) > 0 &&
-                 start > 0 &&
+    // A later release may name more statuses.
+    bool are_statuses = H5Tget_class(column->type) == H5T_ENUM && H5Tget_class(stored->type) == H5T_ENUM &&
+                        H5Tget_size(stored->type) == 1;
+    bool found = H5Sextent_equal(stored->space, space) > 0 &&
+                 (are_statuses || H5Tequal(stored->type, column->type) > 0) && start > 0 &&
                  size_add(start, size_mul(column->held.count, column->problem_bytes)) <= file_bytes;
     *offset = offset_of(stored->id, column);
     H5Sclose(space);

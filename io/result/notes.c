@@ -142,7 +142,9 @@ static bool note_option(struct job_view *job, const struct option_field *field, 
     if (field->type == OPTION_CHOICE)
         return note_text(job, field->name, field->choices[value]);
     struct note *note = add_note(job, field->name, true, 1);
-    if (note)
+    if (note && field->type == OPTION_REAL)
+        note->values[0] = (struct value){VALUE_F64, .real = option_real(value)};
+    else if (note)
         note->values[0] =
             (struct value){field->type == OPTION_BOOLEAN ? VALUE_BOOLEAN : VALUE_SIGNED, .integer = value};
     return note != NULL;

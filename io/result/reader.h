@@ -46,6 +46,10 @@ bool results_read_causes(struct result_reader *reader);
 // Which problems of the job at that place in the file it has room for, and whether the job has those.
 bool results_find_held(const struct result_reader *reader, int64_t index, struct job_record *record);
 
+// Results of release 0.1 have whole numbers where a job's fractions now call for reals, and call the problems
+// with fractions invalid. This makes the job what it was then, if the file is such.
+void results_recall_whole_values(const struct result_reader *reader, struct job_record *record);
+
 // Closes the job before, and takes the record's word for this one. False if there is no such group.
 bool results_open_job(struct result_reader *reader, const struct job_record *record);
 

@@ -79,6 +79,7 @@ static bool find_offsets(const struct search *search, struct job_offsets *offset
 static bool find_job(struct result_file *file, const struct search *search, int64_t index) {
     struct result_reader *reader = search->reader;
     struct job_record *record = &file->problems->jobs[index];
+    results_recall_whole_values(reader, record);
     if (results_find_held(reader, index, record) && results_open_job(reader, record) &&
         find_offsets(search, &file->offsets[index]))
         return results_settings_fit(reader);
@@ -103,7 +104,7 @@ static bool find_jobs(struct result_file *file, struct result_reader *reader) {
 }
 
 static bool is_unfinished(uint8_t status) {
-    return status > STATUS_INVALID;
+    return !status_stands(status);
 }
 
 // Returns how many it has read, up to STATUS_WINDOW; 0 at the end of the job, or after an error.

@@ -5,7 +5,6 @@
 #include "io/problem/options.h"
 #include "util/spelling.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,10 +17,11 @@ static bool refuse(const struct job_record *place, const char *name) {
 }
 
 // HDF5 would cut a fraction off.
-static bool read_integer(hid_t group, const char *name, int64_t *value) {
+static bool read_number(hid_t group, const char *name, hid_t type, void *value) {
     struct item item;
     bool read = item_open(&item, group, name, true) && item.elements == 1 &&
-                H5Tget_class(item.type) != H5T_FLOAT && item_read_all(&item, H5T_NATIVE_INT64, value);
+                (H5Tget_class(item.type) != H5T_FLOAT || H5Tget_class(type) == H5T_FLOAT) &&
+                item_read_all(&item, type, value);
     item_close(&item);
     return read;
 }
@@ -30,8 +30,10 @@ static bool read_option(hid_t group, const struct option_field *field, int64_t *
     *value = field->type == OPTION_INTEGER ? NO_INTEGER : 0;
     if (H5Aexists(group, field->name) == 0)
         return true;
+    if (field->type == OPTION_REAL)
+        return read_number(group, field->name, H5T_NATIVE_DOUBLE, value);
     if (field->type != OPTION_CHOICE)
-        return read_integer(group, field->name, value) || field->may_be_label;
+        return read_number(group, field->name, H5T_NATIVE_INT64, value) || field->may_be_label;
     char *text = text_of(group, field->name, true);
     *value = text ? choice_index(field->choices, text) : -1;
     *value = *value < 0 && field->may_be_label ? 0 : *value;
@@ -76,11 +78,7 @@ bool results_read_settings(struct result_reader *reader, struct result_settings 
 }
 
 static struct strbuf describe_option(const struct option_field *field, int64_t value) {
-    if (field->type == OPTION_CHOICE)
-        return strbuf_format("%s", field->choices[value]);
-    if (field->type == OPTION_BOOLEAN && (value == 0 || value == 1))
-        return strbuf_format("%s", value ? "true" : "false");
-    return value == NO_INTEGER ? strbuf_format("not set") : strbuf_format("%" PRId64, value);
+    return value == NO_INTEGER ? strbuf_format("not set") : option_spell(field, value);
 }
 
 static struct strbuf describe_outputs(const struct result_settings *settings) {
@@ -155,4 +153,22 @@ bool results_settings_fit(struct result_reader *reader) {
         gives_same_outputs(found.outputs, *record, reader->catalogue))
         wanted.outputs = found.outputs;
     return compare(&found, record, &wanted, reader->problems->path);
+}
+
+static bool has_whole_first_output(const struct result_reader *reader, const struct job_record *record) {
+    hid_t group = H5Gopen2(reader->file, record->path, H5P_DEFAULT);
+    struct item item;
+    bool is_whole = item_open(&item, group, record->schema->outputs[0].name, false) &&
+                    H5Tget_class(item.type) == H5T_INTEGER;
+    item_close(&item);
+    H5Gclose(group);
+    return is_whole;
+}
+
+void results_recall_whole_values(const struct result_reader *reader, struct job_record *record) {
+    for (struct source *source = record->sources; source < record->sources + MAX_INPUTS; source++)
+        if (source->magnitudes.has_fractions && has_whole_first_output(reader, record)) {
+            source->magnitudes.has_fractions = false;
+            reader->catalogue->validate(record);
+        }
 }

@@ -160,6 +160,8 @@ static bool add_input(struct file_view *view, hid_t group, int input) {
     array_shape(array, job->column_major, shape);
     if (array->tensor)
         take_shape(field, source->axes, source->shape, job->column_major);
+    else if (array->axes == 0 && !known->parameter) // only a parameter's value is shown
+        take_shape(field, 1, (int64_t[]){1}, false);
     else
         take_shape(field, array->axes, shape, false);
     return !known->parameter || item_open(&state->parameter, group, known->name, source->attribute) ||

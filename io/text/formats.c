@@ -45,11 +45,9 @@ bool read_matrix(struct text *text, enum text_format format, const struct text_s
 
 bool read_items(struct text *text, enum text_format format, const struct text_settings *settings,
                 struct items *items) {
-    if (format == FORMAT_ITEM_LISTS)
-        return read_item_lists(text, items);
-    return format == FORMAT_TABLE
-               ? read_item_table(text, settings, items)
-               : text_error(text,
-                            "holds a matrix (%s), but a list of items is needed; --format names another",
-                            format_choices[format]);
+    if (format != FORMAT_ITEM_LISTS && format != FORMAT_TABLE)
+        return text_error(text, "holds a matrix (%s), but a list of items is needed; --format names another",
+                          format_choices[format]);
+    return (format == FORMAT_TABLE ? read_item_table(text, settings, items) : read_item_lists(text, items)) &&
+           items_resolve_decimals(items, text);
 }

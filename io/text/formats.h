@@ -12,6 +12,7 @@
 struct instance {
     int64_t first, count; // of its items
     int64_t capacity;
+    int decimals;      // of the capacity, as it was read
     struct slice name; // in the text; for named instances only, as is the optimum
     int64_t optimum;
 };
@@ -20,6 +21,7 @@ struct items {
     struct number_store values, weights;
     struct instance *instances;
     int64_t count, room;
+    int64_t weight_scale; // the power of ten by which weights and capacities have been multiplied
     bool has_capacities, is_named;
     struct omissions omissions;
 };
@@ -29,6 +31,9 @@ void items_free(struct items *items);
 
 // Makes an instance of the items since the last one.
 bool items_close_instance(struct items *items, const struct text *text, struct instance instance);
+
+// Once all are read: makes the weights and capacities whole, and all values float64 if any has a fraction.
+bool items_resolve_decimals(struct items *items, const struct text *text);
 
 enum text_format {
     FORMAT_AUTO,

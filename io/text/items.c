@@ -6,12 +6,13 @@
 #include <string.h>
 
 struct items items_start(void) {
-    return (struct items){number_store_start(NEED_INT64, false), number_store_start(NEED_NATURAL, false)};
+    return (struct items){number_store_start(NEED_VALUE, false), number_store_start(NEED_WEIGHT, false),
+                          .weight_scale = 1};
 }
 
 void items_free(struct items *items) {
-    free(items->values.numbers);
-    free(items->weights.numbers);
+    number_store_free(&items->values);
+    number_store_free(&items->weights);
     free(items->instances);
     *items = items_start();
 }
@@ -141,6 +142,16 @@ static bool read_natural(const struct text *text, struct slice word, const char 
     return read_bounded(text, word, what, 0, INT64_MAX, value);
 }
 
+static bool read_capacity(const struct text *text, struct slice word, struct instance *instance) {
+    struct numeral numeral;
+    if (!numeral_scan(word, '.', &numeral) || numeral.decimals == 0 || numeral.is_negative ||
+        numeral.decimals > MOST_DECIMALS || numeral.digits > INT64_MAX)
+        return read_natural(text, word, "the capacity", &instance->capacity);
+    instance->capacity = (int64_t)numeral.digits;
+    instance->decimals = (int)numeral.decimals;
+    return true;
+}
+
 static bool read_item(const struct text *text, const struct slice words[2], struct items *items) {
     return number_store_read(&items->values, text, words[0], '.') &&
            number_store_read(&items->weights, text, words[1], '.');
@@ -176,7 +187,7 @@ static bool read_pairs(struct text *text, bool is_kplib, struct items *items) {
         return false;
     int64_t count_line = text->line;
     if ((is_kplib && !next_fields(text, "capacity", &words[1])) ||
-        !read_natural(text, words[1], "the capacity", &instance.capacity) ||
+        !read_capacity(text, words[1], &instance) ||
         !read_item_lines(text, instance.count, count_line, false, items))
         return false;
     if (text_next_line(text, &line) && !is_flag_line(line, instance.count))
@@ -193,8 +204,7 @@ static bool read_numbered(struct text *text, struct items *items) {
     return next_fields(text, "n", &word) &&
            read_natural(text, word, "the number of items", &instance.count) &&
            read_item_lines(text, instance.count, text->line, true, items) &&
-           next_fields(text, "capacity", &word) &&
-           read_natural(text, word, "the capacity", &instance.capacity) &&
+           next_fields(text, "capacity", &word) && read_capacity(text, word, &instance) &&
            text_expect_end(text, "the capacity") && items_close_instance(items, text, instance);
 }
 

@@ -50,16 +50,21 @@ static void append_digit(struct numeral *numeral, int digit) {
 
 // The first `places` digits lie before the point.
 static void weigh_digits(struct numeral *numeral, struct slice digits, int64_t places) {
-    numeral->is_whole = numeral->is_zero = true;
+    numeral->is_zero = true;
+    uint64_t so_far = 0;
     for (const char *at = digits.start; at < digits.end; at++) {
         if (!is_digit(*at))
             continue;
         numeral->is_zero &= *at == '0';
-        if (places-- > 0)
+        so_far = so_far > INT64_MAX / 10 ? UINT64_MAX : so_far * 10 + (uint64_t)(*at - '0');
+        if (places-- > 0) {
             append_digit(numeral, *at - '0');
-        else
-            numeral->is_whole &= *at == '0';
+        } else if (*at != '0') {
+            numeral->decimals = -places;
+            numeral->digits = so_far;
+        }
     }
+    numeral->is_whole = numeral->decimals == 0;
     while (places-- > 0 && !numeral->is_zero && !numeral->is_wide)
         append_digit(numeral, 0);
 }
@@ -190,6 +195,7 @@ void number_store_free(struct number_store *store) {
     for (int64_t i = 0; i < store->big_count; i++)
         mpz_clear(store->bigs[i]);
     free(store->bigs);
+    free(store->decimals);
     free(store->numbers);
 }
 
@@ -261,9 +267,9 @@ static bool take_integer(struct number_store *store, const struct text *text, co
     int128 integer;
     if (!numeral_to_integer(text, numeral, &integer))
         return false;
-    if (store->need == NEED_NATURAL && integer < 0)
+    if (store->need == NEED_WEIGHT && integer < 0)
         return text_error(text, "%s is negative; it must be at least 0", slice_quote(numeral->word).text);
-    if ((store->need == NEED_NATURAL || store->need == NEED_INT64) && integer > INT64_MAX)
+    if ((store->need == NEED_WEIGHT || store->need == NEED_VALUE) && integer > INT64_MAX)
         return text_error(text, "%s is too large; an integer below 2^63 is needed",
                           slice_quote(numeral->word).text);
     note_line(&store->negative_line, integer < 0, text);
@@ -291,6 +297,39 @@ static bool turn_real(struct number_store *store, const struct text *text, const
     return true;
 }
 
+// For the last number.
+static bool note_decimals(struct number_store *store, const struct text *text, int decimals) {
+    bool is_first = !store->decimals;
+    if (is_first && decimals == 0)
+        return true;
+    if (!text_reserve(text, &store->decimals, &store->decimals_room, store->count, 1))
+        return false;
+    if (is_first)
+        memset(store->decimals, 0, (size_t)store->count);
+    store->decimals[store->count - 1] = (uint8_t)decimals;
+    return true;
+}
+
+static bool take_decimal(struct number_store *store, const struct text *text, const struct numeral *numeral,
+                         union number *number) {
+    if (store->need == NEED_VALUE)
+        return numeral_to_real(text, numeral, true, &number->real) && note_decimals(store, text, IS_FLOAT);
+    if (numeral->is_negative)
+        return refuse(text, numeral, "is negative; it must be at least 0");
+    if (numeral->decimals > MOST_DECIMALS || numeral->digits > INT64_MAX)
+        return refuse(text, numeral, "has too many digits to be scaled to an integer below 2^63; round it");
+    number->bits = numeral->digits;
+    return note_decimals(store, text, (int)numeral->decimals);
+}
+
+bool number_store_copy(struct number_store *store, const struct text *text, const struct number_store *from,
+                       int64_t index) {
+    if (!text_reserve(text, &store->numbers, &store->room, store->count + 1, sizeof *store->numbers))
+        return false;
+    store->numbers[store->count++] = from->numbers[index];
+    return note_decimals(store, text, number_store_decimals(from, index));
+}
+
 bool number_store_add(struct number_store *store, const struct text *text, const struct numeral *numeral) {
     if (!text_reserve(text, &store->numbers, &store->room, store->count + 1, sizeof *store->numbers))
         return false;
@@ -300,6 +339,10 @@ bool number_store_add(struct number_store *store, const struct text *text, const
     if (store->need == NEED_FINITE && numeral->is_special)
         return text_error(text, "%s is not a finite number", slice_quote(numeral->word).text);
     union number *number = &store->numbers[store->count++];
+    if ((store->need == NEED_VALUE || store->need == NEED_WEIGHT) && numeral->decimals > 0)
+        return take_decimal(store, text, numeral, number);
+    if (!note_decimals(store, text, 0))
+        return false;
     if (needs_big(store, numeral))
         return take_big(store, text, numeral, number);
     return store->type == DTYPE_F64 ? numeral_to_real(text, numeral, store->is_declared_real, &number->real)

@@ -16,6 +16,8 @@ struct numeral {
     bool is_whole, is_zero;
     bool is_wide;       // whole, and 2^64 or more in size
     uint64_t magnitude; // if it is whole and not wide
+    int64_t decimals;   // places after the point, to the last that is not 0
+    uint64_t digits;    // if there are such: the size times 10^decimals, or anything past 2^63 if it is
 };
 
 // Whether the word is a number, with `point` as its decimal mark.
@@ -42,12 +44,16 @@ union number {
     uint64_t bits;
 };
 
+enum { MOST_DECIMALS = 18, IS_FLOAT = UINT8_MAX };
+
 struct number_store {
     enum number_need need;
     bool is_declared_real; // by the file, so digits alone are a float too
     enum dtype type;       // float64, int64, uint64; or DTYPE_TEXT, and then each number is a place in `bigs`
     union number *numbers;
     int64_t count, room;
+    uint8_t *decimals; // NULL while all are whole; else of each NEED_WEIGHT, or IS_FLOAT for a NEED_VALUE
+    int64_t decimals_room;
     mpz_t *bigs; // the first is 0
     int64_t big_count, big_room;
     // The first lines, or 0, with an integer that is negative, past int64, or not exact in float64.
@@ -63,6 +69,14 @@ enum dtype number_store_type(const struct number_store *store);
 // Each reports a number that the store cannot take unchanged.
 bool number_store_add(struct number_store *store, const struct text *text, const struct numeral *numeral);
 bool number_store_read(struct number_store *store, const struct text *text, struct slice word, char point);
+
+static inline int number_store_decimals(const struct number_store *store, int64_t index) {
+    return store->decimals ? store->decimals[index] : 0;
+}
+
+// Adds a number of another store, as that has it.
+bool number_store_copy(struct number_store *store, const struct text *text, const struct number_store *from,
+                       int64_t index);
 
 // Adds one of its numbers to another, unless the sum does not fit the store's type.
 bool number_store_sum(struct number_store *store, int64_t into, int64_t from);

@@ -225,7 +225,7 @@ static bool read_rows(struct table *table) {
         marks.could_be_one_column = marks.could_be_one_column && could_be_one_number(table);
         for (int64_t i = 0; i < table->column_count; i++) {
             if (table->request.is_items) // the last column is the weight
-                table->matrix->store.need = i + 1 < table->column_count ? NEED_INT64 : NEED_NATURAL;
+                table->matrix->store.need = i + 1 < table->column_count ? NEED_VALUE : NEED_WEIGHT;
             if (!read_cell(table, &marks, table->columns[i]))
                 return false;
         }
@@ -253,13 +253,9 @@ bool read_table(struct text *text, const struct text_settings *settings, struct 
 
 bool read_item_table(struct text *text, const struct text_settings *settings, struct items *items) {
     struct parsed_matrix pairs = {0};
-    bool is_read = read_table(text, settings, (struct matrix_request){NEED_INT64, .is_items = true}, &pairs);
-    for (int column = 0; is_read && column < 2; column++) {
-        struct number_store *store = column == 0 ? &items->values : &items->weights;
-        is_read = text_reserve(text, &store->numbers, &store->room, pairs.rows, sizeof *store->numbers);
-        for (; is_read && store->count < pairs.rows; store->count++)
-            store->numbers[store->count] = pairs.store.numbers[2 * store->count + column];
-    }
+    bool is_read = read_table(text, settings, (struct matrix_request){NEED_VALUE, .is_items = true}, &pairs);
+    for (int64_t i = 0; is_read && i < 2 * pairs.rows; i++)
+        is_read = number_store_copy(i % 2 ? &items->weights : &items->values, text, &pairs.store, i);
     items->omissions = pairs.omissions;
     parsed_matrix_free(&pairs);
     return is_read && items_close_instance(items, text, (struct instance){0});

@@ -5,16 +5,27 @@
 #include "core/statuses.h"
 #include "linalg/process_group.h"
 
-// Part of a problem whose one input and one output stream through: runs of elements, equally far apart in the
+// Part of a problem whose tensors stream through: runs of elements, equally far apart in the
 // file and back to back in memory. With its carry, it can go to any rank.
 struct piece {
     int64_t index;
     int64_t first, runs, run_length, run_step;
+    struct range along;   // its part of an input that is no tensor
     int64_t carry_bytes;  // of what it needs to know of the pieces before it
     int64_t carry_offset; // where rank 0 keeps that, within MOST_CARRY_BYTES
 };
 
-#define MOST_CARRY_BYTES (64 * MIB)
+#define MOST_CARRY_BYTES (96 * MIB)
+
+// The piece, with the runs that it has of that array.
+static inline struct piece piece_of_array(struct piece piece, const struct job_array *array) {
+    return array->tensor ? piece : (struct piece){piece.index, piece.along.first, 1, piece.along.count};
+}
+
+static inline int64_t piece_elements_of(struct piece piece, const struct job_array *array) {
+    piece = piece_of_array(piece, array);
+    return piece.runs * piece.run_length;
+}
 
 // Back-end memory in which a kind keeps work that all chunks of a job share.
 struct job_cache {
@@ -43,6 +54,7 @@ struct batch {
     const void *carry;             // the piece's
     struct progress_hook progress; // only for a job of one problem
     struct job_cache *job_cache;   // NULL if the rank has no room for one
+    double patience;               // unless 0: a problem that resists for so many seconds may be left pending
 };
 
 // What one elimination takes, for choosing between row blocks and whole problems.
@@ -93,7 +105,8 @@ struct kind {
     // Arithmetic operations per problem, roughly.
     double (*cost)(const struct job *job);
 
-    // Optional: whether a problem may take far longer than that, so that chunks must be sized by trial.
+    // Optional: whether a problem may take far longer than that. Chunks are then sized by trial, and come
+    // with a patience.
     bool (*is_unpredictable)(const struct job *job);
 
     // A fault left in the back end stands for every problem that is not yet rejected.
@@ -121,7 +134,8 @@ struct kind {
     struct piece (*piece)(const struct job *job, int64_t index);
     // Rank 0 calls this on each piece in turn. It turns the piece's carry into that of the piece which
     // continues it.
-    void (*advance_carry)(const struct job *job, const struct piece *piece, const void *input, void *carry);
+    void (*advance_carry)(const struct job *job, const struct piece *piece, const void *const *inputs,
+                          void *carry);
 
     // Other ways to solve, of which validation may choose one by its number. Of those, only what follows
     // `validate` counts.

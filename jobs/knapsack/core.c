@@ -70,9 +70,12 @@ struct knapsack knapsack_prepare(const int64_t *weights, const int64_t *values, 
         candidates[i].weight /= divisor;
     for (int64_t i = 0; i < count && value_divisor > 1; i++)
         candidates[i].value /= value_divisor;
-    struct knapsack k = {candidates, count, capacity / divisor, divisor, .open_to = count, .taken = taken};
+    struct knapsack k = {
+        candidates,       count,         capacity / divisor, divisor, max_size(value_divisor, 1),
+        .open_to = count, .taken = taken};
     find_break(&k);
     pack_greedily(&k);
+    k.enough = k.best;
     k.sorted_from = k.packed;
     k.sorted_to = min_size(k.packed + 1, count);
     k.upper_bound = k.packed_value;
@@ -145,10 +148,10 @@ void knapsack_adopt_core(struct knapsack *k, const uint8_t *core_taken) {
     for (int64_t i = 0, next = 0; i < k->count; i++)
         if (knapsack_may_flip(k, i) ? core_taken[next++] : i < k->packed)
             value += k->candidates[i].value;
+    knapsack_cap_bound(k, value > k->enough ? value : k->enough);
     if (value > k->best) {
         for (int64_t i = 0, next = 0; i < k->count; i++)
             k->taken[k->candidates[i].index] = knapsack_may_flip(k, i) ? core_taken[next++] : i < k->packed;
-        k->best = value;
+        knapsack_set_best(k, value);
     }
-    k->upper_bound = k->best;
 }

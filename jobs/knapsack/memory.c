@@ -2,6 +2,7 @@
 
 enum {
     SEARCH_BYTES_PER_ITEM = 96, // candidates, their copies and orders, and the dense queue
+    BYTES_PER_PIECE = 40,
     ATTEMPT_BYTES = 256,
     DENSE_BYTES_PER_CELL = 32
 };
@@ -35,12 +36,11 @@ struct memory_use knapsack_memory(struct workload workload) {
                              .host = size_mul(workload.count, sizeof(struct state))};
     if (job->outputs[KNAPSACK_PROFILE].present && !job->outputs[KNAPSACK_TAKEN].present)
         return use; // the optima are read off the profiles
-    int64_t items = knapsack_whole(job).items;
-    int64_t group =
-        clamp_size(CHUNK_BYTES / (int64_t)sizeof(struct knapsack_item) / (items + 1), 1, workload.count);
+    int64_t items = knapsack_typical_pieces(job);
+    int64_t group = knapsack_group_size(job, workload.count);
+    int64_t each = SEARCH_BYTES_PER_ITEM + (knapsack_is_plain(job) ? 0 : BYTES_PER_PIECE);
     int64_t lists = group + (group > 1 ? workload.threads : 1);
-    use.host =
-        size_add(use.host, size_mul(lists, size_add(size_mul(items, SEARCH_BYTES_PER_ITEM), ATTEMPT_BYTES)));
+    use.host = size_add(use.host, size_mul(lists, size_add(size_mul(items, each), ATTEMPT_BYTES)));
     use.backend = size_add(use.backend, dense_row_bytes(workload, group));
     use.is_open_ended = true;
     return use;

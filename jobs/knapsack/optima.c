@@ -62,6 +62,7 @@ static void solve_singly(const struct optima *optima, int64_t first, int64_t cou
                                    .taken = taken_of(optima, first),
                                    .statuses = &statuses,
                                    .job_count = batch->job->count,
+                                   .patience = batch->patience,
                                    .sweep_share = optima->sweep.share,
                                    .swept = optima->sweep.is_possible ? optima->swept + first : NULL};
     if (optima->sweep.is_possible && group.sweep_share < KNAPSACK_STEPS_PER_ITEM * (double)group.items) {
@@ -76,9 +77,7 @@ static void solve_singly(const struct optima *optima, int64_t first, int64_t cou
 
 void knapsack_write_optima(struct backend *backend, const struct batch *batch) {
     struct optima optima = {backend, batch, knapsack_whole(batch->job).items};
-    // Shared items take no room in the chunk, but each problem may need a copy.
-    optima.group_size = clamp_size(CHUNK_BYTES / (int64_t)sizeof(struct knapsack_item) / (optima.items + 16),
-                                   1, batch->count);
+    optima.group_size = knapsack_group_size(batch->job, batch->count);
     if (!batch->outputs[KNAPSACK_TAKEN])
         optima.taken = backend_host_scratch(backend, optima.group_size, optima.items);
     optima.swept = backend_host_alloc(backend, batch->count, sizeof *optima.swept);

@@ -3,6 +3,7 @@
 #include "core/cutoffs.h"
 #include "jobs/knapsack/dense.h"
 #include "jobs/knapsack/search.h"
+#include "util/clock.h"
 
 #include <math.h>
 #include <omp.h>
@@ -13,7 +14,31 @@ struct attempt {
     struct knapsack knapsack;
     enum search_end end;
     int64_t first_item; // of its core in the dense queue, or -1
+    double seconds_left;
 };
+
+static double patience_of(const struct knapsack_group *group) {
+    return group->patience * (1 + (double)group->items / KNAPSACK_PATIENT_ITEMS);
+}
+
+// A time limit is not lengthened much by earlier tries.
+static bool puts_off(const struct knapsack_group *group) {
+    return group->patience > 0 && (group->time_limit == 0 || patience_of(group) < group->time_limit / 10);
+}
+
+// A problem's clock runs only while it is worked on.
+static void start_clock(struct attempt *attempt) {
+    attempt->knapsack.stop_at = isfinite(attempt->seconds_left) ? clock_seconds() + attempt->seconds_left : 0;
+}
+
+static void stop_clock(struct attempt *attempt) {
+    if (isfinite(attempt->seconds_left))
+        attempt->seconds_left = attempt->knapsack.stop_at - clock_seconds();
+}
+
+static bool has_time_for(const struct attempt *attempt, double steps) {
+    return steps * KNAPSACK_STEP_SECONDS <= attempt->seconds_left;
+}
 
 static const int64_t *of_problem(struct operand operand, int64_t problem) {
     return (const int64_t *)operand.data + problem * operand.step;
@@ -34,8 +59,6 @@ static double host_steps(const struct knapsack_group *group, const struct knapsa
 
 static enum search_end search_on_host(const struct knapsack_group *group, struct knapsack *k, bool on_gpu,
                                       int64_t bytes) {
-    if (knapsack_is_settled(k))
-        return SEARCH_OPTIMAL;
     struct store store = {NULL, bytes};
     struct search search;
     search_open(&search, k, &store, FROM_THE_BREAK);
@@ -71,7 +94,18 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
             knapsack_prepare(of_problem(group->weights, i), of_problem(group->values, i), group->items,
                              *of_problem(group->capacities, i), own, group->taken + i * group->items);
         attempt->knapsack.deadline = backend->deadline;
+        attempt->knapsack.copies = group->copies ? group->copies + i * group->items : NULL;
+        attempt->knapsack.gap = group->gap;
+        knapsack_set_best(&attempt->knapsack, attempt->knapsack.best);
+        attempt->seconds_left = puts_off(group)         ? patience_of(group)
+                                : group->time_limit > 0 ? group->time_limit
+                                                        : (double)INFINITY;
+        attempt->end = SEARCH_OPTIMAL;
+        if (knapsack_is_settled(&attempt->knapsack))
+            continue;
+        start_clock(attempt);
         attempt->end = search_on_host(group, &attempt->knapsack, backend->is_gpu, bytes);
+        stop_clock(attempt);
         if (attempt->end != SEARCH_OPTIMAL)
             attempt->knapsack.candidates =
                 memcpy(scratch + i * group->items, own, (size_t)attempt->knapsack.count * sizeof *own);
@@ -80,23 +114,35 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
 
 // Returns whether the problem is still to be solved, by dense rows of its own.
 static bool try_other_ways(struct backend *backend, const struct knapsack_group *group, int64_t problem,
-                           struct knapsack *k) {
+                           struct attempt *attempt) {
+    struct knapsack *k = &attempt->knapsack;
     struct knapsack_instance core = knapsack_core(k, NULL);
     double own = backend_has_room(backend, dense_bytes(backend, core)) ? dense_cost(backend->is_gpu, core)
                                                                        : (double)INFINITY;
     double dense = group->swept ? fmin(own, group->sweep_share) : own;
-    if (dense > race_cost(backend->is_gpu, core) && search_race(backend, k, dense) == SEARCH_OPTIMAL)
-        return false;
+    // Dense rows show nothing until they end. Patience must not change the way, on which the chosen set
+    // depends.
+    bool is_last_resort = !puts_off(group) && !has_time_for(attempt, 2 * dense);
+    start_clock(attempt);
+    if (attempt->seconds_left > 0 && (dense > race_cost(backend->is_gpu, core) || is_last_resort))
+        attempt->end = search_race(backend, k, is_last_resort ? (double)INFINITY : dense);
+    stop_clock(attempt);
     backend_heed_stop(backend);
-    if (backend_failed(backend)) // which is then why the race ended
+    if (attempt->end == SEARCH_OPTIMAL || backend_failed(backend)) // which is then why the race ended
         return false;
     if (group->swept && dense < own) {
         group->swept[problem] = true;
         return false;
     }
-    int64_t bytes = dense_bytes(backend, knapsack_core(k, NULL));
-    if (backend_has_room(backend, bytes))
+    core = knapsack_core(k, NULL);
+    int64_t bytes = dense_bytes(backend, core);
+    bool has_room = backend_has_room(backend, bytes);
+    if (has_room && has_time_for(attempt, dense_cost(backend->is_gpu, core)))
         return true;
+    if (puts_off(group))
+        statuses_reject(group->statuses, problem, STATUS_PENDING, (struct strbuf){""});
+    if (puts_off(group) || group->time_limit > 0)
+        return false;
     statuses_reject(
         group->statuses, problem, STATUS_TOO_LARGE,
         strbuf_format("lists of states need more than %s of %s memory, and dense rows would need %s",
@@ -117,7 +163,7 @@ static void solve_the_rest(struct backend *backend, const struct knapsack_group 
     struct dense_queue queue = dense_open(backend, items, taken, resisting + 1);
     for (int64_t i = 0, listed = 0; i < group->count && !backend_failed(backend); i++) {
         struct knapsack *k = &attempts[i].knapsack;
-        if (attempts[i].end == SEARCH_OPTIMAL || !try_other_ways(backend, group, i, k))
+        if (attempts[i].end == SEARCH_OPTIMAL || !try_other_ways(backend, group, i, &attempts[i]))
             continue;
         knapsack_sort_open(k);
         backend_heed_stop(backend);
@@ -142,6 +188,10 @@ void knapsack_optimize(struct backend *backend, const struct knapsack_group *gro
         backend_heed_stop(backend);
         solve_the_rest(backend, group, attempts);
         backend_heed_stop(backend); // a race may have ended on a wrong order
+        for (int64_t i = 0; group->shortfalls && i < group->count; i++) {
+            const struct knapsack *k = &attempts[i].knapsack;
+            group->shortfalls[i] = (int64_t)((k->upper_bound - k->best) * k->value_divisor);
+        }
     }
     backend_release(backend, mark);
 }

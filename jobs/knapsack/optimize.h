@@ -13,7 +13,13 @@ struct knapsack_group {
     struct operand weights, values, capacities; // int64, on the host; open problems have none negative
     uint8_t *taken;                             // count × items
     struct statuses *statuses;
-    int64_t job_count; // problems in the whole job
+    int64_t job_count;     // problems in the whole job
+    const int64_t *copies; // NULL, or count × items: how many equal items each one stands for
+
+    // Each is 0 for none. A problem that outlasts the patience is left pending. One that ends by the others
+    // keeps its best set, and gets in `shortfalls` how much more an optimum could be worth.
+    double patience, time_limit, gap;
+    int64_t *shortfalls;
 
     // For a job with one list of items: each problem's share, in steps, of the cost of one dense row for all
     // of them. Those that would cost more are marked in `swept`, and left unsolved. Otherwise NULL.

@@ -1,6 +1,7 @@
 #include "jobs/knapsack/search.h"
 
 #include "core/cutoffs.h"
+#include "util/clock.h"
 
 #include <stdlib.h>
 
@@ -106,7 +107,7 @@ static bool offer(struct search *search, struct turn turn) {
     const struct candidate *outside = nearest(search, turn.side, false);
     const struct candidate *inside = nearest(search, turn.side, true);
     int64_t room = k->capacity - k->packed_weight + side->packed_weight;
-    int128 missing_value = k->best + 1 - k->packed_value + side->packed_value;
+    int128 missing_value = k->enough + 1 - k->packed_value + side->packed_value;
     struct state_merge merge = {
         .item = {item.weight, item.value},
         .limit = (uint64_t)(inside ? k->capacity - k->fixed_weight - search->fixed_weight : room),
@@ -133,7 +134,7 @@ static struct knapsack_item rest_of(const struct search *search) {
 static void record(struct search *search, int128 value, struct state_pair pair, int64_t flipped) {
     if (value <= search->k->best)
         return;
-    search->k->best = value;
+    knapsack_set_best(search->k, value);
     search->discovery =
         (struct discovery){value,
                            {list_moment(&search->sides[0].list), list_moment(&search->sides[1].list)},
@@ -173,7 +174,7 @@ enum search_end search_run(struct search *search, double step_limit) {
         if (search->steps >= step_limit)
             return SEARCH_OUT_OF_STEPS;
         if (search->steps >= search->polled_steps + UNPOLLED_STEPS) {
-            if (deadline_has_passed(k->deadline))
+            if (deadline_has_passed(k->deadline) || (k->stop_at > 0 && clock_seconds() >= k->stop_at))
                 return SEARCH_OUT_OF_TIME;
             search->polled_steps = search->steps;
         }
@@ -185,7 +186,7 @@ enum search_end search_run(struct search *search, double step_limit) {
         if (turn.place < 0 || !list->store->backend || search->merges % KNAPSACK_PAIRING_PERIOD == 0)
             look_for_better(search);
         if (turn.place < 0 || list->now.count == 0)
-            k->upper_bound = k->best;
+            knapsack_cap_bound(k, k->enough);
     }
     return knapsack_is_settled(k)             ? SEARCH_OPTIMAL
            : deadline_has_passed(k->deadline) ? SEARCH_OUT_OF_TIME

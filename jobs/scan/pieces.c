@@ -1,6 +1,7 @@
 #include "jobs/scan/pieces.h"
 
-_Static_assert(sizeof(struct scan_total) * SCAN_PIECE_COLS * SCAN_PIECES_ABREAST <= MOST_CARRY_BYTES,
+_Static_assert((sizeof(struct scan_total) + sizeof(uint64_t)) * SCAN_PIECE_COLS * SCAN_PIECES_ABREAST <=
+                   MOST_CARRY_BYTES,
                "the carries must fit");
 
 // A piece is whole slabs if they fit, else rows of one slab, or parts of them if they are very wide. Several
@@ -10,7 +11,7 @@ struct cut {
     int64_t along, across;     // pieces per line, and per row
 };
 
-// An element's input, output and share of the carry take less than 32 bytes.
+// An element's input, id, output and share of the carry take about 32 bytes at most.
 static int64_t piece_elements(const struct job *job) {
     return job->piece_bytes ? clamp_size(job->piece_bytes / 32, KIB, SCAN_PIECE_ELEMENTS)
                             : SCAN_PIECE_ELEMENTS;
@@ -59,7 +60,11 @@ struct scan_call scan_call_of(const struct job *job, const struct piece *piece) 
                              .reverse = job->options[SCAN_REVERSE],
                              .outer = job->derived[SCAN_OUTER],
                              .length = job->derived[SCAN_LENGTH],
-                             .inner = job->derived[SCAN_INNER]};
+                             .inner = job->derived[SCAN_INNER],
+                             .skips_nan =
+                                 job->options[SCAN_SKIPNA] && dtype_is_real(job->inputs[SCAN_X].type),
+                             .id_bytes = (int)dtype_size(job->inputs[SCAN_SEGMENTS].type),
+                             .has_id_per_element = job->inputs[SCAN_SEGMENTS].tensor};
     if (piece) {
         struct cut cut = cut_of(job);
         struct corner corner = corner_of(job, cut, piece->index);
@@ -78,9 +83,17 @@ struct piece scan_piece(const struct job *job, int64_t index) {
     piece.first = (corner.slab * job->derived[SCAN_LENGTH] + corner.row) * piece.run_step + corner.col;
     piece.runs = cut.across > 1 ? call.length : 1;
     piece.run_length = cut.across > 1 ? call.inner : call.outer * call.length * call.inner;
-    piece.carry_bytes = corner.step > 0 ? call.inner * (int64_t)sizeof(struct scan_total) : 0;
-    piece.carry_offset = corner.col % (cut.cols * SCAN_PIECES_ABREAST) * (int64_t)sizeof(struct scan_total);
+    piece.along = (struct range){corner.row, call.length};
+    int64_t each =
+        (int64_t)(sizeof(struct scan_total) + (job->inputs[SCAN_SEGMENTS].present ? sizeof(uint64_t) : 0));
+    piece.carry_bytes = corner.step > 0 ? call.inner * each : 0;
+    piece.carry_offset = corner.col % (cut.cols * SCAN_PIECES_ABREAST) * each;
     return piece;
+}
+
+void scan_set_carry(struct scan_call *call, const void *carry) {
+    call->carry = carry;
+    call->carry_ids = carry && call->segments ? (const uint64_t *)(call->carry + call->inner) : NULL;
 }
 
 bool scan_piece_ends_lines(const struct job *job, const struct piece *piece) {
@@ -95,7 +108,17 @@ SHARED_INLINE void fold(enum dtype type, enum scan_op op, const struct scan_call
     int64_t inner = call->inner;
     int64_t step = call->reverse ? -inner : inner;
     int64_t index = call->reverse ? (call->length - 1) * inner : 0;
-    if (inner == 1) { // so that the total stays in registers
+    if (call->segments || call->skips_nan) {
+        for (int64_t done = 0; done < call->length; done++, index += step)
+            for (int64_t j = 0; j < inner; j++) {
+                struct scan_total total = scan_arrive(type, op, call, totals[j], 0,
+                                                      call->reverse ? call->length - 1 - done : done, j);
+                if (scan_overflows(type, op, total, x, index + j))
+                    total.extra = 1;
+                totals[j] =
+                    scan_skips(type, call, index + j) ? total : scan_take(type, op, total, x, index + j);
+            }
+    } else if (inner == 1) { // so that the total stays in registers
         struct scan_total total = totals[0];
         for (int64_t left = call->length; left > 0; left--, index += step)
             total = scan_take(type, op, total, x, index);
@@ -120,12 +143,15 @@ SHARED_INLINE void fold_type(enum dtype type, const struct scan_call *call, stru
         fold(type, SCAN_MAX, call, totals);
 }
 
-void scan_advance_carry(const struct job *job, const struct piece *piece, const void *input, void *carry) {
+void scan_advance_carry(const struct job *job, const struct piece *piece, const void *const *inputs,
+                        void *carry) {
     if (scan_piece_ends_lines(job, piece))
         return;
     struct scan_call call = scan_call_of(job, piece);
     struct scan_total *totals = carry;
-    call.x = input;
+    call.x = inputs[SCAN_X];
+    call.segments = job->inputs[SCAN_SEGMENTS].present ? inputs[SCAN_SEGMENTS] : NULL;
+    scan_set_carry(&call, piece->carry_bytes > 0 ? carry : NULL);
     for (int64_t j = 0; j < call.inner && piece->carry_bytes == 0; j++)
         totals[j] = scan_identity(call.type, call.op);
     if (call.type == DTYPE_F32)
@@ -136,4 +162,6 @@ void scan_advance_carry(const struct job *job, const struct piece *piece, const 
         fold_type(DTYPE_I64, &call, totals);
     else
         fold_type(DTYPE_U64, &call, totals);
+    for (int64_t j = 0; call.segments && j < call.inner; j++)
+        ((uint64_t *)(totals + call.inner))[j] = scan_id(&call, 0, call.reverse ? 0 : call.length - 1, j);
 }

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._files import need
-from ._result import Status
+from ._result import Status, lacks_answer
 
 FORMAT_VERSION = 1
 OWN_ATTRIBUTES = [
@@ -198,7 +198,7 @@ class Layout:
         except (KeyError, ValueError):
             raise self._replaced() from None
         now = self._statuses(group, job.path)
-        if now.shape != job.status.shape or ((now != job.status) & (job.status < Status.invalid)).any():
+        if now.shape != job.status.shape or ((now != job.status) & ~lacks_answer(job.status)).any():
             raise self._replaced()
         return group
 

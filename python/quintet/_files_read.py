@@ -15,7 +15,7 @@ from . import _native
 from ._files_layout import Job, Layout
 from ._files_table import Table
 from ._host import from_text
-from ._result import MOST_PRINTED, Result, Status, StatusWarning, tally
+from ._result import MOST_PRINTED, Result, Status, StatusWarning, lacks_answer, tally
 
 MOST_LISTED = 20  # jobs
 
@@ -53,7 +53,7 @@ class _Datasets(Mapping[str, Any]):
         shape, status = self.job.shapes[name], self.job.status
         with self.layout.opened() as file:
             array = self.layout.values(self.layout.group_of(file, self.job), self.job, name, part)
-        unanswered = np.asarray(status >= Status.invalid)
+        unanswered = lacks_answer(status)
         if unanswered.any() and name in _native.output_names(self.job.kind):
             where = np.broadcast_to(
                 unanswered.reshape(status.shape + (1,) * (len(shape) - status.ndim)), shape

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._files import need
 from ._host import EXACT_UP_TO
-from ._result import Status
+from ._result import Status, lacks_answer
 
 NAMES = np.full(256, None, object)
 NAMES[list(Status)] = [status.name for status in Status]
@@ -89,7 +89,7 @@ class Table:
             self.add_output(f"{name}_real", values.real)
             self.add_output(f"{name}_imag", values.imag)
             return
-        blank = self.status >= Status.invalid
+        blank = lacks_answer(self.status)
         if values.dtype.kind == "O":  # exact integers
             self._add(Group.output, name, values, blank)
             return

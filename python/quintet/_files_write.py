@@ -100,6 +100,13 @@ def _write_label(group: Any, name: str, value: Any) -> None:
         (group if array.ndim else group.attrs)[name] = array
 
 
+def _as_attribute(text: str) -> int | float | str:
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(text)
+    return str(text)
+
+
 def _write_job(file: Any, path: str, job: Fields) -> None:
     if not isinstance(job, Mapping) or not all(isinstance(name, str) for name in job):
         raise TypeError('a job must be a mapping by names, such as dict(kind="solve", a=a, b=b)')
@@ -112,7 +119,7 @@ def _write_job(file: Any, path: str, job: Fields) -> None:
     group = file.require_group(path)
     group.attrs["kind"] = str(kind)
     for name, text in options.items():
-        group.attrs[name] = int(text) if re.fullmatch(r"\s*[-+]?\d+", text) else str(text)
+        group.attrs[name] = _as_attribute(text)
     group.update(inputs)
     for name, value in labels.items():
         _write_label(group, name, value)

@@ -103,6 +103,8 @@ def option_text(name: str, value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, numbers.Integral):
         return str(operator.index(value))
+    if isinstance(value, numbers.Real):
+        return repr(float(value))
     if isinstance(value, Iterable) and getattr(value, "shape", None) != ():
         words = list(value)
         if all(isinstance(word, str) for word in words):

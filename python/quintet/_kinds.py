@@ -99,6 +99,8 @@ def scan(
     exclusive: bool | None = None,
     reverse: bool | None = None,
     overflow: Literal["invalid", "wrap"] | None = None,
+    segments: Array | None = None,
+    skipna: bool | None = None,
     device: object = None,
     threads: int | None = None,
     memory_limit: int | None = None,
@@ -112,12 +114,24 @@ def scan(
     exclusive: whether each total leaves out its own element.
     reverse: whether to run from the end.
     overflow: what an integer total does that does not fit 64 bits; by default it makes the problem `invalid`.
+    segments: integer ids, one for each position along the axis or shaped like x. A new id starts afresh.
+    skipna: whether a NaN counts as the operation's identity.
 
     Returns y, shaped like x. Integers become 64-bit.
 
     `quintet.call` describes the keywords from `device` on.
     """
-    fields = dict(x=x, axis=axis, op=op, exclusive=exclusive, reverse=reverse, overflow=overflow, **options)
+    fields = dict(
+        x=x,
+        axis=axis,
+        op=op,
+        exclusive=exclusive,
+        reverse=reverse,
+        overflow=overflow,
+        segments=segments,
+        skipna=skipna,
+        **options,
+    )
     return solve_fields("scan", fields, device, threads, memory_limit, progress)
 
 
@@ -154,6 +168,9 @@ def knapsack(
     values: Array,
     capacity: Array,
     *,
+    counts: Array | None = None,
+    time_limit: float | None = None,
+    gap: float | None = None,
     outputs: Names | None = None,
     device: object = None,
     threads: int | None = None,
@@ -163,14 +180,26 @@ def knapsack(
 ) -> Result:
     """Finds the most valuable set of items that fits, and proves it.
 
-    weights, values: integers (n), or a batch (count, n). No weight is negative.
+    weights, values: (n), or a batch (count, n). Weights are integers, and not negative. Values may be real.
     capacity: an integer, or one for each problem.
+    counts: the most copies of each item, or of all; -1 is no limit. By default 1.
+    time_limit, gap: seconds for each problem, and the share by which the optimum may exceed value. A problem
+        that ends unproved is `feasible`. With either, upper_bound is returned too.
     outputs: which of "taken", "profile" and "table" to compute, or "none"; by default taken.
 
-    Returns value and weight, and those. taken has a 0 or 1 for each item, profile the best value at every
+    Returns value and weight, and those. taken has the copies of each item, profile the best value at every
     capacity, and table the same for the first 0 to n items.
 
     `quintet.call` describes the keywords from `device` on.
     """
-    fields = dict(weights=weights, values=values, capacity=capacity, outputs=outputs, **options)
+    fields = dict(
+        weights=weights,
+        values=values,
+        capacity=capacity,
+        counts=counts,
+        time_limit=time_limit,
+        gap=gap,
+        outputs=outputs,
+        **options,
+    )
     return solve_fields("knapsack", fields, device, threads, memory_limit, progress)

@@ -19,7 +19,7 @@ MOST_PRINTED = 36  # of an output's values
 
 
 class Status(enum.IntEnum):
-    """Up to `inconsistent` they are answers. From `invalid` on, every output is blank."""
+    """Under `invalid`, `too_large`, `failed` and `pending` every output is blank. The rest are answers."""
 
     ok = 0
     singular = 1
@@ -28,6 +28,7 @@ class Status(enum.IntEnum):
     invalid = 4
     too_large = 5
     failed = 6
+    feasible = 7
     pending = 255
 
     def __str__(self) -> str:
@@ -38,7 +39,12 @@ MEANINGS = {
     Status.singular: "the matrix has no inverse",
     Status.ill_conditioned: "the answer may have no correct digit",
     Status.inconsistent: "a right-hand side has no solution",
+    Status.feasible: "the best set found is not proved optimal; see upper_bound",
 }
+
+
+def lacks_answer(codes: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray((codes >= Status.invalid) & (codes != Status.feasible))
 
 
 class StatusWarning(RuntimeWarning):
@@ -130,7 +136,7 @@ class Result:
     def _explain(self, cause_of: Callable[[int], str]) -> str:
         """Notes the causes, and returns the words for the first problem that is not `ok`."""
         codes = self._status.ravel()
-        unanswered = np.flatnonzero(codes >= Status.invalid)[:MOST_CAUSES].tolist()
+        unanswered = np.flatnonzero(lacks_answer(codes))[:MOST_CAUSES].tolist()
         self.causes = {problem: cause for problem in unanswered if (cause := cause_of(problem))}
         first = int((codes != Status.ok).argmax())
         status = Status(codes[first])

@@ -18,8 +18,7 @@ quintet_code input_find_width(quintet_job *job, int input) {
 
 // What is no integer counts as 0 here, and makes an invalid problem later.
 static void meter_array(struct backend *backend, struct meter *meter, const struct array *array,
-                        const struct source *source) {
-    struct cast cast = cast_for(source->type, metered_type(source), false);
+                        struct cast cast) {
     int64_t step = max_size(MIB / dtype_size(cast.wanted), 1);
     for (int64_t first = 0, total = array_count(array); first < total && !backend_failed(backend);
          first += step) {
@@ -47,7 +46,8 @@ quintet_code job_meter_inputs(quintet_job *job) {
         struct meter meter;
         if (!source_start_meter(source, field, &meter))
             backend_fail(backend, STATUS_TOO_LARGE, "out of host memory");
-        meter_array(backend, &meter, &job->call.inputs[input], source);
+        meter_array(backend, &meter, &job->call.inputs[input],
+                    cast_for(source->type, metered_type(source, field), false));
         source->magnitudes = meter_end(&meter);
         struct fault fault = backend_take_fault(backend);
         if (fault.status != STATUS_OK)

@@ -14,6 +14,7 @@ static struct batch batch_of(const struct call *call, struct statuses *statuses)
                           .statuses = statuses,
                           .piece = call->piece,
                           .carry = call->carry,
+                          .patience = call->patience,
                           .progress = statuses->count == 1 ? call->progress : (struct progress_hook){0}};
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-_Static_assert((int)QUINTET_INVALID == (int)STATUS_INVALID && (int)QUINTET_FAILED == FINAL_STATUSES - 1 &&
+_Static_assert((int)QUINTET_INVALID == (int)STATUS_INVALID && (int)QUINTET_FEASIBLE == FINAL_STATUSES - 1 &&
                    (int)QUINTET_PENDING == (int)STATUS_PENDING,
                "quintet.h lists every status");
 

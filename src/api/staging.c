@@ -76,7 +76,7 @@ void stage_fetch(struct backend *backend, void *to, enum dtype type, const struc
 // The part's share of one of the call's arrays.
 static struct range share_of(const struct call *call, const struct statuses *part,
                              const struct job_array *array) {
-    int64_t each = call->piece ? call->piece->runs * call->piece->run_length : array_elements(array);
+    int64_t each = call->piece ? piece_elements_of(*call->piece, array) : array_elements(array);
     if (!array->batched)
         return (struct range){0, each};
     return (struct range){(part->first - call->statuses->first) * each, part->count * each};

@@ -70,7 +70,7 @@ static struct strbuf describe_outputs(const struct schema *schema) {
 
 struct flag *add_option_flags(struct flag *rows, const struct kind *kind, struct kept_flags *kept) {
     static const char *const values[] = {
-        [OPTION_INTEGER] = "N", [OPTION_BOOLEAN] = NULL, [OPTION_CHOICE] = "WORD"};
+        [OPTION_INTEGER] = "N", [OPTION_BOOLEAN] = NULL, [OPTION_CHOICE] = "WORD", [OPTION_REAL] = "X"};
     struct flag flag = {.parse = flag_keep_option, .place = kept};
     for (const struct option_field *option = kind->schema.options; option->name; option++) {
         if (option->beside) // it follows from that input
@@ -115,6 +115,9 @@ static bool apply_outputs(struct job_record *record, const char *text) {
 
 bool parse_option(const struct option_field *option, const char *text, int64_t *value) {
     struct strbuf flag = flag_name_of(option->name);
+    if (option->type == OPTION_REAL)
+        return option_guess(NULL, option, text, value) ||
+               report_error("%s is \"%s\"; it must be a number", flag.text, text);
     if (option->type != OPTION_INTEGER) {
         *value = option->type == OPTION_CHOICE ? parse_choice(flag.text, text, option->choices) : 1;
         return *value >= 0;

@@ -18,8 +18,10 @@
 #define MANY_PROBLEMS 64        // so many small ones go in batches, however large the inputs that they share
 #define TRIAL_CHUNK_SECONDS 0.5 // that a chunk should take, where its cost cannot be foreseen
 #define TRIAL_CHUNK_GROWTH 16.0 // at most, from one such chunk to the next
-#define HEAVY_TASK_SHARE 0.05   // of a rank's work, from which on a task is dealt first
-#define PIECES_IN_MEMORY 16     // a problem's pieces shrink until a rank's memory holds so many
+#define FIRST_PATIENCE_SECONDS 0.003 // after which such a problem is put off until the rest are done;
+#define SECOND_PATIENCE_SECONDS 2.0  // and on its second try. The third goes on to the end.
+#define HEAVY_TASK_SHARE 0.05        // of a rank's work, from which on a task is dealt first
+#define PIECES_IN_MEMORY 16          // a problem's pieces shrink until a rank's memory holds so many
 #define UPLOAD_BUFFER_BYTES                                                                                  \
     (CHUNK_BYTES + KIB)                // of a task's inputs that can go to a GPU while it computes another,
 #define LEAST_UPLOAD_BYTES (256 * KIB) // and the least for which that pays
@@ -185,6 +187,9 @@
 #define KNAPSACK_SORTED_AT_FIRST 32 // items on each side of the break
 #define KNAPSACK_SEARCH_CORES 16    // that a batch's searches are taken to have, beside a GPU
 #define KNAPSACK_PAIRING_PERIOD 8   // items between looks for a better solution, on the back end
+#define KNAPSACK_STEP_SECONDS 3e-9
+#define KNAPSACK_PATIENT_ITEMS 1e4 // each so many add to the time after which a problem is put off
+#define KNAPSACK_TYPICAL_PIECES 8  // into which an item with a count is split
 #define CPU_CELLS_PER_STEP 32.0
 #define GPU_CELLS_PER_STEP 1e4
 #define GPU_STATES_PER_STEP 200.0

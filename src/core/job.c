@@ -49,11 +49,15 @@ bool input_is_metered(const struct job_record *record, int input) {
     bool is_exact = false;
     for (int i = 0; i < MAX_OPTIONS; i++)
         is_exact |= record->schema->options[i].is_exact && record->job.options[i] > 0;
-    return is_exact && record->schema->inputs[input].big != BIG_NEVER && source->present &&
-           !source_is_unknown(source) && source_elements(source) > 0;
+    const struct input_field *field = &record->schema->inputs[input];
+    bool matters =
+        field->may_have_fractions ? dtype_is_real(source->type) : is_exact && field->big != BIG_NEVER;
+    return matters && source->present && !source_is_unknown(source) && source_elements(source) > 0;
 }
 
-enum dtype metered_type(const struct source *source) {
+enum dtype metered_type(const struct source *source, const struct input_field *field) {
+    if (field->may_have_fractions)
+        return DTYPE_F64;
     return source->type == DTYPE_U64 || dtype_is_words(source->type) ? source->type : DTYPE_I64;
 }
 

@@ -134,7 +134,7 @@ bool source_take_width(const struct job_record *record, const char *name, int64_
 
 // Whoever reads a job finds these inputs' magnitudes, as that type, before its kind validates it.
 bool input_is_metered(const struct job_record *record, int input);
-enum dtype metered_type(const struct source *source);
+enum dtype metered_type(const struct source *source, const struct input_field *field);
 bool source_start_meter(const struct source *source, const struct input_field *field, struct meter *meter);
 
 // Rejects each problem in which a spare bit is set. `last_bytes` has one column: that of the rows from

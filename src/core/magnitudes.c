@@ -70,6 +70,11 @@ static inline struct square_sum square_of(const void *data, enum dtype type, int
 }
 
 void meter_add(struct meter *meter, const void *data, enum dtype type, int64_t count) {
+    if (type == DTYPE_F64) {
+        for (const double *real = data; count-- > 0; real++)
+            meter->found.has_fractions |= fabs(*real - trunc(*real)) > 0;
+        return;
+    }
     for (int64_t i = 0; i < count; i++) {
         bool is_marked =
             dtype_is_words(type) && big_is_marked((const char *)data + i * dtype_size(type), type);

@@ -1,4 +1,4 @@
-// How large an input's integers are, which sizes exact outputs.
+// How large an input's numbers are, and whether they are whole, which decides the types of some outputs.
 #pragma once
 
 #include "core/dtype.h"
@@ -6,6 +6,7 @@
 struct magnitudes {
     int64_t bits;       // -2^bits ≤ x < 2^bits for every entry
     int64_t minor_bits; // |det| < 2^minor_bits for every minor of every matrix, by Hadamard's bound
+    bool has_fractions; // among its finite numbers
 };
 
 struct square_sum;
@@ -20,7 +21,7 @@ struct meter {
 // For matrices of that shape, or with no rows for the entries alone. False for want of memory.
 bool meter_start(struct meter *meter, int64_t rows, int64_t cols);
 
-// Of any integer type. A mark counts as 0.
+// Of any integer type, where a mark counts as 0; or float64, for has_fractions alone.
 void meter_add(struct meter *meter, const void *data, enum dtype type, int64_t count);
 struct magnitudes meter_end(struct meter *meter);
 

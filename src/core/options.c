@@ -3,6 +3,8 @@
 #include "util/spelling.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +31,28 @@ struct strbuf order_hint(const char *text) {
 const char *const *option_choices(const struct option_field *field) {
     static const char *const booleans[] = {"false", "true", NULL};
     return field->type == OPTION_BOOLEAN ? booleans : field->choices;
+}
+
+struct strbuf option_spell(const struct option_field *field, int64_t value) {
+    if (field->type == OPTION_REAL) {
+        struct strbuf brief = strbuf_format("%.15g", option_real(value));
+        return strtod(brief.text, NULL) == option_real(value) ? brief
+                                                              : strbuf_format("%.17g", option_real(value));
+    }
+    if (field->type == OPTION_CHOICE || (field->type == OPTION_BOOLEAN && (value == 0 || value == 1)))
+        return strbuf_format("%s", option_choices(field)[value]);
+    return strbuf_format("%" PRId64, value);
+}
+
+// With a decimal point, whatever locale the library's caller has set.
+static bool scan_real(const char *text, int64_t *value) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t callers = uselocale(plain);
+    char *end;
+    *value = option_of_real(strtod(text, &end));
+    uselocale(callers);
+    freelocale(plain);
+    return end > text && !*end;
 }
 
 static bool parse_choice(const struct job_record *record, const char *name, const char *const *choices,
@@ -82,6 +106,9 @@ bool option_parse(const struct job_record *record, const char *name, const struc
                   const char *text, int64_t *value) {
     if (field == &outputs_option)
         return parse_outputs(record, name, text, value);
+    if (field->type == OPTION_REAL)
+        return scan_real(text, value) ||
+               job_error(record, name, "is %s; it must be a number", strbuf_format("\"%s\"", text).text);
     if (field->type != OPTION_INTEGER)
         return parse_choice(record, name, option_choices(field), text, value);
     char *end;
@@ -101,6 +128,8 @@ bool option_guess(const struct schema *schema, const struct option_field *field,
         *value = order_guess(text);
         return *value || list_find("c row row_major", text);
     }
+    if (field->type == OPTION_REAL)
+        return scan_real(text, value);
     if (field->type == OPTION_CHOICE) {
         struct guess guess = {text};
         for (int i = 0; field->choices[i]; i++)

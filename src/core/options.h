@@ -14,8 +14,25 @@ bool option_parse(const struct job_record *record, const char *name, const struc
 
 // Whether results and reports give it. A default must leave its name to a label.
 static inline bool option_is_recorded(const struct job_record *record, int option) {
-    return record->option_given[option] || !record->schema->options[option].may_be_label;
+    const struct option_field *field = &record->schema->options[option];
+    return record->option_given[option] || (!field->may_be_label && field->type != OPTION_REAL);
 }
+
+union option_bits {
+    int64_t kept;
+    double real;
+};
+
+static inline double option_real(int64_t value) {
+    return (union option_bits){value}.real;
+}
+
+static inline int64_t option_of_real(double real) {
+    return (union option_bits){.real = real}.kept;
+}
+
+// As option_parse reads it.
+struct strbuf option_spell(const struct option_field *field, int64_t value);
 
 // Of a choice or a boolean.
 const char *const *option_choices(const struct option_field *field);

@@ -3,7 +3,7 @@
 
 #include "util/portable.h"
 
-enum { MAX_INPUTS = 4, MAX_OPTIONS = 5, MAX_OUTPUTS = 15 };
+enum { MAX_INPUTS = 4, MAX_OPTIONS = 6, MAX_OUTPUTS = 15 };
 
 // Lists of names are separated by spaces. In them "mode=same|valid" is a name that counts only with one of
 // those values, where true and false are 1 and 0.
@@ -16,13 +16,15 @@ struct input_field {
     bool parameter;           // one integer per problem; it may be an attribute, and is copied to the results
     uint64_t parameter_limit; // larger values are invalid, and so do not size any output
     bool takes_complex;
-    bool is_packed;         // rows of bits, as numpy.packbits makes them
-    const char *substitute; // an optional input, with which this one may be left out; or NULL
-    const char *waiver;     // likewise an option; the kind then decides
+    bool may_have_fractions; // the kind must know whether it has any
+    bool is_packed;          // rows of bits, as numpy.packbits makes them
+    const char *substitute;  // an optional input, with which this one may be left out; or NULL
+    const char *waiver;      // likewise an option; the kind then decides
     enum { BIG_NEVER, BIG_ENTRIES, BIG_MINORS } big; // it may be text, and that of it sizes exact outputs
 };
 
-enum option_type { OPTION_INTEGER, OPTION_BOOLEAN, OPTION_CHOICE };
+// A real option is kept as the bits of a float64, and is 0 unless it is given.
+enum option_type { OPTION_INTEGER, OPTION_BOOLEAN, OPTION_CHOICE, OPTION_REAL };
 
 struct option_field {
     const char *name;
@@ -54,6 +56,6 @@ enum number_need {
     NEED_FINITE,  // as float64
     NEED_INTEGER, // all as int64, all as uint64, or else all as text
     NEED_ANY,     // as integers if all are written so, and otherwise as float64, with NaN and Inf
-    NEED_INT64,
-    NEED_NATURAL // from 0 to 2^63 - 1
+    NEED_VALUE,   // as int64 if it is whole, and otherwise as float64
+    NEED_WEIGHT   // not negative, and exact: as int64 and a number of decimal places
 };

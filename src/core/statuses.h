@@ -40,7 +40,7 @@ bool statuses_are_all(const struct statuses *statuses, enum status status);
 // The end of the problems from `index` on that are all open, or all rejected.
 int64_t statuses_run_end(const struct statuses *statuses, int64_t index);
 
-// Takes statuses 0 to 3. The higher one stands.
+// Takes an answer. The higher status stands, so STATUS_FEASIBLE is only for a problem that is open.
 static inline void statuses_answer(struct statuses *statuses, int64_t index, enum status status) {
     if (statuses->status_codes[index] < status)
         statuses->status_codes[index] = (uint8_t)status;

@@ -16,16 +16,33 @@ struct work_queue {
     int64_t next;               // problem or piece of the current job
     int64_t least_chunk, chunk; // for a job whose chunks are sized by trial
     double weight;              // of all tasks
+    int64_t problems;           // likewise
+
+    // Problems that resisted, in the order in which they came back. Those before `retried` have had their
+    // turn.
+    struct put_off {
+        int64_t job, problem;
+        double patience;
+    } * put_off;
+    int64_t put_off_count, put_off_room, retried;
+    int64_t first_tries, second_tries; // tasks that are out, and may put off more
 };
 
 // False if memory is short.
 bool work_queue_start(struct work_queue *work, struct run_state *state, int ranks, int threads);
 void work_queue_end(struct work_queue *work);
 
-// Returns whether there is one.
+// Returns whether there is one now. More may follow while work_queue_is_waiting.
 bool work_queue_next(struct work_queue *work, struct task_order *order);
 
-// Hears how long a task took.
+static inline bool work_queue_is_waiting(const struct work_queue *work) {
+    return work->first_tries + work->second_tries > 0;
+}
+
+// Starts a task for the order that it has just given.
+void work_queue_start_task(struct work_queue *work, const struct task_order *order, struct task *task);
+
+// Hears how long a task took, and what it has put off.
 void work_queue_learn(struct work_queue *work, const struct task *task);
 
 // Rank 0's reading thread, the only one in HDF5. It fills tasks ahead, as far as its ring of buffers allows.

@@ -43,8 +43,11 @@ static void plan_batches(struct job_record *record, const struct cluster *cluste
     struct job *job = &record->job;
     job->piece_bytes = min_size(cluster->memory, cluster->host_memory) / PIECES_IN_MEMORY + 1;
     plan->pieces = kind_of(job)->piece_count ? kind_of(job)->piece_count(job) : 1;
-    record->sources[0].bands =
-        plan->pieces > 1 ? bands_of_piece(&record->sources[0], kind_of(job)->piece(job, 0)) : 1;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        record->sources[input].bands =
+            plan->pieces > 1 && job->inputs[input].tensor
+                ? bands_of_piece(&record->sources[input], kind_of(job)->piece(job, 0))
+                : 1;
     plan->chunk = chunk_size(job, record->unfinished, cluster);
     plan->tasks = plan->pieces > 1 ? plan->pieces : ceil_div(record->unfinished, plan->chunk);
 }

@@ -51,11 +51,11 @@ static void read_own(struct reader *reader, const struct job_record *record, str
         if (!record->job.inputs[input].present || input_is_shared(&record->job, input))
             continue;
         char *data = task->own->data + task->layout.inputs[input];
-        const struct piece *piece = &task->order.piece;
-        int64_t run_bytes = piece->run_length * dtype_size(record->job.inputs[input].type);
-        for (int64_t run = 0; run < piece->runs; run++)
-            problem_file_read_tile(&reader->state->problems, record, input, piece_tile(piece, run), &statuses,
-                                   data + run * run_bytes);
+        struct piece piece = piece_of_array(task->order.piece, &record->job.inputs[input]);
+        int64_t run_bytes = piece.run_length * dtype_size(record->job.inputs[input].type);
+        for (int64_t run = 0; task->order.is_piece && run < piece.runs; run++)
+            problem_file_read_tile(&reader->state->problems, record, input, piece_tile(&piece, run),
+                                   &statuses, data + run * run_bytes);
         if (!task->order.is_piece)
             problem_file_read(&reader->state->problems, record, input, &statuses, data);
     }
@@ -65,7 +65,7 @@ static void read_task(struct reader *reader, const struct task_order *order) {
     const struct job_record *record = &reader->state->problems.jobs[order->job_index];
     struct task *task = reader->idle;
     reader->idle = task->next;
-    task_start(task, order);
+    work_queue_start_task(&reader->work, order, task);
     task->is_out = true;
     timeline_set_subject(task_subject(task));
     struct span span = span_begin(PHASE_READ);
@@ -102,11 +102,25 @@ static bool await_room(struct reader *reader, const struct task_order *order) {
     return false;
 }
 
+// Returns false at the end, or at a stop.
+static bool await_order(struct reader *reader, struct task_order *order) {
+    while (!stop_is_requested()) {
+        uint64_t seen = condition_changes(reader->spent.condition);
+        recycle(reader);
+        if (work_queue_next(&reader->work, order))
+            return true;
+        if (!work_queue_is_waiting(&reader->work))
+            return false;
+        condition_wait(reader->spent.condition, seen, 0.05);
+    }
+    return false;
+}
+
 static void *keep_reading(void *context) {
     struct reader *reader = context;
     timeline_join(TRACK_READER);
     reader->backend->ops->bind_thread(reader->backend);
-    for (struct task_order order; work_queue_next(&reader->work, &order) && await_room(reader, &order);)
+    for (struct task_order order; await_order(reader, &order) && await_room(reader, &order);)
         read_task(reader, &order);
     queue_close(&reader->ready);
     return NULL;

@@ -124,10 +124,10 @@ static bool deserves_second_try(struct scheduler *scheduler, int rank, struct ta
     return false;
 }
 
-// A task that a stop has left without any result is not written: blanks would only delay the end.
+// Whether a stop has left it without any result, so that it is still to do.
 static bool was_cancelled(struct task *task) {
     struct statuses statuses = task_statuses(task);
-    if (!statuses_are_all(&statuses, STATUS_PENDING))
+    if (task->order.patience > 0 || task->order.is_retry || !statuses_are_all(&statuses, STATUS_PENDING))
         return false;
     statuses_reopen(&statuses, STATUS_PENDING);
     return true;
@@ -159,8 +159,10 @@ static void attach_carry(struct scheduler *scheduler, struct task *task) {
     const struct task_order *order = &task->order;
     char *carry = scheduler->carries + order->piece.carry_offset;
     memcpy(task->own->data + task->layout.carry, carry, (size_t)order->piece.carry_bytes);
-    kind_of(&order->job)
-        ->advance_carry(&order->job, &order->piece, task->own->data + task->layout.inputs[0], carry);
+    const void *inputs[MAX_INPUTS];
+    for (int input = 0; input < MAX_INPUTS; input++)
+        inputs[input] = task->own->data + task->layout.inputs[input];
+    kind_of(&order->job)->advance_carry(&order->job, &order->piece, inputs, carry);
 }
 
 static struct task *next_task(struct scheduler *scheduler) {

@@ -17,8 +17,8 @@ static void explain(const struct job_record *record, const struct problem_error 
 }
 
 void status_counts_start(struct status_counts *counts) {
-    for (int status = 0; status <= STATUS_INVALID; status++)
-        counts->by_status[status] = counts->earlier[status];
+    for (int status = 0; status < FINAL_STATUSES; status++)
+        counts->by_status[status] = status_stands(status) ? counts->earlier[status] : 0;
 }
 
 // A shortage or a fault tends to strike chunk after chunk.
@@ -50,23 +50,23 @@ void status_counts_add(struct status_counts *counts, const struct job_record *re
     }
 }
 
-static int64_t count_up_to(const int64_t *by_status, enum status last) {
+static int64_t count_those(const int64_t *by_status, bool counts(int status)) {
     int64_t count = 0;
-    for (int status = 0; status <= (int)last; status++)
-        count += by_status[status];
+    for (int status = 0; status < FINAL_STATUSES; status++)
+        count += counts(status) ? by_status[status] : 0;
     return count;
 }
 
 int64_t status_counts_finished(const struct status_counts *counts) {
-    return count_up_to(counts->by_status, STATUS_FAILED);
+    return status_counts_answers(counts) + count_those(counts->by_status, status_is_failure);
 }
 
 bool status_counts_shows_progress(const struct status_counts *counts) {
-    return count_up_to(counts->by_status, STATUS_INVALID) > count_up_to(counts->earlier, STATUS_INVALID);
+    return count_those(counts->by_status, status_stands) > count_those(counts->earlier, status_stands);
 }
 
 int64_t status_counts_answers(const struct status_counts *counts) {
-    return count_up_to(counts->by_status, STATUS_INCONSISTENT);
+    return count_those(counts->by_status, status_is_answer);
 }
 
 struct strbuf status_counts_describe(const struct status_counts *counts) {

@@ -10,7 +10,7 @@ static int64_t take(int64_t *used, int64_t bytes) {
 
 static int64_t bytes_in_task(const struct task_order *order, const struct job_array *array) {
     if (order->is_piece && array->present)
-        return order->piece.runs * order->piece.run_length * dtype_size(array->type);
+        return piece_elements_of(order->piece, array) * dtype_size(array->type);
     return size_mul(order->count, array_bytes(array));
 }
 
@@ -70,6 +70,7 @@ struct call task_call(struct task *task, struct statuses *statuses) {
                         statuses,
                         .are_inputs_checked = true,
                         .blanks_if_cancelled = true,
+                        .patience = task->order.patience,
                         .piece = task->order.is_piece ? &task->order.piece : NULL,
                         .carry = task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};
     for (int i = 0; i < MAX_INPUTS; i++) {

@@ -12,6 +12,8 @@ struct task_order {
     struct job job;
     int64_t first, count;
     double weight;
+    double patience; // see struct batch
+    bool is_retry;   // of problems that were put off; those between them start as pending
     bool is_piece;
     struct piece piece;
 };
@@ -36,6 +38,7 @@ struct task {
     bool is_out;    // of the reader's ring
     int short_rank; // where it has already found too little memory, or -1
     struct strbuf shortage;
+    struct range retried; // of the work queue's problems that were put off
     struct job_seconds seconds;
     struct error_list errors;
     uint8_t status_codes[MOST_CHUNK_PROBLEMS];

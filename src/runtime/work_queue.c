@@ -1,7 +1,10 @@
 #include "runtime/pipeline.h"
 
+#include "util/stop.h"
+
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static double task_weight(const struct job_record *record, const struct job_plan *plan) {
     return problem_weight(&record->job) * (double)record->unfinished / (double)plan->tasks;
@@ -26,6 +29,7 @@ bool work_queue_start(struct work_queue *work, struct run_state *state, int rank
             continue;
         work->turns[work->turn_count++] =
             (struct turn){job, task_weight(&problems->jobs[job], &state->plans[job])};
+        work->problems += problems->jobs[job].unfinished;
         work->weight += problem_weight(&problems->jobs[job].job) * (double)problems->jobs[job].unfinished;
     }
     for (struct turn *turn = work->turns; turn < work->turns + work->turn_count; turn++)
@@ -37,6 +41,7 @@ bool work_queue_start(struct work_queue *work, struct run_state *state, int rank
 
 void work_queue_end(struct work_queue *work) {
     free(work->turns);
+    free(work->put_off);
 }
 
 static bool next_of_job(struct work_queue *work, int64_t job_index, struct task_order *order) {
@@ -60,8 +65,31 @@ static bool next_of_job(struct work_queue *work, int64_t job_index, struct task_
     order->first = found.first;
     order->count = found.count;
     order->weight = problem_weight(job) * (double)found.count;
+    order->patience = by_trial && work->problems > 1 ? FIRST_PATIENCE_SECONDS : 0;
     work->next = found.first + found.count;
     return found.count > 0;
+}
+
+// One problem for each thread, as far as they lie within a chunk.
+static bool next_retry(struct work_queue *work, struct task_order *order) {
+    if (work->first_tries > 0 || work->retried == work->put_off_count)
+        return false;
+    const struct put_off *first = &work->put_off[work->retried];
+    const struct put_off *last = first;
+    int64_t left = work->put_off_count - work->retried;
+    while (last + 1 < first + min_size(left, work->least_chunk) && last[1].job == first->job &&
+           last[1].patience == first->patience && last[1].problem > last->problem &&
+           last[1].problem - first->problem < work->state->plans[first->job].chunk)
+        last++;
+    const struct job *job = &work->state->problems.jobs[first->job].job;
+    *order = (struct task_order){.job_index = first->job,
+                                 .job = *job,
+                                 .first = first->problem,
+                                 .count = last->problem - first->problem + 1,
+                                 .weight = problem_weight(job) * (double)(last - first + 1),
+                                 .patience = left > 1 ? first->patience : 0, // the last holds up nothing
+                                 .is_retry = true};
+    return true;
 }
 
 bool work_queue_next(struct work_queue *work, struct task_order *order) {
@@ -71,10 +99,51 @@ bool work_queue_next(struct work_queue *work, struct task_order *order) {
         work->next = 0;
         work->chunk = work->least_chunk;
     }
-    return false;
+    return next_retry(work, order);
+}
+
+void work_queue_start_task(struct work_queue *work, const struct task_order *order, struct task *task) {
+    task_start(task, order);
+    *(order->is_retry ? &work->second_tries : &work->first_tries) += order->patience > 0;
+    task->retried = (struct range){work->retried, 0};
+    if (!order->is_retry)
+        return;
+    memset(task->status_codes, STATUS_PENDING, (size_t)order->count);
+    for (int64_t index = -1; index + 1 < order->count; task->retried.count++) {
+        index = work->put_off[work->retried++].problem - order->first;
+        task->status_codes[index] = STATUS_OK;
+    }
+}
+
+static void put_off(struct work_queue *work, struct put_off problem) {
+    if (work->put_off_count == work->put_off_room) {
+        int64_t room = 2 * work->put_off_room + KIB;
+        struct put_off *grown = realloc(work->put_off, (size_t)room * sizeof *grown);
+        if (!grown) {
+            report_error("there is not enough memory to list the problems that are put off");
+            stop_request(STOP_FAULT);
+            return;
+        }
+        work->put_off = grown;
+        work->put_off_room = room;
+    }
+    work->put_off[work->put_off_count++] = problem;
+}
+
+static void note_resisting(struct work_queue *work, const struct task *task) {
+    const struct task_order *order = &task->order;
+    *(order->is_retry ? &work->second_tries : &work->first_tries) -= 1;
+    for (int64_t i = 0; !order->is_retry && i < order->count; i++)
+        if (task->status_codes[i] == STATUS_PENDING)
+            put_off(work, (struct put_off){order->job_index, order->first + i, SECOND_PATIENCE_SECONDS});
+    for (int64_t i = task->retried.first; i < task->retried.first + task->retried.count; i++)
+        if (task->status_codes[work->put_off[i].problem - order->first] == STATUS_PENDING)
+            put_off(work, (struct put_off){order->job_index, work->put_off[i].problem});
 }
 
 void work_queue_learn(struct work_queue *work, const struct task *task) {
+    if (task->order.patience > 0)
+        note_resisting(work, task);
     if (work->turn == work->turn_count || task->order.job_index != work->turns[work->turn].job)
         return;
     double growth = fmin(TRIAL_CHUNK_SECONDS / (task->seconds.compute + 1e-9), TRIAL_CHUNK_GROWTH);

@@ -2,16 +2,42 @@
 
 #include <stdlib.h>
 
-static void write_problems(struct run_state *state, const struct job_record *record, struct task *task) {
-    struct statuses statuses = task_statuses(task);
-    if (!task->has_outputs) {
-        result_file_write_blanks(state->results, record, (struct range){statuses.first, statuses.count});
-        return;
-    }
-    for (int output = 0; output < MAX_OUTPUTS; output++)
+static void write_run(struct run_state *state, const struct job_record *record, struct task *task,
+                      struct range run) {
+    int64_t first = task->order.first + run.first;
+    if (!task->has_outputs)
+        result_file_write_blanks(state->results, record, (struct range){first, run.count});
+    for (int output = 0; task->has_outputs && output < MAX_OUTPUTS; output++)
         if (record->job.outputs[output].present)
-            result_file_write(state->results, record, output, statuses.first, statuses.count,
-                              task_output(task, output));
+            result_file_write(state->results, record, output, first, run.count,
+                              task_output(task, output) +
+                                  run.first * array_bytes(&record->job.outputs[output]));
+}
+
+// The next problems that are not pending, or none.
+static struct range next_run(const struct task *task, struct range before) {
+    const uint8_t *codes = task->status_codes;
+    int64_t first = before.first + before.count;
+    while (first < task->order.count && codes[first] == STATUS_PENDING)
+        first++;
+    int64_t end = first;
+    while (end < task->order.count && codes[end] != STATUS_PENDING)
+        end++;
+    return (struct range){first, end - first};
+}
+
+static void settle_run(struct run_state *state, const struct job_record *record, struct task *task,
+                       struct range run) {
+    struct error_list errors;
+    struct statuses statuses = {task->order.first + run.first, run.count, task->status_codes + run.first,
+                                &errors};
+    errors.count = 0;
+    for (int i = 0; i < task->errors.count; i++) {
+        int64_t index = task->errors.errors[i].problem - statuses.first;
+        if (index >= 0 && index < run.count)
+            errors.errors[errors.count++] = task->errors.errors[i];
+    }
+    run_state_settle(state, record, &statuses);
 }
 
 // Returns whether the piece's status is now the problem's: it is the last, or the first to fail.
@@ -34,22 +60,27 @@ static bool write_piece(struct writer *writer, const struct job_record *record, 
     return ++*done == pieces;
 }
 
+// Pending problems are left as the file has them.
 static void write_task(struct writer *writer, struct task *task) {
     struct run_state *state = writer->state;
     struct job_record *record = &state->problems.jobs[task->order.job_index];
     timeline_set_subject(task_subject(task));
     struct span span = span_begin(PHASE_WRITE);
     bool is_complete = true;
-    if (task->order.is_piece)
-        is_complete = write_piece(writer, record, task);
-    else
-        write_problems(state, record, task);
+    int64_t written = 0;
+    for (struct range run = {0}; (run = next_run(task, run)).count > 0; written += run.count)
+        if (task->order.is_piece)
+            is_complete = write_piece(writer, record, task);
+        else
+            write_run(state, record, task, run);
     task->seconds.write = span_end(span);
     job_seconds_add(&record->seconds, task->seconds);
-    state->progress.weight_done = state->progress.weight_done + task->order.weight;
-    struct statuses statuses = task_statuses(task);
-    if (is_complete)
-        run_state_settle(state, record, &statuses);
+    state->progress.weight_done =
+        state->progress.weight_done +
+        task->order.weight * (double)written /
+            (double)(task->order.is_retry ? task->retried.count : task->order.count);
+    for (struct range run = {0}; is_complete && (run = next_run(task, run)).count > 0;)
+        settle_run(state, record, task, run);
 }
 
 static void *keep_writing(void *context) {

@@ -126,7 +126,7 @@ def test_a_first_line_that_could_be_a_matrix():
 
 def test_malformed_instances():
     cases = [
-        ("2 10\n0.5 4\n4 6\n", 2, '"0.5" is not a whole number'),
+        ("2 10\nnan 4\n4 6\n", 2, '"nan" is not a whole number'),
         ("2 10\n5 -4\n4 6\n", 2, "is negative"),
         (f"2 10\n{2**63} 4\n4 6\n", 2, "below 2^63"),
         (f"2 {2**63}\n5 4\n4 6\n", 1, "the capacity is"),
@@ -149,3 +149,28 @@ def test_malformed_instances():
         ("1 1 M\n0 0 0\n", None, "a list of items is needed"),
     ]
     assert_faults(cases, "--kind", "knapsack")
+
+
+def test_decimals_are_scaled_exactly():
+    files = {"pairs": "3 7.25\n0.1 3.10\n2 4.15\n2.5e-1 1e-3\n", "numbered": "2\n0 5 0.5\n1 6 2\n3\n"}
+    jobs = imported(files)
+    assert_array(jobs["pairs"]["weights"], [3100, 4150, 1], np.int64)
+    assert_array(jobs["pairs"]["values"], [0.1, 2, 0.25], np.float64)
+    assert_array(jobs["numbered"]["values"], [5, 6], np.int64)
+    assert [(job["capacity"], job["user_weight_scale"]) for job in (jobs["pairs"], jobs["numbered"])] == [
+        (7250, 1000),
+        (30, 10),
+    ]
+    job = imported({"table.csv": "weight;value\n0,29;1,5\n3;2\n"}, "--capacity", "3,4")["table"]
+    assert (job["weights"].tolist(), job["values"].tolist(), job["capacity"].tolist()) == (
+        [29, 300],
+        [1.5, 2],
+        [300, 400],
+    )
+    faults = [
+        ("1 375\n1 0.30000000000000004\n", None, "with 17 decimals, and some reach 2^63"),
+        ("1 5\n1 1e-19\n", 2, "has too many digits"),
+        ("1 5\n1 -0.5\n", 2, "is negative"),
+        ("2 5\n0.5 1\n9007199254740993 1\n", None, "would round the value 9007199254740993"),
+    ]
+    assert_faults(faults, "--format", "knapsack")

@@ -35,7 +35,7 @@ def test_every_row_is_verified(ranks):
 
 
 def test_rows_are_chosen_by_kind_and_by_name():
-    rows = report("solve", "--only", "*-f32-*", "--only", "solve-f64-4096", "--only", "rref-*")["rows"]
+    rows = report("solve", "--only", "*-f32-1024", "--only", "solve-f64-4096", "--only", "rref-*")["rows"]
     assert [row["name"] for row in rows] == ["solve-f32-1024", "solve-f64-4096"]
 
 

@@ -90,7 +90,7 @@ def test_limits():
             dict(weights=np.array([1, 2**63], np.uint64), values=ones, capacity=9),
             INVALID,
         ),
-        "fraction": (dict(weights=ones, values=np.array([1, 0.5]), capacity=9), INVALID),
+        "fraction": (dict(weights=np.array([1, 0.5]), values=ones, capacity=9), INVALID),
         "profile_overflows": (
             dict(weights=ones, values=ones * most, capacity=np.array([1, 2]), outputs="profile"),
             INVALID,

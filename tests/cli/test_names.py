@@ -162,12 +162,22 @@ def test_keywords_of_other_tools():
         {
             "solve": system | dict(mod=7, precision="single", left=False, a_imag=A, b_imag=V),
             "rref": system | dict(irreducible_poly=7),
-            "scan": dict(skipna=True, skipNA=True, skip_na=1, segments=V, initial=5, include_initial=True),
+            "scan": dict(where=V, window=3, initial=5, include_initial=True),
             "polymul": dict(mode="same", Mode="VALID", ring="Z"),
-            "knapsack": dict(unbounded=True, bounds=V, counts=V, time_limit=5, timeLimit=0.5, gap=0.01)
-            | dict(max_time_in_seconds=3, maximize=False, sense="min", type="unbounded"),
+            "knapsack": dict(unbounded=True, node_limit=5, nodeLimit=5, absolute_gap_limit=3)
+            | dict(maximize=False, sense="min", type="unbounded"),
         },
         "does not do",
+    )
+
+
+def test_other_names_for_limits_counts_and_segments():
+    assert_names_refused(
+        {
+            "scan": dict(skip_na=1, nan_policy="omit", omitnan=True, segment_ids=V),
+            "knapsack": dict(bounds=V, timeLimit=0.5, max_time_in_seconds=3, mip_rel_gap=0.01),
+        },
+        "did you mean",
     )
 
 

@@ -13,7 +13,15 @@ import pytest
 from runner import assert_same_bits, quintet, read, resume
 
 STATUSES = dict(
-    ok=7, singular=1, ill_conditioned=1, inconsistent=1, invalid=2, too_large=2, failed=1, pending=0
+    ok=7,
+    singular=1,
+    ill_conditioned=1,
+    inconsistent=1,
+    invalid=2,
+    too_large=2,
+    failed=1,
+    feasible=0,
+    pending=0,
 )
 
 
@@ -98,3 +106,13 @@ def test_merged_before_and_after_a_shard_is_resumed():
     assert quintet(*merge).returncode == 1
     assert shown("merged.h5")["statuses"] == STATUSES | dict(ok=8, too_large=1)
     assert "11 passed, 0 wrong" in quintet("verify", "in.h5", "merged.h5").stdout
+
+
+def test_knapsacks_with_fractions_stay_whole():
+    """Its stopped.h5 comes from `--only a`."""
+    shutil.copytree(Path(__file__).parent / "release_0_1" / "fractions", ".", dirs_exist_ok=True)
+    os.rename("stopped.h5", "out.h5")
+    assert "1 passed, 0 wrong" in quintet("verify", "in.h5", "out.h5").stdout
+    resume(code=1)
+    assert [out["value"].tolist() for out in read().values()] == [[6, -1]] * 2
+    assert "2 passed, 0 wrong" in quintet("verify", "in.h5", "out.h5").stdout

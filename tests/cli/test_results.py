@@ -11,7 +11,15 @@ import pytest
 from runner import messages, quintet, run, write
 
 STATUSES = dict(
-    ok=0, singular=1, ill_conditioned=2, inconsistent=3, invalid=4, too_large=5, failed=6, pending=255
+    ok=0,
+    singular=1,
+    ill_conditioned=2,
+    inconsistent=3,
+    invalid=4,
+    too_large=5,
+    failed=6,
+    feasible=7,
+    pending=255,
 )
 
 

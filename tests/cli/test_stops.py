@@ -95,7 +95,7 @@ def test_a_limit_that_is_not_reached_changes_nothing():
 
 
 def test_stopped_twice_and_finished_on_other_ranks(rng):
-    count = 20000 if DEVICE == "gpu" else 1500  # or the run would end before its first commit
+    count = 20000 if DEVICE == "gpu" else 3000  # or the run would end before its first commit
     job = slow_ranks(rng, count)
     write({"ranks": dict(job, modulus=job["modulus"][:3])})
     run()

@@ -27,11 +27,11 @@ def rows(device, tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("ignore::quintet.StatusWarning")
 def test_the_checks_pass_right_answers_and_refuse_wrong_ones(rows, device):
     problems = importlib.import_module("problems")
-    for row in rows["rows"]:
+    for row in (row for row in rows["rows"] if not problems.is_exact(row)):
         problem = problems.problem_of(row, "cuda" if device == "gpu" else "cpu")
         result = quintet.call(problem.kind, **problem.fields)
         problem.check(result)
-        names = ["x", "inverse", "y", "c", "rref", "det", "profile", "taken"]
+        names = ["x", "inverse", "y", "c", "rref", "rref_bits", "det", "rank", "profile", "taken"]
         answer = problems.signed(result[next(name for name in names if hasattr(result, name))])
         answer[(-1,) * answer.ndim] += 100
         with pytest.raises(ArithmeticError):

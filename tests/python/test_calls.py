@@ -105,7 +105,7 @@ def test_tables_keep_their_integers():
         ({"x": [[1], [1, 2]]}, (TypeError, ValueError), "x: "),
         ({"x": None}, ValueError, "x: is missing"),
         ({"x": 1}, ValueError, "x: is a scalar"),
-        ({"x": [1], "axis": 0.5}, TypeError, "axis: "),
+        ({"x": [1], "axis": 0.5}, ValueError, "axis: "),
         ({"x": [1], "op": "max\0"}, ValueError, "null character"),
         ({"x": [1], "modulus": 7}, ValueError, "modulus: is not an option of scan"),
         ({"x": [1], "weights": [1]}, TypeError, "weights: is no input of this kind"),

@@ -254,7 +254,7 @@ def test_read_refuses_other_files(study):
         ({"z": RANKS | {"a": [[1j]]}}, ValueError, "/z: a: holds complex"),
         ({"z": RANKS | {"modulus": None}}, ValueError, "/z: modulus: is missing"),
         ({"z": SUMS | {"n": 8}}, ValueError, "/z: n: is not an option.*name it user_n"),
-        ({"z": SUMS | {"noise": 0.5}}, TypeError, "/z: noise: .*name it user_noise"),
+        ({"z": SUMS | {"noise": 0.5j}}, TypeError, "/z: noise: .*name it user_noise"),
         ({"z": SUMS | {"user_n": 2**70}}, ValueError, "/z: user_n: holds integers"),
         ({"z": SUMS | {"user_n": {}}}, TypeError, "/z: user_n: holds {}"),
         ({"z": SUMS | {"user_n": "a\0b"}}, ValueError, "/z: user_n: "),

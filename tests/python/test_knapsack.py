@@ -140,3 +140,19 @@ def test_tight_memory(rng, call, is_sweep):
         for out in call.in_less_and_less_memory("knapsack", **fields):
             for i, problem in enumerate(problems):
                 assert_packed(*problem, best[i], member(out, i))
+
+
+def test_counts_real_values_and_limits(rng, call):
+    optimize = pytest.importorskip("scipy.optimize")
+    if not hasattr(optimize, "milp"):
+        pytest.skip("SciPy has milp from 1.9 on")
+    weights, counts, values = rng.integers(1, 1000, 30), rng.integers(0, 9, 30), rng.random(30)
+    fits = optimize.LinearConstraint(weights, ub=20_000)
+    true = -optimize.milp(
+        -values, integrality=1, bounds=(0, counts), constraints=fits, options={"mip_rel_gap": 0}
+    ).fun
+    fields = dict(weights=weights, values=values, capacity=20_000, counts=counts)
+    out = call("knapsack", **fields, time_limit=600.5)
+    assert out["status"] == OK and out["value"] == pytest.approx(true) == out["taken"] @ values
+    near = call("knapsack", **fields, gap=0.5)
+    assert near["status"] == 7 and near["value"] <= out["value"] <= near["upper_bound"]

@@ -116,3 +116,13 @@ def test_tight_memory(rng, call, dtype):
     x = exactly_scannable(rng, dtype, (3, 30_001, 2), "sum")
     for out in call.in_less_and_less_memory("scan", x=x, axis=1):
         assert np.array_equal(out["y"], x.cumsum(1))
+
+
+def test_segments_and_skipna(call):
+    x = np.array([[1, np.nan, 2, 4], [1, 1, np.nan, 1]])
+    assert call("scan", x=x, segments=np.array([5, 5, 5, 0]), skipna=True)["y"].tolist() == [
+        [1, 1, 3, 4],
+        [1, 2, 2, 1],
+    ]
+    ids = np.array([[0, 0], [1, 0], [1, 0], [2, 1]]).T
+    assert call("scan", x=np.ones((2, 4), int), segments=ids)["y"].tolist() == [[1, 1, 2, 1], [1, 2, 3, 1]]

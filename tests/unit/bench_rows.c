@@ -18,8 +18,9 @@ static void expect(struct test *t, struct bench_case *bench, enum bench_status r
 static void expect_change_to_fail(struct test *t, struct bench_case *bench, int output, int64_t index) {
     enum dtype element = bench->job->outputs[output].type;
     enum dtype type = dtype_of_part(element);
-    int64_t size = dtype_size(type);
-    char *place = bench->call.outputs[output].data + (index + 1) * dtype_size(element) - size;
+    int64_t size = dtype_is_text(type) ? 1 : dtype_size(type);
+    int64_t offset = dtype_is_text(type) ? (int64_t)strlen("-0x") : dtype_size(element) - size;
+    char *place = bench->call.outputs[output].data + index * dtype_size(element) + offset;
     uint64_t bits = 0;
     backend_transfer_bytes(t->backend, &bits, place, size);
     uint64_t changed = bits == 0 ? 1 : bits - 1;

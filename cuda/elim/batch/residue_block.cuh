@@ -115,10 +115,9 @@ struct ResidueBlock {
         if (lane == 0) {
             strip().pivots = pivots;
             strip().first_free = first_free;
-            strip().numerator = total;
-        } else if (lane == 1) {
-            strip().denominator = total;
         }
+        if (lane < 2)
+            (lane == 0 ? strip().numerator : strip().denominator) = total;
     }
 
     // 32 columns from `first` on. If `finishes`, the pivot rows are multiplied by their block's inverse.

@@ -30,7 +30,8 @@ struct BitBlock {
     // At the start of the block's dynamic shared memory.
     static int64_t shared_bytes(int64_t width) {
         return round_up(sizeof(BitStrip), 16) +
-               (TABLES * ENTRIES * sizeof(uint32_t) << log_lanes(clamp_size(ceil_div(width, WARP), 1, WARP)));
+               (TABLES * ENTRIES * sizeof(uint32_t)
+                << log_lanes(static_cast<int>(clamp_size(ceil_div(width, WARP), 1, WARP))));
     }
     static __device__ BitStrip &strip() {
         return *dynamic_shared<BitStrip>();

@@ -9,8 +9,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { ITEMS, CLASS, RANGE, SHARE, CAPACITY };
-enum { STREAM_SPANNERS = FIRST_SPARE_STREAM };
+enum { ITEMS, CLASS, RANGE, STOCK, SHARE, CAPACITY };
+enum { STREAM_SPANNERS = FIRST_SPARE_STREAM, STREAM_COUNTS };
 enum { SPANNERS = 2, LARGEST_MULTIPLE = 10 };
 
 // The spanner classes are in the order of the first three, from which they take their items.
@@ -117,12 +117,24 @@ static void fill_items(const struct gen_instance *instance, int64_t first, int64
     }
 }
 
+static int64_t count_at(const struct gen_instance *instance, int64_t index) {
+    const struct gen_spec *spec = instance->spec;
+    return spec->has[STOCK]
+               ? draw_between(instance_seed(instance, STREAM_COUNTS), index, 1, spec_size(spec, STOCK))
+               : 1;
+}
+
+static void fill_counts(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    for (int64_t i = 0; i < count; i++)
+        ((int64_t *)values)[i] = count_at(instance, first + i);
+}
+
 static void fill_capacity(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
     (void)first;
     (void)count;
     int128 total = 0;
     for (int64_t i = 0; i < spec_size(instance->spec, ITEMS); i++)
-        total += item_at(instance, i).weight;
+        total += (int128)item_at(instance, i).weight * count_at(instance, i);
     *(int64_t *)values = (int64_t)(total * spec_size(instance->spec, SHARE) / FRACTION_ONE);
 }
 
@@ -132,12 +144,14 @@ static bool plan(struct gen_spec *spec) {
     int64_t items = spec_size(spec, ITEMS);
     int64_t range = spec_size(spec, RANGE);
     int64_t largest = (spec->values[CLASS] == SIMILAR_WEIGHTS ? 101 : 3) * range + LARGEST_MULTIPLE;
-    if (size_mul(items, largest) == SIZE_OVERFLOW)
+    if (size_mul(size_mul(items, spec->has[STOCK] ? spec_size(spec, STOCK) : 1), largest) == SIZE_OVERFLOW)
         return report_error("with --n %" PRId64 " and --range %" PRId64
                             ", totals could reach 2^63; they must fit int64",
                             items, range);
     spec->arrays[KNAPSACK_WEIGHTS] = spec->arrays[KNAPSACK_VALUES] =
         (struct array_spec){fill_items, DTYPE_I64, {1, {items}}};
+    if (spec->has[STOCK])
+        spec->arrays[KNAPSACK_COUNTS] = (struct array_spec){fill_counts, DTYPE_I64, {1, {items}}};
     if (!spec->has[CAPACITY]) {
         spec_default(spec, SHARE, FRACTION_ONE / 2);
         spec->arrays[KNAPSACK_CAPACITY] =
@@ -152,6 +166,8 @@ const struct generator knapsack_generator = {
      [CLASS] = {"class", "", PARAMETER_CHOICE, .choices = class_choices, .fallback = "uncorrelated"},
      [RANGE] = {"range", "weights are drawn from 1 to this", .least = 1, .most = (uint64_t)1 << 56,
                 .fallback = "1000"},
+     [STOCK] = {"stock", "adds counts, drawn from 1 to this", .effect = KEEPS_DRAWS, .least = 1,
+                .most = INT64_MAX},
      [SHARE] = {"share", "the capacity, as a share of the total weight (default 0.5)", PARAMETER_FRACTION,
                 KEEPS_ARRAYS, 0, FRACTION_ONE},
      [CAPACITY] = LENGTH_PARAMETER("capacity", "in place of --share", .effect = KEEPS_ARRAYS)},

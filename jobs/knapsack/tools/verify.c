@@ -1,33 +1,11 @@
 // Verifying `knapsack`: the item set by adding it up, the optimum by a search for a better set, and profiles
 // and tables by the textbook recurrence.
-#include "jobs/common/tools/verifier.h"
-#include "jobs/knapsack/fields.h"
-#include "jobs/knapsack/tools/plain_optimum.h"
+#include "jobs/knapsack/tools/verify.h"
 
 #include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 #include <math.h>
 
-enum {
-    SET_ADDS_UP,
-    OPTIMAL,
-    LIGHTEST,
-    WEIGHT_REACHED,
-    ROWS_RECOMPUTED,
-    OPTIMALITY_UNPROVED,
-    WEIGHT_BOUNDED,
-    PROFILE_BOUNDED
-};
-
-enum {
-    VALUE = MAX_INPUTS + KNAPSACK_VALUE,
-    WEIGHT = MAX_INPUTS + KNAPSACK_WEIGHT,
-    TAKEN = MAX_INPUTS + KNAPSACK_TAKEN,
-    PROFILE = MAX_INPUTS + KNAPSACK_PROFILE,
-    TABLE = MAX_INPUTS + KNAPSACK_TABLE
-};
-
-static const double FREE_STEPS_PER_ITEM = 500;  // of the search, which are about what sorting costs
 static const double MOST_SEARCH_STEPS = 0x1p28; // to ask for; bounds end most searches far sooner
 
 struct answer {
@@ -170,13 +148,20 @@ static void verify(struct verify_context *ctx) {
                               .capacity = (int64_t)verify_integer(ctx, KNAPSACK_CAPACITY),
                               .weights = verify_view_all(ctx, KNAPSACK_WEIGHTS).data,
                               .values = verify_view_all(ctx, KNAPSACK_VALUES).data};
-    struct answer answer = {(int64_t)verify_integer(ctx, VALUE), (int64_t)verify_integer(ctx, WEIGHT)};
+    struct answer answer = {knapsack_is_real(ctx->job) ? 0 : (int64_t)verify_integer(ctx, VALUE),
+                            (int64_t)verify_integer(ctx, WEIGHT)};
     for (int64_t i = 0; i < items.count && verify_is_sound(ctx); i++)
         if (items.weights[i] < 0)
             verify_refute(ctx, NO_ARRAY, "there is an answer, but weight %" PRId64 " is negative", i);
     if (answer.weight < 0 || answer.weight > items.capacity)
         verify_refute(ctx, WEIGHT, "is %" PRId64 "; it must be from 0 to the capacity, %" PRId64,
                       answer.weight, items.capacity);
+    if (ctx->status == STATUS_FEASIBLE && !array_of(ctx->job, UPPER_BOUND)->present)
+        verify_refute(ctx, NO_ARRAY, "the status is feasible, which needs time_limit or gap");
+    if (!knapsack_is_plain(ctx->job)) {
+        knapsack_verify_general(ctx);
+        return;
+    }
     if (array_of(ctx->job, TAKEN)->present)
         check_set(ctx, &items, answer);
     const uint64_t *row = has_rows(ctx->job) && verify_is_sound(ctx) ? check_rows(ctx, &items, answer) : NULL;
@@ -186,23 +171,28 @@ static void verify(struct verify_context *ctx) {
 }
 
 static double recomputing_steps(const struct job *job) {
-    double items = (double)job->inputs[KNAPSACK_WEIGHTS].rows;
+    double items = (double)knapsack_typical_pieces(job);
     double cells = (double)job->derived[LARGEST_CAPACITY] + 1;
     return has_rows(job) ? items * cells : fmin(4 * fmin(items * cells, exp2(items)), MOST_SEARCH_STEPS);
 }
 
 const struct verifier knapsack_verifier = {
-    .findings = {[SET_ADDS_UP] = {PROVED, "the items taken fit, and add up to value and weight"},
-                 [OPTIMAL] = {PROVED, "value is the optimum, by a bound or a plain dynamic program"},
-                 [LIGHTEST] = {PROVED, "weight is that of the lightest optimal set"},
-                 [WEIGHT_REACHED] = {PROVED, "weight is that of an optimal set"},
-                 [ROWS_RECOMPUTED] = {PROVED, "every cell of profile and table follows the plain recurrence"},
-                 [OPTIMALITY_UNPROVED] =
-                     {UNCHECKED, "that value is the optimum, which was not recomputed; greed does no better"},
-                 [WEIGHT_BOUNDED] = {UNCHECKED,
-                                     "weight, which fits; ask for the output taken to have it proved"},
-                 [PROFILE_BOUNDED] = {UNCHECKED,
-                                      "profile, which rises and meets value but was not recomputed"}},
+    .findings =
+        {[SET_ADDS_UP] = {PROVED, "the items taken fit, and add up to value and weight"},
+         [OPTIMAL] = {PROVED, "value is the optimum, by a bound or a plain dynamic program"},
+         [LIGHTEST] = {PROVED, "weight is that of the lightest optimal set"},
+         [WEIGHT_REACHED] = {PROVED, "weight is that of an optimal set"},
+         [ROWS_RECOMPUTED] = {PROVED, "every cell of profile and table follows the plain recurrence"},
+         [OPTIMALITY_UNPROVED] =
+             {UNCHECKED, "that value is the optimum, which was not recomputed; greed does no better"},
+         [WEIGHT_BOUNDED] = {UNCHECKED, "weight, which fits; ask for the output taken to have it proved"},
+         [PROFILE_BOUNDED] = {UNCHECKED, "profile, which rises and meets value but was not recomputed"},
+         [BOUND_HOLDS] = {PROVED, "no set is worth more than upper_bound"},
+         [BOUND_UNPROVED] = {UNCHECKED,
+                             "that no set is worth more than upper_bound, which was not recomputed"},
+         [SET_UNSEEN] = {UNCHECKED,
+                         "that a set has this value and weight; ask for the output taken to have it proved"}},
+    .flagged_answers = 1U << STATUS_FEASIBLE,
     .verify = verify,
     .recomputing_steps = recomputing_steps,
 };

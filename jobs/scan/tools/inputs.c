@@ -7,7 +7,7 @@
 #include "jobs/common/tools/tools.h"
 #include <inttypes.h>
 
-enum { LENGTH, SHAPE, TYPE, RANGE };
+enum { LENGTH, SHAPE, TYPE, RANGE, SEGMENT_LENGTH };
 
 static const char *const type_choices[] = {[DTYPE_F32] = "float32",
                                            [DTYPE_F64] = "float64",
@@ -46,6 +46,20 @@ static void fill_integers(const struct gen_instance *instance, int64_t first, in
     }
 }
 
+static void fill_ids(const struct gen_instance *instance, int64_t first, int64_t count, void *values) {
+    for (int64_t i = 0; i < count; i++)
+        ((int64_t *)values)[i] = (first + i) / spec_size(instance->spec, SEGMENT_LENGTH);
+}
+
+static void plan_segments(struct gen_spec *spec) {
+    const struct job_record *record = &spec->record;
+    int64_t axis = record->option_given[SCAN_AXIS] ? record->job.options[SCAN_AXIS] : -1;
+    axis += axis < 0 ? spec->extents.axes : 0;
+    if (spec->has[SEGMENT_LENGTH] && axis >= 0 && axis < spec->extents.axes) // validation reports any other
+        spec->arrays[SCAN_SEGMENTS] =
+            (struct array_spec){fill_ids, DTYPE_I64, {1, {spec->extents.shape[axis]}}};
+}
+
 // Random integers soon overflow in a product, and so may those of a wide range in a sum.
 static void allow_wrapping(struct gen_spec *spec, enum dtype type) {
     struct job_record *record = &spec->record;
@@ -72,6 +86,7 @@ static bool plan(struct gen_spec *spec) {
         return report_error("--range %" PRIu64 " is more than %s holds, which is %" PRIu64,
                             spec->values[RANGE], type_choices[type], most);
     allow_wrapping(spec, type);
+    plan_segments(spec);
     spec->arrays[SCAN_X] =
         (struct array_spec){dtype_is_real(type) ? fill_reals : fill_integers, type, spec->extents};
     return true;
@@ -83,7 +98,9 @@ const struct generator scan_generator = {
      [SHAPE] = {"shape", "as 64x1000x3, in place of --n", PARAMETER_SHAPE},
      [TYPE] = {"dtype", "", PARAMETER_CHOICE, KEEPS_DRAWS, .choices = type_choices, .fallback = "float64"},
      [RANGE] = {"range", "the largest magnitude (default 1, or 1000 for integers)", .least = 1,
-                .most = INT64_MAX}},
+                .most = INT64_MAX},
+     [SEGMENT_LENGTH] = {"stretch", "adds segments of this length along the axis", .effect = KEEPS_DRAWS,
+                         .least = 1, .most = INT64_MAX}},
     .is_unbatched = true,
     .plan = plan};
 

@@ -11,7 +11,7 @@ enum { Y = MAX_INPUTS + SCAN_Y, MOST_LINES = 1 << 20, GROUP = 128 };
 
 // What a line's elements so far come to.
 struct prefix {
-    uint64_t integer;
+    uint64_t integer, id;
     bool has_wrapped;
     double real;
     double rest;      // of a sum, what rounding took; of a product, its power of two
@@ -23,9 +23,11 @@ struct prefix {
 struct block {
     enum dtype type;
     enum scan_op op;
-    bool exclusive, reverse, may_wrap;
+    bool exclusive, reverse, may_wrap, skips_nan;
     int64_t length, first_row, rows, width;
     const void *x, *y;
+    struct matrix ids;             // of each element, or else
+    uint64_t *row_ids;             // of each row; or neither
     struct prefix *before, *after; // per column, for lines that cross the block's ends
     int64_t misfit;                // the first, by its position in the block
     bool overflows;
@@ -124,10 +126,17 @@ SHARED_INLINE void follow(struct block *block, enum dtype type, enum scan_op op,
     for (int64_t row = part.row; row < part.row + part.rows; row++) {
         int64_t start = (view.reverse ? view.rows - 1 - row : row) * view.width + part.col;
         for (int64_t k = 0; k < part.cols; k++) {
+            uint64_t id = view.row_ids    ? view.row_ids[start / view.width]
+                          : view.ids.data ? load_integer(view.ids.data, view.ids.type, start + k)
+                                          : 0;
+            if (id != prefixes[k].id) {
+                prefixes[k] = start_of_line(type, op);
+                prefixes[k].id = id;
+            }
             struct prefix before = prefixes[k];
-            if (dtype_is_real(type))
+            if (dtype_is_real(type) && !(view.skips_nan && isnan(load_real(view.x, type, start + k))))
                 take_real(&prefixes[k], op, load_real(view.x, type, start + k));
-            else
+            else if (!dtype_is_real(type))
                 take_integer(&prefixes[k], type, op, load_integer(view.x, type, start + k));
             const struct prefix *due = view.exclusive ? &before : &prefixes[k];
             if (dtype_is_real(type) ? !real_fits(block, type, op, due, load_real(view.y, type, start + k))
@@ -169,10 +178,27 @@ static void follow_parts(void *context, int64_t first, int64_t end) {
     }
 }
 
+static void find_row_ids(struct verify_context *ctx, struct block *block, int64_t first_row) {
+    struct tile window = {0};
+    struct matrix ids = {0};
+    for (int64_t row = 0; row < block->rows; row++) {
+        int64_t position = (first_row + row) % block->length;
+        if (position < window.row || position >= window.row + window.rows) {
+            window = (struct tile){position, 0, min_size(block->length - position, block->rows), 1};
+            ids = verify_view(ctx, SCAN_SEGMENTS, window);
+        }
+        block->row_ids[row] = ids.data ? load_integer(ids.data, ids.type, position - window.row) : 0;
+    }
+}
+
 static void check_block(struct verify_context *ctx, struct block *block, int64_t first_element) {
     struct tile run = {first_element, 0, block->rows * block->width, 1};
     block->x = verify_view(ctx, SCAN_X, run).data;
     block->y = verify_view(ctx, Y, run).data;
+    if (block->row_ids)
+        find_row_ids(ctx, block, first_element / ctx->job->derived[SCAN_INNER]);
+    else if (ctx->job->inputs[SCAN_SEGMENTS].present)
+        block->ids = verify_view(ctx, SCAN_SEGMENTS, run);
     if (!verify_goes_on(ctx))
         return;
     int64_t parts = slabs_of(block) * ceil_div(block->width, GROUP);
@@ -200,10 +226,13 @@ static void verify(struct verify_context *ctx) {
                           .exclusive = job->options[SCAN_EXCLUSIVE],
                           .reverse = job->options[SCAN_REVERSE],
                           .may_wrap = job->options[SCAN_OVERFLOW] == SCAN_OVERFLOW_WRAP,
+                          .skips_nan = job->options[SCAN_SKIPNA],
                           .length = job->derived[SCAN_LENGTH],
                           .before = verify_alloc(ctx, min_size(inner, MOST_LINES), sizeof(struct prefix)),
                           .after = verify_alloc(ctx, min_size(inner, MOST_LINES), sizeof(struct prefix)),
                           .misfit = INT64_MAX};
+    if (job->inputs[SCAN_SEGMENTS].present && !job->inputs[SCAN_SEGMENTS].tensor)
+        block.row_ids = verify_alloc(ctx, min_size(rows, VERIFY_TILE_ELEMENTS), sizeof *block.row_ids);
     for (int64_t col = 0; col < inner; col += MOST_LINES) {
         block.width = min_size(MOST_LINES, inner - col);
         int64_t most_rows = inner > MOST_LINES ? 1 : VERIFY_TILE_ELEMENTS / inner;

@@ -73,12 +73,7 @@ static struct strbuf describe_array(const struct job_record *record, const char 
 }
 
 static struct strbuf describe_option(const struct option_field *field, int64_t value) {
-    if (field->type == OPTION_INTEGER)
-        return strbuf_format("%s = %" PRId64, field->name, value);
-    return strbuf_format("%s = %s", field->name,
-                         field->type == OPTION_CHOICE ? field->choices[value]
-                         : value                      ? "true"
-                                                      : "false");
+    return strbuf_format("%s = %s", field->name, option_spell(field, value).text);
 }
 
 static void list_fields(const struct job_record *record) {

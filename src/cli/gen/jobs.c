@@ -1,4 +1,5 @@
 #include "cli/gen/gen.h"
+#include "core/options.h"
 
 #include <inttypes.h>
 
@@ -74,10 +75,9 @@ static void take_option(int index, int64_t value, struct sweep_job *job) {
     record->option_given[index] = true;
     record->job.options[index] = value;
     strbuf_append(&job->path, "_%s", option->name);
-    if (option->type == OPTION_INTEGER)
-        strbuf_append(&job->path, "%" PRId64, value);
-    if (option->type == OPTION_CHOICE)
-        strbuf_append(&job->path, "-%s", option->choices[value]);
+    if (option->type != OPTION_BOOLEAN)
+        strbuf_append(&job->path, "%s%s", option->type == OPTION_CHOICE ? "-" : "",
+                      option_spell(option, value).text);
 }
 
 static void take_values(const struct sweep *sweep, int64_t index, struct sweep_job *job) {

@@ -302,6 +302,8 @@ static bool import_item_job(const struct import_file *file, char *job_path, cons
         record.sources[capacity] = source;
     source.shape[source.axes++] = job->instances->count;
     record.sources[values] = record.sources[weights] = source;
+    record.sources[values].type = job->items->values.type;
+    record.sources[values].magnitudes.has_fractions = job->items->values.type == DTYPE_F64;
 
     struct problem_dataset datasets[MAX_INPUTS];
     if (!import_begin_job(file, &record, datasets))
@@ -313,6 +315,8 @@ static bool import_item_job(const struct import_file *file, char *job_path, cons
                       write_items(writer, &datasets[weights], &job->items->weights, job);
     for (int64_t i = 0; is_written && keeps_capacities && i < job->count; i++)
         is_written = problem_writer_run(writer, &datasets[capacity], i, 1, &job->instances[i].capacity);
+    if (is_written && job->items->weight_scale > 1)
+        is_written = problem_writer_integer(writer, "user_weight_scale", job->items->weight_scale);
     if (is_written && job->items->is_named) // an optimum holds only for its own capacity
         is_written = write_names(writer, job) && (!keeps_capacities || write_optima(writer, job));
     file->target->is_broken = !is_written;
@@ -327,7 +331,7 @@ static int compare_instances(const void *left, const void *right) {
     return (difference > 0) - (difference < 0);
 }
 
-bool import_items(const struct import_file *file, struct items *items) {
+static bool import_instances(const struct import_file *file, struct items *items) {
     struct instance *instances = items->instances;
     if (items->count == 1)
         return import_item_job(file, file->job_path, &(struct item_job){items, instances, 1, false});
@@ -347,5 +351,26 @@ bool import_items(const struct import_file *file, struct items *items) {
         is_imported = import_item_job(
             file, path, &(struct item_job){items, instances + first, end - first, !sweeps_each});
     }
+    return is_imported;
+}
+
+// The capacities that the flags give are scaled as the file's weights were.
+bool import_items(const struct import_file *file, struct items *items) {
+    struct number_list capacities = *file->parameters;
+    uint64_t *scaled = calloc((size_t)capacities.count + 1, sizeof *scaled);
+    bool is_imported = scaled || report_error("there is not enough memory for the capacities");
+    for (int64_t i = 0; scaled && is_imported && i < capacities.count; i++) {
+        uint128 product = (uint128)capacities.values[i] * (uint64_t)items->weight_scale;
+        scaled[i] = (uint64_t)product;
+        is_imported =
+            product <= INT64_MAX || report_error("%s: has weights with decimals, and --capacity %" PRIu64
+                                                 " reaches 2^63 when it is scaled like them; round them",
+                                                 file->path, capacities.values[i]);
+    }
+    capacities.values = scaled;
+    struct import_file with_scaled = *file;
+    with_scaled.parameters = &capacities;
+    is_imported = scaled && is_imported && import_instances(&with_scaled, items);
+    free(scaled);
     return is_imported;
 }

@@ -63,7 +63,7 @@ static void check_records(struct verify_context *ctx, const struct chunk *chunk,
     if (!statuses_is_open(&chunk->readable, index))
         end_for_input(ctx, &chunk->readable, index);
     unsigned answers = job_tools(job)->verifier->flagged_answers | 1U << STATUS_OK;
-    if (ctx->status > STATUS_FAILED || !(answers >> ctx->status & 1))
+    if ((int)ctx->status >= FINAL_STATUSES || !(answers >> ctx->status & 1))
         verify_refute(ctx, NO_ARRAY, "the status is %d, which %s never gives", ctx->status,
                       chunk->record->schema->kind);
     if (chunk->parameter == NO_INPUT)

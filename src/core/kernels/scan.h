@@ -31,6 +31,14 @@ struct scan_call {
     // NULL, or a flag on the host. By the stream's next `finish` it says whether any step of an integer sum
     // or product has wrapped, the last of an exclusive line included.
     bool *has_wrapped;
+
+    bool skips_nan;
+    // NULL, or ids of 4 or 8 bytes: one for each element, or for each row of a slab. A line starts afresh
+    // where its id changes.
+    const void *segments;
+    int id_bytes;
+    bool has_id_per_element;
+    const uint64_t *carry_ids; // with a carry, each line's last id
 };
 
 SHARED_INLINE bool scan_uses_extra(enum dtype type, enum scan_op op) {
@@ -143,6 +151,27 @@ SHARED_INLINE struct scan_total scan_take(enum dtype type, enum scan_op op, stru
     if (scan_uses_extra(type, op))
         element.extra = -0.0; // which the compiler knows that it need not add
     return scan_combine(type, op, total, element);
+}
+
+SHARED_INLINE uint64_t scan_id(const struct scan_call *call, int64_t slab, int64_t row, int64_t col) {
+    int64_t index = call->has_id_per_element ? (slab * call->length + row) * call->inner + col : row;
+    return call->id_bytes == 4 ? ((const uint32_t *)call->segments)[index]
+                               : ((const uint64_t *)call->segments)[index];
+}
+
+// The total that an element finds: its line's so far, unless its id differs from the one before.
+SHARED_INLINE struct scan_total scan_arrive(enum dtype type, enum scan_op op, const struct scan_call *call,
+                                            struct scan_total total, int64_t slab, int64_t row, int64_t col) {
+    int64_t before = call->reverse ? row + 1 : row - 1;
+    bool is_first = before < 0 || before == call->length;
+    if (!call->segments || (is_first && !call->carry_ids))
+        return total;
+    uint64_t last = is_first ? call->carry_ids[col] : scan_id(call, slab, before, col);
+    return scan_id(call, slab, row, col) == last ? total : scan_identity(type, op);
+}
+
+SHARED_INLINE bool scan_skips(enum dtype type, const struct scan_call *call, int64_t index) {
+    return dtype_is_real(type) && call->skips_nan && isnan(load_real(call->x, type, index));
 }
 
 SHARED_INLINE bool scan_can_overflow(enum dtype type, enum scan_op op) {

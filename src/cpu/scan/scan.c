@@ -90,9 +90,35 @@ SHARED_INLINE bool walk_lines(enum dtype type, enum scan_op op, bool exclusive, 
     return wraps;
 }
 
+// For any call, and so slower than those.
+SHARED_INLINE bool walk_segments(enum dtype type, enum scan_op op, const struct scan_call *given,
+                                 int64_t slab, int64_t col, int64_t cols, struct deadline *deadline) {
+    const struct scan_call call = *given;
+    struct scan_total totals[BUNDLE];
+    bool has_wrapped = false;
+    for (int64_t j = 0; j < cols; j++)
+        totals[j] = start_of(type, op, &call, col + j);
+    for (int64_t done = 0;
+         done < call.length && (done % (UNPOLLED_ELEMENTS / BUNDLE) || !deadline_has_passed(deadline));
+         done++) {
+        int64_t row = call.reverse ? call.length - 1 - done : done;
+        for (int64_t j = 0, index = (slab * call.length + row) * call.inner + col; j < cols; j++, index++) {
+            struct scan_total total = scan_arrive(type, op, &call, totals[j], slab, row, col + j);
+            has_wrapped |= scan_overflows(type, op, total, call.x, index);
+            struct scan_total next =
+                scan_skips(type, &call, index) ? total : scan_take(type, op, total, call.x, index);
+            scan_store(type, op, call.y, index, call.exclusive ? total : next);
+            totals[j] = next;
+        }
+    }
+    return has_wrapped;
+}
+
 // Inlined with constant `type` and `op`, which leaves plain loops for each pair.
 SHARED_INLINE bool walk(enum dtype type, enum scan_op op, const struct scan_call *call, int64_t slab,
                         int64_t col, int64_t cols, struct deadline *deadline) {
+    if (call->segments || (call->skips_nan && dtype_is_real(type)))
+        return walk_segments(type, op, call, slab, col, cols, deadline);
     int64_t stride = call->reverse ? -call->inner : call->inner;
     struct tile lines = {slab * call->length + (call->reverse ? call->length - 1 : 0), col, call->length,
                          cols};
