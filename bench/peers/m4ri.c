@@ -34,5 +34,11 @@ int main(int argc, char **argv) {
                           (BIT)draw_below(draw_word(1, i), k, 2));
     }
     printf("%g\n", median_seconds(restore, run, &p));
+    for (int64_t i = 0; i < count; i++) {
+        mzd_free(p.given[i]);
+        mzd_free(p.a[i]);
+    }
+    free((void *)p.given);
+    free((void *)p.a);
     return EXIT_SUCCESS;
 }

@@ -81,6 +81,13 @@ struct packed_mapping {
     int64_t bytes; // of each
 };
 
+// Recent releases of GCC crash on __builtin_parity in a function with clones.
+static inline uint64_t parity_of(uint64_t word) {
+    for (int half = 32; half > 0; half /= 2)
+        word ^= word >> half;
+    return word & 1;
+}
+
 VECTORIZED static void map_packed_rows(void *context, int64_t first, int64_t end) {
     const struct packed_mapping m = *(const struct packed_mapping *)context;
     for (int64_t i = first; i < end; i++) {
@@ -90,7 +97,7 @@ VECTORIZED static void map_packed_rows(void *context, int64_t first, int64_t end
             uint8_t sum = 0;
             for (int64_t j = 0; j < m.pass.tile.cols; j++)
                 sum ^= row[j] & vector[j];
-            m.across.entries[k * m.across.length + m.pass.tile.row + i] ^= (uint64_t)__builtin_parity(sum);
+            m.across.entries[k * m.across.length + m.pass.tile.row + i] ^= parity_of(sum);
         }
     }
 }
