@@ -121,6 +121,7 @@ endif()
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h HINTS ENV XXHASH_ROOT ENV EBROOTXXHASH PATH_SUFFIXES include REQUIRED)
 find_package(Iconv REQUIRED) # conda has its own, apart from the C library
 include(src/comm/nccl.cmake)
 
@@ -129,7 +130,7 @@ quintet_layer(io io core ${HDF5_C_LIBRARIES} ZLIB::ZLIB Iconv::Iconv OpenMP::Ope
 quintet_layer(runtime src/runtime api comm_mpi io OpenMP::OpenMP_C)
 quintet_layer(tools jobs jobs OpenMP::OpenMP_C)
 quintet_layer(cli src/cli runtime tools OpenMP::OpenMP_C)
-target_include_directories(io SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+target_include_directories(io SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(io PRIVATE H5_USE_110_API) # later versions give the same names other parameters
 if(HDF5_IS_PARALLEL)
   target_link_libraries(io PRIVATE MPI::MPI_C)

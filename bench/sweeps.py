@@ -48,8 +48,10 @@ class Bench:
         assert code == 0
         line = re.search("^seconds: .*", output, re.MULTILINE)
         stages = re.findall(r"\d+\.\d+", line[0]) if line else [""] * 6
+        computing = re.search(r"(\S+) computing, \S+ writing", output)
+        cells = [*stages[:5], computing[1] if computing else ""]
         if name:
-            print(f"| {name} | {wall:.2f} | {peak:.0f} | " + " | ".join(stages[:5]) + " |", flush=True)
+            print(f"| {name} | {wall:.2f} | {peak:.0f} | " + " | ".join(cells) + " |", flush=True)
 
     def run(self, name, *flags, ranks=1, results=None):
         if "--resume" not in flags:
@@ -113,7 +115,7 @@ def compressed(bench):
     start = time.perf_counter()
     with h5py.File(bench.problems) as file:
         assert len(file["job/a"][()]) == len(file["job/b"][()])
-    print(f"| h5py reading that input | {time.perf_counter() - start:.2f} | | | | | | |", flush=True)
+    print(f"| h5py reading that input | {time.perf_counter() - start:.2f} | | | | | | | |", flush=True)
 
 
 def jobs(bench):
@@ -125,6 +127,39 @@ def jobs(bench):
         bench.run(f"{count} jobs of one such solve")
         with h5py.File(bench.results) as file:
             check_solutions(a, np.array([file[f"{i}/x"][()] for i in range(count)]), b)
+    bench.measure("verifying those", "verify", bench.problems, bench.results)
+    bench.measure("their table", "show", bench.results, "--csv")
+
+
+def sizes(bench):
+    orders = rng.integers(20, 301, bench.size(3000))
+    with bench.create() as file:
+        for i, n in enumerate(orders):
+            add_job(file, str(i), kind="solve", a=rng.random((n, n)), b=rng.random(n))
+    bench.run(f"{len(orders)} jobs of one solve of n = 20 to 300", "--verify")
+
+
+def reuse(bench):
+    for n, count in (8, bench.size(10**6)), (512, bench.size(1000)):
+        a, b = rng.random((count, n, n)), rng.random((count, n))
+        old = bench.folder / "old.h5"
+        with bench.create() as file:
+            add_job(file, "job", kind="solve", a=a, b=b, rhs="vector")
+        bench.run(f"{count} solves of n = {n}", results=old)
+        changed = rng.choice(count, max(count // 100, 1), replace=False)
+        b[changed] += 1
+        with h5py.File(bench.problems, "r+") as file:
+            file["job/b"][...] = b
+        bench.run("the same with 1% changed, and --reuse", "--reuse", old)
+        with h5py.File(bench.results) as file:
+            check_solutions(a, file["job/x"][()], b)
+
+
+def grid(bench):
+    a, b = rng.random((bench.size(20), 1, 1024, 1024)), rng.random((1, 500, 1024))
+    with bench.create() as file:
+        add_job(file, "job", kind="solve", a=a, b=b)
+    bench.run(f"a grid of {len(a)} matrices of n = 1024 by 500 right-hand sides", "--verify")
 
 
 def tensors(bench):
@@ -182,7 +217,7 @@ def mixed(bench):
 def main():
     groups = {
         group.__name__: group
-        for group in (problems, compressed, jobs, tensors, matrices, long_messages, mixed)
+        for group in (problems, compressed, jobs, sizes, reuse, grid, tensors, matrices, long_messages, mixed)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quintet")
@@ -191,8 +226,8 @@ def main():
     parser.add_argument("--shrink", type=int, default=1, help="divide the large sizes by this")
     arguments = parser.parse_args()
     print(
-        "| Run | Wall (s) | Peak (MiB) | Start | Validate | Digest | Lay out | Solve |\n|---"
-        + "|--:" * 7
+        "| Run | Wall (s) | Peak (MiB) | Start | Validate | Digest | Lay out | Solve | Compute |\n|---"
+        + "|--:" * 8
         + "|"
     )
     with tempfile.TemporaryDirectory() as folder:

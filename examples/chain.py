@@ -21,4 +21,5 @@ with h5py.File(arguments.problems, "w") as file:
     job.attrs["kind"] = "solve"
     job["terms"] = [stiffness, mass, damping]
     job["coefficients"] = np.stack([np.ones_like(omega), -(omega**2), 1j * omega], axis=1)
+    job["user_omega"] = omega
     job["b"] = np.eye(n)[-1]

@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("problems")
 parser.add_argument("results")
 parser.add_argument("picture")
 arguments = parser.parse_args()
 
-with h5py.File(arguments.problems) as problems, h5py.File(arguments.results) as results:
-    omega = problems["chain/coefficients"][:, 2].imag
+with h5py.File(arguments.results) as results:
+    omega = results["chain/user_omega"][:]
     amplitude = np.abs(results["chain/x"][:, -1])
 print(f"the highest peak is at {omega[amplitude.argmax()]:.4f}")
 

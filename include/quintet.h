@@ -15,7 +15,7 @@
 //     quintet_free(job);
 //     quintet_close(context);
 //
-// A job is what one group of a problem file holds: the same kinds, names, types, shapes, batch axis, options
+// A job is what one group of a problem file holds: the same kinds, names, types, shapes, batch axes, options
 // and statuses, which docs/file-format.md defines. In short, with optional ones in brackets:
 //
 //     kind      inputs                     options                 outputs
@@ -24,10 +24,12 @@
 //     rref      a and modulus, or a_bits;  rhs, max_nullity, cols, rank, pivot_cols, pivot_rows, det, rref,
 //               [b]                        ring                    x, [inverse], [nullspace]; of a_bits, the
 //                                                                  matrices are rref_bits and so on
-//     scan      x                          axis, op, exclusive,    y
-//                                          reverse, overflow
+//     scan      x, [segments]              axis, op, exclusive,    y
+//                                          reverse, overflow,
+//                                          skipna
 //     polymul   a, b, modulus              wrap, ring              c
-//     knapsack  weights, values, capacity                          value, weight, taken, [profile], [table]
+//     knapsack  weights, values, capacity; time_limit, gap         value, weight, taken, upper_bound,
+//               [counts]                                           [profile], [table]
 //
 // Every kind also has the options `outputs`, which lists those that are wanted, and `order`. Under
 // ring = integers there is no modulus, and x_den and the like hold the outputs' denominators.

@@ -83,7 +83,7 @@ list(REMOVE_ITEM cli_suites slurm two_hosts)
 foreach(suite ${cli_suites})
   quintet_cli_test(cpu ${suite})
 endforeach()
-foreach(suite solve complex families mixed growth rref bits integers certificates scan segments polymul knapsack general_knapsacks transport bench faults kills memory stops)
+foreach(suite solve complex families mixed growth rref bits integers certificates scan segments polymul knapsack general_knapsacks grids reuse transport bench faults kills memory stops)
   quintet_cli_test(gpu ${suite})
 endforeach()
 

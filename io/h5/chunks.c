@@ -91,7 +91,8 @@ hid_t chunks_first_unwritten(const struct item *item, hid_t wanted) {
 
 void chunks_describe(const struct item *item, struct source *source) {
     int64_t chunk[MAX_AXES] = {0};
-    if (item->attribute || (H5Dget_offset(item->id) != HADDR_UNDEF && H5Dget_storage_size(item->id) > 0))
+    if (item->attribute || item_is_plain(item) ||
+        (H5Dget_offset(item->id) != HADDR_UNDEF && H5Dget_storage_size(item->id) > 0))
         return; // contiguous and written, which is cheaper to ask than the layout
     hid_t creation = H5Dget_create_plist(item->id);
     H5D_layout_t layout = H5Pget_layout(creation);

@@ -3,6 +3,7 @@
 #include "io/h5/big.h"
 #include "io/h5/chunks.h"
 #include "io/h5/complex.h"
+#include "io/h5/plain.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -80,6 +81,7 @@ hid_t hdf_file_access(void) {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     H5Pget_mdc_config(access, &cache);
     cache.initial_size = cache.min_size = 64 * KIB;
+    cache.max_size = MIB;
     H5Pset_mdc_config(access, &cache);
     return access;
 }
@@ -178,6 +180,7 @@ bool item_open_uncached(struct item *item, hid_t group, const char *name) {
 }
 
 void item_close(struct item *item) {
+    item->offset = 0;
     if (item->id <= 0)
         return;
     chunk_cache_close(item->cache);
@@ -193,10 +196,14 @@ void item_close(struct item *item) {
 // HDF5 keeps the names of both sorts of source in a heap, which no other dataset has.
 bool item_may_lie_elsewhere(const struct item *item) {
     H5O_info_t info;
+    if (item_is_plain(item))
+        return false;
     return H5Oget_info2(item->id, &info, H5O_INFO_META_SIZE) < 0 || info.meta_size.obj.heap_size > 0;
 }
 
 bool item_read_all(const struct item *item, hid_t memory_type, void *data) {
+    if (item_is_plain(item))
+        return plain_read(item, memory_type, 0, item->elements, data);
     if (item->attribute)
         return H5Aread(item->id, memory_type, data) >= 0;
     return H5Dread(item->id, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0;
@@ -243,34 +250,34 @@ static bool read_attribute_run(const struct item *item, hid_t type, int64_t firs
     return read;
 }
 
+struct run_box box_of_run(int axes, const int64_t *shape, int64_t first, int64_t count) {
+    struct run_box box = {.elements = 1};
+    bool whole = true; // along the last axes; then comes part of one more
+    for (int axis = axes - 1; axis >= 0; first /= shape[axis--]) {
+        int64_t index = first % shape[axis];
+        int64_t extent = whole ? min_size(shape[axis] - index, count / box.elements) : 1;
+        box.start[axis] = (hsize_t)index;
+        box.count[axis] = (hsize_t)extent;
+        whole &= extent == shape[axis];
+        box.elements *= extent;
+    }
+    return box;
+}
+
 static bool read_run(const struct item *item, hid_t type, int64_t first, int64_t count, void *data) {
     if (count == 0)
         return true;
+    if (item_is_plain(item))
+        return plain_read(item, type, first, count, data);
     if (count == item->elements && !item->cache)
         return item_read_all(item, type, data);
     if (item->attribute)
         return read_attribute_run(item, type, first, count, data);
-    while (count > 0) {
-        // The largest box that starts at `first`: whole along the last axes, then part of one more.
-        hsize_t start[MAX_AXES];
-        hsize_t box[MAX_AXES];
-        int64_t position = first;
-        int64_t elements = 1;
-        bool whole = true;
-        for (int axis = item->axes - 1; axis >= 0; axis--) {
-            int64_t index = position % item->shape[axis];
-            int64_t extent = whole ? min_size(item->shape[axis] - index, count / elements) : 1;
-            start[axis] = (hsize_t)index;
-            box[axis] = (hsize_t)extent;
-            whole &= extent == item->shape[axis];
-            elements *= extent;
-            position /= item->shape[axis];
-        }
-        if (!read_box(item, type, start, box, data))
+    for (int64_t done = 0, size = (int64_t)H5Tget_size(type); done < count;) {
+        struct run_box box = box_of_run(item->axes, item->shape, first + done, count - done);
+        if (!read_box(item, type, box.start, box.count, (char *)data + done * size))
             return false;
-        data = (char *)data + elements * (int64_t)H5Tget_size(type);
-        first += elements;
-        count -= elements;
+        done += box.elements;
     }
     return true;
 }
@@ -290,10 +297,10 @@ bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, stru
     hsize_t start[MAX_AXES];
     hsize_t count[MAX_AXES];
     int leading = item->axes - 2;
-    if (dtype_is_words(type)) {
+    if (dtype_is_words(type) || item_is_plain(item)) {
         bool is_read = true;
         for (int64_t i = 0; is_read && i < tile.rows; i++)
-            is_read = item_read_big(item, type,
+            is_read = item_read_run(item, type,
                                     (slab * item->shape[leading] + tile.row + i) * item->shape[leading + 1] +
                                         tile.col,
                                     tile.cols, (char *)data + i * tile.cols * dtype_size(type));
@@ -307,13 +314,4 @@ bool item_read_tile(const struct item *item, enum dtype type, int64_t slab, stru
     }
     return read_box(item, memory_type_for(item, type), start, count, data) &&
            (!dtype_is_complex(type) || complex_from_stored(item->type, type, tile.rows * tile.cols, data));
-}
-
-hid_t hdf_reserved_dataset(void) {
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    // Spare room in headers would be a third of a small job's bytes.
-    H5Pset_dset_no_attrs_hint(creation, true);
-    return creation;
 }

@@ -20,8 +20,8 @@ hid_t hdf_native_type(enum dtype type);
 // Of UTF-8 texts of any length. The caller closes it.
 hid_t hdf_text_type(void);
 
-// File access with a metadata cache that starts small, and grows only if it misses. Jobs are visited in turn,
-// and the default one would hold about 100 MiB of them in memory, to no gain. The caller closes it.
+// File access with a metadata cache that stays small. Jobs are visited in turn, and the default one would
+// take the misses as a reason to keep half a GiB of them in memory. The caller closes it.
 hid_t hdf_file_access(void);
 
 // Negative after saying why.
@@ -42,7 +42,30 @@ struct item {
     int64_t shape[MAX_AXES];
     int64_t elements;          // 0 for a null dataspace too
     struct chunk_cache *cache; // or NULL
+    int descriptor;            // with the next, only of a plain one; see plain.h
+    int64_t offset;
 };
+
+static inline bool item_is_plain(const struct item *item) {
+    return item->offset > 0;
+}
+
+static inline bool item_is_open(const struct item *item) {
+    return item->id > 0 || item_is_plain(item);
+}
+
+// Where a contiguous dataset's values lie in its file; otherwise negative.
+static inline int64_t item_offset(const struct item *item) {
+    return item_is_plain(item) ? item->offset : (int64_t)H5Dget_offset(item->id);
+}
+
+struct run_box {
+    hsize_t start[MAX_AXES], count[MAX_AXES];
+    int64_t elements;
+};
+
+// The largest box with which elements [first, first + count) of an array start, in C order.
+struct run_box box_of_run(int axes, const int64_t *shape, int64_t first, int64_t count);
 
 // False if there is no such attribute, or no such dataset.
 bool item_open(struct item *item, hid_t group, const char *name, bool attribute);
@@ -72,6 +95,3 @@ bool item_read_all(const struct item *item, hid_t memory_type, void *data);
 
 // Frees the variable-length parts of what item_read_all read.
 void item_reclaim(const struct item *item, hid_t memory_type, void *data);
-
-// How a dataset is created so that it can be written by offset. The caller closes it.
-hid_t hdf_reserved_dataset(void);

@@ -142,7 +142,7 @@ static herr_t copy_if_users(hid_t from, const char *name, const H5A_info_t *info
     return copied ? 0 : -1;
 }
 
-bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record) {
+bool attributes_write_job(hid_t to, const struct job_record *record) {
     const struct schema *schema = record->schema;
     bool written = attribute_write_text(to, "kind", schema->kind) &&
                    write_option(to, &order_option, record->job.column_major) &&
@@ -150,6 +150,10 @@ bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record)
     for (int i = 0; written && schema->options[i].name; i++)
         written =
             !option_is_recorded(record, i) || write_option(to, &schema->options[i], record->job.options[i]);
-    return written && H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_if_users,
-                                  &(struct copying){to, from, record}) >= 0;
+    return written;
+}
+
+bool attributes_copy_users(hid_t to, hid_t from, const struct job_record *record) {
+    return H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_if_users,
+                       &(struct copying){to, from, record}) >= 0;
 }

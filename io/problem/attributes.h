@@ -17,8 +17,9 @@ bool attribute_read_integers(hid_t group, const char *name, int64_t count, void 
 // The option `outputs`, as it is recorded: "rank, x" or "none".
 struct strbuf attribute_text_of_outputs(const struct job_record *record);
 
-// The job's kind and options, and the user's own attributes from `from`.
-bool attributes_write_job(hid_t to, hid_t from, const struct job_record *record);
+// The job's kind and options; and after those, the user's own attributes.
+bool attributes_write_job(hid_t to, const struct job_record *record);
+bool attributes_copy_users(hid_t to, hid_t from, const struct job_record *record);
 
 // The job's kind, and only the options that were given.
 bool attributes_write_given(hid_t to, const struct job_record *record);

@@ -5,8 +5,9 @@
 enum { PIECE_ELEMENTS = 65536 }; // still in a core's cache when they are checked
 enum { LEAST_PIECES = 8 };       // for which it pays to wake the threads
 
-static bool is_plain(const struct item *item, enum dtype type) {
-    if (item->attribute || dtype_is_words(type) || H5Tequal(item->type, hdf_native_type(type)) <= 0)
+static bool lies_as_in_memory(const struct item *item, enum dtype type) {
+    if (item->attribute || item_is_plain(item) || dtype_is_words(type) ||
+        H5Tequal(item->type, hdf_native_type(type)) <= 0)
         return false;
     hid_t creation = H5Dget_create_plist(item->id);
     bool plain = H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
@@ -16,7 +17,7 @@ static bool is_plain(const struct item *item, enum dtype type) {
 }
 
 bool item_find_place(const struct item *item, enum dtype type, struct direct_place *place) {
-    if (!is_plain(item, type))
+    if (!lies_as_in_memory(item, type))
         return false;
     hid_t file = H5Iget_file_id(item->id); // which a link may have led to
     *place = (struct direct_place){hdf_descriptor(file), (int64_t)H5Dget_offset(item->id)};

@@ -255,7 +255,8 @@ bool encoding_adopt(const struct encoded *dataset, const struct item *view, stru
 uint64_t record_dimension_of(const struct item *item) {
     hsize_t limits[MAX_AXES] = {0};
     struct item dimensions;
-    H5Sget_simple_extent_dims(item->space, NULL, limits);
+    if (!item_is_plain(item))
+        H5Sget_simple_extent_dims(item->space, NULL, limits);
     if (limits[0] != H5S_UNLIMITED || !item_open(&dimensions, item->id, "_Netcdf4Coordinates", true))
         return 0;
     int64_t number = 0;

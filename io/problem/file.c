@@ -64,11 +64,17 @@ static void find_order(struct search *search, const struct job_record *place, st
         level->order_rival = strbuf_format("%s", rival->text);
 }
 
-static bool inherit_order(const struct level *level, hid_t group, struct job_record *record) {
+static bool was_saved_by_matlab(const struct names *names, const struct schema *schema) {
+    const struct name *first = names_find(names, schema->inputs[0].name, false);
+    return !(first && item_open_plain(&(struct item){0}, names->plain, first->address)) &&
+           matlab_saved(names->group, first_input_name(schema, names->group));
+}
+
+static bool inherit_order(const struct level *level, struct job_record *record) {
     const struct level *from = level;
     while (from && !from->order)
         from = from->parent;
-    if (!from && matlab_saved(group, first_input_name(record->schema, group)))
+    if (!from && was_saved_by_matlab(level->names, record->schema))
         return job_objection(
             record, NULL,
             "was saved by MATLAB, but has no order; set order = \"F\", or \"C\" to read its axes in reverse");
@@ -84,7 +90,8 @@ static bool inherit_order(const struct level *level, hid_t group, struct job_rec
 }
 
 static bool is_name_of_result(const struct job_record *record, const char *name) {
-    bool is_taken = strcmp(name, "status") == 0 || strcmp(name, "seconds") == 0;
+    bool is_taken = strcmp(name, "status") == 0 || strcmp(name, "seconds") == 0 ||
+                    strcmp(name, "cause") == 0 || strcmp(name, "digest") == 0;
     for (int i = 0; i < MAX_INPUTS; i++)
         is_taken |= record->schema->inputs[i].parameter && strcmp(record->schema->inputs[i].name, name) == 0;
     for (int i = 0; i < MAX_OUTPUTS; i++)
@@ -134,10 +141,14 @@ static bool is_within_limit(struct search *search, const struct job_record *reco
 }
 
 static void forget_unreadable_inputs(struct job_record *record) {
+    bool is_within = grid_is_within_limit(&record->grid);
+    record->slice = max_size(record->job.count, 1);
     for (int input = 0; input < MAX_INPUTS; input++) {
         struct job_array *array = &record->job.inputs[input];
-        int64_t elements = size_mul(array->batched ? record->job.count : 1, array_elements(array));
-        array->present &= elements == source_elements(&record->sources[input]) &&
+        array->batched = record->sources[input].varies != 0;
+        int64_t elements =
+            size_mul(grid_slab_count(&record->grid, record->sources[input].varies), array_elements(array));
+        array->present &= is_within && elements == source_elements(&record->sources[input]) &&
                           source_bytes(&record->sources[input]) <= MOST_INPUT_BYTES;
     }
 }
@@ -154,10 +165,13 @@ static void watch_links(const struct problem_file *file, const struct level *lev
 
 static bool read_job(struct search *search, const struct level *level, hid_t group,
                      struct job_record *record) {
-    bool valid = inherit_order(level, group, record);
+    bool valid = inherit_order(level, record);
     watch_begin_job(search->file->watch);
     watch_links(search->file, level, record->schema);
-    valid &= job_read_inputs(record, group, &search->guard);
+    valid &= job_read_inputs(record, level->names, &search->guard);
+    for (const struct name *name = level->names->all; name < level->names->all + level->names->count; name++)
+        record->may_have_labels |= name->is_attribute ? !name_is_read(record->schema, group, name->text, true)
+                                                      : name_is_users(name->text);
     valid &= job_read_options(record, level->names, &search->guard);
     valid = valid && job_measure_inputs(record, group, MOST_INPUT_BYTES);
     record->files = watch_end_job(search->file->watch);
@@ -233,7 +247,7 @@ static bool visit_listed_group(struct search *search, struct level *level, hid_t
 
 static bool visit_group(void *context, struct level *level, hid_t group) {
     struct job_record place = record_at(context, level);
-    if (!names_list(level->names, group, &place))
+    if (!names_list(level->names, group, level->plain, &place))
         return false;
     find_order(context, &place, level);
     return visit_listed_group(context, level, group);

@@ -64,12 +64,3 @@ void problem_file_read(struct problem_file *file, const struct job_record *recor
 // Part of the input of the one problem of `statuses`. Returns whether that problem is still open.
 bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
                             struct tile tile, struct statuses *statuses, void *data);
-
-// What identifies a problem file's content: its jobs' paths, kinds, options, shapes, types and values.
-
-struct digest {
-    char text[33];
-};
-
-// Returns false if memory is short, which it reports, or if a stop is overdue.
-bool digest_compute(struct problem_file *file, int threads, struct digest *digest);

@@ -61,7 +61,7 @@ const struct item *open_input(struct problem_file *file, const struct job_record
     return item->id > 0 ? item : NULL;
 }
 
-// The same tile, in the file's order, of `layers` consecutive layers in each of `count` consecutive problems.
+// The same tile, in the file's order, of `layers` consecutive layers in each of some consecutive slabs.
 // More than one of either means whole arrays.
 struct request {
     const struct job_record *record;
@@ -69,14 +69,14 @@ struct request {
     struct tile tile;
     struct tile whole; // a layer, in the file
     struct range layers;
-    int64_t count;
+    struct range slabs;
     struct statuses *statuses;
 };
 
 static void convert(const struct request *request, struct conversion conversion, void *data) {
     struct tile tile = request->tile;
     int64_t each = request->layers.count * tile.rows * tile.cols;
-    int64_t total = request->count * each;
+    int64_t total = request->slabs.count * each;
     int64_t size = dtype_size(conversion.wanted);
     bool batched = request->record->job.inputs[request->input].batched;
     struct strbuf why;
@@ -84,8 +84,11 @@ static void convert(const struct request *request, struct conversion conversion,
         int64_t problem = bad / each;
         int64_t row = request->layers.first * request->whole.rows + tile.row + bad % each / tile.cols;
         int64_t element = row * request->whole.cols + tile.col + bad % tile.cols;
-        for (int64_t i = problem; i < (batched ? problem + 1 : request->statuses->count); i++)
-            statuses_reject_input(request->statuses, i, request->input, element, why);
+        struct statuses spoilt =
+            statuses_slice(request->statuses, problem, batched ? 1 : request->statuses->count);
+        statuses_reject_all_like(
+            &spoilt, STATUS_INVALID,
+            (struct problem_error){.input = request->input, .element = element, .text = why});
         memset((char *)data + problem * each * size, 0, (size_t)(each * size));
         bad = convert_until_fault(conversion, data, (problem + 1) * each, total, &why);
     }
@@ -95,10 +98,9 @@ static bool fetch(struct problem_file *file, const struct request *request, stru
                   void *data) {
     const struct job_array *array = &request->record->job.inputs[request->input];
     struct tile tile = request->tile;
-    int64_t slab =
-        (array->batched ? request->statuses->first : 0) * array_layers(array) + request->layers.first;
+    int64_t slab = request->slabs.first * array_layers(array) + request->layers.first;
     int64_t first = (slab * request->whole.rows + tile.row) * request->whole.cols;
-    int64_t count = request->count * request->layers.count * tile.rows * tile.cols;
+    int64_t count = request->slabs.count * request->layers.count * tile.rows * tile.cols;
     bool is_run = tile.cols == request->whole.cols;
     const struct source *source = &request->record->sources[request->input];
     if (is_run && source->values && conversion.read == source->type) {
@@ -119,7 +121,8 @@ static bool fetch(struct problem_file *file, const struct request *request, stru
     return read;
 }
 
-static void read_tiles(struct problem_file *file, const struct job_record *record, int input,
+// The statuses are those of the slabs from `slab` on, or of the problems that share that one.
+static void read_tiles(struct problem_file *file, const struct job_record *record, int input, int64_t slab,
                        struct range layers, struct tile tile, struct statuses *statuses, void *data) {
     const struct job *job = &record->job;
     const struct job_array *array = &job->inputs[input];
@@ -129,9 +132,9 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
                               .tile = tile_in_file(job, array, tile),
                               .whole = tile_in_file(job, array, whole_layer(array)),
                               .layers = layers,
-                              .count = array->batched ? statuses->count : 1,
+                              .slabs = {slab, array->batched ? statuses->count : 1},
                               .statuses = statuses};
-    int64_t elements = request.count * layers.count * tile.rows * tile.cols;
+    int64_t elements = request.slabs.count * layers.count * tile.rows * tile.cols;
     size_t bytes = (size_t)(elements * dtype_size(array->type));
     if (bytes == 0)
         return;
@@ -141,8 +144,8 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
     void *as_read = transposed ? scratch : data;
     if ((scratch || !transposed) && fetch(file, &request, conversion, as_read)) {
         if (transposed)
-            transpose_each(data, as_read, conversion.wanted, request.count * layers.count, request.tile.rows,
-                           request.tile.cols);
+            transpose_each(data, as_read, conversion.wanted, request.slabs.count * layers.count,
+                           request.tile.rows, request.tile.cols);
         if (conversion.wanted != array->type)
             cast_widen_to_complex(data, array->type, elements);
         if (array->spare_bits && tile.col + tile.cols == array->cols)
@@ -159,12 +162,61 @@ static void read_tiles(struct problem_file *file, const struct job_record *recor
     free(scratch);
 }
 
+static void read_slabs(struct problem_file *file, const struct job_record *record, int input, int64_t slab,
+                       struct statuses *statuses, void *data) {
+    const struct job_array *array = &record->job.inputs[input];
+    read_tiles(file, record, input, slab, (struct range){0, array_layers(array)}, whole_layer(array),
+               statuses, data);
+}
+
+// Reads each of the slabs once, and gives the problems copies.
+static void read_repeated(struct problem_file *file, const struct job_record *record, int input,
+                          struct range slabs, struct statuses *statuses, char *data) {
+    int64_t bytes = array_bytes(&record->job.inputs[input]);
+    char *values = calloc((size_t)slabs.count, (size_t)bytes + 1);
+    if (!values) {
+        statuses_reject_all(statuses, STATUS_TOO_LARGE,
+                            strbuf_format("there is no host memory to read its inputs"));
+        memset(data, 0, (size_t)(statuses->count * bytes));
+        return;
+    }
+    struct error_list errors = {0};
+    struct statuses of_slabs = {slabs.first, slabs.count, (uint8_t *)values + slabs.count * bytes, &errors};
+    read_slabs(file, record, input, slabs.first, &of_slabs, values);
+#pragma omp parallel for num_threads(                                                                        \
+    statuses->count *bytes > MIB && file->read_threads > 1 ? file->read_threads : 1)
+    for (int64_t i = 0; i < statuses->count; i++)
+        memcpy(data + i * bytes,
+               values + (input_slab(record, input, statuses->first + i) - slabs.first) * bytes,
+               (size_t)bytes);
+    bool are_sound = statuses_are_all(&of_slabs, STATUS_OK);
+    error_list_sort(&errors);
+    for (int64_t i = 0; !are_sound && i < statuses->count; i++) {
+        int64_t slab = input_slab(record, input, statuses->first + i);
+        const struct problem_error *error = error_list_find(&errors, slab);
+        if (!statuses_is_open(&of_slabs, slab - slabs.first))
+            statuses_reject_like(statuses, i, of_slabs.status_codes[slab - slabs.first],
+                                 error ? *error : (struct problem_error){.input = NO_INPUT});
+    }
+    error_list_free(&errors);
+    free(values);
+}
+
 void problem_file_read(struct problem_file *file, const struct job_record *record, int input,
                        struct statuses *statuses, void *data) {
     const struct job_array *array = &record->job.inputs[input];
-    if (array->present)
-        read_tiles(file, record, input, (struct range){0, array_layers(array)}, whole_layer(array), statuses,
-                   data);
+    if (!input_is_repeated(record, input)) {
+        if (array->present)
+            read_slabs(file, record, input, input_slab(record, input, statuses->first), statuses, data);
+        return;
+    }
+    for (int64_t done = 0; done < statuses->count;) {
+        struct range problems = {statuses->first + done, statuses->count - done};
+        struct range slabs = grid_span(&record->grid, record->sources[input].varies, &problems);
+        struct statuses part = statuses_slice(statuses, done, problems.count);
+        read_repeated(file, record, input, slabs, &part, (char *)data + done * array_bytes(array));
+        done += problems.count;
+    }
 }
 
 bool problem_file_read_tile(struct problem_file *file, const struct job_record *record, int input,
@@ -174,7 +226,8 @@ bool problem_file_read_tile(struct problem_file *file, const struct job_record *
     for (int64_t done = 0; done < tile.rows;) {
         int64_t row = (tile.row + done) % layer_rows;
         struct tile part = {row, tile.col, min_size(tile.rows - done, layer_rows - row), tile.cols};
-        read_tiles(file, record, input, (struct range){(tile.row + done) / layer_rows, 1}, part, statuses,
+        read_tiles(file, record, input, input_slab(record, input, statuses->first),
+                   (struct range){(tile.row + done) / layer_rows, 1}, part, statuses,
                    (char *)data + done * tile.cols * dtype_size(array->type));
         done += part.rows;
     }

@@ -9,62 +9,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Sets each byte of a value that is missing, or does not convert, to `filler`.
-static bool read_converted(const struct item *item, struct conversion conversion, struct range range,
-                           int filler, char *values) {
-    if (!item_read_run(item, conversion.read, range.first, range.count, values))
-        return false;
-    struct strbuf unused;
-    for (int64_t i = 0; (i = convert_until_fault(conversion, values, i, range.count, &unused)) < range.count;
-         i++)
-        memset(values + i * (int64_t)sizeof(uint64_t), filler, sizeof(uint64_t));
-    return true;
-}
-
 bool parameter_read(const struct item *item, const struct source *source, struct range range, void *values) {
     return read_converted(item, conversion_for(source, parameter_type(source), false), range, 0xFF, values);
 }
 
-static bool visit_converted(const struct item *item, struct conversion conversion, struct range range,
-                            int filler, parameter_visitor *visit, void *context) {
-    int64_t stretch = clamp_size(range.count, 1, MIB);
-    void *values = malloc((size_t)stretch * sizeof(uint64_t));
-    bool going = values != NULL;
-    for (int64_t first = range.first, end = first + range.count; going && first < end; first += stretch) {
-        int64_t count = min_size(stretch, end - first);
-        going = read_converted(item, conversion, (struct range){first, count}, filler, values) &&
-                visit(context, values, first, count);
+// Values that are not integers count as 0 here, and make invalid problems later.
+static bool survey_parameter(const struct item *item, struct source *source, uint64_t limit) {
+    enum dtype type = parameter_type(source) == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
+    uint64_t most = type == DTYPE_I64 && limit > INT64_MAX ? INT64_MAX : limit;
+    int64_t distinct = source->is_unwritten ? 1 : item->elements;
+    int64_t stretch = clamp_size(distinct, 1, MIB);
+    uint64_t *values = calloc((size_t)stretch, sizeof *values);
+    bool is_read = values != NULL;
+    for (int64_t first = 0; is_read && first < distinct; first += stretch) {
+        struct range range = {first, min_size(stretch, distinct - first)};
+        is_read = read_converted(item, conversion_for(source, type, false), range, 0, (char *)values);
+        for (int64_t i = 0; i < range.count; i++)
+            source->largest = values[i] <= most && values[i] > source->largest ? values[i] : source->largest;
+        source->parameter_hash =
+            hash_bytes(source->parameter_hash, values, range.count * (int64_t)sizeof *values);
     }
     free(values);
-    return going;
-}
-
-bool parameter_visit(const struct item *item, const struct source *source, struct range range,
-                     parameter_visitor *visit, void *context) {
-    return visit_converted(item, conversion_for(source, parameter_type(source), false), range, 0xFF, visit,
-                           context);
-}
-
-struct largest_search {
-    struct source *source;
-    uint64_t limit;
-};
-
-static bool note_largest(void *context, void *values, int64_t first, int64_t count) {
-    const struct largest_search *search = context;
-    (void)first;
-    for (const uint64_t *value = values; value < (const uint64_t *)values + count; value++)
-        if (*value <= search->limit && *value > search->source->largest)
-            search->source->largest = *value;
-    return true;
-}
-
-// Values that are not integers count as 0 here, and make invalid problems later.
-static bool find_largest(const struct item *item, struct source *source, uint64_t limit) {
-    enum dtype type = parameter_type(source) == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
-    struct largest_search search = {source, type == DTYPE_I64 && limit > INT64_MAX ? INT64_MAX : limit};
-    struct range distinct = {0, source->is_unwritten ? 1 : item->elements};
-    return visit_converted(item, conversion_for(source, type, false), distinct, 0, note_largest, &search);
+    return is_read;
 }
 
 static void keep_if_small(const struct item *item, struct source *source) {
@@ -106,7 +72,7 @@ static bool describe_input(struct job_record *record, int input, const struct it
     if (item->elements > most_parameters)
         return job_error(record, field->name, "has shape %s; at most 2^32 values are allowed",
                          strbuf_shape(item->axes, item->shape).text);
-    return find_largest(item, source, field->parameter_limit) ||
+    return survey_parameter(item, source, field->parameter_limit) ||
            job_error(record, field->name, "cannot be read: %s", hdf_cause().text);
 }
 
@@ -122,16 +88,23 @@ const char *first_input_name(const struct schema *schema, hid_t group) {
                                                                                      : first->name;
 }
 
-static bool read_input(struct job_record *record, hid_t group, int input, struct gathering *gathering) {
+static bool read_input(struct job_record *record, const struct names *names, int input,
+                       struct gathering *gathering) {
     const struct input_field *field = &record->schema->inputs[input];
-    struct item item;
-    if (!source_open(record, group, field->name, field->parameter, &item))
+    const struct name *link = names_find(names, field->name, false);
+    bool has_attribute = field->parameter && names_find(names, field->name, true);
+    hid_t group = names->group;
+    struct item item = {0};
+    if (link && !has_attribute)
+        item_open_plain(&item, names->plain, link->address);
+    if ((link || has_attribute) && !item_is_open(&item) &&
+        !source_open(record, group, field->name, field->parameter, &item))
         return false;
-    if (item.id < 0 && H5Lexists(group, field->name, H5P_DEFAULT) > 0)
+    if (!item_is_open(&item) && link)
         return job_error(record, field->name, "is not a dataset; %s needs one of that name%s",
                          record->schema->kind,
                          matlab_is_sparse(group, field->name) ? ", so save a sparse matrix as full(a)" : "");
-    if (item.id < 0)
+    if (!item_is_open(&item))
         return input_may_be_absent(field, group) ||
                job_error(record, field->name, "is missing; %s needs a dataset%s of that name",
                          record->schema->kind, field->parameter ? " or attribute" : "");
@@ -155,11 +128,11 @@ static bool has_all_records(const struct job_record *record, const uint64_t *dim
     return true;
 }
 
-bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard) {
+bool job_read_inputs(struct job_record *record, const struct names *names, const struct guard *guard) {
     struct gathering gathering = {guard};
     bool valid = true;
     for (int i = 0; record->schema->inputs[i].name; i++) {
-        if (read_input(record, group, i, &gathering))
+        if (read_input(record, names, i, &gathering))
             continue;
         source_free(&record->sources[i]);
         record->sources[i] = unknown_source();

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-static herr_t add_name(struct names *names, const char *text, bool is_attribute, bool may_lead_out) {
+static herr_t add_name(struct names *names, const char *text, const H5L_info_t *link) {
     if ((names->count & (names->count - 1)) == 0) { // the list doubles at each power of two
         struct name *longer = realloc(names->all, (size_t)max_size(2 * names->count, 1) * sizeof *longer);
         if (!longer)
@@ -16,23 +16,24 @@ static herr_t add_name(struct names *names, const char *text, bool is_attribute,
     }
     char *copy = strdup(text);
     if (copy)
-        names->all[names->count++] = (struct name){copy, is_attribute, may_lead_out};
+        names->all[names->count++] = (struct name){copy, !link, link && link->type != H5L_TYPE_HARD,
+                                                   .address = link ? link_address(link) : 0};
     return copy ? 0 : -1;
 }
 
 static herr_t add_attribute(hid_t group, const char *name, const H5A_info_t *info, void *names) {
     (void)group;
     (void)info;
-    return add_name(names, name, true, false);
+    return add_name(names, name, NULL);
 }
 
 static herr_t add_link(hid_t group, const char *name, const H5L_info_t *info, void *names) {
     (void)group;
-    return add_name(names, name, false, info->type != H5L_TYPE_HARD);
+    return add_name(names, name, info);
 }
 
-bool names_list(struct names *names, hid_t group, const struct job_record *place) {
-    *names = (struct names){group};
+bool names_list(struct names *names, hid_t group, struct plain_file plain, const struct job_record *place) {
+    *names = (struct names){group, .plain = plain};
     if (H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_attribute, names) < 0)
         return job_error(place, NULL, "an attribute %s", hdf_unreadable().text);
     return H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_link, names) >= 0 ||
@@ -49,6 +50,13 @@ void names_free(struct names *names) {
 const struct name *names_next(const struct names *names, const char *setting, const struct name *previous) {
     for (int64_t i = previous ? previous - names->all + 1 : 0; i < names->count; i++)
         if ((names->is_strict ? strcmp : strcasecmp)(names->all[i].text, setting) == 0)
+            return &names->all[i];
+    return NULL;
+}
+
+const struct name *names_find(const struct names *names, const char *text, bool is_attribute) {
+    for (int64_t i = 0; i < names->count; i++)
+        if (names->all[i].is_attribute == is_attribute && strcmp(names->all[i].text, text) == 0)
             return &names->all[i];
     return NULL;
 }

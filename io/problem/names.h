@@ -2,7 +2,7 @@
 // case, as an attribute or a dataset.
 #pragma once
 
-#include "io/h5/hdf.h"
+#include "io/h5/plain.h"
 #include "io/problem/file.h"
 
 struct level;
@@ -12,18 +12,20 @@ struct name {
     bool is_attribute; // otherwise a link, to anything or to nothing
     bool may_lead_out; // to another file, as a soft or external link
     bool is_reported;
+    int64_t address; // of a hard link
 };
 
 struct names {
     hid_t group;
     struct name *all;
     int64_t count;
-    bool is_strict; // other spellings than the manual's are labels
-    bool is_sifted; // only those are left that matter to the jobs below the group
+    struct plain_file plain; // by which those addresses are read
+    bool is_strict;          // other spellings than the manual's are labels
+    bool is_sifted;          // only those are left that matter to the jobs below the group
 };
 
 // Reports a failure, at the record's place. They must be freed whatever this returns.
-bool names_list(struct names *names, hid_t group, const struct job_record *place);
+bool names_list(struct names *names, hid_t group, struct plain_file plain, const struct job_record *place);
 void names_free(struct names *names);
 
 // The spelling of the setting that follows `previous`, or the first if that is NULL; NULL after the last.
@@ -31,6 +33,9 @@ const struct name *names_next(const struct names *names, const char *setting, co
 
 // False unless it is an attribute, or a dataset that can be read without opening another file.
 bool name_open(const struct names *names, const struct name *name, struct item *item);
+
+// Of exactly that spelling, or NULL.
+const struct name *names_find(const struct names *names, const char *text, bool is_attribute);
 
 // Its text, or NULL. The caller frees it.
 char *name_text(const struct names *names, const struct name *name);

@@ -185,3 +185,14 @@ int64_t convert_until_fault(struct conversion conversion, void *data, int64_t fi
     }
     return first;
 }
+
+bool read_converted(const struct item *item, struct conversion conversion, struct range range, int filler,
+                    char *values) {
+    if (!item_read_run(item, conversion.read, range.first, range.count, values))
+        return false;
+    struct strbuf unused;
+    for (int64_t i = 0; (i = convert_until_fault(conversion, values, i, range.count, &unused)) < range.count;
+         i++)
+        memset(values + i * (int64_t)sizeof(uint64_t), filler, sizeof(uint64_t));
+    return true;
+}

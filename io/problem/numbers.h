@@ -20,5 +20,10 @@ struct conversion conversion_for(const struct source *source, enum dtype wanted,
 int64_t convert_until_fault(struct conversion conversion, void *data, int64_t first, int64_t count,
                             struct strbuf *why);
 
+// Reads and converts. Each byte of a value that is missing, or does not convert, becomes `filler`. Both types
+// have 8 bytes.
+bool read_converted(const struct item *item, struct conversion conversion, struct range range, int filler,
+                    char *values);
+
 // Whether one of the stored numbers, as read into `type`, marks a missing value. The encoding may be NULL.
 bool has_marker(const struct encoding *encoding, enum dtype type, const void *data, int64_t count);

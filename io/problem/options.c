@@ -6,20 +6,19 @@
 #include "util/spelling.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { MOST_STRINGS = 256, LONGEST_STRING = 1 << 16 };
 
-static void print_trimmed(FILE *stream, const char *text, size_t most) {
-    size_t length = text ? strnlen(text, most) : 0;
+// Returns the end of the copy.
+static char *copy_trimmed(char *to, const char *text, size_t length) {
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
     for (; length > 0 && isspace((unsigned char)*text); length--)
         text++;
-    fprintf(stream, "%.*s", (int)length, length ? text : "");
+    return length ? mempcpy(to, text, length) : to;
 }
 
 char *item_text(const struct item *item) {
@@ -35,18 +34,22 @@ char *item_text(const struct item *item) {
         free(strings);
         return NULL;
     }
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    for (int64_t i = 0; i < item->elements && stream; i++) {
-        fputs(i > 0 && size > 1 ? "," : "", stream);
-        print_trimmed(stream, variable ? ((char **)strings)[i] : (char *)strings + (size_t)i * size,
-                      variable ? LONGEST_STRING : size);
+    const char *parts[MOST_STRINGS];
+    size_t lengths[MOST_STRINGS];
+    size_t bytes = 1;
+    for (int64_t i = 0; i < item->elements; i++) {
+        parts[i] = variable ? ((char **)strings)[i] : (char *)strings + (size_t)i * size;
+        lengths[i] = parts[i] ? strnlen(parts[i], variable ? LONGEST_STRING : size) : 0;
+        bytes += lengths[i] + 1;
     }
-    if (stream)
-        fclose(stream);
-    if (variable)
-        item_reclaim(item, item->type, strings);
+    char *text = calloc(bytes, 1);
+    char *end = text;
+    for (int64_t i = 0; i < item->elements; i++) {
+        if (text)
+            end = copy_trimmed(i > 0 && size > 1 ? stpcpy(end, ",") : end, parts[i], lengths[i]);
+        if (variable)
+            H5free_memory(((char **)strings)[i]);
+    }
     free(strings);
     return text;
 }

@@ -24,7 +24,7 @@ bool matlab_is_sparse(hid_t group, const char *name) {
 }
 
 static bool is_unsigned_dataset(const struct item *item) {
-    return !item->attribute && H5Tget_class(item->type) == H5T_INTEGER &&
+    return !item->attribute && !item_is_plain(item) && H5Tget_class(item->type) == H5T_INTEGER &&
            H5Tget_sign(item->type) == H5T_SGN_NONE;
 }
 

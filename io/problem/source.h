@@ -3,6 +3,7 @@
 
 #include "io/h5/output_lock.h"
 #include "io/problem/encoding.h"
+#include "io/problem/names.h"
 
 // Opens the dataset or attribute `name` of a job; item->id is negative if there is neither. It is an error
 // to give both, or a link that leads nowhere.
@@ -46,7 +47,7 @@ const char *first_input_name(const struct schema *schema, hid_t group);
 
 // Fills in the record's sources by its schema. Reports every fault that it finds, and marks what is
 // unknown because of it. Whatever it returns, the caller frees the sources.
-bool job_read_inputs(struct job_record *record, hid_t group, const struct guard *guard);
+bool job_read_inputs(struct job_record *record, const struct names *names, const struct guard *guard);
 
 // Once the options are known too: finds the magnitudes of those that are metered, and not too large.
 bool job_measure_inputs(struct job_record *record, hid_t group, int64_t most_bytes);
@@ -63,8 +64,3 @@ static inline enum dtype parameter_type(const struct source *source) {
 
 // Those of a parameter's values, decoded, in that type. One that is missing is blank.
 bool parameter_read(const struct item *item, const struct source *source, struct range range, void *values);
-
-// The same, a stretch at a time.
-typedef bool parameter_visitor(void *context, void *values, int64_t first, int64_t count);
-bool parameter_visit(const struct item *item, const struct source *source, struct range range,
-                     parameter_visitor *visit, void *context);

@@ -269,7 +269,7 @@ static bool check_part(struct inquiry *inquiry, struct part part) {
 
 bool storage_check_input(const struct job_record *record, const char *name, const struct item *item,
                          const struct guard *guard, struct source *source, struct source_files *files) {
-    if (item->attribute)
+    if (item->attribute || item_is_plain(item))
         return true;
     hid_t all = selection_of_all(item);
     bool sound =

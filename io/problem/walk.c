@@ -56,7 +56,7 @@ enum { GROUPS_BEFORE_COUNTING = 1 << 17 };
 struct walk {
     const struct walker *walker;
     bool only_counts;
-    unsigned long own_file;
+    struct plain_file plain;
     struct visits visits;
     int64_t groups;
 };
@@ -77,7 +77,7 @@ static bool may_visit(struct walk *walk, const struct level *level, hid_t group)
     const char *file_path = walk->walker->file_path;
     char holder[PATH_MAX];
     holder[0] = '\0';
-    if (level->identity.file != walk->own_file)
+    if (level->identity.file != walk->plain.number)
         H5Fget_name(group, holder, sizeof holder);
     if (holder[0])
         watch_file(walk->walker->guard->watch, holder);
@@ -126,6 +126,7 @@ static bool enter_group(struct walk *walk, struct level *level, hid_t group) {
         return true;
     struct names names = {0};
     level->names = &names;
+    level->plain = level->identity.file == walk->plain.number ? walk->plain : (struct plain_file){-1};
     bool going = is_within_limits(walk, level) &&
                  (walk->only_counts || walk->walker->visit(walk->walker->context, level, group)) &&
                  list_links(walk, level, group);
@@ -141,6 +142,8 @@ static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *info,
     const struct walker *walker = listing->walk->walker;
     const char *file = walker->file_path;
     char *path;
+    if (item_open_plain(&(struct item){0}, parent->plain, link_address(info)))
+        return 0;
     if (asprintf(&path, "%s/%s", parent->parent ? parent->path : "", name) < 0)
         return -1;
     bool going = true;
@@ -169,7 +172,7 @@ static bool walk_from_root(struct walk *walk) {
     struct level top = {.path = "/"};
     bool walked = identify(root, ".", &top.identity, &(bool){0}) ||
                   report_error("%s:/: %s", walk->walker->file_path, hdf_unreadable().text);
-    walk->own_file = top.identity.file;
+    walk->plain = plain_file_of(walk->walker->file);
     walked = walked && enter_group(walk, &top, root);
     visits_forget(&walk->visits);
     H5Gclose(root);

@@ -31,6 +31,7 @@ struct level {
     const char *path;
     int depth;
     struct identity identity;
+    struct plain_file plain;
     bool is_linked; // its path has a soft or external link
     // The visitor may set the rest, and the walk frees it.
     struct names *names;

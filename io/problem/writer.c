@@ -36,7 +36,11 @@ static bool create_draft(struct problem_writer *writer) {
     hdf_start_thread();
     writer->links = hdf_links_with_parents();
     writer->groups = without_times(H5Pcreate(H5P_GROUP_CREATE));
-    writer->datasets = without_times(hdf_reserved_dataset());
+    writer->datasets = without_times(H5Pcreate(H5P_DATASET_CREATE));
+    H5Pset_alloc_time(writer->datasets, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(writer->datasets, H5D_FILL_TIME_NEVER);
+    H5Pset_dset_no_attrs_hint(writer->datasets,
+                              true); // spare room in headers would be a third of a small job's bytes
     hid_t creation = without_times(H5Pcreate(H5P_FILE_CREATE));
     hid_t access = hdf_file_access();
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);

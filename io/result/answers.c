@@ -23,26 +23,74 @@ struct result_reader *answers_open(const char *path, struct problem_file *proble
     return NULL;
 }
 
-const char *answers_digest(const struct result_reader *reader) {
-    return reader->digest.text[0] ? reader->digest.text : NULL;
+bool answers_have_digest(const struct result_reader *reader) {
+    return reader->digest.text[0];
+}
+
+struct comparison {
+    struct result_reader *reader;
+    bool is_same;
+};
+
+// That of a pending problem may be from an input that changed while it was read.
+static bool compare_problems(void *context, struct range problems, const struct hash *digests) {
+    struct comparison *comparison = context;
+    struct range held = comparison->reader->record.held;
+    uint8_t status_codes[CAUSE_WINDOW];
+    struct hash recorded[CAUSE_WINDOW];
+    for (int64_t done = 0; done < problems.count; done += CAUSE_WINDOW) {
+        struct range window = {problems.first + done, min_size(CAUSE_WINDOW, problems.count - done)};
+        if (!results_read_statuses(comparison->reader, window, status_codes, NULL) ||
+            !results_read_digests(comparison->reader, window, recorded))
+            return false;
+        for (int64_t i = 0; i < window.count; i++)
+            if (status_stands(status_codes[i]) || window.first + i >= held.first + held.count)
+                comparison->is_same &= !hashes_disagree(recorded[i], digests[done + i]);
+    }
+    return true;
+}
+
+bool answers_compare_input(struct result_reader *reader, struct problem_file *problems, int threads,
+                           bool *is_same) {
+    struct digest digest;
+    if (!digest_compute(problems, threads, reader->digest.is_outline, &digest))
+        return false;
+    struct comparison comparison = {reader, strcmp(digest.text, reader->digest.text) == 0};
+    if (digest.is_outline)
+        stage_begin("computing the digest", "job", problems->job_count);
+    for (int64_t i = 0; i < problems->job_count; i++) {
+        struct job_record *record = &problems->jobs[i];
+        record->is_witness = digest.is_outline && reader->shard.count > 0 && reader->shard.index == 0;
+        if (!digest.is_outline || !comparison.is_same)
+            continue;
+        stage_reach(i);
+        bool is_open = results_find_held(reader, i, record);
+        if (!results_open_job(reader, record) || !is_open || !results_open_array(reader, RESULT_STATUS))
+            return results_refuse_changed(reader, "status");
+        if (!digests_visit(problems, record, column_of(record, RESULT_DIGEST).held, compare_problems,
+                           &comparison))
+            return false;
+    }
+    *is_same = comparison.is_same;
+    return true;
 }
 
 // Only the outputs need their exact types.
-static bool open_array(struct result_reader *reader, int array, struct column column) {
+static bool open_array(struct result_reader *reader, int array) {
     const struct job_record *record = &reader->record;
     const struct item *item = &reader->items[array];
     const char *input_path = reader->problems->path;
+    struct column column = column_of(record, array);
+    if (!column.name)
+        return true;
     if (!results_open_array(reader, array))
         return !reader->is_refused &&
                job_error(record, column.name, "is missing; the job in %s calls for it", input_path);
-    int64_t shape[MAX_AXES];
-    for (int axis = 0; axis < column.shape.axes; axis++)
-        shape[axis] = (int64_t)column.shape.sizes[axis];
-    if (item->axes != column.shape.axes ||
-        memcmp(item->shape, shape, (size_t)item->axes * sizeof *shape) != 0)
+    if (item->axes != column.axes ||
+        memcmp(item->shape, column.shape, (size_t)item->axes * sizeof *column.shape) != 0)
         return job_error(record, column.name, "has shape %s; the job in %s calls for %s",
                          strbuf_shape(item->axes, item->shape).text, input_path,
-                         strbuf_shape(column.shape.axes, shape).text);
+                         strbuf_shape(column.axes, column.shape).text);
     return array >= MAX_OUTPUTS || H5Tequal(item->type, column.type) > 0 ||
            job_error(record, column.name, "has another type than the job in %s calls for", input_path);
 }
@@ -51,14 +99,10 @@ bool answers_turn_to(struct result_reader *reader, const struct job_record *reco
     if (!results_open_job(reader, record))
         return job_error(&reader->record, NULL, "is missing; %s has a job there", record->file);
     bool fits = results_settings_fit(reader);
-    fits &= open_array(reader, RESULT_STATUS, column_per_problem(record, "status", H5T_NATIVE_UINT8));
-    for (int output = 0; output < MAX_OUTPUTS; output++)
-        if (record->job.outputs[output].present)
-            fits &= open_array(reader, output, column_of_output(record, output));
-    int input = copied_input(record->schema);
-    return (input == NO_INPUT || !record->job.inputs[input].present ||
-            open_array(reader, RESULT_PARAMETER, column_of_parameter(record, input))) &&
-           fits;
+    fits &= open_array(reader, RESULT_STATUS);
+    for (int array = 0; array <= RESULT_PARAMETER; array++)
+        fits &= open_array(reader, array);
+    return fits;
 }
 
 static const struct job_array *shape_of(const struct job_record *record, int array) {
@@ -95,7 +139,7 @@ static bool read_tiles(struct result_reader *reader, int array, struct range pro
 }
 
 bool answers_read(struct result_reader *reader, int array, struct range problems, void *data) {
-    if (array == RESULT_PARAMETER && !shape_of(&reader->record, array)->batched)
+    if (array == RESULT_PARAMETER && !reader->record.sources[copied_input(reader->record.schema)].varies)
         problems = (struct range){0, 1};
     return read_tiles(reader, array, problems, whole_tile(shape_of(&reader->record, array)), data);
 }

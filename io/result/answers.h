@@ -4,7 +4,14 @@
 #include "io/result/file.h"
 
 // A job's datasets: its outputs, and then these.
-enum { RESULT_PARAMETER = MAX_OUTPUTS, RESULT_STATUS, RESULT_SECONDS, RESULT_ARRAYS };
+enum {
+    RESULT_PARAMETER = MAX_OUTPUTS,
+    RESULT_STATUS,
+    RESULT_SECONDS,
+    RESULT_CAUSE,
+    RESULT_DIGEST,
+    RESULT_ARRAYS
+};
 
 // The input that RESULT_PARAMETER is a copy of, or NO_INPUT.
 int copied_input(const struct schema *schema);
@@ -15,8 +22,13 @@ struct result_reader;
 struct result_reader *answers_open(const char *path, struct problem_file *problems);
 void results_close(struct result_reader *reader); // which may be NULL
 
-// Of the input that the file was made from; NULL if it records none.
-const char *answers_digest(const struct result_reader *reader);
+// Whether the file records what its input held.
+bool answers_have_digest(const struct result_reader *reader);
+
+// Finds whether that is what the problem file holds, by reading it, or for a shard its part. It sets each
+// job's `is_witness`, and may set its `held`. Returns false after reporting a fault, or if a stop is overdue.
+bool answers_compare_input(struct result_reader *reader, struct problem_file *problems, int threads,
+                           bool *is_same);
 
 // Turns to a job. Returns false after reporting each setting that differs, and each dataset that is missing,
 // or of another shape or type.

@@ -4,52 +4,56 @@
 // job's, they lie in a dataset `shard_NAME`, and NAME is a virtual view that is blank elsewhere.
 #pragma once
 
-#include "core/job.h"
-#include "io/h5/hdf.h"
+#include "io/h5/skeleton.h"
+#include "io/result/answers.h"
 
 #define SHARD_PREFIX "shard_"
 
-struct shape {
-    int axes;
-    hsize_t sizes[MAX_AXES];
-};
-
-// If `held` is only some of the job's problems, they are the first axis.
 struct column {
-    const char *name;
+    const char *name; // NULL if the job has no such dataset
     hid_t type;
-    struct shape shape;
+    int axes, batch_axes; // the latter come first
+    int64_t shape[MAX_AXES];
     int64_t problem_bytes;
     struct range held;
     enum { HELD_ALL, HELD_SOME, HELD_NONE } extent;
 };
 
-struct column column_of_output(const struct job_record *record, int output);
-struct column column_of_parameter(const struct job_record *record, int input);
-struct column column_per_problem(const struct job_record *record, const char *name, hid_t type);
-struct column column_of_one_value(const char *name, hid_t type);
+// NULL if the kind lacks it.
+const char *result_array_name(const struct schema *schema, int array);
 
-// The dataset that has the values, unless none are held; and the one of full shape, unless all are.
+// Of one of those that every job has, from RESULT_STATUS on. It stays open.
+hid_t result_array_type(int array);
+
+struct column column_of(const struct job_record *record, int array);
+
+// The dataset that has the values, unless none are held.
 struct strbuf column_stored_name(const struct column *column);
-hid_t column_create_stored(hid_t reserved, hid_t group, const struct column *column);
+int column_stored_shape(const struct column *column, hsize_t shape[MAX_AXES]);
+
+// The one of full shape, if that is another.
 bool column_create_view(hid_t group, const char *job_path, const struct column *column);
 
-// These give the offset at which problem 0 lies, or would if it were held. The first creates whichever of the
-// above the column needs, and the second checks that an existing dataset is just that.
-bool column_reserve(hid_t reserved, hid_t group, const char *job_path, struct column column, int64_t *offset);
-bool column_find(const struct column *column, const struct item *stored, int64_t file_bytes, int64_t *offset);
+// Where problem 0 would lie, given where the stored dataset starts.
+static inline int64_t column_origin(const struct column *column, int64_t offset) {
+    return offset - column->held.first * column->problem_bytes;
+}
 
-// The scalar outputs of a pending problem are blank, so that a table of them shows no plausible 0. Its arrays
-// are not, since writing those twice would double the cost of many a run.
+// These give that. The second checks that an existing dataset is just what the first makes.
+int64_t column_reserve(struct skeleton *skeleton, const struct column *column);
+bool column_find(const struct column *column, const struct item *stored, int64_t file_bytes, int64_t *origin);
 
-// Where problem 0's status and scalar outputs lie in a result file, in bytes.
+// The scalar outputs of a pending problem are blank, so that a table of them shows no plausible 0, and it has
+// no cause. Its arrays are not, since writing those twice would double the cost of many a run.
+
+// Where problem 0's status, scalar outputs and cause lie in a result file, in bytes.
 struct scalar_places {
     int64_t status;
     int count;
     struct scalar_place {
         int64_t offset, size;
         uint8_t blank;
-    } outputs[MAX_OUTPUTS];
+    } outputs[MAX_OUTPUTS + 1];
 };
 
 // Blanks those of the pending ones among the problems. They may hold zeros from an earlier release, or values

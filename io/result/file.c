@@ -3,7 +3,7 @@
 #include "core/job.h"
 #include "io/h5/file_order.h"
 #include "io/h5/raw.h"
-#include "io/result/state.h"
+#include "io/result/reuse.h"
 #include "util/stop.h"
 #include "util/timeline.h"
 
@@ -15,6 +15,7 @@ struct settled {
     const struct job_offsets *offsets;
     struct job_seconds seconds;
     int64_t first, count;
+    struct text_reference *causes; // or NULL, if none has one
     uint8_t status_codes[];
 };
 
@@ -30,7 +31,7 @@ bool result_file_is_sound(const struct result_file *file) {
     return file->sound;
 }
 
-static void write_at(struct result_file *file, int64_t offset, const void *data, int64_t bytes) {
+void result_write_at(struct result_file *file, int64_t offset, const void *data, int64_t bytes) {
     if (file->sound)
         result_check(file, raw_write(file->descriptor, offset, data, bytes));
 }
@@ -39,7 +40,7 @@ void result_fill(struct result_file *file, int64_t offset, int64_t bytes, uint8_
     char filler[RAW_EAGER_BYTES];
     memset(filler, byte, (size_t)min_size(bytes, sizeof filler));
     for (int64_t done = 0; done < bytes && file->sound; done += (int64_t)sizeof filler)
-        write_at(file, offset + done, filler, min_size(bytes - done, sizeof filler));
+        result_write_at(file, offset + done, filler, min_size(bytes - done, sizeof filler));
 }
 
 // The same tile of `count` consecutive problems. More than one means whole arrays.
@@ -62,11 +63,11 @@ static void write_tiles(struct result_file *file, const struct job_record *recor
     }
     tile = tile_in_file(&record->job, array, tile);
     int64_t width = tile_in_file(&record->job, array, whole_tile(array)).cols;
-    int64_t offset = offsets_of(file, record)->outputs[output] + first * array_bytes(array) +
+    int64_t offset = offsets_of(file, record)->arrays[output] + first * array_bytes(array) +
                      (tile.row * width + tile.col) * size;
     int64_t run = tile.cols == width ? bytes : tile.cols * size;
     for (int64_t done = 0; done < bytes; done += run, offset += width * size)
-        write_at(file, offset, (const char *)data + done, run);
+        result_write_at(file, offset, (const char *)data + done, run);
     free(transposed);
 }
 
@@ -84,20 +85,46 @@ void result_file_write_blanks(struct result_file *file, const struct job_record 
                               struct range problems) {
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         int64_t bytes = array_bytes(&record->job.outputs[output]);
-        result_fill(file, offsets_of(file, record)->outputs[output] + problems.first * bytes,
+        result_fill(file, offsets_of(file, record)->arrays[output] + problems.first * bytes,
                     problems.count * bytes, blank_byte(record->job.outputs[output].type));
     }
 }
 
+void result_file_write_digests(struct result_file *file, const struct job_record *record,
+                               struct range problems, const struct hash *digests) {
+    result_write_at(
+        file, offsets_of(file, record)->arrays[RESULT_DIGEST] + problems.first * (int64_t)sizeof *digests,
+        digests, problems.count * (int64_t)sizeof *digests);
+}
+
+struct recording {
+    struct result_file *file;
+    const struct job_record *record;
+};
+
+static bool record_digests(void *context, struct range problems, const struct hash *digests) {
+    const struct recording *recording = context;
+    result_file_write_digests(recording->file, recording->record, problems, digests);
+    return recording->file->sound;
+}
+
+bool result_file_record_digests(struct result_file *file, const struct job_record *record,
+                                struct range problems) {
+    return problems.count == 0 ||
+           digests_visit(file->problems, record, problems, record_digests, &(struct recording){file, record});
+}
+
 struct scalar_places result_scalar_places(struct result_file *file, const struct job_record *record) {
     const struct job_offsets *offsets = offsets_of(file, record);
-    struct scalar_places places = {offsets->status};
+    struct scalar_places places = {offsets->arrays[RESULT_STATUS]};
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         const struct job_array *array = &record->job.outputs[output];
         if (array->present && array->axes == 0)
             places.outputs[places.count++] =
-                (struct scalar_place){offsets->outputs[output], array_bytes(array), blank_byte(array->type)};
+                (struct scalar_place){offsets->arrays[output], array_bytes(array), blank_byte(array->type)};
     }
+    places.outputs[places.count++] =
+        (struct scalar_place){offsets->arrays[RESULT_CAUSE], TEXT_REFERENCE_BYTES};
     return places;
 }
 
@@ -108,32 +135,35 @@ void result_file_blank_pending(struct result_file *file, const struct job_record
         result_check(file, blank_pending_scalars(file->descriptor, &places, problems));
 }
 
-static void write_cause(struct result_file *file, const struct job_record *record,
-                        const struct problem_error *cause) {
-    bool spoils_all = cause->input != NO_INPUT && !record->job.inputs[cause->input].batched;
-    struct stored_cause stored = {.job = cause_job_key(record->path),
-                                  .problems = spoils_all ? (struct range){0, record->job.count}
-                                                         : (struct range){cause->problem, cause->count},
-                                  .status = (uint8_t)cause->status};
-    struct strbuf text = error_place(record, cause);
-    strbuf_append(&text, "%s%s", text.text[0] ? ": " : "", cause->text.text);
-    memcpy(stored.text, text.text, strnlen(text.text, sizeof stored.text - 1));
-    result_check(file, cause_table_add(&file->causes, file->descriptor, &stored, file->problems->job_count));
+static void add_cause(struct result_file *file, const struct job_record *record,
+                      const struct problem_error *error, struct settled *settled) {
+    struct strbuf text = error_place(record, error);
+    strbuf_append(&text, "%s%s", text.text[0] ? ": " : "", error->text.text);
+    struct text_reference *causes = settled->causes + (error->problem - settled->first);
+    result_check(file, heap_add(&file->heap, text.text, causes));
+    for (int64_t i = 1; i < error->count; i++)
+        causes[i] = causes[0];
 }
 
 void result_file_settle(struct result_file *file, const struct job_record *record,
                         const struct statuses *statuses) {
-    for (int i = 0; i < statuses->errors->count && file->sound; i++)
-        write_cause(file, record, &statuses->errors->errors[i]);
-    struct settled *settled = malloc(sizeof *settled + (size_t)statuses->count);
+    int64_t cause_bytes = statuses->errors->count > 0 ? statuses->count * TEXT_REFERENCE_BYTES : 0;
+    struct settled *settled = calloc(1, sizeof *settled + (size_t)(statuses->count + cause_bytes));
     if (!settled) {
         result_check(file, ENOMEM);
         return;
     }
-    *settled =
-        (struct settled){NULL, offsets_of(file, record), record->seconds, statuses->first, statuses->count};
+    *settled = (struct settled){
+        NULL,
+        offsets_of(file, record),
+        record->seconds,
+        statuses->first,
+        statuses->count,
+        cause_bytes ? (struct text_reference *)(settled->status_codes + statuses->count) : NULL};
     memcpy(settled->status_codes, statuses->status_codes, (size_t)statuses->count);
     pthread_mutex_lock(&file->lock);
+    for (int i = 0; settled->causes && i < statuses->errors->count && file->sound; i++)
+        add_cause(file, record, &statuses->errors->errors[i], settled);
     *(file->oldest ? &file->newest->next : &file->oldest) = settled;
     file->newest = settled;
     pthread_mutex_unlock(&file->lock);
@@ -167,15 +197,26 @@ static void check_mark(struct result_file *file) {
         result_check(file, error);
 }
 
-static void write_statuses(struct result_file *file, struct settled *next) {
+static void write_statuses(struct result_file *file, struct settled *next, int64_t heap_end) {
     struct span span = span_begin(PHASE_COMMIT);
     sync_data(file);
     check_mark(file); // the sync may have been long
+    if (heap_end > file->heap_end && file->sound &&
+        result_check(file, superblock_extend(file->descriptor, heap_end)))
+        sync_data(file);
+    file->heap_end = heap_end;
     while (next) {
         struct settled *settled = next;
-        write_at(file, settled->offsets->status + settled->first, settled->status_codes, settled->count);
-        write_at(file, settled->offsets->seconds, &settled->seconds, sizeof settled->seconds);
-        result_mark(file, settled->offsets->seconds, &settled->seconds, sizeof settled->seconds);
+        if (settled->causes)
+            result_write_at(file,
+                            settled->offsets->arrays[RESULT_CAUSE] + settled->first * TEXT_REFERENCE_BYTES,
+                            settled->causes, settled->count * TEXT_REFERENCE_BYTES);
+        result_write_at(file, settled->offsets->arrays[RESULT_STATUS] + settled->first, settled->status_codes,
+                        settled->count);
+        result_write_at(file, settled->offsets->arrays[RESULT_SECONDS], &settled->seconds,
+                        sizeof settled->seconds);
+        result_mark(file, settled->offsets->arrays[RESULT_SECONDS], &settled->seconds,
+                    sizeof settled->seconds);
         next = settled->next;
         free(settled);
     }
@@ -198,11 +239,14 @@ void result_file_commit(struct result_file *file) {
     pthread_mutex_lock(&file->lock);
     struct settled *next = file->oldest;
     file->oldest = NULL;
+    int64_t heap_end = file->heap.end;
+    if (file->sound)
+        result_check(file, heap_flush(&file->heap));
     pthread_mutex_unlock(&file->lock);
     if (!watch_check_reads(file->problems->watch, EVERY_FILE))
         discard(file, next);
     else if (next)
-        write_statuses(file, next);
+        write_statuses(file, next, heap_end);
     if (!file->is_begun)
         return;
     if (!output_lock_is_for(file->request.output_lock, file->descriptor))
@@ -214,7 +258,7 @@ void result_file_commit(struct result_file *file) {
 bool result_file_close(struct result_file *file) {
     result_file_commit(file);
     bool sound = result_check(file, file->descriptor < 0 || close(file->descriptor) == 0 ? 0 : errno);
-    cause_table_free(&file->causes);
+    reuse_free(file->reuse);
     free(file);
     return sound;
 }

@@ -1,13 +1,13 @@
 // A result file. All of it is laid out as a draft before any work starts; after that only raw values are
-// written, into space that is already reserved. So a killed run leaves a file that opens, and in which every
-// status other than `pending` can be believed.
+// written, into space that is already reserved, and the texts of causes after it. So a killed run leaves a
+// file that opens, and in which every status other than `pending` can be believed.
 #pragma once
 
 #include "io/h5/output_lock.h"
-#include "io/problem/file.h"
+#include "io/problem/digest.h"
 
 enum { FORMAT_VERSION = 1 };
-enum { MOST_STORED_CAUSES = 1024, STORED_CAUSE_BYTES = 256 }; // in a file's one table of them
+enum { RECORD_BYTES = 33 }; // that each problem has besides its outputs
 
 struct provenance {
     const char *version, *command_line, *devices;
@@ -24,18 +24,24 @@ struct result_request {
     struct shard shard;
     bool resumes; // the lock's target
     int threads;
+    const char *const *old_paths; // whose answers are reused
+    int old_count;
 };
 
 struct result_file;
 
-// Makes every check that can refuse the file, and writes nothing. It sets each job's `unfinished`, and for a
-// resumed file its `held` and `seconds`, and adds the statuses of the jobs not left out to `earlier`.
-// If it returns NULL it has reported why, or a stop is overdue.
+// Makes every check that can refuse the file, and writes nothing. It sets each job's `unfinished` and
+// `reused`, and for a resumed file its `held` and `seconds`, and adds the statuses of the jobs not left out
+// to `earlier`. If it returns NULL it has reported why, or a stop is overdue.
 struct result_file *result_file_open(const struct result_request *request, struct problem_file *problems,
                                      int64_t earlier[FINAL_STATUSES]);
 
 // Creates the file, or readies it for resuming. It fails in the same two ways.
 bool result_file_begin(struct result_file *file, const struct provenance *provenance);
+
+// Reads problems for their digests, and writes those. It fails as digests_visit does, or after a write has.
+bool result_file_record_digests(struct result_file *file, const struct job_record *record,
+                                struct range problems);
 
 // Commits, and returns whether everything was written.
 bool result_file_close(struct result_file *file);
@@ -45,7 +51,7 @@ bool result_file_close(struct result_file *file);
 // The first write that fails is reported, and stops the run. No status changes after it.
 bool result_file_is_sound(const struct result_file *file);
 
-// The next run of at most `most` unfinished problems, from `first` on; or none.
+// The next run of at most `most` unfinished problems of one slice, from `first` on; or none.
 struct range result_file_find_unfinished(struct result_file *file, const struct job_record *record,
                                          int64_t first, int64_t most);
 
@@ -57,12 +63,15 @@ void result_file_write_tile(struct result_file *file, const struct job_record *r
 void result_file_write_blanks(struct result_file *file, const struct job_record *record,
                               struct range problems);
 
+void result_file_write_digests(struct result_file *file, const struct job_record *record,
+                               struct range problems, const struct hash *digests);
+
 // Blanks the scalar outputs of those of the problems that the file has as pending.
 void result_file_blank_pending(struct result_file *file, const struct job_record *record,
                                struct range problems);
 
-// Notes the statuses of problems whose outputs are all written. They reach the file with the next commit, and
-// their causes at once.
+// Notes the statuses of problems whose outputs are all written. They reach the file with the next commit,
+// with their causes, which are all about those problems.
 void result_file_settle(struct result_file *file, const struct job_record *record,
                         const struct statuses *statuses);
 

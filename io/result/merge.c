@@ -5,12 +5,14 @@
 #include "core/cutoffs.h"
 #include "io/h5/raw.h"
 #include "io/problem/attributes.h"
-#include "io/result/columns.h"
+#include "io/problem/labels.h"
+#include "io/problem/names.h"
 #include "io/result/layout.h"
 #include "io/result/reader.h"
 #include "io/result/shard_set.h"
 #include "util/report.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +28,8 @@ struct merged_job {
     char *path; // the model owns it
     struct result_settings settings;
     int64_t problems;
-    int64_t copied; // problems so far
+    int64_t group, causes, digests; // where they lie
+    int64_t copied;                 // problems so far
     struct job_seconds seconds;
     int dataset_count;
     struct merged_dataset *datasets;
@@ -38,16 +41,17 @@ struct merger {
     struct result_reader *model; // the first shard
     struct merged_job *jobs;     // as many as that lists
     int64_t value_bytes, copied_bytes;
-    struct cause_table causes;
+    struct text_heap heap;
     int descriptor;
     uint8_t *buffer; // of STAGING_BYTES
     struct merge_outcome *outcome;
 };
 
-// While HDF5 has the merged file open.
+// While the merged file is laid out.
 struct draft {
     struct merger *merger;
-    hid_t file, reserved, with_parents;
+    struct skeleton skeleton;
+    hid_t file;
     int64_t free_bytes;     // on the disk
     struct merged_job *job; // being laid out
     hid_t group;
@@ -65,7 +69,7 @@ static bool refuse_draft(const struct merger *merger) {
 static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *context) {
     const struct draft *draft = context;
     (void)info;
-    if (draft->group == draft->file && results_own_attribute(name, true))
+    if (draft->job->path[1] == '\0' && results_own_attribute(name, true))
         return 0;
     struct item item;
     bool copied = item_open(&item, from, name, true) && attribute_copy(draft->group, name, &item);
@@ -73,7 +77,7 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     return copied ? 0 : -1;
 }
 
-static bool reserve_like(const struct draft *draft, const char *name, const struct item *item) {
+static bool reserve_like(struct draft *draft, const char *name, const struct item *item) {
     struct merger *merger = draft->merger;
     struct merged_job *job = draft->job;
     struct merged_dataset *datasets =
@@ -87,85 +91,101 @@ static bool reserve_like(const struct draft *draft, const char *name, const stru
                                       .axes = item->axes,
                                       .is_text = H5Tget_class(item->type) == H5T_STRING};
     bool is_plain = H5Tis_variable_str(item->type) == 0 && merged->element_bytes <= STAGING_BYTES &&
-                    H5Tdetect_class(item->type, H5T_VLEN) == 0;
+                    H5Tdetect_class(item->type, H5T_VLEN) == 0 && format_type_of(item->type);
     if (snprintf(merged->name, sizeof merged->name, "%s", name) >= (int)sizeof merged->name || !is_plain)
         return refuse_model(merger, job->path);
-    if (strcmp(name, "status") == 0)
-        job->problems = item->elements;
     merger->value_bytes = size_add(merger->value_bytes, size_mul(merged->elements, merged->element_bytes));
     if (merger->value_bytes > draft->free_bytes)
         return report_error("%s: the results need more than the %s that its disk has free",
                             merger->output_lock.path, strbuf_bytes(draft->free_bytes).text);
-    hid_t dataset =
-        H5Dcreate2(draft->group, name, item->type, item->space, H5P_DEFAULT, draft->reserved, H5P_DEFAULT);
-    if (dataset < 0)
-        return refuse_draft(merger);
-    merged->offset = (int64_t)H5Dget_offset(dataset);
-    return H5Dclose(dataset) >= 0 || refuse_draft(merger);
+    hsize_t shape[MAX_AXES];
+    memcpy(shape, item->shape, sizeof shape);
+    merged->offset = skeleton_add_dataset(&draft->skeleton, name, item->type, item->axes, shape);
+    return true;
 }
 
-static herr_t lay_out_dataset(hid_t from, const char *name, const H5L_info_t *info, void *context) {
-    const struct draft *draft = context;
+// As results_open_dataset, but quicker for one of quintet's own.
+static bool open_dataset(struct result_reader *reader, const char *name, struct item *item) {
+    for (int array = 0; array < RESULT_ARRAYS; array++)
+        if (reader->has[array] && strcmp(results_array_name(reader, array), name) == 0 &&
+            item_open_plain(item, reader->plain, reader->addresses[array]))
+            return true;
+    return results_open_dataset(reader, name, item);
+}
+
+static herr_t reserve_dataset(hid_t from, const char *name, const H5L_info_t *info, void *context) {
+    struct draft *draft = context;
     struct result_reader *model = draft->merger->model;
     (void)from, (void)info;
     struct item item;
-    if (strncmp(name, SHARD_PREFIX, strlen(SHARD_PREFIX)) == 0 || !results_open_dataset(model, name, &item))
+    if (strncmp(name, SHARD_PREFIX, strlen(SHARD_PREFIX)) == 0 || name_is_users(name) ||
+        strcmp(name, results_array_name(model, RESULT_CAUSE)) == 0 ||
+        strcmp(name, results_array_name(model, RESULT_DIGEST)) == 0 || !open_dataset(model, name, &item))
         return model->is_refused;
     bool is_reserved = reserve_like(draft, name, &item);
     item_close(&item);
     return !is_reserved;
 }
 
-static bool lay_out_job(struct draft *draft, int64_t index) {
+// Every merged file has these, whether or not its shards do.
+static int64_t reserve_own(struct draft *draft, int array) {
+    struct job_record *record = &draft->merger->model->record;
+    record->held = (struct range){0, record->job.count};
+    struct column column = column_of(record, array);
+    return column_reserve(&draft->skeleton, &column);
+}
+
+static bool reserve_job(struct draft *draft, int64_t index) {
     struct merger *merger = draft->merger;
     struct result_reader *model = merger->model;
     struct merged_job *job = draft->job = &merger->jobs[index];
-    *job = (struct merged_job){model->job_paths[index], .problems = -1};
-    stage_reach(index);
+    *job = (struct merged_job){model->job_paths[index]};
     results_open_job(model, &(struct job_record){.path = job->path});
     if (!results_read_settings(model, &job->settings))
         return false;
-    bool is_root = job->path[1] == '\0';
-    draft->group = is_root
-                       ? draft->file
-                       : H5Gcreate2(draft->file, job->path, draft->with_parents, H5P_DEFAULT, H5P_DEFAULT);
-    bool copied = (draft->group >= 0 &&
-                   H5Aiterate2(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, draft) >= 0) ||
-                  refuse_draft(merger);
-    herr_t outcome =
-        copied ? H5Literate(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, lay_out_dataset, draft) : 1;
-    if (!is_root)
-        H5Gclose(draft->group);
-    return outcome <= 0 && ((outcome == 0 && job->problems >= 0) || refuse_model(merger, job->path));
+    if (!results_take_grid(model))
+        return !model->is_refused && refuse_model(merger, job->path);
+    job->problems = model->record.job.count;
+    herr_t outcome = H5Literate(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, reserve_dataset, draft);
+    job->causes = reserve_own(draft, RESULT_CAUSE);
+    job->digests = reserve_own(draft, RESULT_DIGEST);
+    job->group = skeleton_end_group(&draft->skeleton, job->path[1] == '\0');
+    return outcome == 0 || (outcome < 0 && refuse_model(merger, job->path));
 }
 
-static bool lay_out_jobs(struct draft *draft) {
-    struct merger *merger = draft->merger;
-    const struct result_reader *model = merger->model;
-    int64_t problems = 0;
-    stage_begin("laying out", "job", model->job_count);
-    for (int64_t i = 0; i < model->job_count; i++) {
-        if (!lay_out_job(draft, i))
-            return false;
-        problems = size_add(problems, merger->jobs[i].problems);
-    }
-    return (model->job_count == model->held_count || refuse_model(merger, "/")) &&
-           (cause_table_create(&merger->causes, draft->file, problems, 0) || refuse_draft(merger));
+static bool complete_job(struct draft *draft, int64_t index) {
+    struct result_reader *model = draft->merger->model;
+    struct merged_job *job = draft->job = &draft->merger->jobs[index];
+    stage_reach(index);
+    results_open_job(model, &(struct job_record){.path = job->path, .schema = job->settings.schema});
+    draft->group = skeleton_link_group(draft->file, job->group, job->path);
+    bool copied = draft->group >= 0 &&
+                  H5Aiterate2(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, draft) >= 0 &&
+                  (!model->record.may_have_labels ||
+                   (results_take_grid(model) && labels_copy(draft->group, model->group, &model->record)));
+    H5Gclose(draft->group);
+    return copied || refuse_draft(draft->merger);
 }
 
 static bool lay_out(struct merger *merger, const struct provenance *provenance) {
-    struct draft draft = {merger, result_layout_create(&merger->output_lock, false),
+    const struct result_reader *model = merger->model;
+    struct draft draft = {merger, skeleton_start(merger->descriptor),
                           .free_bytes = output_lock_free_bytes(&merger->output_lock)};
+    merger->jobs = calloc((size_t)model->job_count + 1, sizeof *merger->jobs);
+    stage_begin("laying out", "job", model->job_count);
+    bool done = merger->jobs || refuse_draft(merger);
+    for (int64_t i = 0; done && merger->jobs && i < model->job_count; i++)
+        done = reserve_job(&draft, i);
+    int error = skeleton_finish(&draft.skeleton);
+    if (!done || (model->job_count != model->held_count && !refuse_model(merger, "/")) ||
+        (error && !output_lock_report(&merger->output_lock, error)))
+        return false;
+    draft.file = result_layout_open(&merger->output_lock, false);
     if (draft.file < 0)
         return false;
-    draft.reserved = hdf_reserved_dataset();
-    draft.with_parents = hdf_links_with_parents();
-    merger->jobs = calloc((size_t)merger->model->job_count + 1, sizeof *merger->jobs);
-    bool done = merger->jobs && result_header_write(draft.file, provenance, &merger->model->digest)
-                    ? lay_out_jobs(&draft)
-                    : refuse_draft(merger);
-    H5Pclose(draft.with_parents);
-    H5Pclose(draft.reserved);
+    done = result_header_write(draft.file, provenance, &model->digest) || refuse_draft(merger);
+    for (int64_t i = 0; done && i < model->job_count; i++)
+        done = complete_job(&draft, i);
     return H5Fclose(draft.file) < 0 && done ? refuse_draft(merger) : done;
 }
 
@@ -203,7 +223,7 @@ static bool copy_elements(struct merger *merger, const struct result_reader *sha
 
 // A view whose values had gone would read as blanks.
 static bool has_values(hid_t group, const char *name, const struct item *item) {
-    if (H5Dget_offset(item->id) != HADDR_UNDEF)
+    if (item_offset(item) >= 0)
         return true;
     hid_t creation = H5Dget_create_plist(item->id);
     bool is_view = H5Pget_layout(creation) == H5D_VIRTUAL;
@@ -221,7 +241,7 @@ static bool copy_dataset(struct merger *merger, struct result_reader *shard, str
         return write_values(merger, dataset->offset, &job->seconds, sizeof job->seconds);
     }
     struct item item;
-    bool fits = results_open_dataset(shard, dataset->name, &item) && item.elements == dataset->elements &&
+    bool fits = open_dataset(shard, dataset->name, &item) && item.elements == dataset->elements &&
                 (int64_t)H5Tget_size(item.type) == dataset->element_bytes &&
                 has_values(shard->group, dataset->name, &item);
     int64_t each = dataset->elements / max_size(job->problems, 1);
@@ -233,6 +253,44 @@ static bool copy_dataset(struct merger *merger, struct result_reader *shard, str
     return copied;
 }
 
+// Shard 0 may have recorded the digests of the others' problems, which are then in place already.
+static bool copy_digests(struct merger *merger, struct result_reader *shard, const struct merged_job *job,
+                         struct range window) {
+    uint8_t status_codes[CAUSE_WINDOW];
+    struct hash digests[CAUSE_WINDOW];
+    struct hash expected[CAUSE_WINDOW];
+    int64_t offset = job->digests + window.first * (int64_t)sizeof *digests;
+    int64_t bytes = window.count * (int64_t)sizeof *digests;
+    int error = raw_read(merger->descriptor, offset, expected, bytes);
+    if (error)
+        return output_lock_report(&merger->output_lock, error);
+    if (!results_read_statuses(shard, window, status_codes, NULL) ||
+        !results_read_digests(shard, window, digests))
+        return false;
+    for (int64_t i = 0; i < window.count; i++)
+        if (status_codes[i] != STATUS_PENDING && hashes_disagree(digests[i], expected[i]))
+            return report_error("%s: is foreign: it comes from a different input than %s, in problem %" PRId64
+                                " of %s",
+                                shard->path, merger->model->path, window.first + i, job->path);
+    return write_values(merger, offset, digests, bytes);
+}
+
+static bool copy_records(struct merger *merger, struct result_reader *shard, const struct merged_job *job,
+                         struct range held) {
+    bool is_witness = shard->digest.is_outline && shard->shard.index == 0;
+    int64_t end = is_witness ? job->problems : held.first + held.count;
+    bool copied = (results_take_grid(shard) && shard->record.job.count == job->problems) ||
+                  refuse_job(shard, job->path);
+    for (int64_t first = held.first; copied && first < end; first += CAUSE_WINDOW) {
+        struct range window = {first, min_size(CAUSE_WINDOW, end - first)};
+        int error = 0;
+        copied = copy_digests(merger, shard, job, window) &&
+                 results_copy_causes(shard, window, &merger->heap, job->causes, &error) &&
+                 (!error || output_lock_report(&merger->output_lock, error));
+    }
+    return copied;
+}
+
 // Each shard must go on where the one before it ended.
 static bool copy_job(struct merger *merger, struct result_reader *shard, struct merged_job *job,
                      struct range held) {
@@ -241,7 +299,7 @@ static bool copy_job(struct merger *merger, struct result_reader *shard, struct 
     if (held.first != job->copied || held.count < 0 || held.count > left || (is_last && held.count < left))
         return refuse_job(shard, job->path);
     // The settings come from the first shard. The last is their witness where no other has part of the job.
-    if (held.count == 0 && !is_last)
+    if (held.count == 0 && !is_last && !(shard->digest.is_outline && shard->shard.index == 0))
         return true;
     if (!results_open_job(shard, &(struct job_record){.path = job->path, .schema = job->settings.schema}))
         return refuse_job(shard, job->path);
@@ -251,15 +309,7 @@ static bool copy_job(struct merger *merger, struct result_reader *shard, struct 
     merger->outcome->problems += held.count;
     for (int i = 0; copied && (held.count > 0 || job->problems == 0) && i < job->dataset_count; i++)
         copied = copy_dataset(merger, shard, job, &job->datasets[i], held);
-    return copied;
-}
-
-static bool copy_causes(struct merger *merger, const struct cause_table *causes) {
-    int error = 0;
-    for (int64_t i = 0; !error && i < causes->used && causes->records[i].problems.count > 0; i++)
-        error = cause_table_add(&merger->causes, merger->descriptor, &causes->records[i],
-                                merger->model->job_count);
-    return !error || output_lock_report(&merger->output_lock, error);
+    return copied && copy_records(merger, shard, job, held);
 }
 
 // A run that is still going could finish a problem between the copying of its outputs and of its status.
@@ -267,10 +317,10 @@ static bool copy_shard(struct merger *merger, const char *path) {
     const struct result_reader *model = merger->model;
     struct result_reader *shard =
         output_lock_is_free(path) ? results_open(path, "merged", model->catalogue) : NULL;
-    bool copied = shard && (shard->held_count == model->job_count || refuse_job(shard, "/"));
+    bool copied = shard && (shard->held_count == model->job_count || refuse_job(shard, "/")) &&
+                  results_read_causes(shard);
     for (int64_t i = 0; copied && i < model->job_count; i++)
         copied = copy_job(merger, shard, &merger->jobs[i], shard->held[i]);
-    copied = copied && results_read_causes(shard) && copy_causes(merger, &shard->causes);
     results_close(shard);
     return copied;
 }
@@ -312,7 +362,8 @@ static bool fill_draft(struct merger *merger, const struct merge_request *reques
         copied = copy_shard(merger, merger->set.shards[index].path);
     for (int64_t i = 0; copied && i < merger->model->job_count; i++)
         copied = blank_pending(merger, &merger->jobs[i]);
-    return copied;
+    error = copied ? heap_close(&merger->heap) : 0;
+    return copied && (!error || output_lock_report(&merger->output_lock, error));
 }
 
 bool merge_shards(const struct merge_request *request, struct merge_outcome *outcome) {
@@ -324,8 +375,10 @@ bool merge_shards(const struct merge_request *request, struct merge_outcome *out
                   output_lock_take(&merger.output_lock, request->replace);
     for (int64_t i = 0; merged && i < request->shard_count; i++)
         output_lock_keep_as_private_as(&merger.output_lock, request->shard_paths[i]);
-    merged = merged && (merger.descriptor = output_lock_open_draft(&merger.output_lock)) >= 0 &&
-             fill_draft(&merger, request) && output_lock_publish(&merger.output_lock, merger.descriptor);
+    merged =
+        merged &&
+        (merger.descriptor = merger.heap.descriptor = output_lock_open_draft(&merger.output_lock)) >= 0 &&
+        fill_draft(&merger, request) && output_lock_publish(&merger.output_lock, merger.descriptor);
     if (merger.descriptor >= 0)
         close(merger.descriptor);
     output_lock_drop(&merger.output_lock);
@@ -333,7 +386,6 @@ bool merge_shards(const struct merge_request *request, struct merge_outcome *out
         free(merger.jobs[i].datasets);
     free(merger.jobs);
     results_close(merger.model);
-    cause_table_free(&merger.causes);
     free(merger.buffer);
     free(merger.set.shards);
     return merged;

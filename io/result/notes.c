@@ -23,26 +23,29 @@ static struct note *add_note(struct job_view *job, const char *name, bool is_opt
     return note->name && note->values ? note : NULL;
 }
 
+void note_free(struct note *note) {
+    for (int k = 0; note->values && k < note->count; k++)
+        if (note->values[k].type == VALUE_TEXT)
+            free((char *)note->values[k].text);
+    free(note->values);
+    free(note->name);
+    *note = (struct note){0};
+}
+
 void notes_free(struct job_view *job) {
-    for (int i = 0; i < job->note_count; i++) {
-        struct note *note = &job->notes[i];
-        for (int k = 0; note->values && k < note->count; k++)
-            if (note->values[k].type == VALUE_TEXT)
-                free((char *)note->values[k].text);
-        free(note->values);
-        free(note->name);
-    }
+    for (int i = 0; i < job->note_count; i++)
+        note_free(&job->notes[i]);
     free(job->notes);
     job->notes = NULL;
     job->note_count = 0;
 }
 
-static bool read_texts(struct note *note, const struct item *item) {
+static bool read_texts(struct note *note, const struct item *item, int64_t first) {
     size_t size = H5Tget_size(item->type);
     bool is_variable = H5Tis_variable_str(item->type) > 0;
     bool has_spaces = !is_variable && H5Tget_strpad(item->type) == H5T_STR_SPACEPAD;
     void *stored = calloc((size_t)note->count, size);
-    bool is_read = stored && item_read_all(item, item->type, stored);
+    bool is_read = stored && item_read_run_as_stored(item, first, note->count, stored);
     bool is_copied = is_read;
     for (int i = 0; is_copied && i < note->count; i++) {
         const char *text = is_variable ? ((char **)stored)[i] : (char *)stored + (size_t)i * size;
@@ -52,8 +55,8 @@ static bool read_texts(struct note *note, const struct item *item) {
         note->values[i] = value_of_text(strndup(text ? text : "", length));
         is_copied = note->values[i].text != NULL;
     }
-    if (is_read && is_variable)
-        item_reclaim(item, item->type, stored);
+    for (int i = 0; is_read && is_variable && i < note->count; i++)
+        H5free_memory(((char **)stored)[i]);
     free(stored);
     return is_copied;
 }
@@ -83,15 +86,37 @@ enum dtype shown_type(const struct item *item) {
                                                 : DTYPE_U64;
 }
 
-static bool read_numbers(struct note *note, const struct item *item) {
-    enum dtype type = shown_type(item);
-    void *numbers = calloc((size_t)note->count, sizeof(uint64_t));
-    bool is_read = numbers && item_read_run(item, type, 0, note->count, numbers);
-    for (int i = 0; is_read && i < note->count; i++) {
+static void take_numbers(struct note *note, const struct item *item, enum dtype type, const void *numbers) {
+    bool are_booleans = is_boolean(item->type);
+    for (int i = 0; i < note->count; i++) {
         note->values[i] = value_load(numbers, type, i);
-        if (is_boolean(item->type))
+        if (are_booleans)
             note->values[i].type = VALUE_BOOLEAN;
     }
+}
+
+static bool read_numbers(struct note *note, const struct item *item) {
+    uint64_t numbers[LONGEST_LIST];
+    bool is_read = item_read_run(item, shown_type(item), 0, note->count, numbers);
+    if (is_read)
+        take_numbers(note, item, shown_type(item), numbers);
+    return is_read;
+}
+
+enum dtype label_shown_type(const struct label *label) {
+    return label->type == H5T_NATIVE_DOUBLE ? DTYPE_F64 : shown_type(&label->item);
+}
+
+bool note_read_label(struct note *note, const struct label *label, struct range slabs) {
+    *note =
+        (struct note){.count = (int)slabs.count, .values = calloc((size_t)slabs.count, sizeof *note->values)};
+    if (!note->values || H5Tget_class(label->type) == H5T_STRING)
+        return note->values && read_texts(note, &label->item, slabs.first);
+    enum dtype type = label_shown_type(label);
+    void *numbers = calloc((size_t)slabs.count, (size_t)dtype_size(type));
+    bool is_read = numbers && label_read(label, type, slabs, numbers);
+    if (is_read)
+        take_numbers(note, &label->item, type, numbers);
     free(numbers);
     return is_read;
 }
@@ -108,7 +133,7 @@ static bool read_attribute(struct job_view *job, const char *name, bool is_optio
     struct note *note = add_note(job, name, is_option, is_shown ? (int)item->elements : 1);
     if (!note || !is_shown || note->count == 0)
         return note != NULL;
-    return is_number ? read_numbers(note, item) : read_texts(note, item);
+    return is_number ? read_numbers(note, item) : read_texts(note, item, 0);
 }
 
 static herr_t note_attribute(hid_t group, const char *name, const H5A_info_t *info, void *context) {

@@ -1,5 +1,6 @@
 #include "io/result/reader.h"
 
+#include "io/h5/raw.h"
 #include "io/h5/virtual.h"
 #include "io/problem/attributes.h"
 #include "io/problem/options.h"
@@ -16,8 +17,9 @@ bool is_result_file(hid_t file) {
 }
 
 bool results_own_attribute(const char *name, bool is_shard) {
-    static const char *const names[] = {FORMAT_ATTRIBUTE, RELEASE_ATTRIBUTE, "command_line",  "ranks",
-                                        "devices",        DIGEST_ATTRIBUTE,  CAUSES_ATTRIBUTE};
+    static const char *const names[] = {FORMAT_ATTRIBUTE,  RELEASE_ATTRIBUTE,   "command_line",
+                                        "ranks",           "devices",           DIGEST_ATTRIBUTE,
+                                        OUTLINE_ATTRIBUTE, OLD_CAUSES_ATTRIBUTE};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
@@ -45,6 +47,8 @@ static bool read_header(struct result_reader *reader, const char *used) {
         return report_error("%s: has format version %" PRId64 ", and this quintet knows only %d", path,
                             version, FORMAT_VERSION);
     char *digest = text_of(file, DIGEST_ATTRIBUTE, true);
+    if (!digest)
+        reader->digest.is_outline = (digest = text_of(file, OUTLINE_ATTRIBUTE, true)) != NULL;
     if (!digest && used)
         return report_error(
             "%s: cannot be %s, because the quintet that wrote it did not record what its input held", path,
@@ -67,13 +71,23 @@ struct result_reader *results_open(const char *path, const char *used, const str
     }
     hdf_start_thread();
     *reader = (struct result_reader){path, catalogue, hdf_open_for_reading(path)};
-    if (reader->file >= 0 && read_header(reader, used))
+    if (reader->file >= 0 && read_header(reader, used)) {
+        reader->plain = plain_file_of(reader->file);
+        result_array_type(RESULT_STATUS);
         return reader;
+    }
     results_close(reader);
     return NULL;
 }
 
+static void free_causes(struct result_reader *reader) {
+    for (int64_t i = 0; i < reader->cause_count; i++)
+        H5free_memory(reader->causes[i]);
+    reader->cause_count = 0;
+}
+
 static void close_job(struct result_reader *reader) {
+    free_causes(reader);
     for (int array = 0; array < RESULT_ARRAYS; array++)
         item_close(&reader->items[array]);
     if (reader->group > 0)
@@ -93,7 +107,8 @@ void results_close(struct result_reader *reader) {
     free((char *)reader->provenance.version);
     free((char *)reader->provenance.command_line);
     free((char *)reader->provenance.devices);
-    cause_table_free(&reader->causes);
+    free(reader->old_causes.records);
+    free((void *)reader->causes);
     free(reader);
 }
 
@@ -119,26 +134,18 @@ static bool list_if_job(void *context, struct level *level, hid_t group) {
 }
 
 bool results_list_jobs(struct result_reader *reader, bool follows_links) {
-    // Each header is read once, so HDF5 would take the misses as a reason to keep half a GiB of them.
-    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    H5Fget_mdc_config(reader->file, &cache);
-    cache.max_size = 256 * KIB;
-    H5Fset_mdc_config(reader->file, &cache);
     return walk_groups(&(struct walker){reader->file, reader->path, &(struct guard){0}, list_if_job,
                                         &(struct job_listing){reader, follows_links}});
 }
 
-static int most_problems_first(const void *left, const void *right) {
-    int64_t a = ((const struct stored_cause *)left)->problems.count;
-    int64_t b = ((const struct stored_cause *)right)->problems.count;
-    return (a < b) - (a > b);
+bool results_list_own_jobs(struct result_reader *reader) {
+    return results_list_jobs(reader, true) &&
+           ((reader->job_count > 0 && (!reader->held || reader->held_count == reader->job_count)) ||
+            report_error("%s: no longer has the jobs that quintet laid out", reader->path));
 }
 
 bool results_read_causes(struct result_reader *reader) {
-    struct cause_table *causes = &reader->causes;
-    int error = cause_table_read(causes, reader->file, reader->path);
-    if (!error && causes->used > 0)
-        qsort(causes->records, (size_t)causes->used, sizeof *causes->records, most_problems_first);
+    int error = old_causes_read(&reader->old_causes, reader->file, reader->path);
     return !error || report_error("%s: cannot be read: %s", reader->path, strerror(error));
 }
 
@@ -148,12 +155,36 @@ bool results_find_held(const struct result_reader *reader, int64_t index, struct
     return held.first >= 0 && held.count >= 0 && size_add(held.first, held.count) <= record->job.count;
 }
 
+static herr_t note_link(hid_t group, const char *name, const H5L_info_t *link, void *context) {
+    struct result_reader *reader = context;
+    (void)group;
+    reader->record.may_have_labels |= name_is_users(name);
+    for (int array = 0; array < RESULT_ARRAYS; array++) {
+        const char *known = results_array_name(reader, array);
+        if (known && known[0] == name[0] && strcmp(known, name) == 0) {
+            reader->has[array] = true;
+            reader->addresses[array] = link_address(link);
+        }
+    }
+    return 0;
+}
+
+static void list_links(struct result_reader *reader) {
+    H5Literate(reader->group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_link, reader);
+    if (!plain_file_has(reader->plain, reader->group))
+        memset(reader->addresses, 0, sizeof reader->addresses);
+}
+
 bool results_open_job(struct result_reader *reader, const struct job_record *record) {
     close_job(reader);
     reader->record = *record;
     reader->record.file = reader->path;
     reader->is_refused = false;
     reader->group = H5Gopen2(reader->file, record->path, H5P_DEFAULT);
+    memset(reader->has, 0, sizeof reader->has);
+    memset(reader->addresses, 0, sizeof reader->addresses);
+    if (reader->group >= 0 && record->schema)
+        list_links(reader);
     return reader->group >= 0;
 }
 
@@ -166,6 +197,8 @@ const struct schema *results_find_kind(struct result_reader *reader, char **name
     if (!reader->record.schema) {
         reader->record.schema = schema;
         reader->record.job.kind = kind;
+        if (schema)
+            list_links(reader);
     }
     return schema;
 }
@@ -180,12 +213,21 @@ bool results_open_listed_job(struct result_reader *reader, int64_t index) {
     free(kind);
     if (!is_known)
         return false;
+    return (results_take_grid(reader) && results_find_held(reader, index, record)) ||
+           results_refuse_changed(reader, "status");
+}
+
+bool results_take_grid(struct result_reader *reader) {
+    struct job_record *record = &reader->record;
     const struct item *status = &reader->items[RESULT_STATUS];
-    if (!results_open_array(reader, RESULT_STATUS) || status->axes > 1 || H5Tget_size(status->type) != 1)
-        return results_refuse_changed(reader, "status");
+    if (!results_open_array(reader, RESULT_STATUS) || status->axes > MOST_BATCH_AXES ||
+        H5Tget_size(status->type) != 1)
+        return false;
     record->job.count = status->elements;
-    record->job.batched = status->axes == 1;
-    return results_find_held(reader, index, record) || results_refuse_changed(reader, "status");
+    record->job.batched = status->axes > 0;
+    record->grid.axes = status->axes;
+    memcpy(record->grid.shape, status->shape, sizeof status->shape);
+    return true;
 }
 
 // `source` says which of the dataset's virtual sources the item is, if it is one.
@@ -223,25 +265,16 @@ bool results_open_dataset(struct result_reader *reader, const char *name, struct
     return false;
 }
 
-int copied_input(const struct schema *schema) {
-    for (int input = 0; schema->inputs[input].name; input++)
-        if (schema->inputs[input].parameter)
-            return input;
-    return NO_INPUT;
-}
-
 const char *results_array_name(const struct result_reader *reader, int array) {
-    const struct schema *schema = reader->record.schema;
-    if (array == RESULT_PARAMETER)
-        return copied_input(schema) == NO_INPUT ? NULL : schema->inputs[copied_input(schema)].name;
-    return array == RESULT_STATUS    ? "status"
-           : array == RESULT_SECONDS ? "seconds"
-                                     : schema->outputs[array].name;
+    return result_array_name(reader->record.schema, array);
 }
 
 bool results_open_array(struct result_reader *reader, int array) {
-    const char *name = results_array_name(reader, array);
-    return reader->items[array].id > 0 || (name && results_open_dataset(reader, name, &reader->items[array]));
+    struct item *item = &reader->items[array];
+    return item_is_open(item) ||
+           (reader->has[array] &&
+            ((array != RESULT_CAUSE && item_open_plain(item, reader->plain, reader->addresses[array])) ||
+             results_open_dataset(reader, results_array_name(reader, array), item)));
 }
 
 bool results_refuse_changed(const struct result_reader *reader, const char *name) {
@@ -261,25 +294,72 @@ bool results_read_seconds(struct result_reader *reader) {
            item_read_run_as_stored(item, 0, 1, &reader->record.seconds);
 }
 
+// Those that a run has added since the file was opened lie past its end, as HDF5 knows it, and stay unknown.
+static bool find_causes(struct result_reader *reader, struct range problems, const uint8_t *status_codes,
+                        const char **causes) {
+    const struct item *item = &reader->items[RESULT_CAUSE];
+    old_causes_find(&reader->old_causes, reader->record.path, problems, status_codes, causes);
+    if (!results_open_array(reader, RESULT_CAUSE))
+        return !reader->is_refused;
+    if (H5Tis_variable_str(item->type) <= 0 || item->elements != reader->items[RESULT_STATUS].elements)
+        return results_refuse_changed(reader, "cause");
+    free_causes(reader);
+    if (!reader->causes && !(reader->causes = (char **)malloc(CAUSE_WINDOW * sizeof *reader->causes)))
+        return report_error("%s: out of memory for its causes", reader->path);
+    memset((void *)reader->causes, 0, (size_t)problems.count * sizeof *reader->causes);
+    if (item_read_run_as_stored(item, problems.first, problems.count, (void *)reader->causes))
+        reader->cause_count = problems.count;
+    for (int64_t i = 0; i < reader->cause_count; i++)
+        if (status_is_failure(status_codes[i]) && reader->causes[i] && reader->causes[i][0])
+            causes[i] = reader->causes[i];
+    return true;
+}
+
 bool results_read_statuses(struct result_reader *reader, struct range problems, uint8_t *status_codes,
                            const char **causes) {
-    if (!item_read_run_as_stored(&reader->items[RESULT_STATUS], problems.first, problems.count, status_codes))
+    const struct item *item = &reader->items[RESULT_STATUS];
+    if (H5Tget_size(item->type) != 1 || problems.first + problems.count > item->elements)
+        return results_refuse_changed(reader, "status");
+    if (!item_read_run_as_stored(item, problems.first, problems.count, status_codes))
         return report_unreadable(&reader->record, "status");
     bool has_failures = false;
     for (int64_t i = 0; i < problems.count; i++) {
         if (status_codes[i] >= FINAL_STATUSES)
             status_codes[i] = STATUS_PENDING;
         has_failures |= status_is_failure(status_codes[i]);
-        causes[i] = NULL;
+        if (causes)
+            causes[i] = NULL;
     }
-    uint64_t job = has_failures ? cause_job_key(reader->record.path) : 0;
-    for (int64_t k = 0; has_failures && k < reader->causes.used; k++) {
-        const struct stored_cause *cause = &reader->causes.records[k];
-        int64_t first = cause->problems.first - problems.first;
-        int64_t end = size_add(cause->problems.first, cause->problems.count) - problems.first;
-        for (int64_t i = max_size(first, 0); cause->job == job && i < min_size(end, problems.count); i++)
-            if (status_codes[i] == cause->status)
-                causes[i] = cause->text;
+    return !causes || !has_failures || find_causes(reader, problems, status_codes, causes);
+}
+
+bool results_read_digests(struct result_reader *reader, struct range problems, struct hash *digests) {
+    const struct item *item = &reader->items[RESULT_DIGEST];
+    memset(digests, 0, (size_t)problems.count * sizeof *digests);
+    if (!results_open_array(reader, RESULT_DIGEST))
+        return !reader->is_refused;
+    if (item->elements != size_mul(2, reader->items[RESULT_STATUS].elements))
+        return results_refuse_changed(reader, "digest");
+    return item_read_run(item, DTYPE_U64, 2 * problems.first, 2 * problems.count, digests) ||
+           report_unreadable(&reader->record, "digest");
+}
+
+bool results_copy_causes(struct result_reader *reader, struct range problems, struct text_heap *heap,
+                         int64_t origin, int *error) {
+    uint8_t status_codes[CAUSE_WINDOW];
+    const char *causes[CAUSE_WINDOW];
+    struct text_reference references[CAUSE_WINDOW];
+    if (!results_read_statuses(reader, problems, status_codes, causes))
+        return false;
+    bool has_any = false;
+    for (int64_t i = 0; i < problems.count && !*error; i++) {
+        references[i] = (struct text_reference){0};
+        has_any |= causes[i] != NULL;
+        if (causes[i])
+            *error = heap_add(heap, causes[i], &references[i]);
     }
+    if (has_any && !*error)
+        *error = raw_write(heap->descriptor, origin + problems.first * TEXT_REFERENCE_BYTES, references,
+                           problems.count * TEXT_REFERENCE_BYTES);
     return true;
 }

@@ -5,13 +5,18 @@
 // file, for verifying and resuming.
 #pragma once
 
-#include "io/result/answers.h"
-#include "io/result/causes.h"
+#include "io/h5/heap.h"
+#include "io/h5/plain.h"
+#include "io/result/columns.h"
+#include "io/result/release_0_1.h"
+
+enum { CAUSE_WINDOW = 4096 }; // the most problems whose causes are read at a time
 
 struct result_reader {
     const char *path;
     const struct catalogue *catalogue;
     hid_t file;
+    struct plain_file plain;
     struct digest digest;         // of the input; empty if none is recorded
     struct provenance provenance; // a text that is missing is NULL
     struct shard shard;
@@ -19,13 +24,17 @@ struct result_reader {
     int64_t held_count;
     char **job_paths; // once they are listed
     int64_t job_count;
-    struct cause_table causes;           // once they are read; those of the most problems first
+    struct old_causes old_causes;        // once they are read
     const struct problem_file *problems; // that it is held against, or NULL
 
     // Of the open job.
     struct job_record record; // with the result file as its place
     hid_t group;
+    bool has[RESULT_ARRAYS];          // a link of that name, once the kind is known
+    int64_t addresses[RESULT_ARRAYS]; // for item_open_plain
     struct item items[RESULT_ARRAYS];
+    char **causes; // the last that were read
+    int64_t cause_count;
     bool is_refused; // for a dataset's storage, which has been reported
 };
 
@@ -41,20 +50,21 @@ struct result_reader *results_open(const char *path, const char *used, const str
 
 // These report why they fail.
 bool results_list_jobs(struct result_reader *reader, bool follows_links);
+bool results_list_own_jobs(struct result_reader *reader); // by all links, and as many as its header has
 bool results_read_causes(struct result_reader *reader);
 
 // Which problems of the job at that place in the file it has room for, and whether the job has those.
 bool results_find_held(const struct result_reader *reader, int64_t index, struct job_record *record);
-
-// Results of release 0.1 have whole numbers where a job's fractions now call for reals, and call the problems
-// with fractions invalid. This makes the job what it was then, if the file is such.
-void results_recall_whole_values(const struct result_reader *reader, struct job_record *record);
 
 // Closes the job before, and takes the record's word for this one. False if there is no such group.
 bool results_open_job(struct result_reader *reader, const struct job_record *record);
 
 // The same for a listed job. Its kind and size come from the file, and a fault is reported.
 bool results_open_listed_job(struct result_reader *reader, int64_t index);
+
+// Opens the statuses, and gives the record their shape as its batch's. False if they are not as quintet
+// writes them.
+bool results_take_grid(struct result_reader *reader);
 
 // The kind that the open job names, or NULL. A record without a kind gets it. The caller frees `name`.
 const struct schema *results_find_kind(struct result_reader *reader, char **name);
@@ -74,11 +84,19 @@ bool report_unreadable(const struct job_record *place, const char *name);
 // Into the record. False if they are not as quintet writes them.
 bool results_read_seconds(struct result_reader *reader);
 
-// For a job that was opened as listed. A code that is no status reads as `pending`, and a cause that is not
-// known as NULL. Read them before the outputs, or a run that is still going could make an unwritten output
-// look like an answer.
+// For a job whose statuses are open. A code that is no status reads as `pending`, and a cause that is not
+// known as NULL. The causes may be left out, and last until the next call. Read them before the outputs, or a
+// run that is still going could make an unwritten output look like an answer.
 bool results_read_statuses(struct result_reader *reader, struct range problems, uint8_t *status_codes,
                            const char **causes);
+
+// Zeros where none is recorded.
+bool results_read_digests(struct result_reader *reader, struct range problems, struct hash *digests);
+
+// To another file, whose heap that is, and in which problem 0's lies at `origin`. It returns false after
+// reporting a fault in reading, and sets `error` after one in writing.
+bool results_copy_causes(struct result_reader *reader, struct range problems, struct text_heap *heap,
+                         int64_t origin, int *error);
 
 // A job's kind and options as its results record them. Users' programs go by these, so verifying, resuming
 // and merging all refuse results whose record has been spoilt. An option that the results lack has its

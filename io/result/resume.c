@@ -19,22 +19,15 @@ static bool is_from_same_problems(struct result_file *file, struct result_reader
     if (reader->shard.index != shard.index || reader->shard.count != shard.count)
         return report_error("%s: was started %s, and cannot be resumed %s", path,
                             describe_shard(reader->shard).text, describe_shard(shard).text);
-    if (!digest_compute(file->problems, file->request.threads, &file->digest))
+    bool is_same = shard.count == 0 || reader->held_count == file->problems->job_count;
+    if (is_same && !answers_compare_input(reader, file->problems, file->request.threads, &is_same))
         return false;
-    if (strcmp(reader->digest.text, file->digest.text) != 0 ||
-        (shard.count > 0 && reader->held_count != file->problems->job_count))
-        return report_error("%s: has changed, or is not the input that %s was started from; to start afresh, "
-                            "use --force in place of --resume",
-                            file->problems->path, path);
-    return true;
+    return is_same ||
+           report_error("%s: has changed, or is not the input that %s was started from; to keep the answers "
+                        "that still hold, use --reuse %s --force in place of --resume, or to start afresh, "
+                        "--force alone",
+                        file->problems->path, path, path);
 }
-
-// What a job's datasets must be like for values to be written at their offsets.
-struct search {
-    struct result_reader *reader;
-    int64_t file_bytes;
-    hid_t status_type, seconds_type;
-};
 
 // A link could lead to another file, whose offsets mean nothing here.
 static bool is_own(hid_t group, const char *name) {
@@ -42,46 +35,37 @@ static bool is_own(hid_t group, const char *name) {
     return H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
 }
 
-static bool find_column(const struct search *search, int array, struct column column, int64_t *offset) {
-    struct result_reader *reader = search->reader;
-    if (column.held.count == 0 || column.problem_bytes == 0)
+static bool find_column(struct result_file *file, struct result_reader *reader, int array, int64_t *origin) {
+    struct column column = column_of(&reader->record, array);
+    if (array >= RESULT_CAUSE && !reader->has[array]) {
+        file->lacks_columns = true;
         return true;
-    if (column.extent == HELD_SOME)
-        results_open_array(reader, array); // only so that a view of raw storage is refused
+    }
+    if (!column.name || column.held.count == 0 || column.problem_bytes == 0)
+        return true;
+    if (column.extent == HELD_SOME || array == RESULT_PARAMETER)
+        results_open_array(reader, array); // only so that raw storage is refused
+    if (array == RESULT_PARAMETER || reader->is_refused)
+        return !reader->is_refused;
     struct strbuf name = column_stored_name(&column);
     struct item stored = {0};
-    bool found = !reader->is_refused && is_own(reader->group, name.text) &&
-                 results_open_dataset(reader, name.text, &stored) &&
-                 column_find(&column, &stored, search->file_bytes, offset);
+    bool found =
+        ((column.extent == HELD_ALL && item_open_plain(&stored, reader->plain, reader->addresses[array])) ||
+         (is_own(reader->group, name.text) && results_open_dataset(reader, name.text, &stored))) &&
+        column_find(&column, &stored, lseek(file->descriptor, 0, SEEK_END), origin);
     item_close(&stored);
     return found;
 }
 
-static bool find_offsets(const struct search *search, struct job_offsets *offsets) {
-    struct result_reader *reader = search->reader;
-    const struct job_record *record = &reader->record;
-    hid_t holder = H5Iget_file_id(reader->group);
-    bool found = holder == reader->file &&
-                 find_column(search, RESULT_STATUS, column_per_problem(record, "status", search->status_type),
-                             &offsets->status) &&
-                 find_column(search, RESULT_SECONDS, column_of_one_value("seconds", search->seconds_type),
-                             &offsets->seconds);
-    H5Fclose(holder);
-    for (int i = 0; found && i < MAX_OUTPUTS; i++)
-        if (record->job.outputs[i].present)
-            found = find_column(search, i, column_of_output(record, i), &offsets->outputs[i]);
-    if (found && record->held.count > 0)
-        results_open_array(reader, RESULT_PARAMETER); // likewise
-    return found && !reader->is_refused;
-}
-
 // The file's own division stands, so that it does not matter if a later release divides differently.
-static bool find_job(struct result_file *file, const struct search *search, int64_t index) {
-    struct result_reader *reader = search->reader;
+static bool find_job(struct result_file *file, struct result_reader *reader, int64_t index) {
     struct job_record *record = &file->problems->jobs[index];
     results_recall_whole_values(reader, record);
-    if (results_find_held(reader, index, record) && results_open_job(reader, record) &&
-        find_offsets(search, &file->offsets[index]))
+    bool found = results_find_held(reader, index, record) && results_open_job(reader, record) &&
+                 plain_file_has(reader->plain, reader->group);
+    for (int array = 0; found && array < RESULT_ARRAYS; array++)
+        found = find_column(file, reader, array, &file->offsets[index].arrays[array]);
+    if (found)
         return results_settings_fit(reader);
     return !reader->is_refused &&
            report_error("%s:%s: is no longer as quintet laid it out, and cannot be resumed", reader->path,
@@ -89,17 +73,13 @@ static bool find_job(struct result_file *file, const struct search *search, int6
 }
 
 static bool find_jobs(struct result_file *file, struct result_reader *reader) {
-    struct search search = {reader, lseek(file->descriptor, 0, SEEK_END), result_status_type(),
-                            result_seconds_type()};
     reader->problems = file->problems;
     stage_begin("reopening", "job", file->problems->job_count);
     bool found = true;
     for (int64_t i = 0; found && i < file->problems->job_count; i++) {
         stage_reach(i);
-        found = !stop_is_overdue() && find_job(file, &search, i);
+        found = !stop_is_overdue() && find_job(file, reader, i);
     }
-    H5Tclose(search.seconds_type);
-    H5Tclose(search.status_type);
     return found;
 }
 
@@ -111,14 +91,15 @@ static bool is_unfinished(uint8_t status) {
 static int64_t read_statuses(struct result_file *file, const struct job_record *record, int64_t first,
                              uint8_t *status_codes) {
     int64_t count = min_size(STATUS_WINDOW, record->held.first + record->held.count - first);
-    int error = raw_read(file->descriptor, offsets_of(file, record)->status + first, status_codes, count);
+    int error = raw_read(file->descriptor, offsets_of(file, record)->arrays[RESULT_STATUS] + first,
+                         status_codes, count);
     return result_check(file, error) ? count : 0;
 }
 
 static void take_stock(struct result_file *file, struct job_record *record, int64_t *earlier) {
     uint8_t status_codes[STATUS_WINDOW];
-    result_check(file, raw_read(file->descriptor, offsets_of(file, record)->seconds, &record->seconds,
-                                sizeof record->seconds));
+    result_check(file, raw_read(file->descriptor, offsets_of(file, record)->arrays[RESULT_SECONDS],
+                                &record->seconds, sizeof record->seconds));
     record->unfinished = 0;
     for (int64_t first = record->held.first, count;
          !record->left_out && (count = read_statuses(file, record, first, status_codes)); first += count) {
@@ -132,13 +113,11 @@ static void take_stock(struct result_file *file, struct job_record *record, int6
 
 bool result_reopen(struct result_file *file, int64_t earlier[FINAL_STATUSES]) {
     const struct output_lock *output_lock = file->request.output_lock;
-    file->descriptor = open(output_lock->target, O_RDWR | O_CLOEXEC);
+    file->descriptor = file->heap.descriptor = open(output_lock->target, O_RDWR | O_CLOEXEC);
     if (file->descriptor < 0)
         return output_lock_report(output_lock, errno);
     struct result_reader *reader = results_open(output_lock->path, "resumed", file->problems->catalogue);
     bool found = reader && is_from_same_problems(file, reader) && find_jobs(file, reader);
-    if (found)
-        result_check(file, cause_table_read(&file->causes, reader->file, output_lock->target));
     results_close(reader);
     for (int64_t i = 0; found && i < file->problems->job_count; i++)
         take_stock(file, &file->problems->jobs[i], earlier);
@@ -156,19 +135,18 @@ static void reset_job(struct result_file *file, const struct job_record *record)
             status_codes[i] = is_unfinished(status_codes[i]) ? STATUS_PENDING : status_codes[i];
         }
         if (changed)
-            result_check(file, raw_write(file->descriptor, offsets_of(file, record)->status + first,
-                                         status_codes, count));
+            result_check(file,
+                         raw_write(file->descriptor, offsets_of(file, record)->arrays[RESULT_STATUS] + first,
+                                   status_codes, count));
     }
 }
 
 void result_reset_unfinished(struct result_file *file) {
     for (int64_t i = 0; i < file->problems->job_count; i++) {
         const struct job_record *record = &file->problems->jobs[i];
-        if (record->unfinished > 0) {
+        if (record->unfinished + record->reused > 0)
             reset_job(file, record);
-            result_check(file, cause_table_forget_retried(&file->causes, file->descriptor, record->path));
-        }
-        if (record->unfinished > 0 || record->left_out)
+        if (record->unfinished + record->reused > 0 || record->left_out)
             result_file_blank_pending(file, record, record->held);
     }
 }
@@ -179,12 +157,15 @@ struct range result_file_find_unfinished(struct result_file *file, const struct 
     if (record->unfinished == 0)
         return found;
     if (record->unfinished == record->held.count)
-        return (struct range){found.first,
-                              min_size(most, record->held.first + record->held.count - found.first)};
+        return job_within_slice(
+            record, (struct range){found.first,
+                                   min_size(most, record->held.first + record->held.count - found.first)});
     uint8_t status_codes[STATUS_WINDOW];
     for (int64_t count; (count = read_statuses(file, record, found.first + found.count, status_codes));) {
         for (int64_t i = 0; i < count; i++) {
-            if (found.count == most || (found.count > 0 && !is_unfinished(status_codes[i])))
+            if (found.count == most ||
+                (found.count > 0 &&
+                 (!is_unfinished(status_codes[i]) || (found.first + found.count) % record->slice == 0)))
                 return found;
             *(is_unfinished(status_codes[i]) ? &found.count : &found.first) += 1;
         }

@@ -154,21 +154,3 @@ bool results_settings_fit(struct result_reader *reader) {
         wanted.outputs = found.outputs;
     return compare(&found, record, &wanted, reader->problems->path);
 }
-
-static bool has_whole_first_output(const struct result_reader *reader, const struct job_record *record) {
-    hid_t group = H5Gopen2(reader->file, record->path, H5P_DEFAULT);
-    struct item item;
-    bool is_whole = item_open(&item, group, record->schema->outputs[0].name, false) &&
-                    H5Tget_class(item.type) == H5T_INTEGER;
-    item_close(&item);
-    H5Gclose(group);
-    return is_whole;
-}
-
-void results_recall_whole_values(const struct result_reader *reader, struct job_record *record) {
-    for (struct source *source = record->sources; source < record->sources + MAX_INPUTS; source++)
-        if (source->magnitudes.has_fractions && has_whole_first_output(reader, record)) {
-            source->magnitudes.has_fractions = false;
-            reader->catalogue->validate(record);
-        }
-}

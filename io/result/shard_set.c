@@ -18,6 +18,10 @@ static bool belongs(struct model *model, const char *path, const struct result_r
         return report_error("%s: is not a shard; merge joins the results of runs with --shard", path);
     if (!model->path)
         *model = (struct model){path, reader->digest, reader->shard.count};
+    if (reader->digest.is_outline != model->digest.is_outline)
+        return report_error(
+            "%s: is foreign: it comes from a different input than %s, or from another release", path,
+            model->path);
     if (strcmp(reader->digest.text, model->digest.text) != 0)
         return report_error("%s: is foreign: it comes from a different input than %s", path, model->path);
     return reader->shard.count == model->count ||

@@ -4,6 +4,7 @@
 
 #include "core/big.h"
 #include "io/problem/attributes.h"
+#include "io/problem/labels.h"
 #include "io/problem/open_inputs.h"
 #include "io/problem/source.h"
 #include "io/result/notes.h"
@@ -48,13 +49,22 @@ static struct value decimals_value(const struct decimals *decimals, int64_t inde
     return (struct value){text ? VALUE_BIG : VALUE_BLANK, .text = text};
 }
 
+_Static_assert((int)BLOCK_ROWS <= (int)CAUSE_WINDOW, "a block has its causes");
+
 struct view_state {
     struct result_reader *results; // or the next
     struct problem_file problems;
 
     // Of the open job.
     const struct job_record *record;
+    struct view_field fields[MOST_FIELDS];
     const struct item *items[MOST_FIELDS];
+    axis_set varies[MOST_FIELDS];
+    struct shown_label {
+        struct label label;
+        struct note values; // of the block's slabs
+    } labels[MOST_LABELS];  // the last fields
+    int label_count;
     struct item parameter; // in a problem file
     struct view_block block;
     struct decimals scalars[MOST_FIELDS];
@@ -68,13 +78,11 @@ struct view_state {
 
 static bool open_results(struct file_view *view, const struct catalogue *catalogue) {
     struct result_reader *results = view->state->results = results_open(view->path, NULL, catalogue);
-    if (!results || !results_list_jobs(results, true))
+    if (!results || !results_list_own_jobs(results))
         return false;
     view->shard = results->shard;
     view->provenance = results->provenance;
     view->job_count = results->job_count;
-    if (results->job_count == 0 || (results->held && results->held_count != results->job_count))
-        return report_error("%s: no longer has the jobs that quintet laid out", view->path);
     return results_read_causes(results);
 }
 
@@ -102,8 +110,12 @@ static void close_job(struct file_view *view) {
     free(state->array.data);
     state->array.data = NULL;
     decimals_free(&state->array.decimals);
-    for (int i = 0; i < MOST_FIELDS; i++)
+    for (int i = 0; i < view->job.field_count; i++)
         decimals_free(&state->scalars[i]);
+    for (; state->label_count > 0; state->label_count--) {
+        label_close(&state->labels[state->label_count - 1].label);
+        note_free(&state->labels[state->label_count - 1].values);
+    }
     state->block.count = 0;
 }
 
@@ -128,9 +140,9 @@ bool view_open_job(struct file_view *view, int64_t index) {
         return false;
     const struct job_record *record = state->record =
         view->has_results ? &state->results->record : &state->problems.jobs[index];
-    view->job =
-        (struct job_view){record->path,        record->job.kind, record->schema,          record->job.count,
-                          record->job.batched, record->held,     record->job.column_major};
+    view->job = (struct job_view){record->path,      record->job.kind,         record->schema,
+                                  record->job.count, record->job.batched,      &record->grid,
+                                  record->held,      record->job.column_major, .fields = state->fields};
     return true;
 }
 
@@ -152,10 +164,11 @@ static bool add_input(struct file_view *view, hid_t group, int input) {
     if (!array->present)
         return true;
     state->items[job->field_count] = &state->parameter;
+    state->varies[job->field_count] = source->varies;
     struct view_field *field = &job->fields[job->field_count++];
     *field = (struct view_field){known->name, known->parameter ? FIELD_PARAMETER : FIELD_INPUT,
                                  parameter_type(source),
-                                 .is_shared = job->batched && !array->batched && job->count != 1};
+                                 .is_shared = job->batched && !source->varies && job->count != 1};
     int64_t shape[MAX_AXES];
     array_shape(array, job->column_major, shape);
     if (array->tensor)
@@ -168,12 +181,35 @@ static bool add_input(struct file_view *view, hid_t group, int input) {
            report_unreadable(state->record, known->name);
 }
 
+static bool add_label(void *context, struct label *label) {
+    struct file_view *view = context;
+    struct view_state *state = view->state;
+    if (state->label_count == MOST_LABELS) {
+        job_warning(state->record, label->name, "is not shown, since the job has over %d labels",
+                    MOST_LABELS);
+        label_close(label);
+        return true;
+    }
+    state->labels[state->label_count++].label = *label;
+    state->varies[view->job.field_count] = label->varies;
+    view->job.fields[view->job.field_count++] =
+        (struct view_field){label->name, FIELD_LABEL, label_shown_type(label), .elements = 1};
+    return true;
+}
+
+static bool add_labels(struct file_view *view, hid_t group) {
+    const struct job_record *record = view->state->record;
+    return !record->may_have_labels || labels_visit(record, group, add_label, view) ||
+           report_unreadable(record, "a label");
+}
+
 static bool describe_problems(struct file_view *view) {
     const struct job_record *record = view->state->record;
     hid_t group = H5Gopen2(view->state->problems.open->file, record->path, H5P_DEFAULT);
     bool is_sound = notes_read(view, group, record) || report_unreadable(record, "an attribute");
     for (int i = 0; is_sound && record->schema->inputs[i].name; i++)
         is_sound = add_input(view, group, i);
+    is_sound = is_sound && add_labels(view, group);
     H5Gclose(group);
     return is_sound;
 }
@@ -183,12 +219,15 @@ static bool add_array(struct file_view *view, int array, enum field_role role) {
     struct result_reader *results = view->state->results;
     struct job_view *job = &view->job;
     const char *name = results_array_name(results, array);
-    if (!name || H5Lexists(results->group, name, H5P_DEFAULT) <= 0 || !results_open_array(results, array))
+    if (!results_open_array(results, array))
         return !results->is_refused;
     const struct item *item = view->state->items[job->field_count] = &results->items[array];
     struct view_field *field = &job->fields[job->field_count++];
     *field = (struct view_field){name, role, shown_type(item), .is_shared = job->batched && item->axes == 0};
-    int batch_axes = job->batched && !field->is_shared;
+    int batch_axes = field->is_shared ? 0 : job->grid->axes;
+    view->state->varies[job->field_count - 1] = field->is_shared ? 0 : grid_long_axes(job->grid);
+    if (item->axes < batch_axes)
+        return results_refuse_changed(results, name);
     take_shape(field, item->axes - batch_axes, item->shape + batch_axes, job->column_major);
     bool fits = role == FIELD_PARAMETER ? field->axes == 0 && !dtype_is_text(field->type) : !field->is_shared;
     if (field->type == DTYPE_U8 && field->axes == 2)
@@ -205,7 +244,7 @@ static bool describe_results(struct file_view *view) {
                     add_array(view, RESULT_PARAMETER, FIELD_PARAMETER);
     for (int output = 0; is_sound && output < MAX_OUTPUTS; output++)
         is_sound = add_array(view, output, FIELD_OUTPUT);
-    return is_sound;
+    return is_sound && add_labels(view, results->group);
 }
 
 bool view_read_seconds(struct file_view *view) {
@@ -237,9 +276,24 @@ static struct value parameter_value(const struct job_view *job, const struct vie
                                     const void *data, int64_t index, int64_t problem) {
     if (!field->is_shared && (problem < job->held.first || problem - job->held.first >= job->held.count))
         return (struct value){VALUE_BLANK};
-    struct value value = value_load(data, field->type, field->is_shared ? 0 : index);
+    struct value value = value_load(data, field->type, index);
     bool is_whole = value_is_real(value) && fabs(value.real) <= 0x1p53 && value.real == floor(value.real);
     return is_whole ? value_of_integer((int64_t)value.real) : value;
+}
+
+static int64_t slab_of_row(const struct file_view *view, int field, int64_t row) {
+    return grid_slab(view->job.grid, view->state->varies[field], view->state->block.first + row);
+}
+
+static bool read_label(struct file_view *view, int field, struct range slabs) {
+    struct view_state *state = view->state;
+    struct shown_label *shown = &state->labels[field - view->job.field_count + state->label_count];
+    note_free(&shown->values);
+    if (!note_read_label(&shown->values, &shown->label, slabs))
+        return report_unreadable(state->record, shown->label.name);
+    for (int64_t i = 0; i < state->block.count; i++)
+        state->block.scalars[field][i] = shown->values.values[slab_of_row(view, field, i) - slabs.first];
+    return true;
 }
 
 static bool read_scalars(struct file_view *view, struct view_block *block, int index) {
@@ -252,7 +306,11 @@ static bool read_scalars(struct file_view *view, struct view_block *block, int i
         uint64_t u64[BLOCK_ROWS];
         uint32_t u32[BLOCK_ROWS];
     } data;
-    struct range range = field->is_shared ? (struct range){0, 1} : (struct range){block->first, block->count};
+    struct range problems = {block->first, block->count};
+    struct range range = grid_span(view->job.grid, view->state->varies[index], &problems);
+    block->count = problems.count;
+    if (field->role == FIELD_LABEL)
+        return read_label(view, index, range);
     if (dtype_is_text(field->type)) {
         bool is_read = decimals_read(&view->state->scalars[index], item, field->type, range);
         for (int64_t i = 0; is_read && i < block->count; i++)
@@ -265,9 +323,11 @@ static bool read_scalars(struct file_view *view, struct view_block *block, int i
               : parameter_read(item, &record->sources[copied_input(record->schema)], range, &data)))
         return report_unreadable(record, field->name);
     for (int64_t i = 0; i < block->count; i++)
-        block->scalars[index][i] = field->role == FIELD_OUTPUT
-                                       ? output_value(&data, field->type, i, block->status_codes[i])
-                                       : parameter_value(&view->job, field, &data, i, block->first + i);
+        block->scalars[index][i] =
+            field->role == FIELD_OUTPUT
+                ? output_value(&data, field->type, i, block->status_codes[i])
+                : parameter_value(&view->job, field, &data, slab_of_row(view, index, i) - range.first,
+                                  block->first + i);
     return true;
 }
 

@@ -66,7 +66,7 @@ static inline struct value value_load(const void *data, enum dtype type, int64_t
                                                       : load_integer(data, type, index)};
 }
 
-enum { MOST_FIELDS = MAX_INPUTS + MAX_OUTPUTS, BLOCK_ROWS = 4096 };
+enum { MOST_LABELS = 200, MOST_FIELDS = MAX_INPUTS + MAX_OUTPUTS + MOST_LABELS, BLOCK_ROWS = 4096 };
 
 // An option, or an attribute of the user's.
 struct note {
@@ -77,7 +77,7 @@ struct note {
     struct value *values; // they own their texts
 };
 
-enum field_role { FIELD_PARAMETER, FIELD_INPUT, FIELD_OUTPUT };
+enum field_role { FIELD_PARAMETER, FIELD_INPUT, FIELD_OUTPUT, FIELD_LABEL };
 
 // One problem's share of a dataset, with its axes in the writer's order.
 struct view_field {
@@ -97,13 +97,14 @@ struct job_view {
     const struct schema *schema;
     int64_t count;
     bool batched;
+    const struct grid *grid;
     struct range held; // all, except in a shard
     // The rest waits for view_describe_job.
     bool column_major;
     struct job_seconds seconds; // and these for view_read_seconds
     int note_count, field_count;
     struct note *notes; // by name
-    struct view_field fields[MOST_FIELDS];
+    struct view_field *fields;
 };
 
 // Consecutive problems. In a problem file all are `pending`.
@@ -135,7 +136,7 @@ bool view_open_job(struct file_view *view, int64_t index);
 bool view_describe_job(struct file_view *view);
 bool view_read_seconds(struct file_view *view); // a problem file has none
 
-// From `first` on, as many as fit; or NULL. It lasts until the next call.
+// From `first` on, at least one; or NULL. It lasts until the next call.
 const struct view_block *view_read_block(struct file_view *view, int64_t first);
 
 // Reads an output of a problem of the current block, which must have an answer. Its values can then be had

@@ -157,6 +157,10 @@ static inline const struct kind *kind_of(const struct job *job) {
     return job->variant ? kinds[job->kind]->variants[job->variant] : kinds[job->kind];
 }
 
+static inline bool job_validate(struct job_record *record) {
+    return kinds[record->job.kind]->validate(record) && job_divide_grid(record);
+}
+
 static inline const struct schema *schema_of(const struct job *job) {
     return &kinds[job->kind]->schema;
 }

@@ -54,8 +54,7 @@ static void run_in_flight(struct backend *siblings, int count, const struct batc
 #pragma omp for schedule(dynamic) ordered
         for (int64_t problem = first; problem < end; problem++) {
             uint8_t status = batch->statuses->status_codes[problem];
-            struct error_list errors;
-            errors.count = 0;
+            struct error_list errors = FIRST_ERROR_ONLY;
             run_one(sibling, batch, problem,
                     &(struct statuses){batch->statuses->first + problem, 1, &status, &errors});
 #pragma omp ordered

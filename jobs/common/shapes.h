@@ -27,7 +27,7 @@ static inline enum dtype residue_type(const struct source *moduli) {
 }
 
 // Takes an input as a scalar, vector, matrix or stack of matrices (0 to 3 axes) per problem, and joins its
-// batch axis, if it has one, to the job's.
+// batch axes, if it has any, to the job's.
 bool shape_input(struct job_record *record, int input, int axes, enum dtype type);
 
 // The same for the right-hand sides `b`, if there are any. It comes once the inputs that make up the matrix

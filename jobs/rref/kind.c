@@ -202,13 +202,13 @@ static void run_collective(const struct process_group *group, const struct job *
     bool is_read = group_is_root(group) &&
                    (!job->inputs[RREF_MODULUS].present ||
                     group->io->read(group->io->context, RREF_MODULUS, (struct tile){0, 0, 1, 1}, &stored));
-    struct error_list errors = {0};
+    struct error_list errors = FIRST_ERROR_ONLY;
     struct statuses of_modulus = {statuses->first, 1, &(uint8_t){STATUS_OK}, &errors};
     struct modulus prime = {0};
     if (is_read)
         prime = modulus_check(job, RREF_MODULUS, &stored, modulus_need(job), &of_modulus, 0);
-    for (int64_t i = 0; i < statuses->count && errors.count > 0; i++)
-        statuses_reject_like(statuses, i, STATUS_INVALID, errors.errors[0]);
+    if (errors.count > 0)
+        statuses_reject_all_like(statuses, STATUS_INVALID, errors.errors[0]);
     if (comm_first_rank(group->comm, group_is_root(group) && (!is_read || errors.count > 0)) >= 0)
         return;
     comm_broadcast(group->comm, ROOT, &prime, sizeof prime);

@@ -4,8 +4,8 @@
 array([1., 1.])
 
 Lists, NumPy arrays and the tensors of PyTorch, CuPy and JAX go in, and the same sort of array comes back, on
-the same device. An input with one more axis in front is a batch. Every problem gets a `Status`, and any but
-`ok` gives a `StatusWarning`.
+the same device. Axes in front make a batch, and broadcast as in NumPy. Every problem gets a `Status`,
+and any but `ok` gives a `StatusWarning`.
 
 `write` makes a problem file for `quintet run`, and `read` opens its results.
 """

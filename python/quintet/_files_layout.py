@@ -23,6 +23,7 @@ OWN_ATTRIBUTES = [
     "ranks",
     "devices",
     "quintet_input_digest",
+    "quintet_outline_digest",
     "quintet_causes",
 ]
 SHARD_ATTRIBUTES = ["quintet_shard", "quintet_shard_problems"]
@@ -40,6 +41,7 @@ class Job(NamedTuple):
     kind: str
     status: NDArray[np.uint8]  # read before any output, so that whatever it calls an answer is whole
     shapes: dict[str, Shape]  # of the modulus or capacity, and of the outputs
+    labels: list[bytes]  # links that may be such
     held: range  # the problems that the file has room for
 
 
@@ -90,7 +92,7 @@ class Layout:
         with file:
             found = os.stat(self.path)
             # An inode's number is soon used again, and copying over a file keeps it.
-            marks = [str(file.attrs.get(name)) for name in ("quintet_input_digest", "command_line")]
+            marks = [str(file.attrs.get(name)) for name in OWN_ATTRIBUTES]
             if self.identity not in (None, identity := (found.st_ino, marks)):
                 raise self._replaced()
             self.identity = identity
@@ -150,6 +152,7 @@ class Layout:
         if self._dataset(group, path, "seconds") is None:
             raise self._changed(path, "seconds")
         names -= {b"status", b"seconds"}
+        labels = sorted(name for name in names if name.startswith(b"user_"))
         shapes = {}
         for name in _native.input_names(kind) + outputs:
             dataset = self._dataset(group, path, name) if name.encode() in names else None
@@ -161,7 +164,7 @@ class Layout:
                 raise self._changed(path, name)
             if name in outputs or shape in ((), status.shape):
                 shapes[name] = shape
-        return Job(path, stored_path, kind, status, shapes, range(status.size))
+        return Job(path, stored_path, kind, status, shapes, labels, range(status.size))
 
     def _dataset(self, group: Any, path: str, name: str, may_be_view: bool = True) -> Any:
         """Or None. Its data must lie in this file, or it could be that of any local one."""
@@ -185,7 +188,7 @@ class Layout:
     def _statuses(self, group: Any, path: str) -> NDArray[np.uint8]:
         dataset = self._dataset(group, path, "status")
         shape = dataset and dataset.shape
-        if shape is None or len(shape) > 1 or (stored := dataset.get_type()).get_size() != 1:
+        if shape is None or (stored := dataset.get_type()).get_size() != 1:
             raise self._changed(path, "status")
         codes, everything = np.empty(shape, np.uint8), need("h5py").h5s.ALL
         dataset.read(everything, everything, codes, stored)
@@ -213,6 +216,41 @@ class Layout:
         array = np.empty(job.shapes[name], dataset.dtype.newbyteorder("="))
         dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
         return array
+
+    def causes(self, group: Any, job: Job) -> NDArray[Any]:
+        """One for each problem, in order: a text, or None."""
+        causes = np.full(job.status.size, None, object)
+        has_failed = (lacks_answer(job.status) & (job.status != Status.pending)).ravel()
+        dataset = self._dataset(group, job.path, "cause") if has_failed.any() else None
+        if dataset is None:
+            return causes
+        if dataset.shape != job.status.shape or not need("h5py").check_string_dtype(dataset.dtype):
+            raise self._changed(job.path, "cause")
+        texts = np.ravel(need("h5py").Dataset(dataset)[...])
+        causes[has_failed] = [as_text(text) or None for text in texts[has_failed]]
+        return causes
+
+    def labels(self, group: Any, job: Job) -> Iterator[tuple[str, NDArray[Any]]]:
+        """Those that are datasets, each in a shape that broadcasts to the batch's."""
+        h5py = need("h5py")
+        for name in job.labels:
+            dataset = self._dataset(group, job.path, name.decode(errors="surrogateescape"))
+            if dataset is None or dataset.shape is None or len(dataset.shape) > job.status.ndim:
+                continue
+            is_text = h5py.check_string_dtype(dataset.dtype)
+            lengths = zip(dataset.shape[::-1], job.status.shape[::-1])
+            if any(own not in (1, all_) for own, all_ in lengths) or not (
+                is_text or dataset.dtype.kind in "biufc"
+            ):
+                continue
+            values = h5py.Dataset(dataset)[...]
+            if is_text:
+                values = np.array([*map(as_text, values.flat)], object).reshape(values.shape)
+            elif dataset.get_type().get_class() == h5py.h5t.BITFIELD and values.itemsize == 1:
+                values = values != 0
+            elif values.dtype.kind == "f" and values.itemsize < 8:  # as `_shown` does
+                values = values.astype(np.float32).astype(str).astype(np.float64)
+            yield as_text(name), values
 
     def attributes(self, group: Any, job: Job) -> dict[str, Any]:
         """The options and labels, in the order of their names."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import os
@@ -28,9 +29,11 @@ def _table_of(layout: Layout, jobs: list[Job]) -> Any:
             attributes = layout.attributes(group, job)
             options = ["order", "outputs", *_native.option_names(job.kind)]
             options = [name for name in options if name != "cols"]  # an option only beside a problem's a_bits
-            table.add_job(job.path, job.kind, job.status)
+            table.add_job(job.path, job.kind, job.status, layout.causes(group, job))
             for name, value in attributes.items():
                 table.add_attribute(name, value, name in options)
+            for name, values in layout.labels(group, job):
+                table.add_label(name, values)
             for name, shape in job.shapes.items():
                 if name not in _native.output_names(job.kind):
                     table.add_parameter(name, layout.values(group, job, name), job.held)
@@ -81,12 +84,25 @@ class StoredResult(Result):
     """A job of a result file, with its modulus or capacity. An output is read when it is first asked for.
 
     The statuses are those that `quintet.read` found, and a problem without an answer has blank outputs.
-    `causes` is empty; `quintet show` gives them.
+    `causes` has them all, and `labels` those that are datasets.
     """
 
     def __init__(self, layout: Layout, job: Job) -> None:
         self._datasets = _Datasets(layout, job)
         super().__init__(job.kind, self._datasets, job.status, layout.device)
+
+    @functools.cached_property
+    def causes(self) -> dict[int, str]:
+        layout, job = self._datasets.layout, self._datasets.job
+        with layout.opened() as file:
+            causes = layout.causes(layout.group_of(file, job), job)
+        return {problem: causes[problem] for problem in np.flatnonzero(causes).tolist()}
+
+    @functools.cached_property
+    def labels(self) -> dict[str, Any]:
+        layout, job = self._datasets.layout, self._datasets.job
+        with layout.opened() as file:
+            return dict(layout.labels(layout.group_of(file, job), job))
 
     def part(self, name: str, *index: int | slice) -> Any:
         """Reads only result[name][index], as in part("x", 7) or part("y", slice(-10, None))."""
@@ -134,7 +150,7 @@ class ResultFile(Mapping[str, StoredResult]):
         return len(self._jobs)
 
     def to_pandas(self) -> Any:
-        """The table of `quintet show --csv` without its causes: a row for each problem.
+        """The table of `quintet show --csv`: a row for each problem.
 
         Integers are exact, as Int64 or UInt64, and a blank is a missing value.
         """

@@ -62,23 +62,32 @@ class Table:
     def _add(self, group: Group, name: str, values: Any, blank: Any = False) -> None:
         _, pieces = self.columns.setdefault((name, group is Group.label), (group, []))
         if values is not None:
-            pieces.append((self.rows, np.asarray(values, object if isinstance(values, str) else None), blank))
+            cells = np.asarray(values, object if isinstance(values, str) else None)
+            pieces.append((self.rows, cells.ravel(), np.ravel(blank)))
 
-    def add_job(self, path: str | None, kind: str, status: NDArray[np.uint8]) -> None:
+    def add_job(self, path: str | None, kind: str, status: NDArray[np.uint8], causes: NDArray[Any]) -> None:
         self.rows, self.status = slice(self.rows.stop, self.rows.stop + status.size), status
         if path:
             self._add(Group.fixed, "job", path)
         self._add(Group.fixed, "kind", kind)
         self._add(Group.fixed, "index", np.arange(status.size))
         self._add(Group.fixed, "status", NAMES[status])
+        self._add(Group.fixed, "cause", causes)
 
     def add_attribute(self, name: str, value: object, is_option: bool) -> None:
         self._add(Group.option if is_option else Group.label, name, value)
 
+    def add_label(self, name: str, values: NDArray[Any]) -> None:
+        if values.dtype.kind == "c":
+            self.add_label(f"{name}_real", values.real)
+            self.add_label(f"{name}_imag", values.imag)
+        else:
+            self._add(Group.label, name, np.broadcast_to(values, self.status.shape))
+
     def add_parameter(self, name: str, values: NDArray[Any], held: range) -> None:
         blank = np.full(self.status.size, values.shape == self.status.shape)
         blank[held.start : held.stop] = False
-        values = np.where(blank, values.dtype.type(0), values)
+        values = np.where(blank, values.dtype.type(0), values.ravel())
         # MATLAB gives its integers as floats.
         if values.dtype.kind == "f" and ((abs(values) <= EXACT_UP_TO) & (values == values.round())).all():
             values = values.astype(np.int64)
@@ -105,7 +114,7 @@ class Table:
             self._add(Group.size, f"{name}_{measure}", size)
 
     def _heading(self, name: str, is_label: bool) -> str:
-        clashes = is_label and ((name, False) in self.columns or name == "cause")
+        clashes = is_label and (name, False) in self.columns
         while clashes:
             name = f"user_{name}"
             clashes = (name, True) in self.columns

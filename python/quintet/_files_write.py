@@ -187,7 +187,7 @@ def write(
 
     jobs: by their paths, such as "n8/seed1"; or as keywords. Each has a kind, and the inputs and options
         that `quintet.call` takes. A number or a string called user_NAME is a label, which the results and
-        their table repeat. An array of such a name is stored in the problem file.
+        their table repeat. So is an array whose shape broadcasts to the batch's; another is only stored.
     force: whether to replace a file that holds something else. A run that is reading it keeps the old one.
 
     The file appears whole or not at all.

@@ -32,7 +32,7 @@ def solve(
     The work is complex if any input is. It is in single precision if all are float32 or complex64, and
     otherwise in double.
 
-    a: (n, n), or a batch (count, n, n).
+    a: (n, n), or a batch (..., n, n).
     terms, coefficients: in place of a, which is then the sum of coefficients[t] * terms[t]. They are
         (T, n, n) and (T), or a batch of either.
     b: a vector (n) or a matrix (n, k), or a batch of either.
@@ -70,7 +70,7 @@ def rref(
 ) -> Result:
     """Eliminates a over GF(modulus) or the rationals, exactly.
 
-    a: integers of any size (m, n), or a batch (count, m, n).
+    a: integers of any size (m, n), or a batch (..., m, n).
     b: a vector (m) or a matrix (m, k), or a batch of either.
     modulus: a prime below 2**64, or one for each problem.
     a_bits, cols: in place of a over GF(2), numpy.packbits(a, axis=-1) and n. The modulus may then be left
@@ -150,7 +150,7 @@ def polymul(
 ) -> Result:
     """Multiplies polynomials modulo any integer, or over the integers, exactly.
 
-    a, b: integer coefficients from the constant one up, or a batch (count, length) of them.
+    a, b: integer coefficients from the constant one up, or a batch (..., length) of them.
     modulus: from 2 to 2**64 - 1, or one for each problem.
     ring: "integers" takes no modulus, and gives Python's integers.
     wrap: also reduces modulo t**n - 1 or t**n + 1, where a and b both have n coefficients.
@@ -180,7 +180,7 @@ def knapsack(
 ) -> Result:
     """Finds the most valuable set of items that fits, and proves it.
 
-    weights, values: (n), or a batch (count, n). Weights are integers, and not negative. Values may be real.
+    weights, values: (n), or a batch (..., n). Weights are integers, and not negative. Values may be real.
     capacity: an integer, or one for each problem.
     counts: the most copies of each item, or of all; -1 is no limit. By default 1.
     time_limit, gap: seconds for each problem, and the share by which the optimum may exceed value. A problem

@@ -83,8 +83,11 @@ class Result:
         home: Home = NUMPY,
     ) -> None:
         self.kind, self.device = kind, device
-        self.causes: dict[int, str] = {}
         self._outputs, self._status, self._home = outputs, status, home
+
+    @functools.cached_property
+    def causes(self) -> dict[int, str]:
+        return {}
 
     @functools.cached_property
     def status(self) -> Any:
@@ -116,11 +119,13 @@ class Result:
         return [*super().__dir__(), *self._outputs]
 
     def to_pandas(self) -> Any:
-        """A row for each problem, with its status, scalar outputs and arrays' sizes. A blank is missing."""
+        """A row for each problem, with its status, cause, scalars and arrays' sizes. A blank is missing."""
         from ._files_table import Table  # which needs Status
 
         table = Table()
-        table.add_job(None, self.kind, self._status)
+        causes = np.full(self._status.size, None, object)
+        causes[list(self.causes)] = list(self.causes.values())
+        table.add_job(None, self.kind, self._status, causes)
         for name, value in self._outputs.items():
             if getattr(value, "ndim", 0) == self._status.ndim:
                 table.add_output(name, self._on_host(name))

@@ -118,3 +118,22 @@ void array_follow_order(struct array *array, const struct job *job, const struct
     swap(array->shape + array->axes - 2);
     swap(array->strides + array->axes - 2);
 }
+
+void array_broadcast(struct array *array, const struct grid *grid, axis_set varies) {
+    struct array wide = {array->data, array->type, array->on_gpu};
+    int own = 0;
+    for (int axis = 0; axis < grid->axes; axis++) {
+        bool is_own = varies >> (grid->axes - 1 - axis) & 1;
+        while (is_own && array->shape[own] == 1)
+            own++;
+        wide.shape[wide.axes] = grid->shape[axis];
+        wide.strides[wide.axes++] = is_own ? array->strides[own++] : 0;
+    }
+    for (; own < array->axes; own++) {
+        if (array->shape[own] == 1)
+            continue;
+        wide.shape[wide.axes] = array->shape[own];
+        wide.strides[wide.axes++] = array->strides[own];
+    }
+    *array = wide;
+}

@@ -11,6 +11,8 @@ struct call {
     struct statuses *statuses; // those that are already rejected stay so
     struct array inputs[MAX_INPUTS];
     struct array outputs[MAX_OUTPUTS]; // of the job's types
+    int64_t skipped;                   // problems that the arrays hold before these,
+    int64_t shared_slabs[MAX_INPUTS];  // and slabs before the one that these share
     bool are_inputs_checked;           // as a file's are, by its reader
     bool blanks_if_cancelled;          // which may take long; never if all problems are left pending
     const struct piece *piece;         // NULL for whole problems

@@ -15,8 +15,8 @@ int64_t quintet_count(const quintet_job *job) {
 }
 
 int quintet_batch_shape(const quintet_job *job, const int64_t **shape) {
-    *shape = &job->record.job.count;
-    return job->record.job.batched;
+    *shape = job->record.grid.shape;
+    return job->record.grid.axes;
 }
 
 const quintet_array *quintet_outputs(const quintet_job *job) {
@@ -61,6 +61,7 @@ void quintet_free(quintet_job *job) {
     for (int input = 0; input < MAX_INPUTS; input++)
         free(job->parameters[input]);
     free(job->statuses.status_codes);
+    error_list_free(&job->errors);
     free(job);
 }
 
@@ -151,6 +152,46 @@ static quintet_code conclude(quintet_job *job) {
                     status_name(statuses->status_codes[first]), cause[0] ? ": " : "", cause);
 }
 
+struct step {
+    const quintet_job *job;
+    struct range problems;
+};
+
+static void report_step(void *context, double share) {
+    const struct step *step = context;
+    struct progress_hook hook = step->job->call.progress;
+    hook.report(hook.user, ((double)step->problems.first + share * (double)step->problems.count) /
+                               (double)step->job->statuses.count);
+}
+
+// A grid goes by slices, and with few copies of its inputs at a time. Returns whether all are `ok`.
+static bool run_in_steps(quintet_job *job) {
+    const struct job_record *record = &job->record;
+    struct executor executor = {&job->context->backend, NO_RANK};
+    int64_t repeated_bytes = 0;
+    for (int input = 0; input < MAX_INPUTS; input++)
+        repeated_bytes += input_is_repeated(record, input) ? array_bytes(&record->job.inputs[input]) : 0;
+    int64_t most = repeated_bytes ? ceil_div(REPEATED_BYTES, repeated_bytes) : record->slice;
+    if (min_size(most, record->slice) >= record->job.count)
+        return executor_run(&executor, &job->call);
+    bool are_ok = true;
+    struct call call = job->call;
+    for (struct step step = {job}; step.problems.first < record->job.count;
+         step.problems.first += step.problems.count) {
+        step.problems = job_within_slice(record, (struct range){step.problems.first, most});
+        struct statuses statuses = statuses_slice(&job->statuses, step.problems.first, step.problems.count);
+        call.statuses = &statuses;
+        call.skipped = statuses.first;
+        call.progress = (struct progress_hook){call.progress.report ? report_step : NULL, &step};
+        for (int input = 0; input < MAX_INPUTS; input++)
+            call.shared_slabs[input] = input_slab(record, input, statuses.first);
+        are_ok &= executor_run(&executor, &call);
+        if ((statuses.first + statuses.count) % record->slice == 0)
+            executor_forget_job(&executor);
+    }
+    return are_ok;
+}
+
 quintet_code quintet_run(quintet_job *job) {
     if (!job)
         return api_fail(QUINTET_BAD_ARGUMENT, "job: is NULL");
@@ -163,7 +204,7 @@ quintet_code quintet_run(quintet_job *job) {
            (size_t)job->statuses.count);
     if (code == QUINTET_SUCCESS) {
         backend->deadline = &job->deadline;
-        bool are_ok = executor_run(&(struct executor){backend, NO_RANK}, &job->call);
+        bool are_ok = run_in_steps(job);
         backend->deadline = NULL;
         code = are_ok ? QUINTET_SUCCESS : conclude(job);
     }
@@ -189,8 +230,8 @@ const char *quintet_status_name(int status) {
 }
 
 const char *quintet_cause(quintet_job *job, int64_t problem) {
-    for (const struct problem_error *error = job->errors.errors;
-         error < job->errors.errors + job->errors.count; error++) {
+    for (int i = 0; i < job->errors.count; i++) {
+        const struct problem_error *error = &job->errors.errors[i];
         if (problem < error->problem || problem - error->problem >= error->count)
             continue;
         job->cause = error_place(&job->record, error);

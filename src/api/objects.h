@@ -51,3 +51,6 @@ quintet_code job_meter_inputs(quintet_job *job);
 
 // The arrays of `order = "F"` have their matrices transposed.
 void array_follow_order(struct array *array, const struct job *job, const struct job_array *field);
+
+// Gives an array that varies along those axes the others too, with strides of 0.
+void array_broadcast(struct array *array, const struct grid *grid, axis_set varies);

@@ -108,7 +108,6 @@ static quintet_code copy_parameter(quintet_job *job, int input) {
     struct source *source = &job->record.sources[input];
     struct array *array = &job->call.inputs[input];
     const struct input_field *field = &job->record.schema->inputs[input];
-    int64_t count = source_elements(source);
     context_await_caller(job->context);
     void *copy = job->parameters[input] = malloc((size_t)source_bytes(source) + 1);
     if (copy)
@@ -118,7 +117,11 @@ static quintet_code copy_parameter(quintet_job *job, int input) {
         return api_fail(fault.status == STATUS_FAILED ? QUINTET_NO_DEVICE : QUINTET_NO_MEMORY, "%s: %s",
                         field->name, fault.status == STATUS_OK ? "out of host memory" : fault.text);
     source->largest = largest_parameter(copy, source, field->parameter_limit);
-    *array = array_dense(copy, source->type, count, false);
+    *array = (struct array){copy, number_type_of(source->type), false, source->axes};
+    for (int64_t axis = source->axes - 1, stride = 1; axis >= 0; stride *= source->shape[axis--]) {
+        array->shape[axis] = source->shape[axis];
+        array->strides[axis] = stride;
+    }
     return QUINTET_SUCCESS;
 }
 
@@ -207,10 +210,14 @@ static quintet_code prepare(quintet_job *job, const char *kind, const quintet_ar
         code = job_meter_inputs(job);
     if (code != QUINTET_SUCCESS)
         return code;
-    if (!kinds[record->job.kind]->validate(record))
+    if (!job_validate(record))
         return api_fail(QUINTET_BAD_ARGUMENT, "%s", record->refusal->text);
-    for (int input = 0; input < MAX_INPUTS; input++)
+    for (int input = 0; input < MAX_INPUTS; input++) {
         array_follow_order(&job->call.inputs[input], &record->job, &record->job.inputs[input]);
+        if (input_is_repeated(record, input) && record->job.count > 0)
+            array_broadcast(&job->call.inputs[input], &record->grid, record->sources[input].varies);
+    }
+    job->errors.most = MOST_TOLD_ERRORS;
     job->statuses =
         (struct statuses){0, record->job.count, malloc((size_t)record->job.count + 1), &job->errors};
     if (!job->statuses.status_codes)

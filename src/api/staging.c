@@ -77,9 +77,12 @@ void stage_fetch(struct backend *backend, void *to, enum dtype type, const struc
 static struct range share_of(const struct call *call, const struct statuses *part,
                              const struct job_array *array) {
     int64_t each = call->piece ? piece_elements_of(*call->piece, array) : array_elements(array);
+    for (int input = 0; !array->batched && input < MAX_INPUTS; input++)
+        if (array == &call->job->inputs[input])
+            return (struct range){call->shared_slabs[input] * each, each};
     if (!array->batched)
         return (struct range){0, each};
-    return (struct range){(part->first - call->statuses->first) * each, part->count * each};
+    return (struct range){(call->skipped + part->first - call->statuses->first) * each, part->count * each};
 }
 
 static struct cast cast_of(const struct call *call, int input) {
@@ -92,7 +95,7 @@ static struct problem_error explain(struct backend *backend, const struct call *
                                     struct range elements) {
     struct problem_error error = {.input = input};
     struct cast cast = cast_of(call, input);
-    int64_t stretch = call->statuses->errors->count < MAX_ERRORS ? MIB : 0;
+    int64_t stretch = error_list_is_full(call->statuses->errors) ? 0 : MIB;
     for (int64_t done = 0; stretch && done < elements.count && !backend_failed(backend); done += stretch) {
         struct allocation *mark = backend_mark(backend);
         struct range range = {elements.first + done, min_size(stretch, elements.count - done)};
@@ -128,8 +131,9 @@ static void cast_and_reject(struct backend *backend, const struct call *call, st
             continue;
         struct problem_error error =
             explain(backend, call, input, (struct range){share.first + run * each, each});
-        for (int64_t i = run; i < (array->batched ? run + 1 : part->count) && !backend_failed(backend); i++)
-            statuses_reject_like(part->statuses, i, STATUS_INVALID, error);
+        struct statuses spoilt = statuses_slice(part->statuses, run, array->batched ? 1 : part->count);
+        if (!backend_failed(backend))
+            statuses_reject_all_like(&spoilt, STATUS_INVALID, error);
     }
     backend_release(backend, mark);
 }

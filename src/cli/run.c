@@ -140,13 +140,16 @@ static enum exit_code run_file(struct comm *world, const struct run_settings *se
 }
 
 static struct run_settings asked;
-static struct texts patterns;
+static struct texts patterns, old_paths;
 
 static const struct flag flags[] = {
     OUTPUT_FLAG("OUT", "the result file", &asked.result_path),
     {"--force", NULL, "replace OUT, and the trace, if they exist", flag_switch, &asked.force},
     {"--resume", NULL, "continue OUT if it exists, which needs IN's content unchanged", flag_switch,
      &asked.resume},
+    {"--reuse", "OLD",
+     "take over the answers that the result file OLD has to equal problems; may be given more than once",
+     flag_texts, &old_paths},
     {"--time-limit", "TIME", "stop after 90s, 30m, 2h or H:MM:SS, as on USR1, USR2, TERM or INT",
      flag_duration, &asked.time_limit},
     {"--memory-limit", "SIZE", "for each rank's data, on the host and on its GPU, as 512M", flag_bytes,
@@ -181,6 +184,8 @@ static enum exit_code run(const struct invocation *invocation) {
     asked.problem_path = invocation->operands[0];
     asked.patterns = patterns.items;
     asked.pattern_count = patterns.count;
+    asked.old_paths = old_paths.items;
+    asked.old_count = old_paths.count;
     asked.start = invocation->start;
     asked.command_line = invocation->command_line;
     return run_file(invocation->world, &asked);

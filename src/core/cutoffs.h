@@ -8,6 +8,8 @@
 
 // Dealing work
 #define CHUNK_BYTES (32 * MIB)        // inputs and outputs of one chunk, unless a single problem is larger
+#define SLICE_BYTES (16 * MIB)        // of copies of one input, from which on a grid's problems share it
+#define REPEATED_BYTES (256 * MIB)    // of smaller ones' copies, that the library makes at a time
 #define RING_BYTES (768 * MIB)        // all chunks in flight on rank 0, likewise
 #define STAGING_BYTES (16 * MIB)      // one tile of a matrix on its way between file, ranks and device
 #define PINNED_STACK_BYTES (32 * MIB) // for the host's copies of a GPU's arrays,

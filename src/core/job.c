@@ -1,6 +1,7 @@
 #include "core/job.h"
 
 #include "core/big.h"
+#include "core/cutoffs.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -86,8 +87,9 @@ void reject_spare_bits(const struct job *job, int input, struct matrix last_byte
             strbuf_format("0x%02x has a bit set past column %" PRId64 ", the last; its low %s "
                           "must be 0, as numpy.packbits leaves them",
                           byte, 8 * array->cols - spare - 1, strbuf_count(spare, "bit").text);
-        for (int64_t k = problem; k < (array->batched ? problem + 1 : statuses->count); k++)
-            statuses_reject_input(statuses, k, input, element, why);
+        struct statuses spoilt = statuses_slice(statuses, problem, array->batched ? 1 : statuses->count);
+        statuses_reject_all_like(&spoilt, STATUS_INVALID,
+                                 (struct problem_error){.input = input, .element = element, .text = why});
         i += array->rows - row - 1;
     }
 }
@@ -114,6 +116,25 @@ void array_shape(const struct job_array *array, bool column_major, int64_t shape
     shape[first + 1] = array->cols;
 }
 
+bool job_divide_grid(struct job_record *record) {
+    struct job *job = &record->job;
+    int64_t most_bytes = 0;
+    int64_t repeats = 1;
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        if (!job->inputs[input].batched || array_bytes(&job->inputs[input]) <= most_bytes)
+            continue;
+        most_bytes = array_bytes(&job->inputs[input]);
+        repeats = grid_repeats(&record->grid, record->sources[input].varies);
+    }
+    bool is_sliced = repeats > 1 && size_mul(repeats, most_bytes) >= SLICE_BYTES;
+    record->slice = is_sliced ? repeats : max_size(job->count, 1);
+    for (int input = 0; is_sliced && input < MAX_INPUTS; input++)
+        job->inputs[input].batched &= grid_repeats(&record->grid, record->sources[input].varies) < repeats;
+    return grid_is_within_limit(&record->grid) ||
+           job_error(record, NULL, "has batch axes that broadcast to %s; the limit is 2^32 problems",
+                     strbuf_shape(record->grid.axes, record->grid.shape).text);
+}
+
 int job_output_shape(const struct job_record *record, int output, int64_t shape[MAX_AXES]) {
     const struct job_array *array = &record->job.outputs[output];
     if (array->tensor) {
@@ -121,8 +142,8 @@ int job_output_shape(const struct job_record *record, int output, int64_t shape[
         return record->sources[0].axes;
     }
     bool transposed = is_transposed(&record->job, array);
-    int axes = record->job.batched;
-    shape[0] = record->job.count;
+    int axes = record->grid.axes;
+    memcpy(shape, record->grid.shape, (size_t)axes * sizeof *shape);
     shape[axes] = transposed ? array->cols : array->rows;
     shape[axes + 1] = transposed ? array->rows : array->cols;
     return axes + array->axes;
@@ -174,7 +195,8 @@ struct strbuf error_place(const struct job_record *record, const struct problem_
         return (struct strbuf){""};
     const struct job_array *array = &record->job.inputs[error->input];
     const struct source *source = &record->sources[error->input];
-    int64_t position = (array->batched ? error->problem * array_elements(array) : 0) + error->element;
+    int64_t position =
+        input_slab(record, error->input, error->problem) * array_elements(array) + error->element;
     int64_t index[MAX_AXES];
     for (int axis = source->axes - 1; axis >= 0; axis--) {
         index[axis] = position % source->shape[axis];

@@ -1,17 +1,18 @@
 // A job as the ranks see it, and as the file holds it.
 #pragma once
 
-#include "core/array.h"
+#include "core/grid.h"
 #include "core/magnitudes.h"
 #include "core/matrix.h"
 #include "core/schema.h"
 #include "core/statuses.h"
+#include "util/hash.h"
 #include "util/report.h"
 
 // One problem's share of an input or output. In memory it is row-major, whatever the file's order.
 struct job_array {
     bool present;
-    bool batched; // one per problem; otherwise one for the whole job
+    bool batched; // one per problem; otherwise one for the whole job, or for each of its slices
     enum dtype type;
     int axes; // 0 to 3; a vector is one column, and 3 is a stack of `depth` matrices, whose rows all count
     int64_t rows, cols;
@@ -24,7 +25,7 @@ struct job_array {
 struct job {
     int kind;
     int64_t count;     // problems
-    bool batched;      // outputs have a leading axis
+    bool batched;      // outputs have leading axes
     bool column_major; // the file holds matrices transposed
     struct job_array inputs[MAX_INPUTS];
     struct job_array outputs[MAX_OUTPUTS];
@@ -47,7 +48,15 @@ struct source {
     struct encoding *encoding; // or NULL, if the stored numbers are its values
     int axes;
     int64_t shape[MAX_AXES];
-    uint64_t largest;             // of a parameter's valid values
+    int batch_axes;             // once its kind has read that shape
+    axis_set varies;            // likewise
+    uint64_t largest;           // of a parameter's valid values
+    struct hash parameter_hash; // of all its values
+    struct {
+        bool is_known;
+        int64_t slab;
+        struct hash hash;
+    } last_hashed;                // of a large input
     struct magnitudes magnitudes; // if it is metered
     void *values;                 // of a small input, as stored, which saves opening it twice more; or NULL
     bool is_chunked, is_unwritten;
@@ -66,17 +75,16 @@ static inline void job_seconds_add(struct job_seconds *sum, struct job_seconds m
                                 sum->write + more.write};
 }
 
-struct range {
-    int64_t first, count;
-};
-
 // All that rank 0 knows of a job.
 struct job_record {
     const char *file;
     char *path;
     const struct schema *schema;
     struct job job;
+    struct grid grid;
+    int64_t slice; // problems; see job_divide_grid
     struct source sources[MAX_INPUTS];
+    bool may_have_labels;
     bool option_given[MAX_OPTIONS];
     bool outputs_given;
     bool output_named[MAX_OUTPUTS];
@@ -85,6 +93,8 @@ struct job_record {
     struct range held;  // the problems that the result file has room for: all, or a shard's
     bool left_out;      // of this run
     int64_t unfinished; // of those held, at the start of this run; 0 if they are left out
+    int64_t reused;     // those that have had earlier answers instead
+    bool is_witness;    // the result file has room for the digests of all its problems, whatever it holds
     struct job_seconds seconds;
     struct strbuf *refusal; // for a job without a file: takes its first error, and nothing is printed
 };
@@ -117,6 +127,27 @@ static inline bool is_transposed(const struct job *job, const struct job_array *
 
 static inline bool input_is_shared(const struct job *job, int input) {
     return job->count > 1 && !job->inputs[input].batched;
+}
+
+// After the kind's validation. An input that a grid repeats is normally handed to each of its problems as if
+// that had its own. But where a long run of problems has the same large one, the job is cut into slices of
+// that length, within which it is shared. Reports a grid that is past the limit.
+bool job_divide_grid(struct job_record *record);
+
+// Shortens the problems to those of one slice.
+static inline struct range job_within_slice(const struct job_record *record, struct range problems) {
+    return (struct range){problems.first,
+                          min_size(problems.count, record->slice - problems.first % record->slice)};
+}
+
+static inline int64_t input_slab(const struct job_record *record, int input, int64_t problem) {
+    return grid_slab(&record->grid, record->sources[input].varies, problem);
+}
+
+// Whether problems get copies of the same slabs.
+static inline bool input_is_repeated(const struct job_record *record, int input) {
+    return record->job.inputs[input].batched &&
+           record->sources[input].varies != grid_long_axes(&record->grid);
 }
 
 // Of an output over the whole job, as the file holds it. Returns the number of axes.

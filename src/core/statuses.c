@@ -2,7 +2,41 @@
 
 #include "util/sizes.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+bool error_list_reserve(struct error_list *list, int count) {
+    if (count <= list->room || (list->most > 0 && count > list->most))
+        return count <= list->room;
+    int room = list->most > 0 ? list->most : (int)max_size(count, 2 * (int64_t)list->room);
+    struct problem_error *errors = realloc(list->errors, (size_t)room * sizeof *errors);
+    if (errors)
+        *list = (struct error_list){errors, list->count, room, list->most};
+    return errors != NULL;
+}
+
+void error_list_free(struct error_list *list) {
+    free(list->errors);
+    *list = (struct error_list){.most = list->most};
+}
+
+// Those that overlap are equal.
+static int by_problems(const void *left, const void *right) {
+    const struct problem_error *a = left;
+    const struct problem_error *b = right;
+    return (a->problem >= b->problem + b->count) - (b->problem >= a->problem + a->count);
+}
+
+void error_list_sort(struct error_list *list) {
+    if (list->count > 1)
+        qsort(list->errors, (size_t)list->count, sizeof *list->errors, by_problems);
+}
+
+const struct problem_error *error_list_find(const struct error_list *list, int64_t problem) {
+    return list->count == 0 ? NULL
+                            : bsearch(&(struct problem_error){problem, 1}, list->errors, (size_t)list->count,
+                                      sizeof *list->errors, by_problems);
+}
 
 void statuses_answer_each(struct statuses *statuses, const uint8_t *status_codes) {
     uint8_t *standing = statuses->status_codes;
@@ -23,7 +57,7 @@ static void reject_run(struct statuses *statuses, int64_t index, int64_t count, 
     struct error_list *list = statuses->errors;
     if (list->count > 0 && follows(&error, &list->errors[list->count - 1]))
         list->errors[list->count - 1].count += count;
-    else if (list->count < MAX_ERRORS && error.status != STATUS_PENDING)
+    else if (error.status != STATUS_PENDING && error_list_reserve(list, list->count + 1))
         list->errors[list->count++] = error;
 }
 
@@ -52,7 +86,11 @@ void statuses_reject(struct statuses *statuses, int64_t index, enum status statu
 }
 
 void statuses_reject_all(struct statuses *statuses, enum status status, struct strbuf text) {
-    struct problem_error error = {.status = status, .input = NO_INPUT, .text = text};
+    statuses_reject_all_like(statuses, status, (struct problem_error){.input = NO_INPUT, .text = text});
+}
+
+void statuses_reject_all_like(struct statuses *statuses, enum status status, struct problem_error error) {
+    error.status = status;
     for (int64_t index = 0, end; index < statuses->count; index = end) {
         end = statuses_run_end(statuses, index);
         if (statuses_is_open(statuses, index))
@@ -79,7 +117,8 @@ void statuses_reopen(struct statuses *statuses, enum status status) {
             statuses->status_codes[index] = STATUS_OK;
     struct error_list *list = statuses->errors;
     int kept = 0;
-    for (struct problem_error *error = list->errors; error < list->errors + list->count; error++) {
+    for (int i = 0; i < list->count; i++) {
+        struct problem_error *error = &list->errors[i];
         if (error->status == status)
             error->count = min_size(error->count, statuses->first - error->problem);
         if (error->count > 0)

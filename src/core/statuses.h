@@ -4,21 +4,40 @@
 #include "core/status.h"
 #include "util/report.h"
 
-enum { MAX_ERRORS = 32, NO_INPUT = -1 };
+enum { NO_INPUT = -1 };
+enum { MOST_TOLD_ERRORS = 32 }; // of a job, in messages and by the library
 
 struct problem_error {
-    int64_t problem, count; // neighbours share a cause that names no input
+    int64_t problem, count; // neighbours share a cause that names no input, or one that they share
     enum status status;
     int input;       // the one at fault, or NO_INPUT
     int64_t element; // within that problem's share of the input, in the file's order
     struct strbuf text;
 };
 
-// Holds no pointers, because it travels between ranks.
+// Start it as {0} to keep every cause, or with `most` alone, and free it. Causes that find no room are
+// dropped.
 struct error_list {
-    int count;
-    struct problem_error errors[MAX_ERRORS];
+    struct problem_error *errors;
+    int count, room;
+    int most; // or 0
 };
+
+// A list that needs no freeing, and keeps only the first cause.
+#define FIRST_ERROR_ONLY                                                                                     \
+    { &(struct problem_error){0}, 0, 1, 1 }
+
+// Returns whether it has room for so many in all.
+bool error_list_reserve(struct error_list *list, int count);
+void error_list_free(struct error_list *list);
+
+// Sorting them by their problems allows a search, which gives NULL for a problem without a cause.
+void error_list_sort(struct error_list *list);
+const struct problem_error *error_list_find(const struct error_list *list, int64_t problem);
+
+static inline bool error_list_is_full(const struct error_list *list) {
+    return list->most > 0 && list->count == list->most;
+}
 
 struct statuses {
     int64_t first, count;
@@ -57,6 +76,7 @@ void statuses_reject_input(struct statuses *statuses, int64_t index, int input, 
 // For a cause that was found in another problem, and holds for this one too.
 void statuses_reject_like(struct statuses *statuses, int64_t index, enum status status,
                           struct problem_error error);
+void statuses_reject_all_like(struct statuses *statuses, enum status status, struct problem_error error);
 
 // The first cause of a problem with that status, or NULL.
 const struct problem_error *statuses_find_error(const struct statuses *statuses, enum status status);

@@ -42,13 +42,13 @@ static void read_folded(const struct file_access *access, struct tile tile, void
 
 // A fault in it is that of all the problems.
 static bool read_common(const struct file_access *access, int input, struct tile tile, void *data) {
-    struct error_list errors = {0};
+    struct error_list errors = FIRST_ERROR_ONLY;
     uint8_t status = STATUS_OK;
     bool open =
         problem_file_read_tile(&access->state->problems, access->record, input, tile,
                                &(struct statuses){access->statuses->first, 1, &status, &errors}, data);
-    for (int64_t i = 0; i < access->statuses->count && !open; i++)
-        statuses_reject_like(access->statuses, i, status, errors.errors[0]);
+    if (!open)
+        statuses_reject_all_like(access->statuses, status, errors.errors[0]);
     return open;
 }
 

@@ -37,8 +37,12 @@ static bool check_files(struct run_state *state, const struct rank_resources *in
     state->problems.inflate_threads = info->threads;
     state->is_resumed = settings->resume && state->output_lock.exists;
     // The other ranks are waiting, so their cores are free too.
-    struct result_request request = {&state->output_lock, settings->shard, state->is_resumed,
-                                     info->asked_threads ? info->threads : info->usable_cores};
+    struct result_request request = {
+        &state->output_lock, settings->shard,
+        state->is_resumed,   info->asked_threads ? info->threads : info->usable_cores,
+        settings->old_paths, settings->old_count};
+    for (int i = 0; i < settings->old_count; i++)
+        output_lock_keep_as_private_as(&state->output_lock, settings->old_paths[i]);
     state->results = result_file_open(&request, &state->problems, state->counts.earlier);
     stage_end();
     state->seconds.checking = clock_seconds() - start;
@@ -84,6 +88,12 @@ static bool begin_results(struct run_state *state, const struct devices *devices
     devices_report(devices);
     if (devices->ranks > 1)
         devices_report_transport(devices);
+    int64_t reused = 0;
+    for (int64_t i = 0; i < state->problems.job_count; i++)
+        reused += state->problems.jobs[i].reused;
+    if (settings->old_count > 0)
+        report_info("reusing the answers to %" PRId64 " of %s", reused,
+                    strbuf_count(state->counts.problems, "problem").text);
     if (state->is_resumed)
         report_info("resuming %s, with %" PRId64 " of %s finished", settings->result_path,
                     status_counts_finished(&state->counts),

@@ -11,12 +11,15 @@ struct work_queue {
     struct turn {
         int64_t job;
         double urgency;
+        int64_t leader; // see job_plan
     } * turns;
     int64_t turn_count, turn;
-    int64_t next;               // problem or piece of the current job
-    int64_t least_chunk, chunk; // for a job whose chunks are sized by trial
-    double weight;              // of all tasks
-    int64_t problems;           // likewise
+    int64_t next;                           // problem or piece of the current job
+    int64_t least_chunk, chunk;             // for a job whose chunks are sized by trial
+    double weight;                          // of all tasks
+    int64_t problems;                       // likewise
+    struct segment segments[MOST_SEGMENTS]; // of the last order
+    int segment_count;
 
     // Problems that resisted, in the order in which they came back. Those before `retried` have had their
     // turn.
@@ -47,12 +50,12 @@ void work_queue_learn(struct work_queue *work, const struct task *task);
 
 // Rank 0's reading thread, the only one in HDF5. It fills tasks ahead, as far as its ring of buffers allows.
 
-// The inputs that the problems of the job being read share.
+// The inputs that the problems being read share.
 struct shared_buffer {
-    int64_t job_index;
+    struct scope scope;
     struct buffer *buffer;
     uint8_t status;
-    struct error_list errors;
+    struct problem_error error;
 };
 
 struct reader {
@@ -66,6 +69,8 @@ struct reader {
     struct task *tasks, *idle;
     int task_count;
     struct shared_buffer shared;
+    struct error_list errors; // of the segment being read
+    struct hash *digests;     // likewise
     pthread_t thread;
 };
 
@@ -83,7 +88,8 @@ struct writer {
     struct run_state *state;
     struct queue finished;
     struct queue *spent;
-    int64_t *pieces_done; // per job
+    int64_t *pieces_done;     // per job
+    struct error_list errors; // of the run being settled
     pthread_t thread;
 };
 

@@ -8,9 +8,10 @@ enum { MOST_CHUNK_PROBLEMS = 1 << 18 };
 
 struct job_plan {
     enum placement placement;
-    int64_t chunk;             // in batches: the most problems per task
-    int64_t pieces;            // or, if more than 1, tasks for its one problem
-    int64_t tasks;             // at least
+    int64_t chunk;  // in batches: the most problems per task
+    int64_t pieces; // or, if more than 1, tasks for its one problem
+    int64_t tasks;  // at least
+    int64_t leader; // the first of the like jobs of one problem with which it shares tasks; or itself
     struct least_memory least; // none for pieces, which are cut to fit
 };
 
@@ -18,6 +19,9 @@ struct job_plan {
 static inline int64_t job_bytes_of(const struct job *job, const struct job_array *array) {
     return size_mul(array->batched ? job->count : 1, array_bytes(array));
 }
+
+// A job of one problem, as one of so many problems that share nothing.
+struct job job_as_batch(const struct job *job, int64_t count);
 
 // The work of one problem, reading and writing included, in arithmetic operations.
 double problem_weight(const struct job *job);

@@ -13,8 +13,8 @@
 struct rank_load {
     struct queue tasks; // away at this rank, oldest first
     int task_count;
-    double weight;     // of those tasks
-    int64_t shared_of; // one more than the job whose shared inputs it has
+    double weight;          // of those tasks
+    struct scope shared_of; // whose shared inputs it has
     bool is_lost, was_short;
 };
 
@@ -92,8 +92,9 @@ static void give(struct scheduler *scheduler, int rank, struct task *task) {
         worker_give(&scheduler->worker, task);
         return;
     }
-    wire_give(scheduler->world, rank, task, task->shared && load->shared_of != task->order.job_index + 1);
-    load->shared_of = task->order.job_index + 1;
+    wire_give(scheduler->world, rank, task,
+              task->shared && !scopes_are_equal(load->shared_of, task->order.scope));
+    load->shared_of = task->order.scope;
     queue_push(&load->tasks, task);
 }
 
@@ -127,7 +128,7 @@ static bool deserves_second_try(struct scheduler *scheduler, int rank, struct ta
 // Whether a stop has left it without any result, so that it is still to do.
 static bool was_cancelled(struct task *task) {
     struct statuses statuses = task_statuses(task);
-    if (task->order.patience > 0 || task->order.is_retry || !statuses_are_all(&statuses, STATUS_PENDING))
+    if (task->order.patience > 0 || !statuses_are_all(&statuses, STATUS_PENDING))
         return false;
     statuses_reopen(&statuses, STATUS_PENDING);
     return true;
@@ -233,7 +234,7 @@ static bool set_up(struct scheduler *scheduler, struct backend *backend) {
     scheduler->loads =
         (struct rank_loads){calloc((size_t)ranks, sizeof(struct rank_load)), ranks, ranks, ranks - 1};
     for (int rank = 0; rank < ranks && scheduler->loads.of_rank; rank++)
-        scheduler->loads.of_rank[rank].tasks.condition = &scheduler->condition;
+        scheduler->loads.of_rank[rank] = (struct rank_load){{&scheduler->condition}, .shared_of = NO_SCOPE};
     return scheduler->loads.of_rank && scheduler->carries &&
            worker_start(&scheduler->worker, backend, &scheduler->pool, scheduler->world,
                         &scheduler->condition);

@@ -94,8 +94,4 @@ static const struct schema *schema_at(int kind) {
     return kinds[kind] ? &kinds[kind]->schema : NULL;
 }
 
-static bool validate(struct job_record *record) {
-    return kinds[record->job.kind]->validate(record);
-}
-
-const struct catalogue kind_catalogue = {schema_at, validate};
+const struct catalogue kind_catalogue = {schema_at, job_validate};

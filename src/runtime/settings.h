@@ -15,6 +15,8 @@ struct run_settings {
     struct shard shard;
     const char **patterns; // of the jobs to run
     int pattern_count;
+    const char **old_paths; // of the results whose answers are reused
+    int old_count;
     double time_limit;    // in seconds from `start`, or 0
     int64_t memory_limit; // or 0
     double start;         // of the process, by clock_seconds

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum step { STEP_START_JOB, STEP_SOLVE, STEP_END };
+enum step { STEP_START_SLICE, STEP_SOLVE, STEP_END };
 
 struct announcement {
     enum step step;
@@ -97,6 +97,12 @@ static bool lead_problems(struct participants *participants, struct file_access 
             result_file_write_blanks(state->results, access.record, (struct range){problems.first + i, 1});
         }
     }
+    for (int64_t first = 0, end; first < problems.count; first = end) {
+        end = statuses_run_end(&statuses, first);
+        if (statuses_is_open(&statuses, first))
+            result_file_record_digests(state->results, access.record,
+                                       (struct range){problems.first + first, end - first});
+    }
     run_state_settle(state, access.record, &statuses);
     advance(&access, 1);
     return true;
@@ -104,14 +110,16 @@ static bool lead_problems(struct participants *participants, struct file_access 
 
 static void lead_job(struct participants *participants, struct file_access access) {
     struct result_file *results = access.state->results;
-    struct range next = result_file_find_unfinished(results, access.record, 0, 1);
-    struct statuses statuses = start_statuses(participants, next);
-    access.statuses = &statuses;
-    lead(participants, STEP_START_JOB, &access);
-    for (int64_t first = next.first, most = job_fold(&access.record->job); !stop_is_requested();) {
-        next = result_file_find_unfinished(results, access.record, first, most);
+    for (int64_t first = 0, slice = -1, most = job_fold(&access.record->job); !stop_is_requested();) {
+        struct range next = result_file_find_unfinished(results, access.record, first, most);
         if (next.count == 0)
             break;
+        if (next.first / access.record->slice != slice) {
+            struct statuses statuses = start_statuses(participants, (struct range){next.first, 1});
+            lead(participants, STEP_START_SLICE,
+                 &(struct file_access){access.world, access.state, access.record, .statuses = &statuses});
+            slice = next.first / access.record->slice;
+        }
         if (lead_problems(participants, access, next))
             first = next.first + next.count;
         else
@@ -127,6 +135,7 @@ static void lead_jobs(struct participants *participants, struct comm *world, str
     comm_broadcast(participants->comm, ROOT, &(struct announcement){.step = STEP_END},
                    sizeof(struct announcement));
     shared_inputs_drop(&participants->shared_inputs, participants->backend);
+    error_list_free(&participants->errors);
 }
 
 static void follow(struct participants *participants) {
@@ -140,6 +149,7 @@ static void follow(struct participants *participants) {
         take_part(participants, &announcement, &(struct file_access){.statuses = &statuses});
     }
     shared_inputs_drop(&participants->shared_inputs, participants->backend);
+    error_list_free(&participants->errors);
 }
 
 void run_spanning_problems(struct comm *world, struct backend *backend, struct run_state *state) {

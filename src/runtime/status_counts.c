@@ -39,7 +39,7 @@ void status_counts_add(struct status_counts *counts, const struct job_record *re
         counts->last_job = record;
         counts->errors_of_last_job = 0;
     }
-    for (int i = 0; i < statuses->errors->count && counts->errors_of_last_job < MAX_ERRORS; i++) {
+    for (int i = 0; i < statuses->errors->count && counts->errors_of_last_job < MOST_TOLD_ERRORS; i++) {
         const struct problem_error *error = &statuses->errors->errors[i];
         if (!is_news(counts, error))
             continue;

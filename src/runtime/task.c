@@ -55,6 +55,7 @@ void task_release_buffers(struct task *task, struct buffer_pool *pool) {
     buffer_release(pool, task->own);
     buffer_release(pool, task->shared);
     task->own = task->shared = NULL;
+    error_list_free(&task->errors);
 }
 
 static struct array array_in_task(const struct task *task, const struct job_array *array, const char *data,

@@ -1,4 +1,4 @@
-// A task is a chunk of one job's problems, or a piece of one problem, on its way through the ranks.
+// A task is a chunk of like problems, or a piece of one problem, on its way through the ranks.
 #pragma once
 
 #include "api/executor.h"
@@ -6,14 +6,34 @@
 #include "runtime/plan.h"
 #include "util/timeline.h"
 
-// Holds no pointers, because it travels between ranks.
+// The problems that share inputs: those of one slice of a job.
+struct scope {
+    int64_t job, slice;
+};
+
+#define NO_SCOPE ((struct scope){-1})
+
+static inline bool scopes_are_equal(struct scope a, struct scope b) {
+    return a.job == b.job && a.slice == b.slice;
+}
+
+// Consecutive problems of a task, as their job numbers them. A task has several if it passes over finished
+// problems, or joins jobs of one problem each.
+struct segment {
+    int64_t job;
+    struct range problems;
+};
+
+enum { MOST_SEGMENTS = 4096 };
+
+// Holds no pointers, because it travels between ranks. Its problems are numbered on from its first.
 struct task_order {
-    int64_t job_index;
+    struct scope scope; // of its first problem
     struct job job;
     int64_t first, count;
     double weight;
     double patience; // see struct batch
-    bool is_retry;   // of problems that were put off; those between them start as pending
+    bool is_retry;   // of problems that were put off
     bool is_piece;
     struct piece piece;
 };
@@ -38,9 +58,10 @@ struct task {
     bool is_out;    // of the reader's ring
     int short_rank; // where it has already found too little memory, or -1
     struct strbuf shortage;
-    struct range retried; // of the work queue's problems that were put off
+    struct segment segments[MOST_SEGMENTS]; // only on rank 0
+    int segment_count;
     struct job_seconds seconds;
-    struct error_list errors;
+    struct error_list errors; // freed with its buffers
     uint8_t status_codes[MOST_CHUNK_PROBLEMS];
 };
 
@@ -49,7 +70,7 @@ static inline struct statuses task_statuses(struct task *task) {
 }
 
 static inline struct subject task_subject(const struct task *task) {
-    return (struct subject){task->order.job_index, task->order.first, task->order.count};
+    return (struct subject){task->order.scope.job, task->order.first, task->order.count};
 }
 
 static inline struct tile piece_tile(const struct piece *piece, int64_t run) {
@@ -66,7 +87,7 @@ static inline bool task_has_buffers(const struct task *task) {
 
 struct task_layout task_layout_of(const struct task_order *order);
 
-// Starts a task with all its problems open, and no buffers.
+// Starts a task, which is zeros or has been released, with all its problems open, and no buffers.
 void task_start(struct task *task, const struct task_order *order);
 
 // Whether it has the buffers that its layout needs. If not, its problems become too_large.

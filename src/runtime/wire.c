@@ -12,20 +12,29 @@ static void send_command(struct comm *world, int rank, const struct command *com
     comm_send(world, rank, TAG_COMMAND, command, sizeof *command);
 }
 
-static int64_t cause_bytes(const struct task *task) {
-    return task->errors.count * (int64_t)sizeof(struct problem_error);
+enum { ERRORS_AT_ONCE = 128 }; // so that a rank without memory for them can still take them
+
+static int64_t error_bytes(int left) {
+    return min_size(left, ERRORS_AT_ONCE) * (int64_t)sizeof(struct problem_error);
 }
 
 static void send_statuses(struct comm *world, int rank, const struct task *task) {
     comm_send(world, rank, TAG_DATA, task->status_codes, task->order.count);
     comm_send(world, rank, TAG_DATA, &task->errors.count, sizeof task->errors.count);
-    comm_send(world, rank, TAG_DATA, task->errors.errors, cause_bytes(task));
+    for (int first = 0; first < task->errors.count; first += ERRORS_AT_ONCE)
+        comm_send(world, rank, TAG_DATA, task->errors.errors + first,
+                  error_bytes(task->errors.count - first));
 }
 
 static void receive_statuses(struct comm *world, int rank, struct task *task) {
     comm_receive(world, rank, TAG_DATA, task->status_codes, task->order.count);
-    comm_receive(world, rank, TAG_DATA, &task->errors.count, sizeof task->errors.count);
-    comm_receive(world, rank, TAG_DATA, task->errors.errors, cause_bytes(task));
+    int count;
+    comm_receive(world, rank, TAG_DATA, &count, sizeof count);
+    task->errors.count = error_list_reserve(&task->errors, count) ? count : 0;
+    struct problem_error dropped[ERRORS_AT_ONCE];
+    for (int first = 0; first < count; first += ERRORS_AT_ONCE)
+        comm_receive(world, rank, TAG_DATA, task->errors.count ? task->errors.errors + first : dropped,
+                     error_bytes(count - first));
 }
 
 void wire_give(struct comm *world, int rank, struct task *task, bool with_shared) {

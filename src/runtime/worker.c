@@ -19,9 +19,9 @@ static void run_task(struct worker *worker, struct task *task) {
     struct span span = span_begin(PHASE_COMPUTE);
     backend->transfer_seconds = 0;
     set_host_memory(backend, worker->pool->limit - worker->pool->bytes);
-    if (task->order.job_index != worker->job_index)
+    if (!scopes_are_equal(task->order.scope, worker->scope))
         executor_forget_job(&worker->executor);
-    worker->job_index = task->order.job_index;
+    worker->scope = task->order.scope;
     struct call call = task_call(task, &statuses);
     executor_run(&worker->executor, &call);
     if (backend->is_lost)

@@ -12,7 +12,7 @@ struct worker {
     struct queue inbox, outbox;
     char *upload_buffers; // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
     int64_t given;        // tasks
-    int64_t job_index;    // of the latest task
+    struct scope scope;   // of the latest task
     pthread_t thread;
 };
 

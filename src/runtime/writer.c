@@ -1,50 +1,50 @@
 #include "runtime/pipeline.h"
 
+#include "util/clock.h"
+
 #include <stdlib.h>
 
-static void write_run(struct run_state *state, const struct job_record *record, struct task *task,
-                      struct range run) {
-    int64_t first = task->order.first + run.first;
+// Consecutive problems of one segment, none of which is pending.
+struct run {
+    struct job_record *record;
+    int64_t index; // of its first problem, in the task
+    struct range problems;
+};
+
+static void write_run(struct run_state *state, struct task *task, struct run run) {
     if (!task->has_outputs)
-        result_file_write_blanks(state->results, record, (struct range){first, run.count});
+        result_file_write_blanks(state->results, run.record, run.problems);
     for (int output = 0; task->has_outputs && output < MAX_OUTPUTS; output++)
-        if (record->job.outputs[output].present)
-            result_file_write(state->results, record, output, first, run.count,
+        if (run.record->job.outputs[output].present)
+            result_file_write(state->results, run.record, output, run.problems.first, run.problems.count,
                               task_output(task, output) +
-                                  run.first * array_bytes(&record->job.outputs[output]));
+                                  run.index * array_bytes(&run.record->job.outputs[output]));
 }
 
-// The next problems that are not pending, or none.
-static struct range next_run(const struct task *task, struct range before) {
-    const uint8_t *codes = task->status_codes;
-    int64_t first = before.first + before.count;
-    while (first < task->order.count && codes[first] == STATUS_PENDING)
-        first++;
-    int64_t end = first;
-    while (end < task->order.count && codes[end] != STATUS_PENDING)
-        end++;
-    return (struct range){first, end - first};
-}
-
-static void settle_run(struct run_state *state, const struct job_record *record, struct task *task,
-                       struct range run) {
-    struct error_list errors;
-    struct statuses statuses = {task->order.first + run.first, run.count, task->status_codes + run.first,
-                                &errors};
-    errors.count = 0;
-    for (int i = 0; i < task->errors.count; i++) {
-        int64_t index = task->errors.errors[i].problem - statuses.first;
-        if (index >= 0 && index < run.count)
-            errors.errors[errors.count++] = task->errors.errors[i];
+static void settle_run(struct writer *writer, struct task *task, struct run run) {
+    struct error_list *errors = &writer->errors;
+    int64_t first = task->order.first + run.index;
+    errors->count = 0;
+    for (int64_t i = 0; task->errors.count > 0 && i < run.problems.count; i++) {
+        const struct problem_error *found = error_list_find(&task->errors, first + i);
+        if (!found || !error_list_reserve(errors, errors->count + 1))
+            continue;
+        struct problem_error *error = &errors->errors[errors->count++];
+        *error = *found;
+        error->problem = run.problems.first + i;
+        error->count = min_size(found->problem + found->count - first, run.problems.count) - i;
+        i += error->count - 1;
     }
-    run_state_settle(state, record, &statuses);
+    run_state_settle(
+        writer->state, run.record,
+        &(struct statuses){run.problems.first, run.problems.count, task->status_codes + run.index, errors});
 }
 
 // Returns whether the piece's status is now the problem's: it is the last, or the first to fail.
 static bool write_piece(struct writer *writer, const struct job_record *record, struct task *task) {
     struct run_state *state = writer->state;
-    int64_t pieces = state->plans[task->order.job_index].pieces;
-    int64_t *done = &writer->pieces_done[task->order.job_index];
+    int64_t pieces = state->plans[task->order.scope.job].pieces;
+    int64_t *done = &writer->pieces_done[task->order.scope.job];
     if (*done == pieces)
         return false;
     if (!status_is_answer(task->status_codes[0])) {
@@ -60,27 +60,50 @@ static bool write_piece(struct writer *writer, const struct job_record *record, 
     return ++*done == pieces;
 }
 
+// The next problems of the segment, which starts at that place in the task, that are not pending; or none.
+static struct run next_run(const struct task *task, struct segment segment, int64_t index,
+                           struct run before) {
+    const uint8_t *codes = task->status_codes + index;
+    int64_t first = before.problems.first + before.problems.count - segment.problems.first;
+    while (first < segment.problems.count && codes[first] == STATUS_PENDING)
+        first++;
+    int64_t end = first;
+    while (end < segment.problems.count && codes[end] != STATUS_PENDING)
+        end++;
+    return (struct run){before.record, index + first, {segment.problems.first + first, end - first}};
+}
+
 // Pending problems are left as the file has them.
-static void write_task(struct writer *writer, struct task *task) {
+static void write_segment(struct writer *writer, struct task *task, struct segment segment, int64_t index) {
     struct run_state *state = writer->state;
-    struct job_record *record = &state->problems.jobs[task->order.job_index];
-    timeline_set_subject(task_subject(task));
-    struct span span = span_begin(PHASE_WRITE);
+    struct run start = {&state->problems.jobs[segment.job], .problems = {segment.problems.first}};
+    double began = clock_seconds();
     bool is_complete = true;
     int64_t written = 0;
-    for (struct range run = {0}; (run = next_run(task, run)).count > 0; written += run.count)
+    for (struct run run = start; (run = next_run(task, segment, index, run)).problems.count > 0;
+         written += run.problems.count)
         if (task->order.is_piece)
-            is_complete = write_piece(writer, record, task);
+            is_complete = write_piece(writer, run.record, task);
         else
-            write_run(state, record, task, run);
-    task->seconds.write = span_end(span);
-    job_seconds_add(&record->seconds, task->seconds);
+            write_run(state, task, run);
+    double share = (double)segment.problems.count / (double)task->order.count;
+    job_seconds_add(&start.record->seconds,
+                    (struct job_seconds){share * task->seconds.read, share * task->seconds.move,
+                                         share * task->seconds.compute, clock_seconds() - began});
     state->progress.weight_done =
-        state->progress.weight_done +
-        task->order.weight * (double)written /
-            (double)(task->order.is_retry ? task->retried.count : task->order.count);
-    for (struct range run = {0}; is_complete && (run = next_run(task, run)).count > 0;)
-        settle_run(state, record, task, run);
+        state->progress.weight_done + task->order.weight * (double)written / (double)task->order.count;
+    for (struct run run = start;
+         is_complete && (run = next_run(task, segment, index, run)).problems.count > 0;)
+        settle_run(writer, task, run);
+}
+
+static void write_task(struct writer *writer, struct task *task) {
+    timeline_set_subject(task_subject(task));
+    struct span span = span_begin(PHASE_WRITE);
+    error_list_sort(&task->errors);
+    for (int64_t i = 0, index = 0; i < task->segment_count; index += task->segments[i++].problems.count)
+        write_segment(writer, task, task->segments[i], index);
+    span_end(span);
 }
 
 static void *keep_writing(void *context) {
@@ -108,4 +131,5 @@ void writer_stop(struct writer *writer) {
     queue_close(&writer->finished);
     pthread_join(writer->thread, NULL);
     free(writer->pieces_done);
+    error_list_free(&writer->errors);
 }

@@ -40,7 +40,7 @@ def write(jobs, path="in.h5"):
 
 
 def read(path="out.h5"):
-    """The datasets of each job, without its timings, or what lies behind a shard's views."""
+    """The datasets of each job, without timings, causes, digests or what lies behind a shard's views."""
     results = {}
 
     def visit(name, group):
@@ -48,7 +48,9 @@ def read(path="out.h5"):
             results[name] = {
                 key: item[()]
                 for key, item in group.items()
-                if isinstance(item, h5py.Dataset) and key != "seconds" and not key.startswith("shard_")
+                if isinstance(item, h5py.Dataset)
+                and key not in ("seconds", "cause", "digest")
+                and not key.startswith("shard_")
             }
 
     with h5py.File(path) as file:

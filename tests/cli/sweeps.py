@@ -91,5 +91,5 @@ def mark(job, index, status=PENDING, path="out.h5"):
     """Makes a finished file look as if those problems were not, and spoils their outputs."""
     with h5py.File(path, "r+") as file:
         for name, item in file[job].items():
-            if name not in ("seconds", "modulus", "capacity"):
+            if name not in ("seconds", "cause", "digest", "modulus", "capacity"):
                 item[index] = status if name == "status" else 77

@@ -131,9 +131,9 @@ def test_causes_name_the_element(ranks, distribute):
             f"in.h5:/{job}/a[2,41,7]: 2.5 is not a whole number; an integer is needed (problem 2 is invalid)"
             in stderr
         )
-    assert "in.h5:/shared/a[1,0]: Inf is not a finite number (problem 1 is invalid)" in stderr
+    assert "in.h5:/shared/a[1,0]: Inf is not a finite number (problems 0 to 1 are invalid)" in stderr
     assert "in.h5:/wide/a[0,0]: 9007199254740993 would be rounded" in stderr
-    assert stderr.count("quintet: ") == 5
+    assert stderr.count("quintet: ") == 4
 
 
 def test_a_flood_of_causes_is_counted():

@@ -116,7 +116,7 @@ def test_a_lost_device_that_is_needed_ends_the_run(rng, ranks, distribute):
 @pytest.mark.parametrize(("ranks", "distribute"), [(1, "auto"), (3, "auto"), (2, "always")])
 def test_a_disk_that_fills_during_the_run(rng, ranks, distribute):
     expected = unbroken(five_kinds(rng))
-    stderr = run_with("disk", "--distribute", distribute, after=23, ranks=ranks, code=1)
+    stderr = run_with("disk", "--distribute", distribute, after=36, ranks=ranks, code=1)
     assert messages(stderr) == ["quintet: out.h5: cannot be written: No space left on device"]
     assert PENDING in statuses(read())
     assert_resumes(expected)

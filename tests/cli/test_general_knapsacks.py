@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 from fractions import Fraction
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -265,3 +266,16 @@ def test_gen_makes_counts_and_limits():
     run("--verify")
     exact, near = (out for _, out in sorted(read().items(), key=lambda job: "0.01" in job[0]))
     assert exact["taken"].max() == 9 and near["value"] <= exact["value"] <= near["upper_bound"]
+
+
+@pytest.mark.parametrize(
+    "counts, taken", [("1\n-1\n", [1, 3]), ("2,1\n", [2, 1]), ("4,1,1\n", None), ("1,2\n3,4\n", None)]
+)
+def test_import_takes_counts_from_a_second_file(counts, taken):
+    Path("items.csv").write_text("value,weight\n9,2\n7,3\n")
+    Path("counts.csv").write_text(counts)
+    done = quintet("import", "items.csv", "--capacity", "11", "--b", "counts.csv", "-o", "in.h5")
+    assert done.returncode == (0 if taken else 2), done.stderr
+    if taken:
+        run()
+        assert read()["items"]["taken"].tolist() == taken

@@ -131,7 +131,6 @@ def test_options_choose_and_steer_the_kind():
         ("t --kind polymul --modulus 1 --b u", "at least 2"),
         ("t --capacity 2^63", "needs at most"),
         ("t --kind solve --modulus 7", "--modulus is not a flag of solve"),
-        ("t --kind scan --b u", "--b is not a flag of scan"),
         ("t --kind sort", "solve, rref, scan, polymul or knapsack"),
         ("t u --encoding klingon", "iconv -l"),
         ("t --b t --b u", "once for each"),

@@ -75,7 +75,7 @@ def test_another_thread_ends_all_ranks_without_calling_mpi():
 
 @pytest.mark.parametrize("rank", [0, 1])
 def test_a_stop_ends_all_ranks_even_if_a_device_hangs(rank):
-    write({"small": SMALL["small"], "other": SMALL["small"]})
+    write({"small": SMALL["small"], "other": dict(kind="solve", a=np.eye(4))})
     done = with_fault("hang", rank)
     assert done.returncode == 1 and "the work still hangs 30 s after the stop by SIGUSR1" in done.stderr
     assert PENDING in [job["status"] for job in read().values()]

@@ -23,7 +23,6 @@ FAULTS = {
         dict(kind="rref", a=np.ones((2, 3, 3)), modulus=V),
         "a batch of 3, but a holds one of 2",
     ),
-    "matlab/modulus": (dict(kind="rref", a=A, modulus=V[None]), 'set order = "F"'),
     "complex/a": (dict(kind="rref", a=A * 1j, modulus=7), "complex"),
     "text/x": (dict(kind="scan", x=np.array([b"1"])), "holds text"),
     "scalar/x": (dict(kind="scan", x=np.array(1)), "at least one axis"),

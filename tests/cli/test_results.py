@@ -52,6 +52,8 @@ def test_job_group():
             status=(2,),
             modulus=(),
             seconds=(),
+            cause=(2,),
+            digest=(2, 2),
         )
         assert {name: item.shape for name, item in group.items()} == shapes
         assert h5py.check_enum_dtype(group["status"].dtype) == STATUSES and group["status"].dtype == np.uint8
@@ -64,6 +66,8 @@ def test_job_group():
             "status",
             "modulus",
             "seconds",
+            "cause",
+            "digest",
         }
         assert file["single/status"].shape == ()
         for name in ("a/batch", "single"):

@@ -1,6 +1,7 @@
 """Scans with segments, and scans that skip NaNs."""
 
 import itertools
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -129,3 +130,11 @@ def test_verify_sees_a_missed_start():
         results[name]["y"][...] = problems[name]["x"][()].cumsum(1)
     done = quintet("verify", "in.h5", "out.h5")
     assert done.returncode == 1 and "element 4 " in done.stderr
+
+
+def test_import_takes_them_from_a_second_file():
+    Path("x.csv").write_text("1\n5\n2\n9\n")
+    Path("ids.csv").write_text("7,7,3,3\n")
+    assert quintet("import", "x.csv", "--kind", "scan", "--b", "ids.csv", "-o", "in.h5").returncode == 0
+    run()
+    assert read()["x"]["y"].tolist() == [1, 6, 2, 11]

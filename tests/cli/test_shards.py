@@ -42,7 +42,6 @@ def structure(path):
         file.visititems(visit)
     for differing in ("command_line", "ranks", "devices"):
         del found["/"][differing]
-    del found["/"]["quintet_causes"][0]  # where the table lies
     return found
 
 
@@ -162,3 +161,44 @@ def test_a_shard_that_is_still_running_is_refused(rng):
     with Background("--shard", "0/1") as background:
         background.wait_for_work()
         assert "out.h5: a run is still writing it" in merge("out.h5", code=2).stderr
+
+
+def bytes_read_by(action):
+    def so_far():
+        return int(Path("/proc/self/io").read_text().split()[1])  # with those of children that have ended
+
+    before = so_far()
+    action()
+    return so_far() - before
+
+
+def test_shards_of_a_large_input_read_it_twice_in_all_and_still_know_it(rng):
+    a = rng.integers(0, 99, (240, 1, 20000))
+    job = dict(kind="rref", a=a, modulus=7, outputs="none")
+    write({"job": job})
+    parts = [f"part{i}.h5" for i in range(6)]
+    start = bytes_read_by(lambda: quintet("devices", "--device", "cpu"))
+    assert bytes_read_by(lambda: [run_shard(i, 6) for i in range(6)]) - 6 * start < 2.1 * a.nbytes
+    merge(*parts)
+    assert quintet("verify", "in.h5", "merged.h5").returncode == 0
+    run_shard(0, 6, "--resume")
+
+    a[130, 0, 9] += 1
+    write({"job": job})
+    for path, shard in [
+        ("merged.h5", []),
+        ("part0.h5", ["--shard", "0/6"]),
+        ("part3.h5", ["--shard", "3/6"]),
+    ]:
+        assert "has changed" in quintet("verify", "in.h5", path).stderr
+        assert "has changed" in quintet("run", "in.h5", "-o", path, "--resume", *shard).stderr
+    run_shard(3, 6, "--force")
+    said = merge(*parts, "--force", code=2).stderr
+    assert "part3.h5: is foreign" in said and "problem 130 of /job" in said
+    run_shard(0, 6, "--force")
+    merge(*parts, "--force")
+    assert quintet("verify", "in.h5", "merged.h5").returncode == 0
+
+    write({"job": job | dict(modulus=5)})
+    run_shard(5, 6, "--force", "--only", "job")
+    assert "part5.h5: is foreign" in merge(*parts, "--force", code=2).stderr

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 from background import Background
-from runner import FAILED, INVALID, OK, command, flipped, messages, quintet, read, resume, run, write
+from runner import FAILED, INVALID, command, flipped, messages, quintet, read, resume, run, write
 from sweeps import endless, five_kinds, mark
 
 LARGEST_PRIME = 2**64 - 59
@@ -179,12 +179,13 @@ def test_unfinished_outputs_and_outdated_causes_are_not_shown():
     write({"ranks": ranks(4, 5, 6, 8, 7)})
     run(code=1)
     mark("ranks", np.s_[:2])
-    mark("ranks", 2, FAILED)
+    mark("ranks", 1, FAILED)
     assert [row["rank"] for row in rows()] == ["", "", "", "", "2"]
     job = jobs()["/ranks"]
     assert job["ranges"]["rank"] == dict(min=2, max=2) and job["results"][1]["rref"] is None
     assert job["failures"] == [
-        dict(index=2, count=1, status="failed", cause=None),
+        dict(index=1, count=1, status="failed", cause=None),
+        dict(index=2, count=1, status="invalid", cause=NOT_PRIME.format(2, 6)),
         dict(index=3, count=1, status="invalid", cause=NOT_PRIME.format(3, 8)),
     ]
     resume(code=1)
@@ -210,34 +211,44 @@ def test_a_cause_goes_when_its_problem_is_taken_up_again(rng):
     assert causes() == before
     resume(code=1)
     assert causes().keys() == {("/ranks", 0)}
-    assert before["/large", 0].encode() not in Path("out.h5").read_bytes()
-
-
-def test_a_damaged_table_never_misleads():
-    write({"ranks": ranks(4, 6, 5)})
-    run(code=1)
-    Path("out.h5").write_bytes(Path("out.h5").read_bytes().replace(b"4 is not", b"7 is not"))
-    assert causes() == {("/ranks", 1): NOT_PRIME.format(1, 6)}
-    mark("ranks", 0)
-    with h5py.File("out.h5", "r+") as file:  # as after repacking, when other data lie there
-        file.attrs["quintet_causes"] = [8, 3]
-    resume(code=1)
-    assert causes() == {} and read()["ranks"]["status"].tolist() == [INVALID, INVALID, OK]
-
-
-def test_the_table_is_bounded_and_has_no_name():
-    shared = dict(kind="rref", a=np.zeros((5000, 1, 1), int), modulus=4)
-    many = {f"quintet_causes/{i}": ranks(*range(4, 68, 2)) for i in range(40)}
-    write(many | {"/": dict(shared, quintet_causes="mine")})
-    run("--only", "/", code=1)
-    resume(code=1)
-    table = rows()
-    assert len(table) == 5000 + 40 * 32 and {row["status"] for row in table} == {"invalid"}
-    assert {row["cause"] for row in table[:5000]} == {"modulus: 4 is not prime; rref needs a prime modulus"}
-    assert sum(row["cause"] != "" for row in table[5000:]) == 1023
-    assert table[0]["user_quintet_causes"] == "mine"
     with h5py.File("out.h5") as file:
-        assert set(file) == {"quintet_causes", "seconds", *read()["/"]}
+        assert file["large/cause"][()] == b""
+
+
+def stored_causes(path):
+    with h5py.File(path) as file:
+        return file["ranks/cause"].asstr()[()].tolist()
+
+
+@pytest.mark.parametrize("layout", [1, 3])
+def test_every_cause_is_in_a_dataset(layout):
+    moduli = [5, *range(4, 12000, 2), 7]
+    expected = ["", *(NOT_PRIME.format(i, moduli[i]) for i in range(1, len(moduli) - 1)), ""]
+    write({"ranks": ranks(*moduli), "/": dict(kind="rref", a=np.zeros((5000, 1, 1), int), modulus=4)})
+    run("--only", "/", code=1)
+    resume(ranks=layout, code=1)
+    assert stored_causes("out.h5") == expected
+    assert [row["cause"] for row in rows()] == [
+        "modulus: 4 is not prime; rref needs a prime modulus"
+    ] * 5000 + expected
+    for index in range(2):
+        quintet("run", "in.h5", "-o", f"{index}.h5", "--shard", f"{index}/2")
+    assert [a + b for a, b in zip(stored_causes("0.h5"), stored_causes("1.h5"))] == expected
+    quintet("merge", "0.h5", "1.h5", "-o", "merged.h5")
+    assert stored_causes("merged.h5") == expected
+
+
+def test_causes_outlast_a_copy_object_by_object():
+    """As h5repack makes it, with a superblock of the oldest form."""
+    write({"a": ranks(4, 5), "b": ranks(7, 6)})
+    run("--only", "a", code=1)
+    os.rename("out.h5", "first.h5")
+    with h5py.File("first.h5") as first, h5py.File("out.h5", "w", libver="earliest") as copy:
+        copy.attrs.update(first.attrs)
+        for name in first:
+            first.copy(name, copy)
+    resume(code=1)
+    assert causes() == {("/a", 0): NOT_PRIME.format(0, 4), ("/b", 1): NOT_PRIME.format(1, 6)}
 
 
 def test_shards_and_their_merger():
@@ -259,7 +270,8 @@ def test_files_of_release_0_1_have_no_causes_but_still_work():
     assert "problem 3: no cause is recorded" in show(path="stopped.h5")
     os.rename("stopped.h5", "out.h5")
     resume(code=1)
-    assert rows() == finished
+    assert [row | dict(cause="") for row in rows()] == finished
+    assert causes().keys() == {("/slow", 1)}
     assert quintet("merge", "shard0.h5", "shard1.h5", "-o", "old.h5").returncode == 1
     assert rows(path="old.h5") == finished
     assert quintet("run", "in.h5", "-o", "new.h5", "--shard", "1/2").returncode == 1

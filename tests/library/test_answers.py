@@ -70,7 +70,7 @@ def written(tmp_path_factory):
     words = [os.environ["QUINTET"], "run", "in.h5", "-o", "out.h5", "--device", "cpu", "--verify"]
     subprocess.run(words, cwd=folder, check=True, capture_output=True)
     with h5py.File(folder / "out.h5") as file:
-        copied = ("seconds", "modulus", "capacity", "status")
+        copied = ("seconds", "cause", "digest", "modulus", "capacity", "status")
         return {
             name: {key: np.asarray(item[()]) for key, item in file[name].items() if key not in copied}
             | {"status": file[name]["status"][()].reshape(-1)}

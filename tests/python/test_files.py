@@ -30,6 +30,8 @@ JOBS = {
     "ranks": RANKS | {f"user_{name}": value for name, value in LABELS.items()},
     "n8/seed1": RANKS | {"b": [1, 0, 0], "outputs": ["x", "nullspace", "inverse"], "max_nullity": "2"},
     "n8/50% é": RANKS | {"modulus": [5, 4, 7.0, 2.5], "outputs": [], "user_n": 3, "user_each": ["a", "b"]},
+    "grid": RANKS | {"a": [[A], [A[::-1]]], "modulus": [5, 6, 7], "user_who": [["é"], ['a,"b"']]},
+    "points": RANKS | {"user_f": np.float32([0.1, 1, 2, 3]), "user_on": [True], "user_z": [1j, 2, 3, 4]},
     "n8-": {"kind": "SOLVE", "a": [[[2, 1], [1, 3]], [[1, 1], [1, 1]], [[np.nan, 0], [0, 1]]], "b": [3, 4]},
     "kind": {"kind": "solve", "a": np.ma.masked_equal([[1.0, 9], [0, 1]], 9), "b": None},
     "order": {"kind": "solve", "a": np.array(A, np.float16).T, "b": np.ones((2, 3), ">f4"), "order": "f"},
@@ -78,11 +80,11 @@ def study(tmp_path_factory):
     return folder
 
 
-def assert_is_table_of_show(table, path, *flags):
+def assert_is_table_of_show(table, path, *flags, ignored=None):
     header, *rows = csv.reader(io.StringIO(program("show", path, "--csv", *flags), newline=""))
-    assert list(table) == [name for name in header if name != "cause"]
+    assert list(table) == header
     assert len(table) == len(rows)
-    for name in table:
+    for name in set(table) - {ignored}:
         for value, row in zip(table[name].tolist(), rows):
             cell = row[header.index(name)]
             if pandas.isna(value):
@@ -120,7 +122,7 @@ def test_the_table_is_that_of_show(study, name):
 @pytest.mark.parametrize("path", sorted(set(RELEASE.rglob("*.h5")) - set(RELEASE.rglob("in.h5"))), ids=str)
 def test_the_first_releases_files(path):
     results = quintet.read(path)
-    assert_is_table_of_show(results.to_pandas(), path)
+    assert_is_table_of_show(results.to_pandas(), path, ignored="cause")
     with h5py.File(path) as file:
         for name, job in results.items():
             answered = np.asarray(job.status) < quintet.Status.invalid
@@ -141,6 +143,13 @@ def test_the_table_of_one_result(study, device):
         assert len(called.columns) > 3
         assert called.equals(results[path].to_pandas()[called.columns])
     assert results["packs"].to_pandas()["value"].tolist() == [pandas.NA, 2**62 + 1, 2**62 + 4]
+
+
+def test_causes_and_labels(study):
+    grid = quintet.read(study / "merged.h5")["grid"]
+    assert grid.causes == dict.fromkeys([1, 4], "modulus[1]: 6 is not prime; rref needs a prime modulus")
+    assert grid.labels["user_who"].tolist() == [["é"], ['a,"b"']]
+    assert grid.part("det", 1, 2) == grid.det[1, 2] == 48 % 7
 
 
 def test_other_programs_labels_on_a_job_at_the_root():

@@ -118,9 +118,10 @@ static void tie_items(const struct batch *batch) {
 }
 
 static struct batch with_outputs(struct test *t, struct batch batch) {
+    struct error_list *errors = test_alloc(t, 1, sizeof *errors);
+    *errors = (struct error_list){test_alloc(t, 1, sizeof *errors->errors), 0, 1, 1};
     batch.statuses = test_alloc(t, 1, sizeof *batch.statuses);
-    *batch.statuses = (struct statuses){0, batch.count, test_alloc(t, batch.count, 1),
-                                        test_alloc(t, 1, sizeof(struct error_list))};
+    *batch.statuses = (struct statuses){0, batch.count, test_alloc(t, batch.count, 1), errors};
     for (int i = 0; i < MAX_OUTPUTS; i++)
         if (batch.job->outputs[i].present)
             batch.outputs[i] = test_alloc(t, batch.count, array_bytes(&batch.job->outputs[i]));

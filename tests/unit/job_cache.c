@@ -24,7 +24,7 @@ static void counting_polymul(struct backend *backend, const struct polymul_call 
 static struct task *task_of(struct test *t, const struct bench_case *bench, int64_t first) {
     const struct job *job = bench->job;
     struct task *task = test_alloc(t, 1, sizeof *task);
-    task_start(task, &(struct task_order){0, *job, first, PER_TASK});
+    task_start(task, &(struct task_order){{0}, *job, first, PER_TASK});
     task->shared = test_alloc(t, 1, sizeof *task->shared);
     task->own = test_alloc(t, 1, sizeof *task->own);
     task->shared->data = test_alloc(t, task->layout.shared_bytes, 1);

@@ -117,7 +117,7 @@ static void check_huge_numbers(struct test *t, int round) {
 
 static enum status optimize(struct test *t, const struct problem *p) {
     uint8_t status = STATUS_OK;
-    struct error_list errors = {0};
+    struct error_list errors = FIRST_ERROR_ONLY;
     struct statuses statuses = {0, 1, &status, &errors};
     knapsack_optimize(t->backend,
                       &(struct knapsack_group){

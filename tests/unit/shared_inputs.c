@@ -26,7 +26,7 @@ static struct buffer *buffer_of(struct test *t, int64_t bytes) {
 // Job j's matrix is diagonal, with j + 1 entries that are 3 and the rest 1.
 static struct task *sweep_task(struct test *t, int64_t job_index, int64_t first) {
     struct task *task = test_alloc(t, 1, sizeof *task);
-    task_start(task, &(struct task_order){job_index, made_up_sweep(ORDER, (int64_t)2 * TASKS), first, 2});
+    task_start(task, &(struct task_order){{job_index}, made_up_sweep(ORDER, (int64_t)2 * TASKS), first, 2});
     task->shared = buffer_of(t, task->layout.shared_bytes);
     task->own = buffer_of(t, task->layout.bytes);
     for (int64_t i = 0; i < ORDER; i++)

@@ -24,7 +24,7 @@ struct importer {
     // Optional: under --coefficients, these two take the place of `input`.
     const char *terms_input, *coefficients_input;
 
-    // ...or lists of items, whose capacity is its parameter.
+    // ...or lists of items, whose capacity is its parameter. A second file then has a number for each item.
     const char *values_input, *weights_input;
 
     // Optional: what a value of its parameter should have been, or NULL if it will do.

@@ -9,8 +9,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { ITEMS, CLASS, RANGE, STOCK, SHARE, CAPACITY };
-enum { STREAM_SPANNERS = FIRST_SPARE_STREAM, STREAM_COUNTS };
+enum { ITEMS, CLASS, RANGE, STOCK, TYPE, SHARE, CAPACITY };
+enum { STREAM_SPANNERS = FIRST_SPARE_STREAM, STREAM_COUNTS, STREAM_FRACTIONS };
 enum { SPANNERS = 2, LARGEST_MULTIPLE = 10 };
 
 // The spanner classes are in the order of the first three, from which they take their items.
@@ -44,6 +44,8 @@ static const char *const class_choices[] = {"uncorrelated",
                                             "profit-ceiling",
                                             "circle",
                                             NULL};
+
+static const char *const type_choices[] = {"int64", "float64", NULL};
 
 struct drawn_item {
     int64_t weight, value;
@@ -117,6 +119,13 @@ static void fill_items(const struct gen_instance *instance, int64_t first, int64
     }
 }
 
+static void fill_real_values(const struct gen_instance *instance, int64_t first, int64_t count,
+                             void *values) {
+    for (int64_t i = 0; i < count; i++)
+        ((double *)values)[i] = (double)item_at(instance, first + i).value +
+                                draw_real(instance_seed(instance, STREAM_FRACTIONS), first + i) / 2;
+}
+
 static int64_t count_at(const struct gen_instance *instance, int64_t index) {
     const struct gen_spec *spec = instance->spec;
     return spec->has[STOCK]
@@ -150,6 +159,8 @@ static bool plan(struct gen_spec *spec) {
                             items, range);
     spec->arrays[KNAPSACK_WEIGHTS] = spec->arrays[KNAPSACK_VALUES] =
         (struct array_spec){fill_items, DTYPE_I64, {1, {items}}};
+    if (spec->has[TYPE] && spec->values[TYPE] > 0)
+        spec->arrays[KNAPSACK_VALUES] = (struct array_spec){fill_real_values, DTYPE_F64, {1, {items}}};
     if (spec->has[STOCK])
         spec->arrays[KNAPSACK_COUNTS] = (struct array_spec){fill_counts, DTYPE_I64, {1, {items}}};
     if (!spec->has[CAPACITY]) {
@@ -168,12 +179,17 @@ const struct generator knapsack_generator = {
                 .fallback = "1000"},
      [STOCK] = {"stock", "adds counts, drawn from 1 to this", .effect = KEEPS_DRAWS, .least = 1,
                 .most = INT64_MAX},
+     [TYPE] = {"dtype", "of the values: int64, or float64, which moves each by up to a half",
+               PARAMETER_CHOICE, KEEPS_DRAWS, .choices = type_choices},
      [SHARE] = {"share", "the capacity, as a share of the total weight (default 0.5)", PARAMETER_FRACTION,
                 KEEPS_ARRAYS, 0, FRACTION_ONE},
      [CAPACITY] = LENGTH_PARAMETER("capacity", "in place of --share", .effect = KEEPS_ARRAYS)},
     .plan = plan};
 
-const struct importer knapsack_importer = {.summary = "published instances, or columns of values and weights",
-                                           .default_for = CONTENT_ITEMS,
-                                           .values_input = "values",
-                                           .weights_input = "weights"};
+const struct importer knapsack_importer = {
+    .summary = "published instances, or columns of values and weights; --b has counts",
+    .second_input = "counts",
+    .need = NEED_INTEGER,
+    .default_for = CONTENT_ITEMS,
+    .values_input = "values",
+    .weights_input = "weights"};

@@ -18,8 +18,7 @@ static void eliminate_modulo(struct backend *backend, int kind, struct matrix a,
         batch.outputs[RREF_INVERSE] != NULL;
     kinds[kind]->validate(&record);
     struct allocation *mark = backend_mark(backend);
-    struct error_list errors;
-    errors.count = 0;
+    struct error_list errors = FIRST_ERROR_ONLY;
     struct statuses statuses = {0, count, backend_host_alloc(backend, count, 1), &errors};
     batch.job = &record.job;
     batch.count = count;

@@ -104,8 +104,10 @@ const struct generator scan_generator = {
     .is_unbatched = true,
     .plan = plan};
 
-const struct importer scan_importer = {.summary = "one row or column of numbers, or a matrix",
+const struct importer scan_importer = {.summary =
+                                           "one row or column of numbers, or a matrix; --b has segments",
                                        .input = "x",
+                                       .second_input = "segments",
                                        .need = NEED_ANY,
                                        .takes_vectors = true,
                                        .axis_option = "axis",

@@ -182,6 +182,7 @@ bool bench_case_open(struct bench_case *bench, struct backend *backend, struct c
                                  .job = job,
                                  .spans = row.count == 1 && comm->size > 1 && kinds[kind]->run_collective,
                                  .statuses = {first, count, .errors = &bench->errors},
+                                 .errors = {&bench->first_error, 0, 1, 1},
                                  .call = {job, &bench->statuses},
                                  .mark = backend_mark(backend)};
     if (!describe_job(&bench->problems, kind)) {

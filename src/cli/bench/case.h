@@ -21,6 +21,7 @@ struct bench_case {
     bool spans;
     struct statuses statuses; // of the problems whose results this rank holds
     struct error_list errors;
+    struct problem_error first_error;
     struct call call;               // their arrays; if it spans, this rank's rows of the inputs
     struct gen_instance *instances; // for each thread, one per array
     void *pinned[MAX_OUTPUTS];      // an output, or the window through which it is read off a GPU

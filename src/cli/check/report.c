@@ -20,16 +20,18 @@ enum { MOST_LISTED = 40, LINE_WIDTH = 100 };
 int64_t job_result_bytes(const struct job_record *record) {
     const int64_t header = 2 * KIB;
     const struct job *job = &record->job;
-    int64_t each = size_add(job_output_bytes(job), 1);
+    int64_t each = size_add(job_output_bytes(job), RECORD_BYTES);
     for (int input = 0; input < MAX_INPUTS; input++)
-        each = size_add(each, record->schema->inputs[input].parameter && job->inputs[input].batched ? 8 : 0);
+        each =
+            size_add(each, record->schema->inputs[input].parameter && record->sources[input].varies ? 8 : 0);
     return size_add(size_mul(job->count, each), header);
 }
 
-static int64_t job_all_input_bytes(const struct job *job) {
+static int64_t job_all_input_bytes(const struct job_record *record) {
     int64_t bytes = 0;
     for (int input = 0; input < MAX_INPUTS; input++)
-        bytes = size_add(bytes, job_bytes_of(job, &job->inputs[input]));
+        bytes = size_add(bytes, size_mul(grid_slab_count(&record->grid, record->sources[input].varies),
+                                         array_bytes(&record->job.inputs[input])));
     return bytes;
 }
 
@@ -196,8 +198,7 @@ static void list_job(const struct forecast *forecast, int64_t index) {
     report_info("%s: %s, %s, order %s", record->path, record->schema->kind,
                 strbuf_count(record->job.count, "problem").text, record->job.column_major ? "F" : "C");
     list_fields(record);
-    report_info("  size     %s of inputs, %s of results",
-                strbuf_bytes(job_all_input_bytes(&record->job)).text,
+    report_info("  size     %s of inputs, %s of results", strbuf_bytes(job_all_input_bytes(record)).text,
                 strbuf_bytes(job_result_bytes(record)).text);
     report_info("  run      in %s; memory per rank %s%s",
                 plan_describe_division(&forecast->plans[index], forecast->cluster.ranks).text,
@@ -214,11 +215,9 @@ static void report_total(const struct problem_file *problems, const struct schem
         jobs++;
         column_major += record->job.column_major;
         count = size_add(count, record->job.count);
-        input_bytes = size_add(input_bytes, job_all_input_bytes(&record->job));
+        input_bytes = size_add(input_bytes, job_all_input_bytes(record));
         result_bytes = size_add(result_bytes, job_result_bytes(record));
     }
-    if (!schema)
-        result_bytes = size_add(result_bytes, min_size(count, MOST_STORED_CAUSES) * STORED_CAUSE_BYTES);
     if (jobs > 0)
         report_info("%s: %s%s, %s, %s of inputs, %s of results", schema ? schema->kind : "total",
                     strbuf_count(jobs, "job").text,

@@ -53,7 +53,7 @@ static void report_faults(struct screen *screen, const struct statuses *statuses
 }
 
 static bool varies(const struct job_record *record, int input) {
-    return record->job.inputs[input].batched && !record->sources[input].is_unwritten &&
+    return record->sources[input].varies && !record->sources[input].is_unwritten &&
            array_elements(&record->job.inputs[input]) > 0;
 }
 
@@ -65,8 +65,7 @@ static uint8_t screen_shared(struct screen *screen) {
         if (varies(record, input) || array_elements(&record->job.inputs[input]) == 0)
             continue;
         uint8_t status = STATUS_OK;
-        struct error_list errors;
-        errors.count = 0;
+        struct error_list errors = FIRST_ERROR_ONLY;
         struct statuses statuses = {0, 1, &status, &errors};
         screen_in_tiles(screen, input, &statuses);
         errors.errors[0].count = record->job.count;
@@ -78,15 +77,19 @@ static uint8_t screen_shared(struct screen *screen) {
 
 static void screen_group(struct screen *screen, int input, struct range group) {
     const struct job_array *array = &screen->record->job.inputs[input];
-    struct error_list errors;
-    errors.count = 0;
-    struct statuses statuses = {group.first, group.count, screen->status_codes, &errors};
+    struct problem_error told[MOST_TOLD_ERRORS];
+    struct error_list errors = {told, 0, MOST_TOLD_ERRORS, MOST_TOLD_ERRORS};
+    struct statuses statuses = {group.first, array->batched ? group.count : 1, screen->status_codes, &errors};
     memset(screen->status_codes, STATUS_OK, (size_t)group.count);
     if (array_bytes(array) > STAGING_BYTES) {
         screen_in_tiles(screen, input, &statuses);
     } else {
         problem_file_read(screen->problems, screen->record, input, &statuses, screen->values);
         apply_rules(screen, input, (struct range){0, array_elements(array)}, &statuses);
+    }
+    if (!array->batched) {
+        told[0].count = group.count;
+        memset(screen->status_codes, screen->status_codes[0], (size_t)group.count);
     }
     report_faults(screen, &statuses);
     for (int64_t i = 0; i < group.count; i++)
@@ -99,14 +102,17 @@ static void screen_job(struct screen *screen, int64_t by_status[FINAL_STATUSES])
     uint8_t shared_status = screen_shared(screen);
     int64_t widest = 0;
     for (int input = 0; input < MAX_INPUTS; input++)
-        widest = max_size(widest, varies(screen->record, input) ? array_bytes(&job->inputs[input]) : 0);
+        widest = max_size(widest, !varies(screen->record, input) ? 0
+                                  : job->inputs[input].batched   ? array_bytes(&job->inputs[input])
+                                                                 : 1);
     if (widest == 0) {
         by_status[shared_status] += job->count;
         return;
     }
     int64_t step = clamp_size(STAGING_BYTES / widest, 1, MOST_CHUNK_PROBLEMS);
-    for (int64_t first = 0; first < job->count && !watch_has_failed(screen->problems->watch); first += step) {
-        struct range group = {first, min_size(step, job->count - first)};
+    for (struct range group = {0}; group.first < job->count && !watch_has_failed(screen->problems->watch);
+         group.first += group.count) {
+        group = job_within_slice(screen->record, (struct range){group.first, step});
         memset(screen->worst, shared_status, (size_t)group.count);
         for (int input = 0; input < MAX_INPUTS; input++)
             if (varies(screen->record, input))
@@ -134,11 +140,11 @@ static void screen_jobs(struct screen *screen, const struct job_record *records,
             screen_job(screen, by_status);
         found->invalid = size_add(found->invalid, by_status[STATUS_INVALID]);
         found->unreadable = size_add(found->unreadable, by_status[STATUS_FAILED]);
-        if (screen->counts.last_job == record && screen->counts.errors_of_last_job == MAX_ERRORS)
+        if (screen->counts.last_job == record && screen->counts.errors_of_last_job == MOST_TOLD_ERRORS)
             job_error(record, NULL,
                       "would leave %" PRId64 " of its %s without an answer; only %d causes are shown",
                       record->job.count - by_status[STATUS_OK],
-                      strbuf_count(record->job.count, "problem").text, MAX_ERRORS);
+                      strbuf_count(record->job.count, "problem").text, MOST_TOLD_ERRORS);
     }
 }
 

@@ -10,7 +10,7 @@ static struct kept_flags kept;
 static const char *count_text, *batch_text; // parsed with the lists, so that all mistakes show at once
 
 static const char *const batch_choices[] = {
-    [BATCH_AUTO] = "auto", [BATCH_COUNT] = "count", [BATCH_LIST] = "list", NULL};
+    [BATCH_AUTO] = "auto", [BATCH_COUNT] = "count", [BATCH_LIST] = "list", [BATCH_GRID] = "grid", NULL};
 static const struct parameter seed_parameter = {"seed", .most = UINT64_MAX, .fallback = "1"};
 
 static const struct flag flags[] = {
@@ -18,8 +18,8 @@ static const struct flag flags[] = {
     {"--count", "N", "problems per combination (default 1)", flag_text, &count_text},
     {"--seed", "LIST", "(default 1)", flag_keep_list, &kept},
     {"--batch", "WHICH",
-     "with a list of moduli or capacities: count makes a job for each of them, and list a job for each "
-     "problem; auto (default) goes by size",
+     "with a list of moduli or capacities: count makes a job for each of them, list a job for each "
+     "problem, and grid one job; auto (default) is count or list, by size",
      flag_text, &batch_text, batch_choices},
     {"--force", NULL, "replace FILE if it exists", flag_switch, &file.replace},
     QUIET_FLAG,

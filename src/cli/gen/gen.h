@@ -19,8 +19,9 @@ struct sweep_list {
     bool is_given;    // and so is part of the jobs' names
 };
 
-// What lies along a job's batch axis, where there is a list of moduli or capacities. The other makes jobs.
-enum sweep_batch { BATCH_AUTO, BATCH_COUNT, BATCH_LIST };
+// What lies along a job's batch axis, where there is a list of moduli or capacities. The other makes jobs,
+// unless both are the axes of a grid.
+enum sweep_batch { BATCH_AUTO, BATCH_COUNT, BATCH_LIST, BATCH_GRID };
 
 struct sweep {
     const struct kind *kind;

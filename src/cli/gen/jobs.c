@@ -33,7 +33,7 @@ static const struct parameter *parameter_of(const struct sweep *sweep, int list)
 }
 
 static bool is_batch(const struct sweep *sweep, int list) {
-    return sweep->batch == BATCH_LIST && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
+    return sweep->batch >= BATCH_LIST && sweep->lists[list].count > 1 && list >= SWEEP_PARAMETERS &&
            parameter_input(&sweep->kind->schema, parameter_of(sweep, list)) >= 0;
 }
 
@@ -41,11 +41,16 @@ static int64_t jobs_along(const struct sweep *sweep, int list) {
     return is_batch(sweep, list) ? 1 : max_size(sweep->lists[list].count, 1);
 }
 
-static bool has_job_per_instance(const struct sweep *sweep) {
-    bool is_axis_taken = tools_of(sweep->kind)->generator->is_unbatched;
+static bool has_batch_of_parameters(const struct sweep *sweep) {
+    bool has = false;
     for (int list = 0; list < SWEEP_LISTS; list++)
-        is_axis_taken |= is_batch(sweep, list);
-    return sweep->count > 0 && is_axis_taken;
+        has |= is_batch(sweep, list);
+    return has;
+}
+
+static bool has_job_per_instance(const struct sweep *sweep) {
+    return sweep->count > 0 && (tools_of(sweep->kind)->generator->is_unbatched ||
+                                (sweep->batch == BATCH_LIST && has_batch_of_parameters(sweep)));
 }
 
 int64_t sweep_job_count(const struct sweep *sweep) {
@@ -112,19 +117,25 @@ static struct hash key_of(const struct sweep *sweep, const struct sweep_job *job
     return key;
 }
 
-static struct source source_of(const struct sweep_job *job, int input) {
+static struct source source_of(const struct sweep *sweep, const struct sweep_job *job, int input) {
     const struct sweep_list *given = &job->given_inputs[input];
     if (given->count > 0)
         return (struct source){
             .present = true, .type = DTYPE_U64, .axes = given->count > 1, .shape = {given->count}};
     bool has_batch_axis = job->has_batch_axis && !job->spec.is_shared[input];
-    return gen_source(&job->spec.arrays[input], has_batch_axis ? job->instances.count : 0);
+    struct source source = gen_source(&job->spec.arrays[input], has_batch_axis ? job->instances.count : 0);
+    if (has_batch_axis && has_batch_of_parameters(sweep)) {
+        memmove(source.shape + 2, source.shape + 1, (size_t)(source.axes++ - 1) * sizeof *source.shape);
+        source.shape[1] = 1;
+    }
+    source.magnitudes.has_fractions =
+        sweep->kind->schema.inputs[input].may_have_fractions && dtype_is_real(source.type);
+    return source;
 }
 
 // What a kind takes may depend on the job's other inputs.
 static bool parameters_suit(const struct kind *kind, const struct sweep_job *job) {
-    struct error_list errors;
-    errors.count = 0;
+    struct error_list errors = FIRST_ERROR_ONLY;
     for (int input = 0; input < MAX_INPUTS && kind->screen; input++) {
         for (int64_t i = 0; i < job->given_inputs[input].count; i++) {
             kind->screen(&job->spec.record.job,
@@ -157,6 +168,6 @@ bool sweep_job_at(const struct sweep *sweep, const char *file, int64_t index, st
         return false;
     job->key = key_of(sweep, job);
     for (int input = 0; input < MAX_INPUTS; input++)
-        record->sources[input] = source_of(job, input);
+        record->sources[input] = source_of(sweep, job, input);
     return sweep->kind->validate(record) && parameters_suit(sweep->kind, job); // as a run will
 }

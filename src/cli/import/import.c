@@ -107,7 +107,7 @@ static bool doubt_encoding(const struct file_bytes *file) {
 }
 
 static enum format_hint hint_of(const struct import_request *request) {
-    if (!request->kind && request->parameters.count == 0 &&
+    if (!request->kind && request->parameters.count == 0 && request->second_files.count == 0 &&
         !stray_flag(request, choose_kind(request, FORMAT_ITEM_LISTS)))
         return HINT_NONE;
     if (!tools_of(choose_kind(request, FORMAT_TABLE))->importer->values_input)
@@ -132,17 +132,6 @@ static void describe_omissions(const struct import_file *file, const struct omis
         omissions_report(omissions, path);
 }
 
-static bool import_as_items(const struct import_request *request, const struct import_file *file,
-                            struct text *text) {
-    struct items items = items_start();
-    bool is_imported = read_items(text, file->format, &request->settings, &items) &&
-                       has_parameter(request, file, items.has_capacities) && import_items(file, &items);
-    if (is_imported)
-        describe_omissions(file, &items.omissions, file->path);
-    items_free(&items);
-    return is_imported;
-}
-
 // The fault of a second file that all share is reported once.
 static bool read_second(const struct import_request *request, const struct import_file *file,
                         struct loaded_text *second, int64_t rows, struct parsed_matrix *matrix) {
@@ -159,6 +148,23 @@ static bool read_second(const struct import_request *request, const struct impor
                                                         &settings, wanted, matrix) ||
                                             doubt_encoding(&second->file));
     return second->is_sound;
+}
+
+static bool import_as_items(const struct import_request *request, const struct import_file *file,
+                            struct text *text, struct loaded_text *second) {
+    struct parsed_matrix counts = {0};
+    struct items items = items_start();
+    bool is_imported = read_items(text, file->format, &request->settings, &items) &&
+                       has_parameter(request, file, items.has_capacities) &&
+                       (!second || read_second(request, file, second, 0, &counts)) &&
+                       import_items(file, &items, second ? &counts : NULL);
+    if (is_imported)
+        describe_omissions(file, &items.omissions, file->path);
+    if (is_imported && second)
+        describe_omissions(file, &counts.omissions, second->text.path);
+    parsed_matrix_free(&counts);
+    items_free(&items);
+    return is_imported;
 }
 
 static bool import_as_matrices(const struct import_request *request, const struct import_file *file,
@@ -190,7 +196,7 @@ static bool import_text(const struct import_request *request, struct import_file
     file->record = record_for(request, file->target, file->kind);
     if (!file->record)
         return false;
-    return tools_of(file->kind)->importer->values_input ? import_as_items(request, file, text)
+    return tools_of(file->kind)->importer->values_input ? import_as_items(request, file, text, second)
                                                         : import_as_matrices(request, file, text, second);
 }
 

@@ -51,7 +51,8 @@ bool import_matrices(const struct import_file *file, const struct parsed_matrix 
                      const struct parsed_matrix *second);
 bool import_family(const struct import_file *file, const struct parsed_matrix *terms, int term_count,
                    const struct parsed_matrix *coefficients, const struct parsed_matrix *second);
-bool import_items(const struct import_file *file, struct items *items); // it reorders the instances
+bool import_items(const struct import_file *file, struct items *items,
+                  const struct parsed_matrix *second); // it reorders the instances
 
 // What the flags say of the job that a file was meant for.
 struct handover {

@@ -251,9 +251,9 @@ struct item_job {
     const struct instance *instances;
     int64_t count;
     bool is_batch;
+    const struct parsed_matrix *second; // which they share, or NULL
 };
 
-// An attribute reaches the results, and each row of their table, so it suits only a lone instance.
 static bool write_names(struct problem_writer *writer, const struct item_job *job) {
     char **names = calloc((size_t)job->count, sizeof *names);
     bool has_all = names != NULL;
@@ -305,6 +305,15 @@ static bool import_item_job(const struct import_file *file, char *job_path, cons
     record.sources[values].type = job->items->values.type;
     record.sources[values].magnitudes.has_fractions = job->items->values.type == DTYPE_F64;
 
+    int second = input_named(record.schema, tools_of(file->kind)->importer->second_input);
+    if (job->second) {
+        record.sources[second] = source_of(job->second);
+        import_shape_vectors(&record.sources[second], &(struct source){0}, &record);
+    }
+    if (job->second && (record.sources[second].axes > 1 || dtype_is_text(record.sources[second].type)))
+        return job_error(&record, record.schema->inputs[second].name,
+                         "must be one row or column of integers below 2^63");
+
     struct problem_dataset datasets[MAX_INPUTS];
     if (!import_begin_job(file, &record, datasets))
         return false;
@@ -312,7 +321,8 @@ static bool import_item_job(const struct import_file *file, char *job_path, cons
         return true;
     struct problem_writer *writer = file->target->file->writer;
     bool is_written = write_items(writer, &datasets[values], &job->items->values, job) &&
-                      write_items(writer, &datasets[weights], &job->items->weights, job);
+                      write_items(writer, &datasets[weights], &job->items->weights, job) &&
+                      (!job->second || write_matrix(file->target, &datasets[second], 0, job->second));
     for (int64_t i = 0; is_written && keeps_capacities && i < job->count; i++)
         is_written = problem_writer_run(writer, &datasets[capacity], i, 1, &job->instances[i].capacity);
     if (is_written && job->items->weight_scale > 1)
@@ -331,11 +341,12 @@ static int compare_instances(const void *left, const void *right) {
     return (difference > 0) - (difference < 0);
 }
 
-static bool import_instances(const struct import_file *file, struct items *items) {
+static bool import_instances(const struct import_file *file, struct items *items,
+                             const struct parsed_matrix *second) {
     struct instance *instances = items->instances;
     if (items->count == 1)
-        return import_item_job(file, file->job_path, &(struct item_job){items, instances, 1, false});
-    bool sweeps_each = file->parameters->count > 1; // a job has only one batch axis
+        return import_item_job(file, file->job_path, &(struct item_job){items, instances, 1, false, second});
+    bool sweeps_each = file->parameters->count > 1;
     if (!sweeps_each)
         qsort(instances, (size_t)items->count, sizeof *instances, compare_instances);
     int digits = snprintf(NULL, 0, "%" PRId64, items->count - 1);
@@ -349,13 +360,13 @@ static bool import_instances(const struct import_file *file, struct items *items
         char path[PATH_MAX + sizeof part];
         snprintf(path, sizeof path, "%s%s", file->job_path, end - first < items->count ? part.text : "");
         is_imported = import_item_job(
-            file, path, &(struct item_job){items, instances + first, end - first, !sweeps_each});
+            file, path, &(struct item_job){items, instances + first, end - first, !sweeps_each, second});
     }
     return is_imported;
 }
 
 // The capacities that the flags give are scaled as the file's weights were.
-bool import_items(const struct import_file *file, struct items *items) {
+bool import_items(const struct import_file *file, struct items *items, const struct parsed_matrix *second) {
     struct number_list capacities = *file->parameters;
     uint64_t *scaled = calloc((size_t)capacities.count + 1, sizeof *scaled);
     bool is_imported = scaled || report_error("there is not enough memory for the capacities");
@@ -370,7 +381,7 @@ bool import_items(const struct import_file *file, struct items *items) {
     capacities.values = scaled;
     struct import_file with_scaled = *file;
     with_scaled.parameters = &capacities;
-    is_imported = scaled && is_imported && import_instances(&with_scaled, items);
+    is_imported = scaled && is_imported && import_instances(&with_scaled, items, second);
     free(scaled);
     return is_imported;
 }

@@ -190,14 +190,16 @@ static bool place_size(struct table *table, const struct view_field *field, cons
 }
 
 static bool place_field(struct table *table, const struct view_field *field, int index) {
+    enum column_group group = field->role == FIELD_OUTPUT  ? COLUMN_OUTPUT
+                              : field->role == FIELD_LABEL ? COLUMN_ATTRIBUTE
+                                                           : COLUMN_PARAMETER;
     if (field->axes == 0 && dtype_is_complex(field->type))
-        return place(table, COLUMN_OUTPUT, strbuf_format("%s_real", field->name).text,
+        return place(table, group, strbuf_format("%s_real", field->name).text,
                      (struct cell){CELL_SCALAR, index}) &&
-               place(table, COLUMN_OUTPUT, strbuf_format("%s_imag", field->name).text,
+               place(table, group, strbuf_format("%s_imag", field->name).text,
                      (struct cell){CELL_SCALAR, index, .is_imaginary = true});
     if (field->axes == 0)
-        return place(table, field->role == FIELD_OUTPUT ? COLUMN_OUTPUT : COLUMN_PARAMETER, field->name,
-                     (struct cell){CELL_SCALAR, index});
+        return place(table, group, field->name, (struct cell){CELL_SCALAR, index});
     if (field->axes == 1)
         return place_size(table, field, "length", value_of_integer(field->shape[0]));
     if (field->axes == 2)
@@ -242,6 +244,8 @@ static bool print_row(struct showing *showing, const struct view_block *block, i
             print_cell_text(out, block->causes[row], false);
         else if (cell->source == CELL_SCALAR && block->scalars[cell->field][row].type == VALUE_BIG)
             fputs(block->scalars[cell->field][row].text, out);
+        else if (cell->source == CELL_SCALAR && block->scalars[cell->field][row].type == VALUE_TEXT)
+            print_cell_text(out, block->scalars[cell->field][row].text, true);
         else if (cell->source == CELL_SCALAR)
             fputs(numeral_exact(value_part(block->scalars[cell->field][row], cell->is_imaginary)).text, out);
         putc_unlocked(i + 1 < table->columns.count ? ',' : '\n', out);

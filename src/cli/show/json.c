@@ -83,6 +83,8 @@ static void write_notes(FILE *out, const struct job_view *job, bool options) {
 static void write_shapes(FILE *out, const struct job_view *job) {
     struct members shapes = begin(out, '{');
     for (const struct view_field *field = job->fields; field < job->fields + job->field_count; field++) {
+        if (field->role == FIELD_LABEL)
+            continue;
         struct members shape = begin(member(&shapes, field->name), '[');
         for (int axis = 0; axis < field->axes; axis++)
             put(&shape, NULL, value_of_integer(field->shape[axis]));
@@ -94,7 +96,7 @@ static void write_shapes(FILE *out, const struct job_view *job) {
 static void write_ranges(FILE *out, const struct job_view *job, const struct job_figures *figures) {
     struct members ranges = begin(out, '{');
     for (int i = 0; i < job->field_count; i++) {
-        if (job->fields[i].axes > 0)
+        if (job->fields[i].axes > 0 || job->fields[i].role == FIELD_LABEL)
             continue;
         struct members range = begin(member(&ranges, job->fields[i].name), '{');
         put(&range, "min", figures->least[i]);
@@ -196,6 +198,10 @@ static bool put_job(struct showing *showing, void *context) {
     put(&object, "path", value_of_text(job->path));
     put(&object, "kind", value_of_text(job->schema->kind));
     put(&object, "batched", (struct value){VALUE_BOOLEAN, .integer = job->batched});
+    struct members batch_shape = begin(member(&object, "batch_shape"), '[');
+    for (int axis = 0; axis < job->grid->axes; axis++)
+        put(&batch_shape, NULL, value_of_integer(job->grid->shape[axis]));
+    fputc(']', showing->out);
     put_counts(&object, &showing->view, &figures.counts);
     write_notes(member(&object, "options"), job, true);
     write_notes(member(&object, "attributes"), job, false);

@@ -18,12 +18,23 @@ static bool is_in_table(const struct view_field *field) {
     return field->axes == 0 && !field->is_shared;
 }
 
+static void print_cell(FILE *out, int width, struct value value) {
+    if (value.type != VALUE_TEXT) {
+        fprintf(out, "  %*s", width, NUMERAL(value, DIGITS));
+        return;
+    }
+    fprintf(out, "  %*s", width - (int)strlen(value.text), "");
+    print_text(out, value.text);
+}
+
 static bool measure_row(struct showing *showing, const struct view_block *block, int64_t row, void *context) {
     struct widths *widths = context;
     widen(&widths->status, status_name(block->status_codes[row]));
     for (int i = 0; i < showing->view.job.field_count; i++)
         if (is_in_table(&showing->view.job.fields[i]))
-            widen(&widths->fields[i], NUMERAL(block->scalars[i][row], DIGITS));
+            widen(&widths->fields[i], block->scalars[i][row].type == VALUE_TEXT
+                                          ? block->scalars[i][row].text
+                                          : NUMERAL(block->scalars[i][row], DIGITS));
     return true;
 }
 
@@ -33,7 +44,7 @@ static bool print_row(struct showing *showing, const struct view_block *block, i
             status_name(block->status_codes[row]));
     for (int i = 0; i < showing->view.job.field_count; i++)
         if (is_in_table(&showing->view.job.fields[i]))
-            fprintf(showing->out, "  %*s", widths->fields[i], NUMERAL(block->scalars[i][row], DIGITS));
+            print_cell(showing->out, widths->fields[i], block->scalars[i][row]);
     fputc('\n', showing->out);
     return true;
 }
@@ -48,7 +59,7 @@ static bool print_table(struct showing *showing) {
     for (int i = 0; i < job->field_count; i++) {
         widen(&widths.fields[i], job->fields[i].name);
         if (is_in_table(&job->fields[i]))
-            fprintf(showing->out, "  %*s", widths.fields[i], job->fields[i].name);
+            print_cell(showing->out, widths.fields[i], value_of_text(job->fields[i].name));
     }
     fputc('\n', showing->out);
     return each_problem(showing, print_row, &widths);

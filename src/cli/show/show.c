@@ -97,19 +97,21 @@ bool shows_array(const struct showing *showing, const struct view_field *field) 
 }
 
 bool each_problem(struct showing *showing, problem_visitor *visit, void *context) {
-    for (int64_t first = 0; first < showing->view.job.count; first += BLOCK_ROWS) {
+    for (int64_t first = 0; first < showing->view.job.count;) {
         const struct view_block *block = showing->write_error ? NULL : view_read_block(&showing->view, first);
         if (!block)
             return false;
         for (int64_t row = 0; row < block->count; row++)
             if (!visit(showing, block, row, context))
                 return false;
+        first += block->count;
     }
     return true;
 }
 
 struct failure_search {
     struct failure growing;
+    struct strbuf cause; // which outlasts its block
     void (*visit)(struct showing *showing, const struct failure *failure, void *context);
     void *context;
 };
@@ -122,10 +124,12 @@ static void end_failure(struct showing *showing, struct failure_search *search) 
 static bool grow_failure(struct showing *showing, const struct view_block *block, int64_t row,
                          void *context) {
     struct failure_search *search = context;
-    if (block->status_codes[row] != search->growing.status || block->causes[row] != search->growing.cause) {
+    const char *cause = block->causes[row] ? block->causes[row] : "";
+    if (block->status_codes[row] != search->growing.status || strcmp(cause, search->cause.text) != 0) {
         end_failure(showing, search);
-        search->growing =
-            (struct failure){{block->first + row, 0}, block->status_codes[row], block->causes[row]};
+        search->cause = strbuf_format("%s", cause);
+        search->growing = (struct failure){
+            {block->first + row, 0}, block->status_codes[row], cause[0] ? search->cause.text : NULL};
     }
     search->growing.problems.count++;
     return true;
@@ -157,7 +161,7 @@ static bool count_problem(struct showing *showing, const struct view_block *bloc
         figures->counts.by_status[block->status_codes[row]]++;
     for (int i = 0; i < job->field_count; i++) {
         struct value value = block->scalars[i][row];
-        if (job->fields[i].axes > 0 || value.type == VALUE_BLANK ||
+        if (job->fields[i].axes > 0 || job->fields[i].role == FIELD_LABEL || value.type == VALUE_BLANK ||
             (value_is_real(value) && isnan(value.real)) ||
             ((value_is_complex(value) || value.type == VALUE_BIG) &&
              job->count > 1)) // no order, or gone with the block

@@ -95,6 +95,23 @@ static void print_shapes(const struct showing *showing) {
     fputs(printed > 0 ? "\n" : "", showing->out);
 }
 
+static void print_batch(FILE *out, const struct job_view *job) {
+    if (job->grid->axes > 1) {
+        print_label(out, "grid");
+        fprintf(out, "%s\n", strbuf_shape(job->grid->axes, job->grid->shape).text);
+    }
+    int printed = 0;
+    for (const struct view_field *field = job->fields; field < job->fields + job->field_count; field++) {
+        if (field->role != FIELD_LABEL)
+            continue;
+        if (printed++ == 0)
+            print_label(out, "labels");
+        fputs(printed > 1 ? ", " : "", out);
+        print_text(out, field->name);
+    }
+    fputs(printed > 0 ? "\n" : "", out);
+}
+
 static void print_ranges(FILE *out, const struct job_view *job, const struct job_figures *figures) {
     for (int i = 0; i < job->field_count; i++) {
         if (figures->least[i].type == VALUE_BLANK)
@@ -113,6 +130,7 @@ static void print_details(const struct showing *showing, const struct job_figure
     FILE *out = showing->out;
     print_notes(out, job, true);
     print_notes(out, job, false);
+    print_batch(out, job);
     print_shapes(showing);
     if (job->held.count < job->count) {
         print_label(out, "in this shard");

@@ -35,15 +35,11 @@ static bool is_shared(const struct job *job, int array) {
 }
 
 static bool end_for_input(struct verify_context *ctx, const struct statuses *statuses, int64_t index) {
-    int64_t problem = statuses->first + index;
-    const struct problem_error *cause = statuses->errors->errors;
-    const struct problem_error *end = cause + statuses->errors->count;
-    while (cause < end && (problem < cause->problem || problem >= cause->problem + cause->count))
-        cause++;
+    const struct problem_error *cause = error_list_find(statuses->errors, statuses->first + index);
     if (statuses->status_codes[index] != STATUS_INVALID)
-        return verify_abandon(ctx, cause < end ? cause->text : strbuf_format("its input cannot be read"));
-    return verify_refute(ctx, NO_ARRAY, "there is an answer, but the input is invalid%s%s",
-                         cause < end ? ": " : "", cause < end ? cause->text.text : "");
+        return verify_abandon(ctx, cause ? cause->text : strbuf_format("its input cannot be read"));
+    return verify_refute(ctx, NO_ARRAY, "there is an answer, but the input is invalid%s%s", cause ? ": " : "",
+                         cause ? cause->text.text : "");
 }
 
 static bool read_tile(struct verify_context *ctx, int array, struct tile tile, void *data) {
@@ -69,7 +65,8 @@ static void check_records(struct verify_context *ctx, const struct chunk *chunk,
     if (chunk->parameter == NO_INPUT)
         return;
     int64_t bytes = array_bytes(&job->inputs[chunk->parameter]);
-    const char *copy = chunk->parameter_copies + (is_shared(job, chunk->parameter) ? 0 : index * bytes);
+    const char *copy =
+        chunk->parameter_copies + (chunk->record->sources[chunk->parameter].varies ? index * bytes : 0);
     if (memcmp(copy, ctx->whole[chunk->parameter], (size_t)bytes) != 0)
         verify_refute(ctx, chunk->parameter, "differs from that in %s", chunk->record->file);
 }
@@ -168,6 +165,7 @@ static bool read_arrays(struct chunk *chunk) {
             read = answers_read(verification->results, array - MAX_INPUTS, chunk->problems,
                                 chunk->arrays[array]);
     }
+    error_list_sort(chunk->readable.errors);
     return read;
 }
 
@@ -240,7 +238,7 @@ bool verify_job(struct verification *verification, const struct job_record *reco
     int64_t size = chunk_size(verification, record);
     int parameter = copied_input(record->schema);
     const struct verifier *verifier = job_tools(&record->job)->verifier;
-    struct error_list errors;
+    struct error_list errors = {.most = MOST_TOLD_ERRORS};
     struct chunk chunk = {
         .verification = verification,
         .record = record,
@@ -254,11 +252,17 @@ bool verify_job(struct verification *verification, const struct job_record *reco
     allocate(&chunk, size, &owner);
     bool read = verify_is_sound(&owner) || job_error(record, NULL, "cannot be verified: %s", owner.flaw.text);
     int64_t end = record->held.first + record->held.count;
-    for (int64_t first = record->held.first; read && first < end && !stop_is_requested(); first += size) {
-        chunk.problems = (struct range){first, min_size(size, end - first)};
+    for (int64_t first = record->held.first; read && first < end && !stop_is_requested();
+         first += chunk.problems.count) {
+        chunk.problems = job_within_slice(record, (struct range){first, min_size(size, end - first)});
+        if (first % record->slice == 0) {
+            verify_end(&chunk.study);
+            chunk.study.job = chunk.shared = NULL;
+        }
         read = verify_chunk(&chunk);
     }
     verify_end(&chunk.study);
     verify_end(&owner);
+    error_list_free(&errors);
     return read;
 }

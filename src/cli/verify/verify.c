@@ -7,7 +7,6 @@
 #include "util/report.h"
 #include "util/stop.h"
 
-#include <string.h>
 #include <unistd.h>
 
 static bool is_taken(const struct job_record *record) {
@@ -48,21 +47,21 @@ static bool verify_jobs(struct verification *verification) {
 static enum exit_code compare_digests(const struct verification *verification) {
     struct problem_file *problems = verification->problems;
     const char *result_path = verification->stats.result_path;
-    const char *recorded = answers_digest(verification->results);
-    if (!recorded) {
+    if (!answers_have_digest(verification->results)) {
         report_warning("%s: has no digest of its input, so only its answers can show that it belongs to %s",
                        result_path, problems->path);
         return EXIT_ANSWERED;
     }
     struct reporter reporter;
     reporter_follow_stages(&reporter);
-    struct digest digest;
-    bool is_computed = digest_compute(problems, verification->threads, &digest);
+    bool is_same = false;
+    bool is_computed =
+        answers_compare_input(verification->results, problems, verification->threads, &is_same);
     stage_end();
     reporter_stop(&reporter);
     if (!is_computed || !watch_check(problems->watch, EVERY_FILE))
         return EXIT_REFUSED;
-    if (strcmp(digest.text, recorded) == 0)
+    if (is_same)
         return EXIT_ANSWERED;
     report_error("%s: has changed, or is not the input that %s was made from; no answer was checked",
                  problems->path, result_path);
