@@ -136,7 +136,8 @@ def sizes(bench):
     with bench.create() as file:
         for i, n in enumerate(orders):
             add_job(file, str(i), kind="solve", a=rng.random((n, n)), b=rng.random(n))
-    bench.run(f"{len(orders)} jobs of one solve of n = 20 to 300", "--verify")
+    bench.run(f"{len(orders)} jobs of one solve of n = 20 to 300")
+    bench.measure("verifying those", "verify", bench.problems, bench.results)
 
 
 def reuse(bench):
@@ -159,7 +160,10 @@ def grid(bench):
     a, b = rng.random((bench.size(20), 1, 1024, 1024)), rng.random((1, 500, 1024))
     with bench.create() as file:
         add_job(file, "job", kind="solve", a=a, b=b)
-    bench.run(f"a grid of {len(a)} matrices of n = 1024 by 500 right-hand sides", "--verify")
+    bench.run(f"a grid of {len(a)} matrices of n = 1024 by 500 right-hand sides")
+    with h5py.File(bench.results) as file:
+        for matrix, x in zip(a[:, 0], file["job/x"]):
+            check_solutions(matrix, x, b[0])
 
 
 def tensors(bench):

@@ -66,8 +66,7 @@ static void find_order(struct search *search, const struct job_record *place, st
 
 static bool was_saved_by_matlab(const struct names *names, const struct schema *schema) {
     const struct name *first = names_find(names, schema->inputs[0].name, false);
-    return !(first && item_open_plain(&(struct item){0}, names->plain, first->address)) &&
-           matlab_saved(names->group, first_input_name(schema, names->group));
+    return !(first && first->is_plain) && matlab_saved(names->group, first_input_name(schema, names->group));
 }
 
 static bool inherit_order(const struct level *level, struct job_record *record) {
@@ -165,10 +164,10 @@ static void watch_links(const struct problem_file *file, const struct level *lev
 
 static bool read_job(struct search *search, const struct level *level, hid_t group,
                      struct job_record *record) {
-    bool valid = inherit_order(level, record);
     watch_begin_job(search->file->watch);
     watch_links(search->file, level, record->schema);
-    valid &= job_read_inputs(record, level->names, &search->guard);
+    bool valid = job_read_inputs(record, level->names, &search->guard);
+    valid &= inherit_order(level, record);
     for (const struct name *name = level->names->all; name < level->names->all + level->names->count; name++)
         record->may_have_labels |= name->is_attribute ? !name_is_read(record->schema, group, name->text, true)
                                                       : name_is_users(name->text);

@@ -91,12 +91,12 @@ const char *first_input_name(const struct schema *schema, hid_t group) {
 static bool read_input(struct job_record *record, const struct names *names, int input,
                        struct gathering *gathering) {
     const struct input_field *field = &record->schema->inputs[input];
-    const struct name *link = names_find(names, field->name, false);
+    struct name *link = names_find(names, field->name, false);
     bool has_attribute = field->parameter && names_find(names, field->name, true);
     hid_t group = names->group;
     struct item item = {0};
     if (link && !has_attribute)
-        item_open_plain(&item, names->plain, link->address);
+        link->is_plain = item_open_plain(&item, names->plain, link->address);
     if ((link || has_attribute) && !item_is_open(&item) &&
         !source_open(record, group, field->name, field->parameter, &item))
         return false;

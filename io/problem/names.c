@@ -54,7 +54,7 @@ const struct name *names_next(const struct names *names, const char *setting, co
     return NULL;
 }
 
-const struct name *names_find(const struct names *names, const char *text, bool is_attribute) {
+struct name *names_find(const struct names *names, const char *text, bool is_attribute) {
     for (int64_t i = 0; i < names->count; i++)
         if (names->all[i].is_attribute == is_attribute && strcmp(names->all[i].text, text) == 0)
             return &names->all[i];

@@ -12,6 +12,7 @@ struct name {
     bool is_attribute; // otherwise a link, to anything or to nothing
     bool may_lead_out; // to another file, as a soft or external link
     bool is_reported;
+    bool is_plain;   // it has been opened as such a dataset
     int64_t address; // of a hard link
 };
 
@@ -35,7 +36,7 @@ const struct name *names_next(const struct names *names, const char *setting, co
 bool name_open(const struct names *names, const struct name *name, struct item *item);
 
 // Of exactly that spelling, or NULL.
-const struct name *names_find(const struct names *names, const char *text, bool is_attribute);
+struct name *names_find(const struct names *names, const char *text, bool is_attribute);
 
 // Its text, or NULL. The caller frees it.
 char *name_text(const struct names *names, const struct name *name);

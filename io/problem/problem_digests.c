@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 enum { BLOCK_WORDS = 1024 };
+#define THREADED_BYTES (256 * KIB)
 #define LARGE_BYTES (16 * MIB) // larger inputs may never be in memory whole, and count as they are stored
 
 static struct hash hash_of(const void *data, int64_t bytes, uint64_t seed) {
@@ -96,50 +97,61 @@ static bool is_large(const struct job_array *array) {
     return array_bytes(array) > LARGE_BYTES;
 }
 
-static void chain(struct hash *digest, struct hash more) {
-    if (hash_is_known(*digest))
-        *digest = hash_of((struct hash[]){*digest, more}, 2 * sizeof more, 0);
-}
+// A problem's digest is the hash of this. An input that a kind gains must leave the others' digests as they
+// are.
+struct parts {
+    struct hash settings, inputs[MAX_INPUTS];
+};
 
-static void add_large(struct problem_file *file, const struct job_record *record, int input,
-                      const struct statuses *statuses, struct hash *digests) {
+_Static_assert(MAX_INPUTS == 4, "result files record the hash of four inputs");
+
+static void find_digests(const struct job *job, const struct statuses *statuses, const void *const *inputs,
+                         struct parts shared, int threads, struct hash *digests) {
+    int64_t bytes[MAX_INPUTS]; // of those that are hashed for each problem
+    int64_t work = 0;
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        const struct job_array *array = &job->inputs[input];
+        bytes[input] = array->batched && !is_large(array) ? array_bytes(array) : 0;
+        work += statuses->count * (bytes[input] + 64);
+    }
+#pragma omp parallel for num_threads(threads) if (work > THREADED_BYTES)
     for (int64_t i = 0; i < statuses->count; i++) {
-        struct hash hash;
-        // Only a caller that has read it whole knows of a fault in it, so that cannot count.
-        if (statuses_is_open(statuses, i) &&
-            digest_of_slab(file, record, input, input_slab(record, input, statuses->first + i), &hash))
-            chain(&digests[i], hash);
-        else
-            digests[i] = (struct hash){0};
+        uint8_t status = statuses->status_codes[i];
+        struct parts parts = shared;
+        parts.settings.low += status; // zeros stand in for an invalid input
+        for (int input = 0; input < MAX_INPUTS; input++)
+            if (bytes[input] > 0)
+                parts.inputs[input] =
+                    hash_array(&job->inputs[input], (const char *)inputs[input] + i * bytes[input]);
+        digests[i] = status == STATUS_OK || status == STATUS_INVALID ? hash_of(&parts, sizeof parts, 0)
+                                                                     : (struct hash){0};
     }
 }
 
-static void add_small(const struct job_array *array, const char *data, int64_t count, int threads,
-                      struct hash *digests) {
-    int64_t bytes = array_bytes(array);
-    struct hash shared = array->batched ? (struct hash){0} : hash_array(array, data);
-#pragma omp parallel for num_threads(count *(bytes + 64) > MIB ? threads : 1)
-    for (int64_t i = 0; i < count; i++)
-        chain(&digests[i], array->batched ? hash_array(array, data + i * bytes) : shared);
+// Only a caller that has read the input whole knows of a fault in it, so such a problem gets no digest.
+static void add_large(struct problem_file *file, const struct job_record *record, int input,
+                      const struct statuses *statuses, struct hash *digests) {
+    for (int64_t i = 0; i < statuses->count; i++) {
+        struct hash pair[2] = {digests[i]};
+        bool is_known =
+            statuses_is_open(statuses, i) && hash_is_known(digests[i]) &&
+            digest_of_slab(file, record, input, input_slab(record, input, statuses->first + i), &pair[1]);
+        digests[i] = is_known ? hash_of(pair, sizeof pair, 0) : (struct hash){0};
+    }
 }
 
 void digests_of_problems(struct problem_file *file, const struct job_record *record,
                          const struct statuses *statuses, const void *const inputs[MAX_INPUTS],
                          struct hash *digests) {
-    struct hash settings = hash_settings(record);
-    for (int64_t i = 0; i < statuses->count; i++) { // zeros stand in for an invalid input
-        uint8_t status = statuses->status_codes[i];
-        digests[i] = status == STATUS_OK        ? settings
-                     : status == STATUS_INVALID ? hash_number(settings, status)
-                                                : (struct hash){0};
-    }
-    for (int input = 0; input < MAX_INPUTS; input++) {
-        const struct job_array *array = &record->job.inputs[input];
-        if (is_large(array))
+    const struct job_array *arrays = record->job.inputs;
+    struct parts shared = {hash_settings(record)};
+    for (int input = 0; input < MAX_INPUTS; input++)
+        if (!arrays[input].batched && !is_large(&arrays[input]) && array_bytes(&arrays[input]) > 0)
+            shared.inputs[input] = hash_array(&arrays[input], inputs[input]);
+    find_digests(&record->job, statuses, inputs, shared, (int)max_size(file->read_threads, 1), digests);
+    for (int input = 0; input < MAX_INPUTS; input++)
+        if (is_large(&arrays[input]))
             add_large(file, record, input, statuses, digests);
-        else if (array_bytes(array) > 0)
-            add_small(array, inputs[input], statuses->count, (int)max_size(file->read_threads, 1), digests);
-    }
 }
 
 bool digests_visit(struct problem_file *file, const struct job_record *record, struct range problems,

@@ -303,6 +303,11 @@ static bool check_around_job(const struct inquiry *inquiry, const struct level *
 }
 
 static bool may_matter(const struct catalogue *catalogue, const char *name) {
+    int digits = 0;
+    for (const char *letter = name; *letter; letter++)
+        digits += *letter >= '0' && *letter <= '9';
+    if (digits > 2) // too many for a slip, as in the names of most jobs
+        return false;
     for (int kind = 0; catalogue->schema(kind); kind++) {
         struct job_field fields[MOST_FIELDS + 1];
         list_fields(fields, &(struct job_record){.schema = catalogue->schema(kind)}, false);

@@ -119,6 +119,14 @@ static bool list_links(struct walk *walk, const struct level *level, hid_t group
     return outcome == 0;
 }
 
+// The visitor may have found that all its links are to datasets.
+static bool may_hold_groups(const struct names *names) {
+    bool may = !names->all;
+    for (int64_t i = 0; i < names->count; i++)
+        may |= !names->all[i].is_attribute && !names->all[i].is_plain;
+    return may;
+}
+
 static bool enter_group(struct walk *walk, struct level *level, hid_t group) {
     if (stop_is_overdue() || !may_visit(walk, level, group))
         return false;
@@ -129,7 +137,7 @@ static bool enter_group(struct walk *walk, struct level *level, hid_t group) {
     level->plain = level->identity.file == walk->plain.number ? walk->plain : (struct plain_file){-1};
     bool going = is_within_limits(walk, level) &&
                  (walk->only_counts || walk->walker->visit(walk->walker->context, level, group)) &&
-                 list_links(walk, level, group);
+                 (!may_hold_groups(&names) || list_links(walk, level, group));
     free(level->order);
     names_free(&names);
     level->names = NULL;

@@ -39,6 +39,13 @@ struct progress_hook {
     void *user;
 };
 
+// A problem that resists for long may be left pending, to be tried afresh later. As that wastes the try, a
+// rank is generous until it meets a really hard one.
+struct patience {
+    double seconds;        // or 0, if none may be left
+    _Atomic double *grace; // more seconds; a problem that they do not suffice for sets them to 0
+};
+
 // Consecutive problems of one job, as dense arrays. A problem that is already rejected still has inputs
 // that are safe to compute on, and the caller blanks its outputs afterwards.
 struct batch {
@@ -54,7 +61,7 @@ struct batch {
     const void *carry;             // the piece's
     struct progress_hook progress; // only for a job of one problem
     struct job_cache *job_cache;   // NULL if the rank has no room for one
-    double patience;               // unless 0: a problem that resists for so many seconds may be left pending
+    struct patience patience;
 };
 
 // What one elimination takes, for choosing between row blocks and whole problems.

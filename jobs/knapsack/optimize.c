@@ -15,15 +15,27 @@ struct attempt {
     enum search_end end;
     int64_t first_item; // of its core in the dense queue, or -1
     double seconds_left;
+    double grace; // that it was given
 };
 
 static double patience_of(const struct knapsack_group *group) {
-    return group->patience * (1 + (double)group->items / KNAPSACK_PATIENT_ITEMS);
+    return group->patience.seconds * (1 + (double)group->items / KNAPSACK_PATIENT_ITEMS);
 }
 
 // A time limit is not lengthened much by earlier tries.
 static bool puts_off(const struct knapsack_group *group) {
-    return group->patience > 0 && (group->time_limit == 0 || patience_of(group) < group->time_limit / 10);
+    return group->patience.seconds > 0 &&
+           (group->time_limit == 0 || patience_of(group) < group->time_limit / 10);
+}
+
+static double grace_of(const struct knapsack_group *group) {
+    return puts_off(group) && group->time_limit == 0 ? *group->patience.grace : 0;
+}
+
+// For a problem that will be put off, if it has wasted more than the patience.
+static void end_grace(const struct knapsack_group *group, const struct attempt *attempt) {
+    if (attempt->grace > 0 && attempt->seconds_left < attempt->grace)
+        *group->patience.grace = 0;
 }
 
 // A problem's clock runs only while it is worked on.
@@ -97,7 +109,8 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
         attempt->knapsack.copies = group->copies ? group->copies + i * group->items : NULL;
         attempt->knapsack.gap = group->gap;
         knapsack_set_best(&attempt->knapsack, attempt->knapsack.best);
-        attempt->seconds_left = puts_off(group)         ? patience_of(group)
+        attempt->grace = grace_of(group);
+        attempt->seconds_left = puts_off(group)         ? patience_of(group) + attempt->grace
                                 : group->time_limit > 0 ? group->time_limit
                                                         : (double)INFINITY;
         attempt->end = SEARCH_OPTIMAL;
@@ -106,6 +119,8 @@ static void search_all(const struct backend *backend, const struct knapsack_grou
         start_clock(attempt);
         attempt->end = search_on_host(group, &attempt->knapsack, backend->is_gpu, bytes);
         stop_clock(attempt);
+        if (attempt->end == SEARCH_OUT_OF_TIME)
+            end_grace(group, attempt);
         if (attempt->end != SEARCH_OPTIMAL)
             attempt->knapsack.candidates =
                 memcpy(scratch + i * group->items, own, (size_t)attempt->knapsack.count * sizeof *own);
@@ -120,6 +135,10 @@ static bool try_other_ways(struct backend *backend, const struct knapsack_group 
     double own = backend_has_room(backend, dense_bytes(backend, core)) ? dense_cost(backend->is_gpu, core)
                                                                        : (double)INFINITY;
     double dense = group->swept ? fmin(own, group->sweep_share) : own;
+    if (grace_of(group) < attempt->grace) {
+        attempt->seconds_left -= attempt->grace;
+        attempt->grace = 0;
+    }
     // Dense rows show nothing until they end. Patience must not change the way, on which the chosen set
     // depends.
     bool is_last_resort = !puts_off(group) && !has_time_for(attempt, 2 * dense);
@@ -139,6 +158,7 @@ static bool try_other_ways(struct backend *backend, const struct knapsack_group 
     bool has_room = backend_has_room(backend, bytes);
     if (has_room && has_time_for(attempt, dense_cost(backend->is_gpu, core)))
         return true;
+    end_grace(group, attempt);
     if (puts_off(group))
         statuses_reject(group->statuses, problem, STATUS_PENDING, (struct strbuf){""});
     if (puts_off(group) || group->time_limit > 0)

@@ -4,8 +4,7 @@
 // the chosen set is the same on any number of ranks.
 #pragma once
 
-#include "core/backend.h"
-#include "core/statuses.h"
+#include "jobs/common/kind.h"
 
 // Problems with `items` items each. Steps are in elements; 0 shares an input.
 struct knapsack_group {
@@ -16,9 +15,11 @@ struct knapsack_group {
     int64_t job_count;     // problems in the whole job
     const int64_t *copies; // NULL, or count × items: how many equal items each one stands for
 
-    // Each is 0 for none. A problem that outlasts the patience is left pending. One that ends by the others
-    // keeps its best set, and gets in `shortfalls` how much more an optimum could be worth.
-    double patience, time_limit, gap;
+    struct patience patience;
+
+    // Each is 0 for none. A problem that ends by these keeps its best set, and gets in `shortfalls` how much
+    // more an optimum could be worth.
+    double time_limit, gap;
     int64_t *shortfalls;
 
     // For a job with one list of items: each problem's share, in steps, of the cost of one dense row for all

@@ -18,7 +18,7 @@ struct call {
     const struct piece *piece;         // NULL for whole problems
     const void *carry;                 // the piece's
     struct progress_hook progress;
-    double patience; // see struct batch
+    struct patience patience;
 };
 
 // Start with only `backend` and `rank` set.

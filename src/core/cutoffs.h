@@ -22,6 +22,7 @@
 #define TRIAL_CHUNK_GROWTH 16.0 // at most, from one such chunk to the next
 #define FIRST_PATIENCE_SECONDS 0.003 // after which such a problem is put off until the rest are done;
 #define SECOND_PATIENCE_SECONDS 2.0  // and on its second try. The third goes on to the end.
+#define GRACE_SECONDS 0.5            // added to the first, until a problem outlasts that too
 #define HEAVY_TASK_SHARE 0.05        // of a rank's work, from which on a task is dealt first
 #define PIECES_IN_MEMORY 16          // a problem's pieces shrink until a rank's memory holds so many
 #define UPLOAD_BUFFER_BYTES                                                                                  \

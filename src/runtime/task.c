@@ -71,7 +71,7 @@ struct call task_call(struct task *task, struct statuses *statuses) {
                         statuses,
                         .are_inputs_checked = true,
                         .blanks_if_cancelled = true,
-                        .patience = task->order.patience,
+                        .patience = {task->order.patience},
                         .piece = task->order.is_piece ? &task->order.piece : NULL,
                         .carry = task->order.piece.carry_bytes ? task->own->data + task->layout.carry : NULL};
     for (int i = 0; i < MAX_INPUTS; i++) {

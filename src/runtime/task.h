@@ -32,7 +32,7 @@ struct task_order {
     struct job job;
     int64_t first, count;
     double weight;
-    double patience; // see struct batch
+    double patience; // see struct patience
     bool is_retry;   // of problems that were put off
     bool is_piece;
     struct piece piece;

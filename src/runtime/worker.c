@@ -23,6 +23,7 @@ static void run_task(struct worker *worker, struct task *task) {
         executor_forget_job(&worker->executor);
     worker->scope = task->order.scope;
     struct call call = task_call(task, &statuses);
+    call.patience.grace = &worker->grace;
     executor_run(&worker->executor, &call);
     if (backend->is_lost)
         task->outcome = TASK_LOST_DEVICE;
@@ -54,8 +55,12 @@ static void make_upload_buffers(struct worker *worker) {
 
 bool worker_start(struct worker *worker, struct backend *backend, const struct buffer_pool *pool,
                   const struct comm *world, struct condition *condition) {
-    *worker = (struct worker){backend, pool, .executor = {backend, world->size > 1 ? world->rank : NO_RANK},
-                              .inbox = {condition}, .outbox = {condition}};
+    *worker = (struct worker){backend,
+                              pool,
+                              .executor = {backend, world->size > 1 ? world->rank : NO_RANK},
+                              .inbox = {condition},
+                              .outbox = {condition},
+                              .grace = GRACE_SECONDS};
     make_upload_buffers(worker);
     return pthread_create(&worker->thread, NULL, work, worker) == 0;
 }

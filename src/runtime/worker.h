@@ -13,6 +13,7 @@ struct worker {
     char *upload_buffers; // on a GPU: room for the inputs of TASKS_PER_RANK tasks, used in turn
     int64_t given;        // tasks
     struct scope scope;   // of the latest task
+    _Atomic double grace; // see struct patience
     pthread_t thread;
 };
 

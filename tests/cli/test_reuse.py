@@ -121,7 +121,8 @@ def test_large_problems(rng):
     jobs = {"ranks": dict(kind="rref", a=a[0], modulus=7, outputs="none"), "sums": dict(kind="scan", x=x)}
     keep(jobs)
     jobs["ranks"]["a"] = a[::-1]
-    assert reuse(jobs, "--memory-limit", "100M") == 2
+    assert reuse(jobs) == 2
+    assert reused(run("--reuse", "old.h5", "--memory-limit", "100M")) == 2
     os.rename("out.h5", "old.h5")
     x[-1] = a[0, -1, -1] = -1
     write(jobs)

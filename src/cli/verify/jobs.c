@@ -1,5 +1,6 @@
 // Small problems are read a chunk at a time, and verified side by side. A large one is read by tiles as its
-// verifier asks for them, and has all the threads.
+// verifier asks for them, and has all the threads. Small eliminations that are alone in their jobs wait for
+// each other.
 #include "cli/verify/verification.h"
 
 #include "jobs/common/tools/tools.h"
@@ -7,12 +8,14 @@
 #include "util/report.h"
 #include "util/stop.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define USUAL_CHUNK_BYTES (24 * MIB)
 #define MOST_CHUNK_BYTES (384 * MIB)
-enum { MOST_CHUNK_CONTEXTS = 1 << 16 };
+#define MOST_LONE_BYTES (2 * MIB) // of a job of one problem that waits for others
+enum { MOST_CHUNK_CONTEXTS = 1 << 16, MOST_WAITING = 1024 };
 
 struct chunk {
     struct verification *verification;
@@ -28,6 +31,10 @@ struct chunk {
     struct statuses readable;    // of the inputs
     struct verify_context study; // of the shared inputs; it has a job once that is made
     const void *shared;
+    int64_t number;              // of its first problem, among all that are verified
+    struct error_list errors;    // of `readable`
+    struct verify_context owner; // of its memory
+    struct chunk *next;          // that waits
 };
 
 static bool is_shared(const struct job *job, int array) {
@@ -75,7 +82,7 @@ static struct verify_context context_of(struct chunk *chunk, int64_t index, stru
                                         int threads) {
     const struct verification *verification = chunk->verification;
     const struct job *job = &chunk->record->job;
-    uint64_t seed = draw_word(verification->seed, verification->problems_done + index);
+    uint64_t seed = draw_word(verification->seed, chunk->number + index);
     bool recomputes = (draw_real(seed, -1) + 1) / 2 < chunk->job_budget.chance;
     int64_t memory = chunk->study.job ? chunk->study.memory : verification->memory;
     struct verify_context ctx = {.job = job,
@@ -169,36 +176,114 @@ static bool read_arrays(struct chunk *chunk) {
     return read;
 }
 
-static bool verify_chunk(struct chunk *chunk) {
+// Returns how many have answers, or -1 after a fault.
+static int64_t read_chunk(struct chunk *chunk) {
     struct verification *verification = chunk->verification;
     if (!answers_read(verification->results, RESULT_STATUS, chunk->problems, chunk->status_codes))
-        return false;
+        return -1;
     int64_t answers = 0;
     for (int64_t index = 0; index < chunk->problems.count; index++)
         answers += !lacks_answer(chunk->status_codes[index]);
     verification->stats.unanswered += chunk->problems.count - answers;
-    if (answers > 0 && !read_arrays(chunk))
+    chunk->number = verification->problems_done;
+    verification->problems_done += chunk->problems.count;
+    return answers == 0 || read_arrays(chunk) ? answers : -1;
+}
+
+struct team {
+    int parts;
+    struct backend *siblings; // of the helper, for each; or NULL
+};
+
+static struct team team_for(const struct verification *verification, int64_t problems, bool needs_helper) {
+    struct backend *helper = verification->helper;
+    int parts = (int)min_size(problems, verification->threads);
+    if (parts <= 1 || !needs_helper)
+        return (struct team){parts};
+    parts = (int)min_size(parts, helper->is_gpu ? min_size(helper->threads, GPU_IN_FLIGHT) : helper->threads);
+    struct backend *siblings = backend_siblings(helper, parts);
+    return (struct team){backend_take_fault(helper).status == STATUS_OK ? parts : 1, siblings};
+}
+
+static bool verify_chunk(struct chunk *chunk) {
+    struct verification *verification = chunk->verification;
+    int64_t answers = read_chunk(chunk);
+    if (answers < 0)
         return false;
     if (answers > 0)
         study_shared(chunk);
-    int parts = (int)min_size(answers, verification->threads);
-    struct backend *helper = verification->helper;
-    struct backend *siblings = NULL;
-    if (parts > 1 && chunk->needs_helper) {
-        parts =
-            (int)min_size(parts, helper->is_gpu ? min_size(helper->threads, GPU_IN_FLIGHT) : helper->threads);
-        siblings = backend_siblings(helper, parts);
-        parts = backend_take_fault(helper).status == STATUS_OK ? parts : 1;
-    }
-    if (parts > 1) {
-#pragma omp parallel for num_threads(parts)
-        for (int part = 0; part < parts; part++)
-            verify_some(chunk, part, parts, siblings ? &siblings[part] : NULL, 1);
+    struct team team = team_for(verification, answers, chunk->needs_helper);
+    if (team.parts > 1) {
+#pragma omp parallel for num_threads(team.parts)
+        for (int part = 0; part < team.parts; part++)
+            verify_some(chunk, part, team.parts, team.siblings ? &team.siblings[part] : NULL, 1);
     } else {
-        verify_some(chunk, 0, 1, helper, verification->threads);
+        verify_some(chunk, 0, 1, verification->helper, verification->threads);
     }
-    verification->problems_done += chunk->problems.count;
     stage_reach(verification->problems_done);
+    return true;
+}
+
+static void close_chunk(struct chunk *chunk) {
+    verify_end(&chunk->study);
+    verify_end(&chunk->owner);
+    error_list_free(&chunk->errors);
+    free(chunk);
+}
+
+static void verify_together(struct verification *verification, struct chunk **chunks, int count,
+                            bool needs_helper) {
+    struct team team = team_for(verification, count, needs_helper);
+    for (int i = 0; team.parts == 1 && i < count; i++)
+        verify_some(chunks[i], 0, 1, verification->helper, verification->threads);
+    if (team.parts <= 1)
+        return;
+#pragma omp parallel for num_threads(team.parts) schedule(dynamic)
+    for (int i = 0; i < count; i++)
+        verify_some(chunks[i], 0, 1, team.siblings ? &team.siblings[omp_get_thread_num()] : NULL, 1);
+}
+
+void verify_waiting_jobs(struct verification *verification) {
+    for (int needs_helper = 0; needs_helper <= 1 && !stop_is_requested(); needs_helper++) {
+        struct chunk *chunks[MOST_WAITING];
+        int first = MOST_WAITING;
+        for (struct chunk *chunk = verification->waiting; chunk; chunk = chunk->next)
+            if (chunk->needs_helper == needs_helper)
+                chunks[--first] = chunk;
+        verify_together(verification, chunks + first, MOST_WAITING - first, needs_helper);
+    }
+    for (struct chunk *chunk; (chunk = verification->waiting); close_chunk(chunk))
+        verification->waiting = chunk->next;
+    verification->waiting_bytes = 0;
+    stage_reach(verification->problems_done);
+}
+
+static int64_t waiting_bytes(const struct job *job) {
+    return max_size(size_add(job_input_bytes(job), job_output_bytes(job)), USUAL_CHUNK_BYTES / MOST_WAITING);
+}
+
+// A thread's share of the memory must be ample for it.
+static bool may_wait(const struct chunk *chunk) {
+    const struct verification *verification = chunk->verification;
+    const struct job *job = &chunk->record->job;
+    return job->count == 1 && !chunk->streams && kind_of(job)->run_collective &&
+           waiting_bytes(job) <= MOST_LONE_BYTES &&
+           verification->memory / verification->threads > 2 * USUAL_CHUNK_BYTES;
+}
+
+// It takes over the chunk.
+static bool let_wait(struct chunk *chunk) {
+    struct verification *verification = chunk->verification;
+    chunk->problems = (struct range){0, 1};
+    if (read_chunk(chunk) < 0) {
+        close_chunk(chunk);
+        return false;
+    }
+    chunk->next = verification->waiting;
+    verification->waiting = chunk;
+    verification->waiting_bytes += waiting_bytes(&chunk->record->job);
+    if (verification->waiting_bytes >= USUAL_CHUNK_BYTES)
+        verify_waiting_jobs(verification);
     return true;
 }
 
@@ -238,31 +323,38 @@ bool verify_job(struct verification *verification, const struct job_record *reco
     int64_t size = chunk_size(verification, record);
     int parameter = copied_input(record->schema);
     const struct verifier *verifier = job_tools(&record->job)->verifier;
-    struct error_list errors = {.most = MOST_TOLD_ERRORS};
-    struct chunk chunk = {
+    struct chunk *chunk = malloc(sizeof *chunk);
+    if (!chunk)
+        return job_error(record, NULL, "cannot be verified: there is no memory");
+    *chunk = (struct chunk){
         .verification = verification,
         .record = record,
         .job_budget = job_budget_of(&verification->budget, &record->job),
         .parameter = parameter != NO_INPUT && record->job.inputs[parameter].present ? parameter : NO_INPUT,
         .streams = size == 0,
         .needs_helper = verifier->helper_flops && verifier->helper_flops(&record->job) > 0,
-        .readable = {.errors = &errors}};
+        .readable = {.errors = &chunk->errors},
+        .errors = {.most = MOST_TOLD_ERRORS},
+        .owner = {.memory = SIZE_OVERFLOW}};
+    bool waits = may_wait(chunk);
+    if (!waits)
+        verify_waiting_jobs(verification);
     size = max_size(size, 1);
-    struct verify_context owner = {.memory = SIZE_OVERFLOW}; // of the chunk's memory
-    allocate(&chunk, size, &owner);
-    bool read = verify_is_sound(&owner) || job_error(record, NULL, "cannot be verified: %s", owner.flaw.text);
+    allocate(chunk, size, &chunk->owner);
+    bool read = verify_is_sound(&chunk->owner) ||
+                job_error(record, NULL, "cannot be verified: %s", chunk->owner.flaw.text);
+    if (read && waits)
+        return let_wait(chunk);
     int64_t end = record->held.first + record->held.count;
     for (int64_t first = record->held.first; read && first < end && !stop_is_requested();
-         first += chunk.problems.count) {
-        chunk.problems = job_within_slice(record, (struct range){first, min_size(size, end - first)});
+         first += chunk->problems.count) {
+        chunk->problems = job_within_slice(record, (struct range){first, min_size(size, end - first)});
         if (first % record->slice == 0) {
-            verify_end(&chunk.study);
-            chunk.study.job = chunk.shared = NULL;
+            verify_end(&chunk->study);
+            chunk->study.job = chunk->shared = NULL;
         }
-        read = verify_chunk(&chunk);
+        read = verify_chunk(chunk);
     }
-    verify_end(&chunk.study);
-    verify_end(&owner);
-    error_list_free(&errors);
+    close_chunk(chunk);
     return read;
 }

@@ -68,7 +68,12 @@ struct verification {
     int threads;
     int64_t memory;
     int64_t problems_done;
+    struct chunk *waiting; // jobs that are read, but not yet verified, the latest first
+    int64_t waiting_bytes;
 };
 
 // Returns false after reporting that the result file does not fit the job, or cannot be read.
 bool verify_job(struct verification *verification, const struct job_record *record);
+
+// After the last job.
+void verify_waiting_jobs(struct verification *verification);

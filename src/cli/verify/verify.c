@@ -38,6 +38,7 @@ static bool verify_jobs(struct verification *verification) {
     for (const struct job_record *record = jobs; record < end && !stop_is_requested(); record++)
         if (is_taken(record))
             fits &= verify_job(verification, record);
+    verify_waiting_jobs(verification);
     stage_end();
     reporter_stop(&reporter);
     return fits;
