@@ -1,6 +1,7 @@
 // Opening a problem file, and finding its jobs.
 #include "io/problem/file.h"
 
+#include "io/problem/labels.h"
 #include "io/problem/names.h"
 #include "io/problem/open_inputs.h"
 #include "io/problem/options.h"
@@ -173,9 +174,11 @@ static bool read_job(struct search *search, const struct level *level, hid_t gro
                                                       : name_is_users(name->text);
     valid &= job_read_options(record, level->names, &search->guard);
     valid = valid && job_measure_inputs(record, group, MOST_INPUT_BYTES);
-    record->files = watch_end_job(search->file->watch);
     valid &= strays_check(search->catalogue, record, level);
     valid &= search->catalogue->validate(record);
+    if (valid && record->may_have_labels)
+        labels_check(record, group, &search->guard);
+    record->files = watch_end_job(search->file->watch);
     valid &= has_room_in_results(search->file, level, record);
     valid = valid && is_within_limit(search, record);
     record->held = (struct range){0, record->job.count};

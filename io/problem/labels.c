@@ -28,16 +28,21 @@ static bool is_decoded(const struct label *label) {
            (label->source.encoding && dtype_is_real(label->source.type));
 }
 
-static bool label_open(struct label *label, const struct job_record *record, hid_t group, const char *name) {
+static bool label_open(struct label *label, const struct job_record *record, hid_t group, const char *name,
+                       const struct guard *guard) {
     struct strbuf refusal = {""};
     struct job_record place = {.schema = record->schema, .refusal = &refusal};
     if (!item_open(&label->item, group, name, false) || !fits_batch(label, record) ||
         !source_describe(&place, name, &label->item, true, &label->source))
         return false;
-    if (!storage_check_input(&place, name, &label->item, &(struct guard){0}, &label->source, NULL)) {
-        job_warning(record, NULL, "has a label that is left out: %s", refusal.text);
+    if (!storage_check_input(&place, name, &label->item, guard ? guard : &(struct guard){0}, &label->source,
+                             NULL)) {
+        if (guard)
+            job_warning(record, NULL, "has a label that is left out: %s", refusal.text);
         return false;
     }
+    if (guard)
+        links_watch_route(guard->watch, group, name);
     label->type = is_decoded(label)                      ? H5T_NATIVE_DOUBLE
                   : dtype_is_complex(label->source.type) ? hdf_native_type(label->source.type)
                                                          : label->item.type;
@@ -54,6 +59,7 @@ struct label_search {
     const struct job_record *record;
     bool (*visit)(void *context, struct label *label);
     void *context;
+    const struct guard *guard; // or NULL
 };
 
 static herr_t visit_if_label(hid_t group, const char *name, const H5L_info_t *link, void *context) {
@@ -62,17 +68,22 @@ static herr_t visit_if_label(hid_t group, const char *name, const H5L_info_t *li
     (void)link;
     if (!name_is_users(name))
         return 0;
-    bool is_label = label_open(&label, search->record, group, name);
-    if (is_label && (label.name = strdup(name)))
+    bool is_label = label_open(&label, search->record, group, name, search->guard);
+    if (is_label && search->visit && (label.name = strdup(name)))
         return search->visit(search->context, &label) ? 0 : -1;
     label_close(&label);
-    return is_label ? -1 : 0;
+    return is_label && search->visit ? -1 : 0;
 }
 
 bool labels_visit(const struct job_record *record, hid_t group,
                   bool (*visit)(void *context, struct label *label), void *context) {
     return H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_if_label,
                       &(struct label_search){record, visit, context}) >= 0;
+}
+
+void labels_check(const struct job_record *record, hid_t group, const struct guard *guard) {
+    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_if_label,
+               &(struct label_search){record, .guard = guard});
 }
 
 bool label_read(const struct label *label, enum dtype type, struct range slabs, void *values) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/h5/hdf.h"
+#include "io/h5/output_lock.h"
 
 struct label {
     char *name;
@@ -14,9 +15,14 @@ struct label {
 };
 
 // Opens each in turn, by name. The visitor closes it, and returns false to fail the whole. One whose values
-// are not to be had is passed over with a warning.
+// are not to be had is passed over.
 bool labels_visit(const struct job_record *record, hid_t group,
                   bool (*visit)(void *context, struct label *label), void *context);
+
+// For a job that is being validated: warns of those that are passed over, and tells the watch of the files
+// that the others draw on.
+void labels_check(const struct job_record *record, hid_t group, const struct guard *guard);
+
 void label_close(struct label *label);
 
 // One of numbers, as that type; or as float64, if it has to be decoded.

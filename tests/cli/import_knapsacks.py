@@ -46,6 +46,7 @@ def test_instances_of_one_size_are_one_batch():
     assert run().stderr == ""
     for path, optima in {"same": [12, 9], "mixed/n=1": [8], "mixed/n=3": [9, 12]}.items():
         assert read()[path]["value"].tolist() == jobs[path]["user_optimum"].tolist() == optima
+        assert read()[path]["user_optimum"].tolist() == optima
 
 
 def test_capacities_from_the_flag():

@@ -278,3 +278,16 @@ def test_gen_makes_a_grid_of_the_same_problems(flags):
     (grid,) = found["grid"]
     assert (grid[output] == np.stack([job[output] for job in found["count"]], axis=1)).all()
     assert output == "x" or (grid[output] % 1 != 0).all()
+
+
+def test_labels_in_other_files_are_named_and_raw_ones_left_out():
+    write({"job": dict(kind="rref", a=np.eye(2), modulus=np.array([2, 3]))})
+    write({"/": dict(x=np.array([8, 9]))}, "other.h5")
+    np.array([8, 9]).tofile("raw")
+    with h5py.File("in.h5", "r+") as file:
+        file["job/user_linked"] = h5py.ExternalLink("other.h5", "x")
+        file["job"].create_dataset("user_raw", (2,), int, external="raw")
+    done = quintet("check", "in.h5")
+    assert "other.h5" in done.stdout and "left out: user_raw" in done.stderr
+    run()
+    assert [name for name in read()["job"] if name.startswith("user_")] == ["user_linked"]

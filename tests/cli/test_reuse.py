@@ -171,3 +171,19 @@ def test_the_results_are_no_more_open_than_the_old_ones(rng):
     os.chmod("old.h5", 0o600)
     run("--reuse", "old.h5")
     assert os.stat("out.h5").st_mode & 0o077 == 0
+
+
+def test_digests_never_change():
+    """Or a later release could reuse nothing of these results."""
+    write(
+        {
+            "a": dict(kind="rref", a=np.eye(2, dtype=int), modulus=7),
+            "b": dict(kind="scan", x=np.arange(2**21 + 1.0)),
+        }
+    )
+    run()
+    with h5py.File("out.h5") as file:
+        assert [file[job]["digest"][()].tolist() for job in "ab"] == [
+            [14366968869312840742, 18410495337999961675],
+            [9536107219467479219, 8098897043937436969],
+        ]
