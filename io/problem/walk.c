@@ -121,7 +121,9 @@ static bool list_links(struct walk *walk, const struct level *level, hid_t group
 
 // The visitor may have found that all its links are to datasets.
 static bool may_hold_groups(const struct names *names) {
-    bool may = !names->all;
+    if (!names->all)
+        return true;
+    bool may = false;
     for (int64_t i = 0; i < names->count; i++)
         may |= !names->all[i].is_attribute && !names->all[i].is_plain;
     return may;

@@ -70,7 +70,7 @@ static const struct known_answer **slot_of(const struct answer_index *index, str
 
 bool answer_index_build(struct answer_index *index, const char *const *paths, int count,
                         const struct catalogue *catalogue) {
-    *index = (struct answer_index){(struct result_reader **)calloc((size_t)count, sizeof *index->readers)};
+    *index = (struct answer_index){(struct result_reader **)calloc((size_t)count, sizeof(void *))};
     if (!index->readers)
         return report_error("out of memory for the list of old results");
     for (int i = 0; i < count; i++) {
@@ -80,7 +80,7 @@ bool answer_index_build(struct answer_index *index, const char *const *paths, in
             return false;
     }
     index->slot_count = 2 * index->count + 1;
-    index->slots = (const struct known_answer **)calloc((size_t)index->slot_count, sizeof *index->slots);
+    index->slots = (const struct known_answer **)calloc((size_t)index->slot_count, sizeof(void *));
     if (!index->slots)
         return lacks_memory(index->readers[count - 1]);
     for (int64_t i = index->count - 1; i >= 0; i--)

@@ -1,6 +1,5 @@
 #include "io/result/reader.h"
 
-#include "io/h5/raw.h"
 #include "io/h5/virtual.h"
 #include "io/problem/attributes.h"
 #include "io/problem/options.h"
@@ -80,14 +79,8 @@ struct result_reader *results_open(const char *path, const char *used, const str
     return NULL;
 }
 
-static void free_causes(struct result_reader *reader) {
-    for (int64_t i = 0; i < reader->cause_count; i++)
-        H5free_memory(reader->causes[i]);
-    reader->cause_count = 0;
-}
-
 static void close_job(struct result_reader *reader) {
-    free_causes(reader);
+    results_free_causes(reader);
     for (int array = 0; array < RESULT_ARRAYS; array++)
         item_close(&reader->items[array]);
     if (reader->group > 0)
@@ -256,6 +249,11 @@ static bool is_within_hdf5(const struct job_record *place, const char *name, con
 }
 
 bool results_open_dataset(struct result_reader *reader, const char *name, struct item *item) {
+    for (int array = 0; array < RESULT_ARRAYS; array++)
+        if (array != RESULT_CAUSE && reader->has[array] &&
+            strcmp(results_array_name(reader, array), name) == 0 &&
+            item_open_plain(item, reader->plain, reader->addresses[array]))
+            return true;
     if (!item_open_expected(item, reader->group, name))
         return false;
     if (is_within_hdf5(&reader->record, name, item, "", 0))
@@ -272,9 +270,7 @@ const char *results_array_name(const struct result_reader *reader, int array) {
 bool results_open_array(struct result_reader *reader, int array) {
     struct item *item = &reader->items[array];
     return item_is_open(item) ||
-           (reader->has[array] &&
-            ((array != RESULT_CAUSE && item_open_plain(item, reader->plain, reader->addresses[array])) ||
-             results_open_dataset(reader, results_array_name(reader, array), item)));
+           (reader->has[array] && results_open_dataset(reader, results_array_name(reader, array), item));
 }
 
 bool results_refuse_changed(const struct result_reader *reader, const char *name) {
@@ -292,74 +288,4 @@ bool results_read_seconds(struct result_reader *reader) {
            H5Tget_class(item->type) == H5T_COMPOUND &&
            H5Tget_size(item->type) == sizeof reader->record.seconds &&
            item_read_run_as_stored(item, 0, 1, &reader->record.seconds);
-}
-
-// Those that a run has added since the file was opened lie past its end, as HDF5 knows it, and stay unknown.
-static bool find_causes(struct result_reader *reader, struct range problems, const uint8_t *status_codes,
-                        const char **causes) {
-    const struct item *item = &reader->items[RESULT_CAUSE];
-    old_causes_find(&reader->old_causes, reader->record.path, problems, status_codes, causes);
-    if (!results_open_array(reader, RESULT_CAUSE))
-        return !reader->is_refused;
-    if (H5Tis_variable_str(item->type) <= 0 || item->elements != reader->items[RESULT_STATUS].elements)
-        return results_refuse_changed(reader, "cause");
-    free_causes(reader);
-    if (!reader->causes && !(reader->causes = (char **)malloc(CAUSE_WINDOW * sizeof *reader->causes)))
-        return report_error("%s: out of memory for its causes", reader->path);
-    memset((void *)reader->causes, 0, (size_t)problems.count * sizeof *reader->causes);
-    if (item_read_run_as_stored(item, problems.first, problems.count, (void *)reader->causes))
-        reader->cause_count = problems.count;
-    for (int64_t i = 0; i < reader->cause_count; i++)
-        if (status_is_failure(status_codes[i]) && reader->causes[i] && reader->causes[i][0])
-            causes[i] = reader->causes[i];
-    return true;
-}
-
-bool results_read_statuses(struct result_reader *reader, struct range problems, uint8_t *status_codes,
-                           const char **causes) {
-    const struct item *item = &reader->items[RESULT_STATUS];
-    if (H5Tget_size(item->type) != 1 || problems.first + problems.count > item->elements)
-        return results_refuse_changed(reader, "status");
-    if (!item_read_run_as_stored(item, problems.first, problems.count, status_codes))
-        return report_unreadable(&reader->record, "status");
-    bool has_failures = false;
-    for (int64_t i = 0; i < problems.count; i++) {
-        if (status_codes[i] >= FINAL_STATUSES)
-            status_codes[i] = STATUS_PENDING;
-        has_failures |= status_is_failure(status_codes[i]);
-        if (causes)
-            causes[i] = NULL;
-    }
-    return !causes || !has_failures || find_causes(reader, problems, status_codes, causes);
-}
-
-bool results_read_digests(struct result_reader *reader, struct range problems, struct hash *digests) {
-    const struct item *item = &reader->items[RESULT_DIGEST];
-    memset(digests, 0, (size_t)problems.count * sizeof *digests);
-    if (!results_open_array(reader, RESULT_DIGEST))
-        return !reader->is_refused;
-    if (item->elements != size_mul(2, reader->items[RESULT_STATUS].elements))
-        return results_refuse_changed(reader, "digest");
-    return item_read_run(item, DTYPE_U64, 2 * problems.first, 2 * problems.count, digests) ||
-           report_unreadable(&reader->record, "digest");
-}
-
-bool results_copy_causes(struct result_reader *reader, struct range problems, struct text_heap *heap,
-                         int64_t origin, int *error) {
-    uint8_t status_codes[CAUSE_WINDOW];
-    const char *causes[CAUSE_WINDOW];
-    struct text_reference references[CAUSE_WINDOW];
-    if (!results_read_statuses(reader, problems, status_codes, causes))
-        return false;
-    bool has_any = false;
-    for (int64_t i = 0; i < problems.count && !*error; i++) {
-        references[i] = (struct text_reference){0};
-        has_any |= causes[i] != NULL;
-        if (causes[i])
-            *error = heap_add(heap, causes[i], &references[i]);
-    }
-    if (has_any && !*error)
-        *error = raw_write(heap->descriptor, origin + problems.first * TEXT_REFERENCE_BYTES, references,
-                           problems.count * TEXT_REFERENCE_BYTES);
-    return true;
 }

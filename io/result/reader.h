@@ -90,6 +90,8 @@ bool results_read_seconds(struct result_reader *reader);
 bool results_read_statuses(struct result_reader *reader, struct range problems, uint8_t *status_codes,
                            const char **causes);
 
+void results_free_causes(struct result_reader *reader);
+
 // Zeros where none is recorded.
 bool results_read_digests(struct result_reader *reader, struct range problems, struct hash *digests);
 

@@ -31,6 +31,12 @@ double problem_weight(const struct job *job);
 bool plan_jobs(struct problem_file *problems, struct cluster cluster, enum distribution distribution,
                struct job_plan *plans);
 
+// Two of its steps. The first is for so many of the job's problems. The second only saves time, and so does
+// nothing if memory is short.
+int64_t plan_chunk_size(const struct job *job, int64_t count, const struct cluster *cluster);
+void plan_group_like_jobs(const struct problem_file *problems, const struct cluster *cluster,
+                          struct job_plan *plans);
+
 // What the chunks of inputs take of rank 0's memory, by that plan.
 int64_t plan_cache_bytes(const struct problem_file *problems);
 
