@@ -102,7 +102,7 @@ static bool copy_records(struct merger *merger, struct result_reader *shard, con
     for (int64_t first = held.first; copied && first < end; first += CAUSE_WINDOW) {
         struct range window = {first, min_size(CAUSE_WINDOW, end - first)};
         int error = 0;
-        copied = copy_digests(merger, shard, job, window) &&
+        copied = (!job->digests || copy_digests(merger, shard, job, window)) &&
                  results_copy_causes(shard, window, &merger->heap, job->causes, &error) &&
                  (!error || output_lock_report(&merger->output_lock, error));
     }

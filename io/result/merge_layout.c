@@ -82,7 +82,6 @@ static herr_t reserve_dataset(hid_t from, const char *name, const H5L_info_t *in
     return !is_reserved;
 }
 
-// Every merged file has these, whether or not its shards do.
 static int64_t reserve_own(struct draft *draft, int array) {
     struct job_record *record = &draft->merger->model->record;
     record->held = (struct range){0, record->job.count};
@@ -103,7 +102,7 @@ static bool reserve_job(struct draft *draft, int64_t index) {
     job->problems = model->record.job.count;
     herr_t outcome = H5Literate(model->group, H5_INDEX_NAME, H5_ITER_INC, NULL, reserve_dataset, draft);
     job->causes = reserve_own(draft, RESULT_CAUSE);
-    job->digests = reserve_own(draft, RESULT_DIGEST);
+    job->digests = model->has[RESULT_DIGEST] ? reserve_own(draft, RESULT_DIGEST) : 0; // or resuming adds them
     job->group = skeleton_end_group(&draft->skeleton, job->path[1] == '\0');
     return outcome == 0 || (outcome < 0 && refuse_model(merger, job->path));
 }

@@ -16,7 +16,7 @@ struct merged_job {
     char *path; // the model owns it
     struct result_settings settings;
     int64_t problems;
-    int64_t group, causes, digests; // where they lie
+    int64_t group, causes, digests; // where they lie; the last may be 0, for none
     int64_t copied;                 // problems so far
     struct job_seconds seconds;
     int dataset_count;

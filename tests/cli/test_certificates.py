@@ -113,6 +113,8 @@ def test_a_wrong_helper_passes_nothing(rng):
     )
     assert "5 passed" in run("--verify").stdout
     fault = {"QUINTET_FAULT": "product", "QUINTET_FAULT_RANK": "0", "QUINTET_FAULT_AFTER": "0"}
+    if DEVICE == "gpu":  # whose siblings would have sound kernels
+        fault["OMP_NUM_THREADS"] = "1"
     done = quintet(
         "verify", "in.h5", "out.h5", *ON_DEVICE, binary=os.environ["QUINTET_FAULTY"], env=os.environ | fault
     )

@@ -142,8 +142,11 @@ def test_from_shards_and_unfinished_files_into_shards_and_resumed_ones(rng):
     assert_complete(expected)
 
 
-def test_results_without_digests_get_them_from_resuming(tmp_path):
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_results_without_digests_get_them_from_resuming(tmp_path, is_merged):
     shutil.copytree(Path(__file__).parent / "release_0_1" / "all_kinds", tmp_path, dirs_exist_ok=True)
+    if is_merged:
+        assert quintet("merge", "shard0.h5", "shard1.h5", "-o", "finished.h5", "--force").returncode == 1
     said = messages(run("--reuse", "finished.h5", code=2).stderr)
     assert len(said) == 1 and "finished.h5: cannot be reused, because it has no digests" in said[0]
     assert not os.path.exists("out.h5")
