@@ -73,7 +73,7 @@ def test_flags(offers, command):
         *((f"{command} --distribute ", "auto always never") for command in ("run", "check")),
         *((f"{command} --transport ", "auto nccl mpi") for command in ("run", "bench")),
         ("import --format ", "auto mtx sms alist bits triplets knapsack table"),
-        ("gen rref --batch ", "auto count list"),
+        ("gen rref --batch ", "auto count list grid"),
         ("verify --recompute ", "auto always never"),
         ("import --decimal ", "point comma"),
         ("gen scan --op ", "sum prod min max"),
