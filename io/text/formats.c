@@ -49,5 +49,5 @@ bool read_items(struct text *text, enum text_format format, const struct text_se
         return text_error(text, "holds a matrix (%s), but a list of items is needed; --format names another",
                           format_choices[format]);
     return (format == FORMAT_TABLE ? read_item_table(text, settings, items) : read_item_lists(text, items)) &&
-           items_resolve_decimals(items, text);
+           items_resolve_decimals(items, settings->least_decimals, text);
 }

@@ -33,7 +33,7 @@ void items_free(struct items *items);
 bool items_close_instance(struct items *items, const struct text *text, struct instance instance);
 
 // Once all are read: makes the weights and capacities whole, and all values float64 if any has a fraction.
-bool items_resolve_decimals(struct items *items, const struct text *text);
+bool items_resolve_decimals(struct items *items, int least_decimals, const struct text *text);
 
 enum text_format {
     FORMAT_AUTO,
@@ -57,7 +57,8 @@ struct text_settings {
     bool is_second; // the file of --b
     bool has_modulus_2, is_modulo_2_alone;
     bool sums_duplicates;
-    char decimal_mark; // 0 if it is not given
+    int least_decimals; // by which weights are scaled: those of --capacity
+    char decimal_mark;  // 0 if it is not given
     // For tables.
     enum delimiter delimiter;
     bool skips_lines; // even if none

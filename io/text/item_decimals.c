@@ -12,9 +12,9 @@ static bool shift_point(int64_t *number, int places) {
     return !overflows;
 }
 
-static bool scale_weights(struct items *items, const struct text *file) {
+static bool scale_weights(struct items *items, int least_decimals, const struct text *file) {
     struct number_store *weights = &items->weights;
-    int most = 0;
+    int most = least_decimals;
     for (int64_t i = 0; i < weights->count; i++)
         most = (int)max_size(most, number_store_decimals(weights, i));
     for (int64_t i = 0; i < items->count; i++)
@@ -44,11 +44,12 @@ static bool make_values_real(struct number_store *values, const struct text *fil
     return true;
 }
 
-bool items_resolve_decimals(struct items *items, const struct text *text) {
+bool items_resolve_decimals(struct items *items, int least_decimals, const struct text *text) {
     struct text file = *text;
     file.line = 0;
     bool has_fractions = false;
     for (int64_t i = 0; i < items->values.count; i++)
         has_fractions |= number_store_decimals(&items->values, i) == IS_FLOAT;
-    return scale_weights(items, &file) && (!has_fractions || make_values_real(&items->values, &file));
+    return scale_weights(items, least_decimals, &file) &&
+           (!has_fractions || make_values_real(&items->values, &file));
 }

@@ -6,13 +6,14 @@
 #include "io/problem/writer.h"
 #include "runtime/progress.h"
 
-// number_list.c: whole numbers from 0 to 2^64-1 in flags, alone or in lists and ranges.
+// number_list.c: numbers from 0 to 2^64-1 in flags, alone or in lists and ranges.
 
 enum { LONGEST_NUMBER_LIST = 1 << 20 };
 
 struct number_list {
     uint64_t *values; // the caller frees them, after a failure too
     int64_t count;
+    unsigned decimals; // the values are the numbers times 10^decimals
 };
 
 // "1000", "1e6", "2.5e3", "2^20", "2^61-1" or "10^9+7", from `least` to `most`. Reports any other text.
@@ -27,6 +28,9 @@ bool parse_number_list(const char *flag, const char *text, uint64_t least, uint6
 
 // The same for numbers from 0 to 1, as "0.5" or "0.1:0.9:0.2". The list gets them times 10^digits.
 bool parse_fraction_list(const char *flag, const char *text, unsigned digits, struct number_list *list);
+
+// The same for numbers with any decimals, of which the list gets as few as it needs.
+bool parse_decimal_list(const char *flag, const char *text, struct number_list *list);
 
 // authoring.c
 

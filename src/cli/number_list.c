@@ -15,6 +15,7 @@ struct term {
     uint64_t least, most;
     unsigned scale; // the decimal places of a fraction; 0 for whole numbers
     bool is_malformed;
+    uint128 lacking; // the decimal places beyond the scale that the last number needed
 };
 
 static bool take(struct term *term, const char *word) {
@@ -59,7 +60,8 @@ static uint128 take_number(struct term *term, unsigned scale) {
         raised += take_digits(term, 0);
     for (; lowered > raised && number % 10 == 0 && number > 0 && number < TOO_LARGE; lowered--)
         number /= 10;
-    term->is_malformed |= lowered > raised && number > 0;
+    term->lacking = lowered > raised && number > 0 ? lowered - raised : 0;
+    term->is_malformed |= term->lacking > 0;
     number = times(number, power(10, raised - lowered));
     if (scale > 0)
         return number;
@@ -75,7 +77,8 @@ static bool refuse(const struct term *term, const char *need) {
 
 static struct strbuf bounds_of(const struct term *term) {
     if (term->scale > 0)
-        return strbuf_format("from 0 to 1");
+        return strbuf_format(term->most == INT64_MAX ? "below 2^63 when all are scaled to integers"
+                                                     : "from 0 to 1");
     struct strbuf most = term->most == UINT64_MAX  ? strbuf_format("2^64-1")
                          : term->most == INT64_MAX ? strbuf_format("2^63-1")
                                                    : strbuf_format("%" PRIu64, term->most);
@@ -170,4 +173,17 @@ bool parse_number_list(const char *flag, const char *text, uint64_t least, uint6
 
 bool parse_fraction_list(const char *flag, const char *text, unsigned digits, struct number_list *list) {
     return append_terms((struct term){flag, text, text, 0, (uint64_t)power(10, digits), digits}, list);
+}
+
+bool parse_decimal_list(const char *flag, const char *text, struct number_list *list) {
+    enum { MOST_DECIMALS = 18 };
+    struct term term = {flag, text, text, 0, UINT64_MAX};
+    for (struct term trial = term; *trial.rest; trial.rest += *trial.rest != 0) {
+        take_number(&trial, 0);
+        if (trial.lacking > term.scale)
+            term.scale = trial.lacking < MOST_DECIMALS ? (unsigned)trial.lacking : MOST_DECIMALS;
+    }
+    term.most = term.scale > 0 ? INT64_MAX : UINT64_MAX;
+    list->decimals = term.scale;
+    return append_terms(term, list);
 }

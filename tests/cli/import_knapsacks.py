@@ -175,3 +175,19 @@ def test_decimals_are_scaled_exactly():
         ("2 5\n0.5 1\n9007199254740993 1\n", None, "would round the value 9007199254740993"),
     ]
     assert_faults(faults, "--format", "knapsack")
+
+
+@pytest.mark.parametrize(
+    ("weight", "capacities", "scale", "scaled"),
+    [
+        ("2", "7.5", 10, [75]),
+        ("2.125", "7.5,3", 1000, [7500, 3000]),
+        ("2.5", "1:1.5:0.25,1e-3", 1000, [1000, 1250, 1500, 1]),
+        ("2.5", "2.5e3,7.00,2^3-1", 10, [25000, 70, 70]),
+    ],
+)
+def test_capacities_with_decimals(weight, capacities, scale, scaled):
+    job = imported({"t.csv": f"value,weight\n3,{weight}\n4,1\n"}, "--capacity", capacities)["t"]
+    assert job["user_weight_scale"] == scale
+    assert job["weights"].tolist() == [float(weight) * scale, scale]
+    assert np.ravel(job["capacity"]).tolist() == scaled

@@ -65,12 +65,18 @@ static bool flag_encoding(const struct flag *flag, const char *text) {
 }
 
 // One list serves all such flags, since no kind takes two.
-static bool flag_parameters(const struct flag *flag, const char *text) {
+static bool flag_capacities(const struct flag *flag, const char *text) {
+    bool is_read = flag_keep_list(flag, text) && parse_decimal_list(flag->name, text, &request.parameters);
+    request.settings.least_decimals = (int)request.parameters.decimals;
+    return is_read;
+}
+
+static bool flag_moduli(const struct flag *flag, const char *text) {
     struct number_list *list = &request.parameters;
     if (!flag_keep_list(flag, text) || !parse_number_list(flag->name, text, 0, UINT64_MAX, list))
         return false;
     int64_t twos = 0;
-    for (int64_t i = 0; strcmp(flag->name, "--modulus") == 0 && i < list->count; i++)
+    for (int64_t i = 0; i < list->count; i++)
         twos += list->values[i] == 2;
     request.settings.has_modulus_2 = twos > 0;
     request.settings.is_modulo_2_alone = twos > 0 && twos == list->count;
@@ -111,7 +117,9 @@ static struct flag *add_kind_flags(const struct kind *kind, struct flag *rows) {
         rows = add_named_flag(rows, kind->schema.inputs[parameter].name,
                               strbuf_format(importer->values_input ? "in place of the file's own"
                                                                    : "(required, unless --ring is integers)"),
-                              (struct flag){"", "LIST", "", flag_parameters, &request.kept});
+                              (struct flag){"", "LIST", "",
+                                            importer->values_input ? flag_capacities : flag_moduli,
+                                            &request.kept});
     if (importer->coefficients_input)
         rows = add_named_flag(
             rows, "coefficients",

@@ -29,7 +29,7 @@ static void print_parameter(FILE *line, const struct schema *schema, const struc
     if (input < 0)
         return;
     fprintf(line, ", %s=", schema->inputs[input].name);
-    if (list->count == 0 || list->count > MOST_SHOWN) {
+    if (list->count == 0 || list->count > MOST_SHOWN || list->decimals > 0) {
         fputs("...", line);
         return;
     }

@@ -370,13 +370,16 @@ bool import_items(const struct import_file *file, struct items *items, const str
     struct number_list capacities = *file->parameters;
     uint64_t *scaled = calloc((size_t)capacities.count + 1, sizeof *scaled);
     bool is_imported = scaled || report_error("there is not enough memory for the capacities");
+    uint64_t factor = (uint64_t)items->weight_scale;
+    for (unsigned place = 0; place < capacities.decimals; place++)
+        factor /= 10;
     for (int64_t i = 0; scaled && is_imported && i < capacities.count; i++) {
-        uint128 product = (uint128)capacities.values[i] * (uint64_t)items->weight_scale;
+        uint128 product = (uint128)capacities.values[i] * factor;
         scaled[i] = (uint64_t)product;
         is_imported =
-            product <= INT64_MAX || report_error("%s: has weights with decimals, and --capacity %" PRIu64
-                                                 " reaches 2^63 when it is scaled like them; round them",
-                                                 file->path, capacities.values[i]);
+            product <= INT64_MAX || report_error("%s: has weights with decimals, and --capacity reaches 2^63 "
+                                                 "when it is scaled like them; round them",
+                                                 file->path);
     }
     capacities.values = scaled;
     struct import_file with_scaled = *file;
