@@ -23,6 +23,15 @@ static bool fits_batch(struct label *label, const struct job_record *record) {
            !(label->varies & ~grid_long_axes(&record->grid));
 }
 
+// Only if it seems meant for the batch, since users keep other arrays under such names too.
+static void warn_of_misfit(const struct item *item, const struct job_record *record, const char *name) {
+    const struct grid *grid = &record->grid;
+    if (grid->axes > 0 && (item->axes <= grid->axes || item->elements == record->job.count))
+        job_warning(record, name,
+                    "is left out of the results: its shape %s does not broadcast to the batch's %s",
+                    strbuf_shape(item->axes, item->shape).text, strbuf_shape(grid->axes, grid->shape).text);
+}
+
 static bool is_decoded(const struct label *label) {
     return encoding_changes_values(label->source.encoding) ||
            (label->source.encoding && dtype_is_real(label->source.type));
@@ -32,8 +41,14 @@ static bool label_open(struct label *label, const struct job_record *record, hid
                        const struct guard *guard) {
     struct strbuf refusal = {""};
     struct job_record place = {.schema = record->schema, .refusal = &refusal};
-    if (!item_open(&label->item, group, name, false) || !fits_batch(label, record) ||
-        !source_describe(&place, name, &label->item, true, &label->source))
+    if (!item_open(&label->item, group, name, false))
+        return false;
+    if (!fits_batch(label, record)) {
+        if (guard)
+            warn_of_misfit(&label->item, record, name);
+        return false;
+    }
+    if (!source_describe(&place, name, &label->item, true, &label->source))
         return false;
     if (!storage_check_input(&place, name, &label->item, guard ? guard : &(struct guard){0}, &label->source,
                              NULL)) {

@@ -60,7 +60,7 @@ bool answers_compare_input(struct result_reader *reader, struct problem_file *pr
         stage_begin("computing the digest", "job", problems->job_count);
     for (int64_t i = 0; i < problems->job_count; i++) {
         struct job_record *record = &problems->jobs[i];
-        record->is_witness = digest.is_outline && reader->shard.count > 0 && reader->shard.index == 0;
+        record->has_all_digests = results_have_all_digests(reader);
         if (!digest.is_outline || !comparison.is_same)
             continue;
         stage_reach(i);

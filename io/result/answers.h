@@ -26,7 +26,8 @@ void results_close(struct result_reader *reader); // which may be NULL
 bool answers_have_digest(const struct result_reader *reader);
 
 // Finds whether that is what the problem file holds, by reading it, or for a shard its part. It sets each
-// job's `is_witness`, and may set its `held`. Returns false after reporting a fault, or if a stop is overdue.
+// job's `has_all_digests`, and may set its `held`. Returns false after reporting a fault, or if a stop is
+// overdue.
 bool answers_compare_input(struct result_reader *reader, struct problem_file *problems, int threads,
                            bool *is_same);
 

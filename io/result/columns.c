@@ -84,8 +84,8 @@ struct column column_of(const struct job_record *record, int array) {
         column.axes = job_output_shape(record, array, column.shape);
     if (array == RESULT_DIGEST)
         column.shape[column.axes++] = 2;
-    column.held =
-        array == RESULT_DIGEST && record->is_witness ? (struct range){0, record->job.count} : record->held;
+    column.held = array == RESULT_DIGEST && record->has_all_digests ? (struct range){0, record->job.count}
+                                                                    : record->held;
     if (column.held.count < record->job.count && column.problem_bytes > 0)
         column.extent = column.held.count > 0 ? HELD_SOME : HELD_NONE;
     return column;

@@ -14,7 +14,7 @@
 int64_t result_layout_bytes(const struct job_record *record) {
     int64_t bytes = RECORD_BYTES + sizeof(uint64_t); // and a parameter
     for (int output = 0; output < MAX_OUTPUTS; output++)
-        if (!record->left_out || record->job.outputs[output].axes == 0)
+        if (!record->left_out || record->reused > 0 || record->job.outputs[output].axes == 0)
             bytes = size_add(bytes, array_bytes(&record->job.outputs[output]));
     return size_mul(record->held.count, bytes);
 }

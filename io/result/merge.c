@@ -95,8 +95,7 @@ static bool copy_digests(struct merger *merger, struct result_reader *shard, con
 
 static bool copy_records(struct merger *merger, struct result_reader *shard, const struct merged_job *job,
                          struct range held) {
-    bool is_witness = shard->digest.is_outline && shard->shard.index == 0;
-    int64_t end = is_witness ? job->problems : held.first + held.count;
+    int64_t end = results_have_all_digests(shard) ? job->problems : held.first + held.count;
     bool copied = (results_take_grid(shard) && shard->record.job.count == job->problems) ||
                   refuse_job(shard, job->path);
     for (int64_t first = held.first; copied && first < end; first += CAUSE_WINDOW) {
@@ -116,8 +115,8 @@ static bool copy_job(struct merger *merger, struct result_reader *shard, struct 
     int64_t left = job->problems - job->copied;
     if (held.first != job->copied || held.count < 0 || held.count > left || (is_last && held.count < left))
         return refuse_job(shard, job->path);
-    // The settings come from the first shard. The last is their witness where no other has part of the job.
-    if (held.count == 0 && !is_last && !(shard->digest.is_outline && shard->shard.index == 0))
+    // The settings come from the first shard. The last confirms them where no other has part of the job.
+    if (held.count == 0 && !is_last && !results_have_all_digests(shard))
         return true;
     if (!results_open_job(shard, &(struct job_record){.path = job->path, .schema = job->settings.schema}))
         return refuse_job(shard, job->path);

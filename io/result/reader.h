@@ -53,6 +53,11 @@ bool results_list_jobs(struct result_reader *reader, bool follows_links);
 bool results_list_own_jobs(struct result_reader *reader); // by all links, and as many as its header has
 bool results_read_causes(struct result_reader *reader);
 
+// Whether it is a shard that has the digests of the other shards' problems too; see digest_may_be_outline.
+static inline bool results_have_all_digests(const struct result_reader *reader) {
+    return reader->digest.is_outline && reader->shard.count > 0 && reader->shard.index == 0;
+}
+
 // Which problems of the job at that place in the file it has room for, and whether the job has those.
 bool results_find_held(const struct result_reader *reader, int64_t index, struct job_record *record);
 

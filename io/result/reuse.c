@@ -61,7 +61,7 @@ static bool match_problems(void *context, struct range problems, const struct ha
             continue;
         reuse->matches[reuse->count++] = (struct match){problems.first + i, answer};
         search->record->reused++;
-        search->earlier[answer->status]++;
+        search->earlier[answer->status] += !search->record->left_out;
     }
     stage_reach(search->done += problems.count);
     return true;
@@ -81,10 +81,13 @@ bool reuse_find(struct result_file *file, int64_t earlier[FINAL_STATUSES]) {
     struct search search = {file, .earlier = earlier};
     for (int64_t i = 0; i < problems->job_count; i++) {
         struct job_record *record = search.record = &problems->jobs[i];
+        // A new file may replace the old one, so it takes the answers of jobs that are left out too.
+        if (record->left_out && !file->request.resumes)
+            record->unfinished = record->held.count;
         search.unfinished = result_file_find_unfinished(file, record, 0, MOST_WINDOW);
         if (record->unfinished > 0 && !digests_visit(problems, record, record->held, match_problems, &search))
             return false;
-        record->unfinished -= record->reused;
+        record->unfinished = record->left_out ? 0 : record->unfinished - record->reused;
     }
     return watch_check(problems->watch, EVERY_FILE);
 }

@@ -38,12 +38,12 @@ struct result_file *result_file_open(const struct result_request *request, struc
         record->unfinished = record->left_out ? 0 : record->held.count;
     bool is_outline = digest_may_be_outline(problems, request->shard.count);
     for (int64_t i = 0; i < problems->job_count; i++)
-        problems->jobs[i].is_witness = is_outline && request->shard.index == 0;
+        problems->jobs[i].has_all_digests = is_outline && request->shard.index == 0;
     problems->read_threads = request->threads;
     if ((request->resumes
              ? result_reopen(file, earlier) && fits_disk(file)
              : fits_disk(file) && digest_compute(problems, request->threads, is_outline, &file->digest)) &&
-        reuse_find(file, earlier))
+        reuse_find(file, earlier) && (!file->reuse || fits_disk(file)))
         return file;
     result_file_close(file);
     return NULL;
@@ -89,9 +89,9 @@ static bool make_pending(struct result_file *file, const struct job_record *reco
 }
 
 // For merging to compare; see digest_may_be_outline.
-static bool witness(struct result_file *file) {
+static bool digest_other_shards(struct result_file *file) {
     const struct problem_file *problems = file->problems;
-    if (!problems->jobs->is_witness)
+    if (!problems->jobs->has_all_digests)
         return true;
     stage_begin("computing the digest", "job", problems->job_count);
     for (int64_t i = 0; i < problems->job_count; stage_reach(++i)) {
@@ -115,7 +115,8 @@ static bool create(struct result_file *file, const struct provenance *provenance
         if (!make_pending(file, &problems->jobs[i], &done))
             return false;
     // The old answers come first, since the file that this one replaces may be where they are.
-    return file->sound && witness(file) && reuse_copy(file) && watch_check(problems->watch, EVERY_FILE) &&
+    return file->sound && digest_other_shards(file) && reuse_copy(file) &&
+           watch_check(problems->watch, EVERY_FILE) &&
            output_lock_publish(file->request.output_lock, file->descriptor);
 }
 

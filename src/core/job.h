@@ -88,13 +88,13 @@ struct job_record {
     bool option_given[MAX_OPTIONS];
     bool outputs_given;
     bool output_named[MAX_OUTPUTS];
-    bool is_only_shown; // see job_objection
-    struct range files; // where the problem file's watch lists the linked files that it draws on
-    struct range held;  // the problems that the result file has room for: all, or a shard's
-    bool left_out;      // of this run
-    int64_t unfinished; // of those held, at the start of this run; 0 if they are left out
-    int64_t reused;     // those that have had earlier answers instead
-    bool is_witness;    // the result file has room for the digests of all its problems, whatever it holds
+    bool is_only_shown;   // see job_objection
+    struct range files;   // where the problem file's watch lists the linked files that it draws on
+    struct range held;    // the problems that the result file has room for: all, or a shard's
+    bool left_out;        // of this run
+    int64_t unfinished;   // of those held, at the start of this run; 0 if they are left out
+    int64_t reused;       // those that have had earlier answers instead
+    bool has_all_digests; // the result file has room for the digests of all its problems, whatever it holds
     struct job_seconds seconds;
     struct strbuf *refusal; // for a job without a file: takes its first error, and nothing is printed
 };

@@ -90,7 +90,7 @@ static bool begin_results(struct run_state *state, const struct devices *devices
         devices_report_transport(devices);
     int64_t reused = 0;
     for (int64_t i = 0; i < state->problems.job_count; i++)
-        reused += state->problems.jobs[i].reused;
+        reused += state->problems.jobs[i].left_out ? 0 : state->problems.jobs[i].reused;
     if (settings->old_count > 0)
         report_info("reusing the answers to %" PRId64 " of %s", reused,
                     strbuf_count(state->counts.problems, "problem").text);

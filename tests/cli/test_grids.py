@@ -199,7 +199,13 @@ def test_labels_reach_the_results_and_the_table(rng):
             "scale_factor"
         ] = 0.25
         file["job"].create_dataset("user_unwritten", (3,), float)
-    assert "user_unwritten: was never written" in run().stderr
+    warnings = run().stderr
+    assert "user_unwritten: was never written" in warnings
+    assert (
+        "user_long: is left out of the results: its shape (5) does not broadcast to the batch's (2, 3)"
+        in warnings
+    )
+    assert "user_wide: is left out" in warnings
     merge_shards(2)
     for path in ("out.h5", "merged.h5", "part1.h5", "in.h5"):
         table = rows(path)

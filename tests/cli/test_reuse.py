@@ -190,3 +190,17 @@ def test_digests_never_change():
             [14366968869312840742, 18410495337999961675],
             [9536107219467479219, 8098897043937436969],
         ]
+
+
+def test_only_keeps_the_old_answers_of_the_other_jobs(rng):
+    a = rng.random((2, 6, 3, 3))
+    jobs = {name: dict(kind="solve", a=a[i], b=np.ones(3), rhs="vector") for i, name in enumerate("pq")}
+    solve(jobs)
+    before = read()["q"]["x"]
+    a[:, 2] += 1
+    write(jobs)
+    assert reused(run("--reuse", "out.h5", "--only", "/p")) == 5
+    after = read()["q"]
+    assert after["status"].tolist() == [0, 0, 255, 0, 0, 0]
+    assert np.array_equal(np.delete(after["x"], 2, 0), np.delete(before, 2, 0))
+    assert "12 passed, 0 wrong" in resume("--verify").stdout
